@@ -1,0 +1,102 @@
+package io.recordcache;
+
+import java.nio.ByteBuffer;
+import java.util.Collections;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Supplier;
+import org.apache.kafka.common.KafkaException;
+import org.apache.kafka.common.TopicPartition;
+import org.jspecify.annotations.Nullable;
+
+/** What {@link RecordCache#fetch} found. Immutable, and unaffected by later evictions. */
+public final class FetchResult {
+  private final Map<TopicPartition, Partition> partitions;
+
+  FetchResult(Map<TopicPartition, Partition> partitions) {
+    this.partitions = Collections.unmodifiableMap(partitions);
+  }
+
+  /** An entry for every partition of the query, in its order. */
+  public Map<TopicPartition, Partition> partitions() {
+    return partitions;
+  }
+
+  /**
+   * One partition's entry.
+   *
+   * @throws IllegalArgumentException if the query did not name it
+   */
+  public Partition partition(TopicPartition partition) {
+    Partition found = partitions.get(partition);
+    if (found == null) {
+      throw new IllegalArgumentException(partition + " was not in the query");
+    }
+    return found;
+  }
+
+  /** One partition's error, or its watermarks and batches. With an error, the rest throw it. */
+  public static final class Partition {
+    record Content(
+        long logStartOffset,
+        long lastStableOffset,
+        long highWatermark,
+        long nextOffset,
+        ByteBuffer batches,
+        Supplier<RecordReader> readers) {}
+
+    private final @Nullable KafkaException error;
+    private final Supplier<Content> content;
+
+    Partition(Content content) {
+      this.error = null;
+      this.content = () -> content;
+    }
+
+    Partition(KafkaException error) {
+      this.error = error;
+      this.content =
+          () -> {
+            throw error;
+          };
+    }
+
+    /** Why the partition could not be read, if it could not. */
+    public Optional<KafkaException> error() {
+      return Optional.ofNullable(error);
+    }
+
+    /** The log's start, as last seen. */
+    public long logStartOffset() {
+      return content.get().logStartOffset();
+    }
+
+    /** The offset below which every transaction is decided, as last seen. */
+    public long lastStableOffset() {
+      return content.get().lastStableOffset();
+    }
+
+    /** The offset below which the log is replicated, as last seen. */
+    public long highWatermark() {
+      return content.get().highWatermark();
+    }
+
+    /** Where to fetch next: after the last batch, or the offset asked for if there is none. */
+    public long nextOffset() {
+      return content.get().nextOffset();
+    }
+
+    /**
+     * A new read-only view of the whole batches, byte for byte as the broker sent them. It includes
+     * markers and aborted batches, and the first batch may begin before the offset asked for.
+     */
+    public ByteBuffer batches() {
+      return content.get().batches().asReadOnlyBuffer();
+    }
+
+    /** A new reader of the records that a consumer would deliver from these batches. */
+    public RecordReader reader() {
+      return content.get().readers().get();
+    }
+  }
+}

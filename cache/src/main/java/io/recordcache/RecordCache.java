@@ -1,0 +1,165 @@
+package io.recordcache;
+
+import java.time.Instant;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.Properties;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.serialization.Deserializer;
+
+/**
+ * Reads Kafka through a cache of the raw batches that brokers return.
+ *
+ * <p>Every record served was returned by the broker for this topic id, and no longer than {@link
+ * RecordCacheBuilder#maxStaleness} ago the broker confirmed, for these credentials, the right to
+ * read, the log's range and its leader-epoch history. A fault in the cache costs a miss, never a
+ * wrong record. A record that compaction erased may be served for up to {@link
+ * RecordCacheBuilder#compactedMaxAge}, and an {@link RecordCacheBuilder#offline offline} cache
+ * confirms nothing.
+ *
+ * <p>A cache is thread-safe and connects on first use. Under read_committed, the default, the log's
+ * end is the last stable offset. Calls that need the broker retry for {@code
+ * default.api.timeout.ms} and fail with Kafka's own exceptions, such as {@code TimeoutException},
+ * {@code TopicAuthorizationException} and {@code UnknownTopicOrPartitionException}. A negative
+ * offset or a reversed range is an {@link IllegalArgumentException}, and any call but {@link
+ * #stats} after {@link #close} an {@link IllegalStateException}.
+ */
+public interface RecordCache extends AutoCloseable {
+
+  /**
+   * Starts a cache from ordinary consumer settings: {@code bootstrap.servers}, security, {@code
+   * isolation.level}, {@code client.id}, {@code client.rack} and {@code default.api.timeout.ms}.
+   */
+  static RecordCacheBuilder builder(Map<String, ?> config) {
+    return new RecordCacheBuilder(config);
+  }
+
+  /** As {@link #builder(Map)}. The defaults of the properties count too. */
+  static RecordCacheBuilder builder(Properties config) {
+    Map<String, Object> settings = new HashMap<>();
+    config.stringPropertyNames().forEach(name -> settings.put(name, config.getProperty(name)));
+    config.forEach((name, value) -> settings.put(name.toString(), value));
+    return builder(settings);
+  }
+
+  /**
+   * The record at exactly this offset. It never waits for one to be written.
+   *
+   * @return empty for a compacted gap, a transaction marker, an aborted record or an offset outside
+   *     the log
+   */
+  Optional<ConsumerRecord<byte[], byte[]>> get(TopicPartition partition, long offset);
+
+  /** As {@link #get(TopicPartition, long)}, deserialized on the calling thread. */
+  <K, V> Optional<ConsumerRecord<K, V>> get(
+      TopicPartition partition, long offset, Deserializer<K> keys, Deserializer<V> values);
+
+  /**
+   * As {@link #get(TopicPartition, long)}, without blocking; many calls share the connection. The
+   * future completes on a worker of the cache, never on its I/O thread.
+   */
+  CompletableFuture<Optional<ConsumerRecord<byte[], byte[]>>> getAsync(
+      TopicPartition partition, long offset);
+
+  /**
+   * As {@link #getAsync(TopicPartition, long)}, deserialized. Deserializers that several calls
+   * share must be thread-safe.
+   */
+  <K, V> CompletableFuture<Optional<ConsumerRecord<K, V>>> getAsync(
+      TopicPartition partition, long offset, Deserializer<K> keys, Deserializer<V> values);
+
+  /**
+   * Those of the records that exist, in the order asked, fetched side by side. A failure throws; it
+   * is never an omission.
+   */
+  Map<RecordAddress, ConsumerRecord<byte[], byte[]>> getAll(Collection<RecordAddress> addresses);
+
+  /** As {@link #getAll(Collection)}, deserialized on the calling thread. */
+  <K, V> Map<RecordAddress, ConsumerRecord<K, V>> getAll(
+      Collection<RecordAddress> addresses, Deserializer<K> keys, Deserializer<V> values);
+
+  /** A future for each address, in the order asked. See {@link #getAsync(TopicPartition, long)}. */
+  Map<RecordAddress, CompletableFuture<Optional<ConsumerRecord<byte[], byte[]>>>> getAllAsync(
+      Collection<RecordAddress> addresses);
+
+  /** As {@link #getAllAsync(Collection)}, deserialized. The deserializers must be thread-safe. */
+  <K, V> Map<RecordAddress, CompletableFuture<Optional<ConsumerRecord<K, V>>>> getAllAsync(
+      Collection<RecordAddress> addresses, Deserializer<K> keys, Deserializer<V> values);
+
+  /**
+   * Reads the whole log, as far as it reaches now. See {@link #read(TopicPartition, long, long)}.
+   */
+  RecordReader read(TopicPartition partition);
+
+  /**
+   * Reads {@code [from, to)}, ending no later than the log's end as of this call.
+   *
+   * <p>The reader throws {@code OffsetOutOfRangeException} if retention overtakes it, {@code
+   * LogTruncationException} if records that it has passed are cut from the log, and {@code
+   * UnknownTopicIdException} if the topic is recreated under it.
+   *
+   * @throws org.apache.kafka.clients.consumer.OffsetOutOfRangeException if {@code from} is below
+   *     the log's start
+   */
+  RecordReader read(TopicPartition partition, long from, long to);
+
+  /** Reads the records before {@code to}, newest first, down to the log's start. */
+  RecordReader readBackward(TopicPartition partition, long to);
+
+  /**
+   * One fetch through the cache. Hits return at once; partitions that missed beside them come back
+   * empty and are downloaded for the next call.
+   */
+  FetchResult fetch(FetchQuery query);
+
+  /** The topic's partitions, in order. An unknown topic is an error and is never created. */
+  List<TopicPartition> partitions(String topic);
+
+  /** The log's start and end, asked of the leader now. */
+  OffsetRange offsets(TopicPartition partition);
+
+  /** The first offset whose timestamp is at or after the time, if there is one. */
+  OptionalLong offsetAt(TopicPartition partition, Instant time);
+
+  /**
+   * Downloads what is missing of {@code [from, to)}, without decoding it. The range is treated as
+   * in {@link #read(TopicPartition, long, long)}.
+   */
+  WarmResult warm(TopicPartition partition, long from, long to);
+
+  /** As {@link #warm(TopicPartition, long, long)}, reporting progress on the calling thread. */
+  WarmResult warm(TopicPartition partition, long from, long to, Consumer<WarmProgress> progress);
+
+  /**
+   * Puts the cache under a consumer, which keeps its own connection, credentials and isolation
+   * level. If the cache is closed first, the consumer carries on uncached.
+   *
+   * @return the same consumer
+   * @throws IllegalStateException if it is attached, subscribed, assigned or closed already, or the
+   *     cache is offline
+   * @throws UnsupportedOperationException if this version of kafka-clients is not understood; the
+   *     consumer is then untouched
+   */
+  <C extends KafkaConsumer<?, ?>> C attach(C consumer);
+
+  /**
+   * Forgets a partition, durably. If that cannot be written it throws, and what was stored is not
+   * served again by this cache.
+   */
+  void invalidate(TopicPartition partition);
+
+  /** The current counters and size. */
+  CacheStats stats();
+
+  /** Fails the calls in progress, closes the storage and ends every thread of the cache. */
+  @Override
+  void close();
+}

@@ -1,0 +1,126 @@
+package io.recordcache;
+
+import io.recordcache.storage.RecordStorage;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Objects;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/** Builds a {@link RecordCache}. Not thread-safe. A value out of range is refused at once. */
+public final class RecordCacheBuilder {
+  final Map<String, Object> config;
+  @Nullable RecordStorage storage;
+  Duration maxStaleness = Duration.ofSeconds(5);
+  Duration compactedMaxAge = Duration.ofMinutes(5);
+  @Nullable Pattern appendOnlyTopics;
+  @Nullable Duration maxAge;
+  @Nullable Pattern topics;
+  long decodedBytes = 32 << 20;
+  int decodeThreads = 1;
+  long readAheadBytes = 64 << 20;
+  int maxBatchBytes = 256 << 20;
+  boolean offline;
+
+  RecordCacheBuilder(Map<String, ?> config) {
+    this.config = new HashMap<>(config);
+  }
+
+  /**
+   * Where batches are kept. The cache closes it, so each cache needs its own. By default, 256 MiB
+   * in memory, or a quarter of the heap if that is less.
+   */
+  public RecordCacheBuilder storage(RecordStorage storage) {
+    this.storage = Objects.requireNonNull(storage, "storage");
+    return this;
+  }
+
+  /**
+   * How long a broker's confirmation of a partition lasts, 5 seconds by default. Zero asks the
+   * broker before every hit, and before every batch of a reader.
+   */
+  public RecordCacheBuilder maxStaleness(Duration maxStaleness) {
+    this.maxStaleness = notNegative("maxStaleness", maxStaleness);
+    return this;
+  }
+
+  /**
+   * How long batches may be served after their fetch if the topic is compacted, or its {@code
+   * cleanup.policy} may not be read; 5 minutes by default. Half of the topic's {@code
+   * delete.retention.ms} applies if that is less.
+   */
+  public RecordCacheBuilder compactedMaxAge(Duration compactedMaxAge) {
+    this.compactedMaxAge = notNegative("compactedMaxAge", compactedMaxAge);
+    return this;
+  }
+
+  /**
+   * Declares that topics whose whole name matches are never compacted, for principals that may not
+   * read topic settings. None by default.
+   */
+  public RecordCacheBuilder appendOnlyTopics(Pattern appendOnlyTopics) {
+    this.appendOnlyTopics = Objects.requireNonNull(appendOnlyTopics, "appendOnlyTopics");
+    return this;
+  }
+
+  /** How long any batch may be served after its fetch. No limit by default. */
+  public RecordCacheBuilder maxAge(Duration maxAge) {
+    this.maxAge = notNegative("maxAge", maxAge);
+    return this;
+  }
+
+  /** Caches only topics whose whole name matches; others pass through. All by default. */
+  public RecordCacheBuilder topics(Pattern topics) {
+    this.topics = Objects.requireNonNull(topics, "topics");
+    return this;
+  }
+
+  /** Heap for the decompressed batches that {@code get} uses again, 32 MiB by default. */
+  public RecordCacheBuilder decodedBytes(long decodedBytes) {
+    Arguments.checkAtLeast("decodedBytes", decodedBytes, 0);
+    this.decodedBytes = decodedBytes;
+    return this;
+  }
+
+  /**
+   * How many threads decompress for a reader. With 1, the default, it is the reader's own. With
+   * more, a pool that all readers share works ahead of them.
+   */
+  public RecordCacheBuilder decodeThreads(int decodeThreads) {
+    Arguments.checkAtLeast("decodeThreads", decodeThreads, 1);
+    this.decodeThreads = decodeThreads;
+    return this;
+  }
+
+  /** How much all readers together may download ahead of themselves, 64 MiB by default. */
+  public RecordCacheBuilder readAheadBytes(long readAheadBytes) {
+    Arguments.checkAtLeast("readAheadBytes", readAheadBytes, 0);
+    this.readAheadBytes = readAheadBytes;
+    return this;
+  }
+
+  /** The largest decompressed batch, 256 MiB by default. Reading a larger one is an error. */
+  public RecordCacheBuilder maxBatchBytes(int maxBatchBytes) {
+    Arguments.checkAtLeast("maxBatchBytes", maxBatchBytes, 1);
+    this.maxBatchBytes = maxBatchBytes;
+    return this;
+  }
+
+  /**
+   * Never connects and expires nothing: serves what is stored, with the last stored topic id and
+   * bounds. A miss is a {@link NotCachedException}. If a topic's name is stored from several
+   * clusters, {@code bootstrap.servers} must tell which is meant.
+   */
+  public RecordCacheBuilder offline(boolean offline) {
+    this.offline = offline;
+    return this;
+  }
+
+  private static Duration notNegative(String name, Duration value) {
+    if (value.isNegative()) {
+      throw new IllegalArgumentException(name + " must not be negative: " + value);
+    }
+    return value;
+  }
+}

@@ -1,0 +1,77 @@
+package io.recordcache.storage;
+
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Keeps runs of raw batches and finds them by partition and offset.
+ *
+ * <p>A storage may block, decline or forget anything, but it never returns other bytes than it was
+ * given. The cache counts its exceptions and treats them as misses, except those of an
+ * invalidation. Implementations are thread-safe, and after {@link #close} their other methods throw
+ * {@link IllegalStateException}.
+ *
+ * <p>To write your own, run the contract suite from this module's test-jar against it.
+ */
+public interface RecordStorage extends AutoCloseable {
+
+  /**
+   * Offers a run. Where it overlaps older runs it replaces them; their batches outside it stay (see
+   * {@link Run#within}). The storage may keep the run's arrays.
+   *
+   * @param generation the partition's generation, as read before the batches were fetched
+   * @return false if declined, as it must be unless the partition's state has this generation
+   */
+  boolean store(PartitionKey partition, long generation, Run run);
+
+  /**
+   * Loads the batch that covers an offset and those after it, up to about {@code maxBytes}.
+   *
+   * <p>The result is a stored run or a part of one, with that run's metadata, and it covers the
+   * offset. It may begin with earlier batches, pass the limit, or end short of it. It stays
+   * readable whatever happens to the storage afterwards.
+   *
+   * @return null if the offset is not covered, or the partition's state has another generation
+   */
+  @Nullable Run load(PartitionKey partition, long generation, long offset, int maxBytes);
+
+  /**
+   * The covered ranges that overlap {@code [from, to)}, in order and disjoint. Neighbours may
+   * touch, and the first and the last may reach outside.
+   */
+  List<StoredRange> list(PartitionKey partition, long from, long to);
+
+  /** The partitions that have a state, in no order. */
+  List<PartitionKey> partitions();
+
+  /**
+   * Frees batches that lie wholly below an offset, because the log has dropped them. This only
+   * saves space: a storage may keep some, and they may return after a reopen. Others stay.
+   */
+  void deleteBefore(PartitionKey partition, long offset);
+
+  /**
+   * Forgets a partition's state and runs. This is an invalidation: once it returns, they never come
+   * back, not after a crash either. If that cannot be made sure, it throws.
+   */
+  void delete(PartitionKey partition);
+
+  /** The partition's state, or null if it has none. A partition without one has no runs. */
+  @Nullable PartitionState readState(PartitionKey partition);
+
+  /**
+   * Sets a partition's state.
+   *
+   * <p>Replacing a state with one of another generation is an invalidation, as in {@link #delete}.
+   * A write that keeps the generation is frequent and should be cheap: a crash may lose it, but
+   * {@link #close} does not.
+   */
+  void writeState(PartitionKey partition, PartitionState state);
+
+  /** The current size and counters. */
+  StorageStats stats();
+
+  /** Finishes pending writes and releases everything. Closing twice is harmless. */
+  @Override
+  void close();
+}
