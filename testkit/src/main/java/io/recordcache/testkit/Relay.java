@@ -1,0 +1,115 @@
+package io.recordcache.testkit;
+
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+
+/**
+ * A TCP relay in front of a cluster's brokers, which counts what crosses it and can delay or break
+ * it. A client bootstrapped here stays here, because the brokers advertise the relay's ports.
+ *
+ * <p>Bytes are counted just before they are passed on, so whatever a client has received is already
+ * in {@link #traffic}. Changes apply to open connections too. Thread-safe.
+ */
+public final class Relay {
+  private final List<RelayPort> ports;
+
+  Relay(List<RelayPort> ports) {
+    this.ports = ports;
+  }
+
+  public String bootstrapServers() {
+    return ports.stream().map(RelayPort::address).collect(Collectors.joining(","));
+  }
+
+  /** A new, mutable map that holds only {@code bootstrap.servers}. */
+  public Map<String, Object> clientConfig() {
+    return new HashMap<>(Map.of("bootstrap.servers", bootstrapServers()));
+  }
+
+  /** The part of this relay that is in front of one broker. */
+  public Relay to(int brokerId) {
+    List<RelayPort> part = ports.stream().filter(port -> port.brokerId() == brokerId).toList();
+    if (part.isEmpty()) {
+      throw new IllegalArgumentException("No broker " + brokerId + " behind this relay");
+    }
+    return new Relay(part);
+  }
+
+  /** What has crossed since the counters were last reset. */
+  public Traffic traffic() {
+    return ports.stream().map(port -> port.meter().read()).reduce(Traffic.NONE, Traffic::plus);
+  }
+
+  /** The number of client connections that are open now. */
+  public int openConnections() {
+    return ports.stream().mapToInt(RelayPort::openConnections).sum();
+  }
+
+  /** Zeroes the counters and changes nothing else. */
+  public void resetCounters() {
+    ports.forEach(port -> port.meter().reset());
+  }
+
+  /** Zeroes the counters, and ends any delay, stall or refusal. */
+  public void reset() {
+    roundTrip(Duration.ZERO);
+    resume();
+    resetCounters();
+  }
+
+  /** Delays every byte by half of this in each direction, without limiting throughput. */
+  public void roundTrip(Duration roundTrip) {
+    if (roundTrip.isNegative()) {
+      throw new IllegalArgumentException("Negative round trip: " + roundTrip);
+    }
+    ports.forEach(port -> port.delay(roundTrip.toNanos() / 2));
+  }
+
+  /**
+   * Whether connections opened from now on are parsed to count requests and record bytes. On by
+   * default; benchmarks turn it off, since it copies every Fetch response.
+   */
+  public void parseRequests(boolean enabled) {
+    ports.forEach(port -> port.parse(enabled));
+  }
+
+  /** Holds back all bytes until {@link #resume}. Connections stay open, and new ones are taken. */
+  public void stall() {
+    ports.forEach(port -> port.stall(true, true));
+  }
+
+  /** Lets requests reach the brokers, but holds back their responses until {@link #resume}. */
+  public void stallResponses() {
+    ports.forEach(port -> port.stall(false, true));
+  }
+
+  /** Drops all connections and refuses new ones until {@link #resume}, as a dead broker does. */
+  public void refuse() {
+    ports.forEach(RelayPort::refuse);
+  }
+
+  /** Ends a stall or a refusal. */
+  public void resume() {
+    for (RelayPort port : ports) {
+      port.stall(false, false);
+      port.listen();
+    }
+  }
+
+  /** Closes the open connections, losing whatever is held back. Clients may connect again. */
+  public void dropConnections() {
+    ports.forEach(RelayPort::dropConnections);
+  }
+
+  void add(RelayPort port) {
+    ports.add(port);
+    port.listen();
+  }
+
+  void close() {
+    refuse();
+  }
+}

@@ -1,0 +1,85 @@
+package io.recordcache.testkit;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import org.apache.kafka.common.IsolationLevel;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.Uuid;
+import org.apache.kafka.common.protocol.ApiKeys;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
+class SharedClusterTest {
+  private final KafkaCluster cluster = KafkaCluster.shared();
+  private final Relay relay = cluster.relay();
+  private final TopicPartition partition = cluster.topics().createPartition();
+
+  @BeforeEach
+  @AfterEach
+  void resetRelay() {
+    relay.reset();
+  }
+
+  @Test
+  void relayCountsExactlyTheLogsBytesAndNoDirectTraffic() {
+    cluster.records().write(partition, "v", 20_000);
+    List<RecordSnapshot> reference =
+        cluster.records().read(partition, IsolationLevel.READ_COMMITTED);
+    assertThat(relay.traffic()).isEqualTo(Traffic.NONE);
+
+    assertThat(readThroughRelay(20_000)).isEqualTo(reference);
+
+    Traffic traffic = relay.traffic();
+    assertThat(traffic.recordBytes()).isEqualTo(cluster.broker(0).logBytes(partition).length);
+    assertThat(traffic.bytesDown()).isGreaterThan(traffic.recordBytes());
+    assertThat(traffic.bytesUp()).isPositive();
+    assertThat(traffic.fetches()).isPositive();
+    assertThat(traffic.requests(ApiKeys.METADATA)).isPositive();
+    assertThat(cluster.relay(1).traffic()).isEqualTo(Traffic.NONE);
+  }
+
+  @Test
+  void recreatedTopicIsEmptyWithANewIdAndTheSameSettings() {
+    Topics topics = cluster.topics();
+    topics.configure(partition.topic(), Map.of("retention.ms", "123456789"));
+    cluster.records().write(partition, "v", 3);
+    Uuid id = topics.describe(partition.topic()).topicId();
+
+    topics.recreate(partition.topic());
+
+    assertThat(topics.describe(partition.topic()).topicId()).isNotEqualTo(id);
+    assertThat(topics.endOffset(partition)).isZero();
+    assertThat(topics.settings(partition.topic())).containsEntry("retention.ms", "123456789");
+  }
+
+  @Test
+  void referenceReadKeepsToTheRangeAndTheLogStart() {
+    cluster.records().write(partition, "v", 10);
+    cluster.topics().deleteRecordsBefore(partition, 4);
+
+    assertThat(cluster.records().read(partition, 2, 7, IsolationLevel.READ_UNCOMMITTED))
+        .extracting(RecordSnapshot::value)
+        .containsExactly("v-4", "v-5", "v-6");
+  }
+
+  private List<RecordSnapshot> readThroughRelay(int count) {
+    List<RecordSnapshot> records = new ArrayList<>();
+    Map<String, Object> config = relay.clientConfig();
+    config.put("fetch.max.wait.ms", "10");
+    try (var consumer = cluster.consumer(config)) {
+      consumer.assign(List.of(partition));
+      Wait.until(
+          "all records are read",
+          () -> {
+            records.addAll(RecordSnapshot.ofAll(consumer.poll(Duration.ofMillis(100))));
+            return records.size() >= count;
+          });
+    }
+    return records;
+  }
+}
