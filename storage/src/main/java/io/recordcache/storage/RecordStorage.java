@@ -1,5 +1,6 @@
 package io.recordcache.storage;
 
+import io.recordcache.storage.internal.memory.MemoryStorage;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -14,6 +15,17 @@ import org.jspecify.annotations.Nullable;
  * <p>To write your own, run the contract suite from this module's test-jar against it.
  */
 public interface RecordStorage extends AutoCloseable {
+
+  /**
+   * A storage on the Java heap. A hit waits for no lock and copies nothing, and it starts no
+   * thread.
+   *
+   * @param maxBytes the heap that it may hold, its own overhead included
+   * @throws IllegalArgumentException if the limit is not positive
+   */
+  static RecordStorage inMemory(long maxBytes) {
+    return new MemoryStorage(maxBytes);
+  }
 
   /**
    * Offers a run. Where it overlaps older runs it replaces them; their batches outside it stay (see
