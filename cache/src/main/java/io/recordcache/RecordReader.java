@@ -1,5 +1,6 @@
 package io.recordcache;
 
+import io.recordcache.internal.decode.BufferReader;
 import java.nio.ByteBuffer;
 import java.util.stream.Stream;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
@@ -14,13 +15,42 @@ import org.jspecify.annotations.Nullable;
  * the next call of {@link #next}; {@link #copy} makes a record to keep. The accessors throw {@link
  * IllegalStateException} unless the last {@code next()} returned true, and so does {@code next()}
  * after {@link #close}.
+ *
+ * <p>The key and the value are views that the reader moves from record to record. Their bytes lie
+ * between the position, which is seldom 0, and the limit; each call sets both afresh.
  */
 public interface RecordReader extends AutoCloseable {
 
+  /** Reads raw batches as {@link #of(ByteBuffer, int)} does, with a limit of 256 MiB a batch. */
+  static RecordReader of(ByteBuffer batches) {
+    return of(batches, 256 << 20);
+  }
+
   /**
-   * Moves to the next record.
+   * Reads the raw batches between the buffer's position and limit: a fetch's records, or a broker's
+   * mapped {@code .log} file. Every magic and codec is read, and CRCs are checked. Control batches
+   * are hidden and a cut-off last batch is ignored. Aborted records are included, since batches do
+   * not say how their transaction ended. Copies have an empty topic name and partition -1.
+   *
+   * <p>The buffer is not moved or changed, and at most one batch of it is copied at a time. Its
+   * contents must not change until the reader is closed.
+   *
+   * @param maxBatchBytes the most that one batch's records may take, uncompressed
+   */
+  static RecordReader of(ByteBuffer batches, int maxBatchBytes) {
+    return BufferReader.over(batches, maxBatchBytes);
+  }
+
+  /**
+   * Moves to the next record. A call that throws passes nothing: the next one tries the same record
+   * again.
    *
    * @return false at the end
+   * @throws org.apache.kafka.common.errors.CorruptRecordException if a batch's CRC or length is
+   *     wrong
+   * @throws org.apache.kafka.common.InvalidRecordException if a batch cannot be decoded
+   * @throws org.apache.kafka.common.errors.RecordTooLargeException if a batch's records take more
+   *     than {@code maxBatchBytes}
    */
   boolean next();
 
@@ -36,7 +66,7 @@ public interface RecordReader extends AutoCloseable {
   /** A read-only view of the value, or null for a tombstone. */
   @Nullable ByteBuffer value();
 
-  /** The record's headers, in order. */
+  /** The record's headers, in order and read-only. They are built only when asked for. */
   Headers headers();
 
   /** The record as a {@code KafkaConsumer} would deliver it. It shares nothing with the reader. */
@@ -45,7 +75,7 @@ public interface RecordReader extends AutoCloseable {
   /** Copies of the remaining records, read as they are needed. Closing it closes this reader. */
   Stream<ConsumerRecord<byte[], byte[]>> stream();
 
-  /** Releases the reader's buffers and codec. Closing twice is harmless. */
+  /** Releases the reader's buffers. Closing twice is harmless. */
   @Override
   void close();
 }

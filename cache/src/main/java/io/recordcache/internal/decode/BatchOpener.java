@@ -1,0 +1,158 @@
+package io.recordcache.internal.decode;
+
+import io.recordcache.storage.internal.BatchHeader;
+import java.io.IOException;
+import java.util.zip.CRC32;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Puts a cursor at the start of a raw batch, decompressing into a borrowed buffer if need be. One
+ * thread; what it opened is valid until it opens another or is closed.
+ */
+final class BatchOpener implements AutoCloseable {
+  private final Codecs codecs;
+  private final int maxBatchBytes;
+  private final RecordCursor cursor;
+  private @Nullable OutputBuffer buffer;
+  private @Nullable CRC32 legacyCrc;
+
+  BatchOpener(Codecs codecs, int maxBatchBytes, RecordCursor cursor) {
+    this.codecs = codecs;
+    this.maxBatchBytes = maxBatchBytes;
+    this.cursor = cursor;
+  }
+
+  /**
+   * Opens a whole batch, and returns the size of its records. On failure the cursor has none.
+   *
+   * @param stop may move the cursor over the records of a magic 2 batch while they appear
+   */
+  int open(byte[] raw, int at, @Nullable EarlyStop stop) {
+    cursor.stop();
+    if (RawBatch.isLegacy(raw, at)) {
+      return openLegacy(raw, at);
+    }
+    int start = at + BatchHeader.SIZE;
+    int end = at + BatchHeader.sizeInBytes(raw, at);
+    int codec = BatchHeader.codec(raw, at);
+    if (codec == Codecs.NONE) {
+      requireWithinLimit(raw, at, end - start);
+      cursor.open(raw, at, raw, start, end);
+      return end - start;
+    }
+    if (stop != null) {
+      cursor.open(raw, at, raw, 0, 0);
+    }
+    OutputBuffer records = decompress(raw, at, codec, start, end, stop);
+    if (stop != null) {
+      cursor.extend(records.array(), records.size());
+    } else {
+      cursor.open(raw, at, records.array(), 0, records.size());
+    }
+    return records.size();
+  }
+
+  private int openLegacy(byte[] raw, int at) {
+    long offset = LegacyMessage.offset(raw, at);
+    checkMessage(raw, at, offset);
+    int codec = LegacyMessage.codec(raw, at);
+    if (codec == Codecs.NONE) {
+      int size = BatchHeader.sizeInBytes(raw, at);
+      requireWithinLimit(raw, at, size);
+      cursor.openLegacy(raw, at, raw, at, 1, 0);
+      return size;
+    }
+    int start = LegacyMessage.valueStart(raw, at);
+    int size = LegacyMessage.sizeOfField(raw, start);
+    if (codec == Codecs.ZSTD || size < 0) {
+      throw Failures.invalid(
+          cursor.partition(), offset, size < 0 ? "it wraps no value" : "zstd needs magic 2");
+    }
+    OutputBuffer messages = decompress(raw, at, codec, start, start + size, null);
+    openWrapped(raw, at, messages.array(), messages.size());
+    return messages.size();
+  }
+
+  private void openWrapped(byte[] raw, int wrapper, byte[] messages, int end) {
+    long offset = LegacyMessage.offset(raw, wrapper);
+    int count = 0;
+    long last = 0;
+    for (int at = 0; end - at >= BatchHeader.LOG_OVERHEAD; count++) {
+      long size = BatchHeader.LOG_OVERHEAD + (long) Bytes.int32(messages, at + Long.BYTES);
+      if (size < LegacyMessage.MIN_SIZE) {
+        throw Failures.corrupt(cursor.partition(), offset, "a message's length is impossible");
+      }
+      if (size > end - at) {
+        break; // A wrapper holds a message set, and as in any other the last may be cut off.
+      }
+      checkMessage(messages, at, offset);
+      if (LegacyMessage.codec(messages, at) != Codecs.NONE) {
+        throw Failures.invalid(cursor.partition(), offset, "it wraps a compressed message");
+      }
+      last = LegacyMessage.offset(messages, at);
+      at += (int) size;
+    }
+    if (count == 0) {
+      throw Failures.invalid(cursor.partition(), offset, "it wraps no messages");
+    }
+    // Some producers leave the wrapper's offset at zero; only a broker's is sure to be the last.
+    boolean relative = BatchHeader.magic(raw, wrapper) == 1 && offset != 0;
+    if (relative && offset < last) {
+      throw Failures.invalid(cursor.partition(), offset, "it wraps the later offset " + last);
+    }
+    cursor.openLegacy(raw, wrapper, messages, 0, count, relative ? offset - last : 0);
+  }
+
+  private void checkMessage(byte[] array, int at, long batchOffset) {
+    if (legacyCrc == null) {
+      legacyCrc = new CRC32();
+    }
+    if (!LegacyMessage.crcMatches(array, at, legacyCrc)) {
+      throw Failures.corrupt(cursor.partition(), batchOffset, "its CRC does not match");
+    }
+    String flaw = LegacyMessage.flaw(array, at);
+    if (flaw != null) {
+      throw Failures.invalid(cursor.partition(), batchOffset, flaw);
+    }
+  }
+
+  private void requireWithinLimit(byte[] raw, int at, int size) {
+    if (size > maxBatchBytes) {
+      throw Failures.tooLarge(cursor.partition(), BatchHeader.baseOffset(raw, at), maxBatchBytes);
+    }
+  }
+
+  private OutputBuffer decompress(
+      byte[] raw, int at, int codec, int start, int end, @Nullable EarlyStop stop) {
+    OutputBuffer out = buffer;
+    if (out == null) {
+      out = codecs.takeBuffer();
+      buffer = out;
+    }
+    if (out.array().length > OutputBuffer.RETAINED_BYTES) {
+      cursor.extend(raw, 0); // Or the cursor would hold the large array while it is replaced.
+    }
+    out.reset(maxBatchBytes);
+    try {
+      codecs.decompress(codec, BatchHeader.magic(raw, at), raw, start, end, out, stop);
+      return out;
+    } catch (IOException e) {
+      close();
+      long offset = BatchHeader.baseOffset(raw, at);
+      throw e instanceof OutputBuffer.LimitException
+          ? Failures.tooLarge(cursor.partition(), offset, maxBatchBytes)
+          : Failures.invalid(cursor.partition(), offset, e);
+    }
+  }
+
+  /** Gives the buffer back. The opener may be used again. */
+  @Override
+  public void close() {
+    cursor.clear();
+    OutputBuffer borrowed = buffer;
+    if (borrowed != null) {
+      buffer = null;
+      codecs.release(borrowed);
+    }
+  }
+}

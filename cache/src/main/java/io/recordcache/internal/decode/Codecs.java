@@ -1,0 +1,121 @@
+package io.recordcache.internal.decode;
+
+import java.io.IOException;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Decompresses with pooled contexts, and lends out buffers. Thread-safe.
+ *
+ * <p>A native context is borrowed for one call and never by a reader. So a reader that is dropped
+ * without being closed leaks nothing, and closing this cannot free a context that is in use.
+ */
+final class Codecs implements AutoCloseable {
+  static final int NONE = 0;
+  static final int GZIP = 1;
+  static final int SNAPPY = 2;
+  static final int LZ4 = 3;
+  static final int ZSTD = 4;
+
+  private static final int DEFLATE_MAX_RATIO = 1032;
+
+  private final Shelf<GzipCodec> gzips = new Shelf<>();
+  private final Shelf<ZstdCodec> zstds = new Shelf<>();
+  private final Shelf<OutputBuffer> buffers = new Shelf<>();
+  private volatile boolean closed;
+
+  /**
+   * Decompresses {@code in[start, end)} into the empty buffer {@code out}.
+   *
+   * @param stop heeded only if the whole output is sure to fit the limit, so that a batch that is
+   *     too large is so for each of its records
+   * @throws IOException if the data is bad or too large
+   */
+  void decompress(
+      int codec,
+      byte magic,
+      byte[] in,
+      int start,
+      int end,
+      OutputBuffer out,
+      @Nullable EarlyStop stop)
+      throws IOException {
+    int safeRatio = out.limit() / Math.max(1, end - start);
+    switch (codec) {
+      case GZIP -> gzip(in, start, end, out, safeRatio >= DEFLATE_MAX_RATIO ? stop : null);
+      case SNAPPY ->
+          SnappyCodec.decompress(
+              in, start, end, out, safeRatio >= SnappyCodec.MAX_RATIO ? stop : null);
+      case LZ4 ->
+          Lz4Codec.decompress(
+              in, start, end, magic, out, safeRatio >= Lz4Codec.MAX_RATIO ? stop : null);
+      case ZSTD -> zstd(in, start, end, out);
+      default -> throw new IOException("unknown codec " + codec);
+    }
+  }
+
+  private void gzip(byte[] in, int start, int end, OutputBuffer out, @Nullable EarlyStop stop)
+      throws IOException {
+    GzipCodec idle = gzips.take();
+    GzipCodec gzip = idle == null ? new GzipCodec() : idle;
+    try {
+      gzip.decompress(in, start, end, out, stop);
+    } finally {
+      if (!gzips.offer(gzip)) {
+        gzip.close();
+      }
+      freeIfClosed();
+    }
+  }
+
+  private void zstd(byte[] in, int start, int end, OutputBuffer out) throws IOException {
+    ZstdCodec idle = zstds.take();
+    ZstdCodec zstd = idle == null ? new ZstdCodec() : idle;
+    try {
+      zstd.decompress(in, start, end, out);
+    } finally {
+      if (!zstds.offer(zstd)) {
+        zstd.close();
+      }
+      freeIfClosed();
+    }
+  }
+
+  OutputBuffer takeBuffer() {
+    OutputBuffer idle = buffers.take();
+    return idle == null ? new OutputBuffer() : idle;
+  }
+
+  void release(OutputBuffer buffer) {
+    if (buffer.array().length <= OutputBuffer.RETAINED_BYTES && buffers.offer(buffer)) {
+      freeIfClosed();
+    }
+  }
+
+  void requireOpen() {
+    if (closed) {
+      throw new IllegalStateException("The cache is closed");
+    }
+  }
+
+  @Override
+  public void close() {
+    closed = true;
+    freeIfClosed();
+  }
+
+  /** Follows every offer: either this sees the flag, or {@link #close} sees what was offered. */
+  private void freeIfClosed() {
+    if (!closed) {
+      return;
+    }
+    for (GzipCodec gzip = gzips.take(); gzip != null; gzip = gzips.take()) {
+      gzip.close();
+    }
+    for (ZstdCodec zstd = zstds.take(); zstd != null; zstd = zstds.take()) {
+      zstd.close();
+    }
+    while (buffers.take() != null) {
+      // Left to the garbage collector.
+    }
+  }
+}

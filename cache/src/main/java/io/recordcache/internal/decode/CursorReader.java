@@ -1,0 +1,169 @@
+package io.recordcache.internal.decode;
+
+import io.recordcache.RecordReader;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.Spliterator;
+import java.util.Spliterators;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+import java.util.stream.StreamSupport;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.header.Headers;
+import org.apache.kafka.common.header.internals.RecordHeaders;
+import org.jspecify.annotations.Nullable;
+
+/** Shows a cursor's record to the user. A subclass decides which record comes next. */
+abstract class CursorReader implements RecordReader {
+  private static final Headers NO_HEADERS = readOnly(new RecordHeaders());
+
+  final RecordCursor cursor;
+  final BatchOpener opener;
+
+  private final View key = new View();
+  private final View value = new View();
+  private @Nullable Headers headers;
+  private boolean onRecord;
+  private boolean closed;
+
+  CursorReader(TopicPartition partition, Codecs codecs, int maxBatchBytes) {
+    cursor = new RecordCursor(partition);
+    opener = new BatchOpener(codecs, maxBatchBytes, cursor);
+  }
+
+  /** Puts the cursor on the next record. What throws must not be passed: it is tried again. */
+  abstract boolean advance();
+
+  /** Called once, on close. */
+  abstract void release();
+
+  @Override
+  public final boolean next() {
+    if (closed) {
+      throw misuse();
+    }
+    onRecord = false;
+    if (headers != null) {
+      headers = null;
+    }
+    onRecord = advance();
+    return onRecord;
+  }
+
+  @Override
+  public final long offset() {
+    return record().offset();
+  }
+
+  @Override
+  public final long timestamp() {
+    return record().timestamp();
+  }
+
+  @Override
+  public final @Nullable ByteBuffer key() {
+    RecordCursor record = record();
+    return key.over(record.array(), record.keyStart(), record.keySize());
+  }
+
+  @Override
+  public final @Nullable ByteBuffer value() {
+    RecordCursor record = record();
+    return value.over(record.array(), record.valueStart(), record.valueSize());
+  }
+
+  @Override
+  public final Headers headers() {
+    if (!record().hasHeaders()) {
+      return NO_HEADERS;
+    }
+    if (headers == null) {
+      headers = readOnly(cursor.copyHeaders());
+    }
+    return headers;
+  }
+
+  @Override
+  public final ConsumerRecord<byte[], byte[]> copy() {
+    return record().copy();
+  }
+
+  @Override
+  public final Stream<ConsumerRecord<byte[], byte[]>> stream() {
+    if (closed) {
+      throw misuse();
+    }
+    return StreamSupport.stream(new Copies(), false).onClose(this::close);
+  }
+
+  @Override
+  public final void close() {
+    if (!closed) {
+      closed = true;
+      onRecord = false;
+      key.clear();
+      value.clear();
+      opener.close();
+      release();
+    }
+  }
+
+  private RecordCursor record() {
+    if (!onRecord) {
+      throw misuse();
+    }
+    return cursor;
+  }
+
+  private IllegalStateException misuse() {
+    return new IllegalStateException(
+        closed ? "The reader is closed" : "The reader is on no record: next() must return true");
+  }
+
+  private static Headers readOnly(RecordHeaders headers) {
+    headers.setReadOnly();
+    return headers;
+  }
+
+  private final class Copies
+      extends Spliterators.AbstractSpliterator<ConsumerRecord<byte[], byte[]>> {
+    Copies() {
+      super(Long.MAX_VALUE, Spliterator.ORDERED | Spliterator.NONNULL);
+    }
+
+    @Override
+    public boolean tryAdvance(Consumer<? super ConsumerRecord<byte[], byte[]>> action) {
+      boolean found = next();
+      if (found) {
+        action.accept(copy());
+      }
+      return found;
+    }
+  }
+
+  /** One read-only buffer, moved from record to record for as long as the array stays the same. */
+  private static final class View {
+    private byte @Nullable [] array;
+    private @Nullable ByteBuffer buffer;
+
+    @Nullable ByteBuffer over(byte[] bytes, int start, int size) {
+      if (size < 0) {
+        return null;
+      }
+      ByteBuffer view = buffer;
+      if (view == null || array != bytes) {
+        view = ByteBuffer.wrap(bytes).asReadOnlyBuffer();
+        buffer = view;
+        array = bytes;
+      }
+      // The user may have changed any of these on the last record.
+      return view.clear().position(start).limit(start + size).order(ByteOrder.BIG_ENDIAN);
+    }
+
+    void clear() {
+      array = null;
+      buffer = null;
+    }
+  }
+}

@@ -1,0 +1,101 @@
+package io.recordcache.internal.decode;
+
+import io.recordcache.RecordReader;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.common.TopicPartition;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Makes one cache's readers and finds its single records. Thread-safe.
+ *
+ * <p>A batch with a wrong checksum or length is a {@code CorruptRecordException}, one that cannot
+ * be decoded an {@code InvalidRecordException}, and one past the limit a {@code
+ * RecordTooLargeException}. A reader never passes what it failed on.
+ */
+public final class Decoder implements AutoCloseable {
+  private final int maxBatchBytes;
+  private final Codecs codecs = new Codecs();
+  private final @Nullable DecodeWorkers workers;
+  private final @Nullable DecodedTier tier;
+  private final RecordFinder finder;
+
+  /**
+   * Starts no thread until a reader needs it.
+   *
+   * @param maxBatchBytes the most that one batch's records may take, uncompressed
+   * @param decodeThreads how many threads decompress for a reader, its own included
+   * @param decodedBytes the room for decoded batches that {@link #find} reuses; 0 keeps none
+   */
+  public Decoder(int maxBatchBytes, int decodeThreads, long decodedBytes) {
+    if (decodeThreads < 1) {
+      throw new IllegalArgumentException("decodeThreads must be positive: " + decodeThreads);
+    }
+    if (decodedBytes < 0) {
+      throw new IllegalArgumentException("decodedBytes must not be negative: " + decodedBytes);
+    }
+    this.maxBatchBytes = checkedLimit(maxBatchBytes);
+    this.workers = decodeThreads == 1 ? null : new DecodeWorkers(decodeThreads - 1);
+    this.tier = decodedBytes == 0 ? null : new DecodedTier(decodedBytes);
+    this.finder = new RecordFinder(codecs, maxBatchBytes, tier);
+  }
+
+  static int checkedLimit(int maxBatchBytes) {
+    if (maxBatchBytes < 1) {
+      throw new IllegalArgumentException("maxBatchBytes must be positive: " + maxBatchBytes);
+    }
+    return maxBatchBytes;
+  }
+
+  /** Reads {@code [from, to)}, never asking the source at or past {@code to}. Owns the source. */
+  public RecordReader forward(TopicPartition partition, BatchSource source, long from, long to) {
+    requireOpen(source);
+    return new ForwardReader(partition, source, from, to, codecs, maxBatchBytes, newAhead());
+  }
+
+  /** Reads from below {@code to} down to the source's log start, newest first. Owns the source. */
+  public RecordReader backward(TopicPartition partition, BatchSource source, long to) {
+    requireOpen(source);
+    return new BackwardReader(partition, source, to, codecs, maxBatchBytes, newAhead());
+  }
+
+  /**
+   * The record with this very offset, or null for a gap, a marker or an aborted record. Headers are
+   * walked from the first batch, so the batches should start near the offset.
+   *
+   * @param generation identifies the partition's contents among all partitions; with 0, nothing is
+   *     kept for later lookups
+   */
+  public @Nullable ConsumerRecord<byte[], byte[]> find(
+      TopicPartition partition, long generation, Batches batches, long offset) {
+    codecs.requireOpen();
+    return finder.find(partition, generation, batches, offset);
+  }
+
+  /**
+   * Ends the threads and frees the codecs. Open readers throw {@link IllegalStateException} at
+   * their next batch.
+   */
+  @Override
+  public void close() {
+    codecs.close();
+    if (workers != null) {
+      workers.close();
+    }
+    if (tier != null) {
+      tier.clear();
+    }
+  }
+
+  private void requireOpen(BatchSource owned) {
+    try {
+      codecs.requireOpen();
+    } catch (IllegalStateException e) {
+      owned.close();
+      throw e;
+    }
+  }
+
+  private @Nullable DecodeAhead newAhead() {
+    return workers == null ? null : new DecodeAhead(codecs, workers, maxBatchBytes);
+  }
+}

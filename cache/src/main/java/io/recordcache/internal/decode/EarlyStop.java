@@ -1,0 +1,7 @@
+package io.recordcache.internal.decode;
+
+/** Lets a lookup end decompression as soon as it has the record it wants. */
+interface EarlyStop {
+  /** Asked between blocks: whether what is in {@code output} so far is enough. */
+  boolean isSatisfiedBy(OutputBuffer output);
+}

@@ -1,0 +1,129 @@
+package io.recordcache.internal.decode;
+
+import org.apache.kafka.common.TopicPartition;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Takes batches from a source, one after another. For each read of the source it first makes a plan
+ * from the headers alone: the batches that hold wanted records, in the order of delivery. Nothing
+ * outside the plan is ever decompressed, here or ahead.
+ */
+abstract class SourceReader extends CursorReader {
+  final BatchSource source;
+
+  /** The edge between the offsets passed and those to come, as the source understands it. */
+  long position;
+
+  private final Codecs codecs;
+  private final @Nullable DecodeAhead ahead;
+  private final Positions plan = new Positions();
+  private @Nullable Batches batches;
+  private int taken;
+  private boolean justRead;
+  private boolean exhausted;
+
+  SourceReader(
+      TopicPartition partition,
+      BatchSource source,
+      long position,
+      Codecs codecs,
+      int maxBatchBytes,
+      @Nullable DecodeAhead ahead) {
+    super(partition, codecs, maxBatchBytes);
+    this.source = source;
+    this.position = position;
+    this.codecs = codecs;
+    this.ahead = ahead;
+  }
+
+  /** Whether the position has reached the end of what is wanted. */
+  abstract boolean isAtEnd();
+
+  /** Lists the batches to enter, in order. */
+  abstract void plan(Batches read, Positions into);
+
+  /** The position once everything that these batches cover has been passed. */
+  abstract long positionAfter(Batches read);
+
+  /** The position once everything before this batch in the plan has been passed. */
+  abstract long positionBefore(byte[] array, int at);
+
+  /** Called with the cursor at the batch's start. If it throws, the batch is entered again. */
+  abstract void entered(byte[] array, int at);
+
+  /** Opens the next batch of the plan, reading the source as needed. Returns false at the end. */
+  final boolean enterBatch() {
+    while (!exhausted && !isAtEnd()) {
+      Batches current = batches;
+      if (current != null && taken == plan.size()) {
+        position = positionAfter(current);
+        drop();
+        continue;
+      }
+      codecs.requireOpen();
+      if (current == null) {
+        read();
+        continue;
+      }
+      int at = plan.get(taken);
+      position = positionBefore(current.array(), at);
+      if (!justRead && !source.isCurrent()) {
+        drop();
+      } else if (!isAtEnd()) {
+        justRead = false;
+        open(current.array(), at);
+        entered(current.array(), at);
+        taken++;
+        return true;
+      }
+    }
+    return false;
+  }
+
+  private void read() {
+    Batches read = source.read(position);
+    if (read == null) {
+      exhausted = true;
+      return;
+    }
+    if (positionAfter(read) == position) {
+      throw new IllegalStateException(
+          "Offsets [%d, %d) of %s lead nowhere from offset %d"
+              .formatted(read.from(), read.to(), cursor.partition(), position));
+    }
+    plan.clear();
+    plan(read, plan);
+    batches = read;
+    taken = 0;
+    justRead = true;
+  }
+
+  private void open(byte[] array, int at) {
+    if (ahead == null) {
+      opener.open(array, at, null);
+      return;
+    }
+    OutputBuffer records = ahead.take(array, plan, taken);
+    if (records == null) {
+      ahead.expect(opener.open(array, at, null));
+    } else {
+      cursor.open(array, at, records.array(), 0, records.size());
+    }
+  }
+
+  private void drop() {
+    batches = null;
+    if (ahead != null) {
+      ahead.cancel();
+    }
+  }
+
+  @Override
+  final void release() {
+    batches = null;
+    if (ahead != null) {
+      ahead.close();
+    }
+    source.close();
+  }
+}
