@@ -1,0 +1,234 @@
+package io.recordcache.benchmarks;
+
+import io.recordcache.storage.PartitionKey;
+import io.recordcache.storage.PartitionState;
+import io.recordcache.storage.RecordStorage;
+import io.recordcache.storage.Run;
+import io.recordcache.storage.internal.BatchHeader;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Objects;
+import java.util.Random;
+import java.util.UUID;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.TimeUnit;
+import org.openjdk.jmh.annotations.Benchmark;
+import org.openjdk.jmh.annotations.BenchmarkMode;
+import org.openjdk.jmh.annotations.Fork;
+import org.openjdk.jmh.annotations.Measurement;
+import org.openjdk.jmh.annotations.Mode;
+import org.openjdk.jmh.annotations.OutputTimeUnit;
+import org.openjdk.jmh.annotations.Param;
+import org.openjdk.jmh.annotations.Scope;
+import org.openjdk.jmh.annotations.Setup;
+import org.openjdk.jmh.annotations.State;
+import org.openjdk.jmh.annotations.TearDown;
+import org.openjdk.jmh.annotations.Warmup;
+import org.rocksdb.BlockBasedTableConfig;
+import org.rocksdb.Cache;
+import org.rocksdb.CompressionType;
+import org.rocksdb.LRUCache;
+import org.rocksdb.Options;
+import org.rocksdb.RocksDB;
+import org.rocksdb.RocksDBException;
+import org.rocksdb.RocksIterator;
+import org.rocksdb.WriteOptions;
+
+/**
+ * Finds the batch that covers a random offset, and checks its header: in memory, on disk, and in
+ * RocksDB holding the same batches. Files are in the page cache.
+ *
+ * <p>Add {@code -t 2} for two threads and {@code -bm sample} for percentiles.
+ */
+@BenchmarkMode(Mode.AverageTime)
+@OutputTimeUnit(TimeUnit.NANOSECONDS)
+@Warmup(iterations = 2, time = 1)
+@Measurement(iterations = 3, time = 1)
+@Fork(value = 1, jvmArgsAppend = "-Xmx4g")
+public class StorageLookupBenchmark {
+  private static final long GENERATION = 1;
+  private static final long ROOM_TO_SPARE = 3L << 30;
+
+  /** What is stored. */
+  @State(Scope.Benchmark)
+  public static class Workload {
+    /** In all, shared evenly between the partitions. */
+    @Param("1000000")
+    public int records;
+
+    @Param("1")
+    public int partitions;
+
+    /** {@code events} for full lz4 batches of JSON, {@code tiny} for batches of 70 bytes. */
+    @Param("events")
+    public String batches;
+
+    /** The size of each store: 1 MiB as a replay fills a storage, 1 as random gets do. */
+    @Param("1048576")
+    public int runBytes;
+
+    List<byte[]> batchesOfAPartition() {
+      return switch (batches) {
+        case "events" -> ProducedBatches.events(records / partitions);
+        case "tiny" -> ProducedBatches.tiny(records / partitions);
+        default -> throw new IllegalArgumentException("batches must be events or tiny: " + batches);
+      };
+    }
+
+    /** Stores every run, in random order, and returns the partitions. */
+    PartitionKey[] fill(RecordStorage storage) {
+      List<byte[]> log = batchesOfAPartition();
+      PartitionKey[] keys = new PartitionKey[partitions];
+      for (int i = 0; i < partitions; i++) {
+        keys[i] = new PartitionKey("cluster", "orders", new UUID(1, 1), i);
+        storage.writeState(keys[i], new PartitionState(GENERATION, new byte[0]));
+        List<Run> runs = new ArrayList<>(ProducedBatches.runs(log, runBytes));
+        Collections.shuffle(runs, new Random(i));
+        for (Run run : runs) {
+          if (!storage.store(keys[i], GENERATION, run)) {
+            throw new IllegalStateException("the storage declined " + run);
+          }
+        }
+      }
+      return keys;
+    }
+
+    int anyPartition() {
+      return ThreadLocalRandom.current().nextInt(partitions);
+    }
+
+    long anyOffset() {
+      return ThreadLocalRandom.current().nextInt(records / partitions);
+    }
+  }
+
+  /** A filled memory storage. */
+  @State(Scope.Benchmark)
+  public static class Memory {
+    RecordStorage storage;
+    PartitionKey[] keys;
+
+    @Setup
+    public void fill(Workload workload) {
+      storage = RecordStorage.inMemory(ROOM_TO_SPARE);
+      keys = workload.fill(storage);
+    }
+
+    @TearDown
+    public void close() {
+      storage.close();
+    }
+  }
+
+  /**
+   * RocksDB at its best for this job: keyed by each batch's last offset so that a forward seek
+   * finds it, fully compacted, not compressing twice, and with every block in its cache.
+   */
+  @State(Scope.Benchmark)
+  public static class Rocks {
+    ScratchDirectory directory;
+    Cache blocks;
+    Options options;
+    RocksDB db;
+
+    @Setup
+    public void fill(Workload workload) throws IOException, RocksDBException {
+      RocksDB.loadLibrary();
+      directory = new ScratchDirectory();
+      blocks = new LRUCache(ROOM_TO_SPARE);
+      options =
+          new Options()
+              .setCreateIfMissing(true)
+              .setCompressionType(CompressionType.NO_COMPRESSION)
+              .setTableFormatConfig(new BlockBasedTableConfig().setBlockCache(blocks));
+      db = RocksDB.open(options, directory.path().toString());
+      List<byte[]> log = workload.batchesOfAPartition();
+      try (WriteOptions write = new WriteOptions().setDisableWAL(true)) {
+        for (int partition = 0; partition < workload.partitions; partition++) {
+          for (byte[] batch : log) {
+            db.put(write, key(partition, BatchHeader.nextOffset(batch, 0) - 1), batch);
+          }
+        }
+      }
+      db.compactRange();
+      try (RocksIterator all = db.newIterator()) {
+        all.seekToFirst();
+        while (all.isValid()) {
+          all.next();
+        }
+      }
+    }
+
+    @TearDown
+    public void close() throws IOException {
+      db.close();
+      options.close();
+      blocks.close();
+      directory.close();
+    }
+
+    static byte[] key(int partition, long offset) {
+      return ByteBuffer.allocate(12).putInt(partition).putLong(offset).array();
+    }
+  }
+
+  /** An iterator that a thread keeps, which only a store that is not being written can allow. */
+  @State(Scope.Thread)
+  public static class RocksCursor {
+    RocksIterator iterator;
+
+    @Setup
+    public void open(Rocks rocks) {
+      iterator = rocks.db.newIterator();
+    }
+
+    @TearDown
+    public void close() {
+      iterator.close();
+    }
+  }
+
+  @Benchmark
+  public Run memory(Workload workload, Memory memory) {
+    return lookUp(memory.storage, memory.keys[workload.anyPartition()], workload.anyOffset());
+  }
+
+  /** A new iterator for each lookup, as a cache needs in order to see its latest stores. */
+  @Benchmark
+  public byte[] rocksDb(Workload workload, Rocks rocks) {
+    try (RocksIterator iterator = rocks.db.newIterator()) {
+      return seek(iterator, workload.anyPartition(), workload.anyOffset());
+    }
+  }
+
+  @Benchmark
+  public byte[] rocksDbReusedIterator(Workload workload, RocksCursor cursor) {
+    return seek(cursor.iterator, workload.anyPartition(), workload.anyOffset());
+  }
+
+  private static Run lookUp(RecordStorage storage, PartitionKey partition, long offset) {
+    Run run = Objects.requireNonNull(storage.load(partition, GENERATION, offset, 1), "a miss");
+    int at = run.offset();
+    while (BatchHeader.nextOffset(run.array(), at) <= offset) {
+      at += BatchHeader.sizeInBytes(run.array(), at);
+    }
+    checkCovers(run.array(), at, offset);
+    return run;
+  }
+
+  private static byte[] seek(RocksIterator iterator, int partition, long offset) {
+    iterator.seek(Rocks.key(partition, offset));
+    byte[] batch = iterator.value();
+    checkCovers(batch, 0, offset);
+    return batch;
+  }
+
+  private static void checkCovers(byte[] array, int at, long offset) {
+    if (offset < BatchHeader.baseOffset(array, at) || offset >= BatchHeader.nextOffset(array, at)) {
+      throw new IllegalStateException("the wrong batch for offset " + offset);
+    }
+  }
+}
