@@ -1,6 +1,8 @@
 package io.recordcache.storage;
 
+import io.recordcache.storage.internal.disk.DiskStorage;
 import io.recordcache.storage.internal.memory.MemoryStorage;
+import java.nio.file.Path;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -15,6 +17,21 @@ import org.jspecify.annotations.Nullable;
  * <p>To write your own, run the contract suite from this module's test-jar against it.
  */
 public interface RecordStorage extends AutoCloseable {
+
+  /**
+   * Opens a storage in a directory, creating it if need be. Its data outlasts restarts and crashes,
+   * and its files never total more than {@code maxBytes}; if they do now, it evicts. Damaged data,
+   * a full disk and a read-only directory cost misses and count as {@link StorageStats#errors}.
+   * Files in the directory that are not the storage's own are neither counted nor touched.
+   *
+   * @param maxBytes at least 32 KiB
+   * @throws StorageLockedException if the directory is open, in this process or another
+   * @throws java.io.UncheckedIOException if the directory cannot be created, or holds a newer
+   *     version of the format
+   */
+  static RecordStorage onDisk(Path directory, long maxBytes) {
+    return DiskStorage.open(directory, maxBytes);
+  }
 
   /**
    * A storage on the Java heap. A hit waits for no lock and copies nothing, and it starts no

@@ -1,0 +1,125 @@
+package io.recordcache.storage.internal.disk;
+
+import io.recordcache.storage.PartitionKey;
+import java.io.Closeable;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.OptionalLong;
+import java.util.Set;
+
+/** Does the reading for {@link DiskCheck}. */
+final class DirectoryChecker {
+  private final Directory directory;
+  private final Map<Long, PartitionKey> keysByToken = new HashMap<>();
+  private final List<DiskCheck.Damage> damage = new ArrayList<>();
+  private long blocks;
+
+  private DirectoryChecker(Directory directory) {
+    this.directory = directory;
+  }
+
+  static DiskCheck check(Directory directory) throws IOException {
+    Closeable lock = directory.list().containsKey(FileNames.LOCK) ? directory.lock(true) : null;
+    try (lock) {
+      return new DirectoryChecker(directory).checkFiles();
+    }
+  }
+
+  private DiskCheck checkFiles() throws IOException {
+    Map<String, Long> files = new LinkedHashMap<>();
+    Map<String, Long> listed = directory.list();
+    Long manifestSize = listed.get(FileNames.MANIFEST);
+    if (manifestSize != null) {
+      files.put(FileNames.MANIFEST, manifestSize); // First, since it names the partitions.
+    } else if (listed.keySet().stream().anyMatch(name -> FileNames.segmentId(name) >= 0)) {
+      report(FileNames.MANIFEST, "is missing, so no segment can be used");
+    }
+    files.putAll(listed);
+    files.keySet().removeAll(Set.of(FileNames.LOCK, FileNames.NEW_MANIFEST));
+
+    files.forEach(this::checkFile);
+    long bytes = files.values().stream().mapToLong(Long::longValue).sum();
+    return new DiskCheck(files.size(), bytes, blocks, damage);
+  }
+
+  private void checkFile(String name, long size) {
+    try {
+      if (name.equals(FileNames.MANIFEST)) {
+        ManifestFormat.Contents contents = ManifestFormat.read(directory, size);
+        contents.partitions().forEach(partition -> keysByToken.put(partition.token, partition.key));
+        if (contents.damaged() > 0) {
+          report(name, "has damaged records, so some partitions may be forgotten");
+        }
+      } else if (!name.equals(FileNames.USAGE)) {
+        checkSegment(name, size);
+      } else if (UsageFile.read(directory, size) == null) {
+        report(name, "is damaged, which loses no data");
+      }
+    } catch (IOException e) {
+      report(name, "cannot be read: " + e);
+    }
+  }
+
+  private void checkSegment(String name, long size) throws IOException {
+    try (OpenFile file = directory.openToRead(name)) {
+      OptionalLong header = FileHeader.read(directory, name, file);
+      if (header.isEmpty()) {
+        report(name, "has a damaged header, so none of it can be used");
+        return;
+      }
+      long salt = header.getAsLong();
+      SegmentContents walked = SegmentContents.walk(file, salt, size);
+      SegmentContents indexed = SegmentContents.fromFooter(file, salt, size);
+      // Whole entries without a footer are what a killed process leaves, and are no damage.
+      if (indexed == null && walked.end() < size) {
+        report(name, "is cut or damaged after byte " + walked.end());
+      } else if (indexed != null && walked.end() < indexed.end()) {
+        report(name, "has a damaged descriptor at byte " + walked.end() + ", which loses no data");
+      }
+      for (SegmentContents.Placed entry : (indexed != null ? indexed : walked).entries()) {
+        checkBlocks(name, file, salt, entry);
+      }
+    }
+  }
+
+  /** Reports each stretch of bad blocks once. */
+  private void checkBlocks(String name, OpenFile file, long salt, SegmentContents.Placed entry) {
+    Layout layout = entry.descriptor().layout();
+    blocks += layout.blocks();
+    for (int first = 0; first < layout.blocks(); ) {
+      int end = first;
+      while (end < layout.blocks() && !isSound(file, salt, entry, end)) {
+        end++;
+      }
+      if (end > first) {
+        damage.add(
+            new DiskCheck.Damage(
+                name,
+                "has bad blocks at byte " + (entry.position() + layout.startOf(first)),
+                end - first,
+                keysByToken.get(entry.descriptor().token()),
+                layout.offsetOf(first),
+                layout.offsetOf(end)));
+      }
+      first = end + 1;
+    }
+  }
+
+  private static boolean isSound(
+      OpenFile file, long salt, SegmentContents.Placed entry, int block) {
+    try {
+      BlockReader.read(file, salt, entry.position(), entry.descriptor().layout(), block, block + 1);
+      return true;
+    } catch (IOException e) {
+      return false;
+    }
+  }
+
+  private void report(String name, String problem) {
+    damage.add(new DiskCheck.Damage(name, problem, 0, null, -1, -1));
+  }
+}

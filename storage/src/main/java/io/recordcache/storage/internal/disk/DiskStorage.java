@@ -1,0 +1,376 @@
+package io.recordcache.storage.internal.disk;
+
+import io.recordcache.storage.PartitionKey;
+import io.recordcache.storage.PartitionState;
+import io.recordcache.storage.RecordStorage;
+import io.recordcache.storage.Run;
+import io.recordcache.storage.StorageStats;
+import io.recordcache.storage.StoredRange;
+import java.io.Closeable;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.ByteBuffer;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
+
+/** The storage behind {@link RecordStorage#onDisk}. */
+public final class DiskStorage implements RecordStorage {
+  private static final Duration HOUSEKEEPING_INTERVAL = Duration.ofSeconds(2);
+
+  /*
+   * Every change to the files, the index and the policy is made under this lock. A load, a list, a
+   * read of a state and a write of one that keeps its generation take no lock: they go through
+   * concurrent maps to immutable extents. A segment may be deleted under a load, which then looks
+   * again.
+   */
+  private final Object lock = new Object();
+
+  private final Directory directory;
+  private final @Nullable Closeable directoryLock;
+  private final Budget budget;
+  private final Faults faults;
+  private final EvictionPolicy policy;
+  private final Segments segments;
+  private final Manifest manifest;
+  private final Housekeeper housekeeper;
+  private final AtomicLong forgottenPartitions = new AtomicLong();
+  private volatile long usageFileBytes;
+  private volatile boolean used;
+  private volatile boolean closed;
+
+  private DiskStorage(Recovery recovery, Budget budget, Faults faults, Duration interval) {
+    this.directory = recovery.directory();
+    this.directoryLock = recovery.lock();
+    this.budget = budget;
+    this.faults = faults;
+    this.usageFileBytes = recovery.usageFileBytes();
+    this.policy = new EvictionPolicy(budget.maxEntries());
+    this.segments = new Segments(directory, budget, faults, policy);
+    this.manifest =
+        new Manifest(
+            directory, budget, faults, () -> budget.maxBytes() - usageFileBytes - segments.bytes());
+    this.housekeeper = new Housekeeper(interval, this::keepHouse);
+  }
+
+  /** See {@link RecordStorage#onDisk}. */
+  public static RecordStorage open(Path path, long maxBytes) {
+    Budget budget = Budget.of(maxBytes);
+    LocalDirectory directory = new LocalDirectory(path);
+    try {
+      directory.createIfAbsent();
+    } catch (IOException e) {
+      throw new UncheckedIOException(path + " is not a directory and cannot be made one: " + e, e);
+    }
+    return open(directory, budget, HOUSEKEEPING_INTERVAL);
+  }
+
+  static DiskStorage open(Directory directory, Budget budget, Duration housekeepingInterval) {
+    Faults faults = new Faults(directory);
+    Recovery recovery = Recovery.read(directory, faults);
+    boolean opened = false;
+    try {
+      DiskStorage storage = new DiskStorage(recovery, budget, faults, housekeepingInterval);
+      recovery.restore(storage.manifest, storage.segments, storage.policy);
+      storage.shrinkToLimit();
+      storage.housekeeper.start();
+      opened = true;
+      return storage;
+    } finally {
+      if (!opened) {
+        faults.close(recovery.lock());
+      }
+    }
+  }
+
+  /** Does nothing unless the limit is lower than the one the directory was written with. */
+  private void shrinkToLimit() {
+    try {
+      if (usageFileBytes > budget.maxUsageBytes()) {
+        deleteUsageFile();
+      }
+      forgetExcessPartitions();
+      segments.shrinkTo(budget.segmentRoom(manifest.leastReserve()), Set.of());
+      if (segments.bytes() > segmentRoom()) {
+        manifest.rewrite();
+      }
+    } catch (IOException e) {
+      faults.report("cannot shrink to the limit", e);
+    }
+  }
+
+  @Override
+  public boolean store(PartitionKey key, long generation, Run run) {
+    requireOpen();
+    RunCutter cutter = new RunCutter(run, Math.min(RunCutter.BLOCK_BYTES, budget.segmentBytes()));
+    synchronized (lock) {
+      requireOpen();
+      Partition partition = current(key, generation);
+      if (partition == null) {
+        return false;
+      }
+      used = true;
+      boolean replaces = !partition.index.overlapping(run.from(), run.to()).isEmpty();
+      try {
+        manifest.ensureWritten(partition);
+        return segments.append(partition, run, cutter, segmentRoom());
+      } catch (IOException e) {
+        faults.report("cannot store " + run + " of " + key, e);
+        return false;
+      } finally {
+        if (replaces) {
+          segments.deleteDead();
+        }
+      }
+    }
+  }
+
+  @Override
+  public @Nullable Run load(PartitionKey key, long generation, long offset, int maxBytes) {
+    requireOpen();
+    Partition partition = current(key, generation);
+    while (partition != null && !closed) {
+      Extent extent = partition.index.covering(offset);
+      if (extent == null) {
+        break;
+      }
+      Segment segment = extent.entry().segment();
+      try {
+        Run run = ExtentReader.load(extent, offset, maxBytes);
+        if (run != null) {
+          segment.usage.served.add(run.length());
+          if (!used) { // Writing it every time would make readers contend.
+            used = true;
+          }
+        }
+        return run;
+      } catch (IOException e) {
+        if (!segment.isClosed()) {
+          faults.report("cannot read offset " + offset + " of " + key + " in " + segment.name, e);
+          drop(extent);
+          break;
+        }
+      }
+    }
+    return null;
+  }
+
+  private void drop(Extent unreadable) {
+    synchronized (lock) {
+      if (!closed) {
+        unreadable.entry().partition().index.remove(unreadable);
+        segments.deleteDead();
+      }
+    }
+  }
+
+  @Override
+  public List<StoredRange> list(PartitionKey key, long from, long to) {
+    requireOpen();
+    Partition partition = manifest.get(key);
+    List<StoredRange> ranges = new ArrayList<>();
+    long end = 0;
+    for (Extent extent :
+        partition == null ? List.<Extent>of() : partition.index.overlapping(from, to)) {
+      // While a store is under way, an extent and its replacement can both be seen.
+      if (extent.to() > Math.max(end, from)) {
+        long start = Math.max(end, extent.from());
+        end = extent.to();
+        ranges.add(new StoredRange(start, end, extent.estimatedBytes()));
+      }
+    }
+    return ranges;
+  }
+
+  @Override
+  public List<PartitionKey> partitions() {
+    requireOpen();
+    return manifest.keys();
+  }
+
+  @Override
+  public void deleteBefore(PartitionKey key, long offset) {
+    requireOpen();
+    Partition partition = manifest.get(key);
+    if (partition == null || !partition.index.hasExtentBelow(offset)) {
+      return;
+    }
+    synchronized (lock) {
+      requireOpen();
+      partition.index.removeBelow(offset);
+      segments.deleteDead();
+    }
+  }
+
+  @Override
+  public void delete(PartitionKey key) {
+    synchronized (lock) {
+      requireOpen();
+      Partition partition = manifest.get(key);
+      if (partition != null) {
+        manifest.remove(partition);
+        segments.deleteDead();
+      }
+      commitInvalidation(key);
+    }
+  }
+
+  @Override
+  public @Nullable PartitionState readState(PartitionKey key) {
+    requireOpen();
+    Partition partition = manifest.get(key);
+    return partition == null ? null : partition.state;
+  }
+
+  @Override
+  public void writeState(PartitionKey key, PartitionState state) {
+    requireOpen();
+    if (update(key, state)) {
+      return;
+    }
+    synchronized (lock) {
+      requireOpen();
+      if (update(key, state)) {
+        return;
+      }
+      boolean invalidates = manifest.get(key) != null;
+      manifest.add(new Partition(key, Salts.next(), state));
+      if (invalidates) {
+        segments.deleteDead();
+      }
+      writeManifest();
+      if (invalidates) {
+        commitInvalidation(key);
+      }
+    }
+  }
+
+  /** Sets a state that keeps its generation, for the housekeeper to write. False for any other. */
+  private boolean update(PartitionKey key, PartitionState state) {
+    Partition partition = current(key, state.generation());
+    if (partition != null) {
+      partition.state = state;
+    }
+    return partition != null;
+  }
+
+  private void commitInvalidation(PartitionKey key) {
+    try {
+      manifest.commit();
+    } catch (IOException e) {
+      throw new UncheckedIOException(
+          "cannot record in " + directory + " that " + key + " is invalid: " + e, e);
+    }
+  }
+
+  private void writeManifest() {
+    forgetExcessPartitions();
+    segments.shrinkTo(segmentRoom(), Set.of());
+    try {
+      manifest.write();
+    } catch (IOException e) {
+      faults.report("cannot write the manifest", e);
+    }
+  }
+
+  private void forgetExcessPartitions() {
+    int forgotten = manifest.forgetExcess();
+    if (forgotten > 0) {
+      forgottenPartitions.addAndGet(forgotten);
+      segments.deleteDead();
+    }
+  }
+
+  /** Writes the states that changed, notices deleted files and retries what failed. */
+  void keepHouse() {
+    synchronized (lock) {
+      try {
+        Set<String> names = directory.list().keySet();
+        segments.retain(names);
+        if (!names.contains(FileNames.MANIFEST)) {
+          manifest.vanished();
+        }
+      } catch (IOException e) {
+        faults.report("cannot list the files", e);
+      }
+      segments.retryGarbage();
+      manifest.acceptUpdates();
+      writeManifest();
+    }
+  }
+
+  @Override
+  public StorageStats stats() {
+    requireOpen();
+    return new StorageStats(
+        segments.bytes() + manifest.bytes() + usageFileBytes,
+        budget.maxBytes(),
+        segments.evictions() + forgottenPartitions.get(),
+        faults.count());
+  }
+
+  @Override
+  public void close() {
+    housekeeper.stop();
+    synchronized (lock) {
+      if (closed) {
+        return;
+      }
+      closed = true;
+      try {
+        keepHouse();
+        if (used) {
+          writeUsageFile();
+        }
+      } finally {
+        segments.close();
+        manifest.closeFile();
+        faults.close(directoryLock);
+      }
+    }
+  }
+
+  private void writeUsageFile() {
+    policy.tick();
+    ByteBuffer bytes = UsageFile.encode(policy, Salts.next(), budget.maxUsageBytes());
+    try {
+      deleteUsageFile();
+      if (segments.bytes() + manifest.bytes() + bytes.remaining() <= budget.maxBytes()) {
+        try (OpenFile file = directory.create(FileNames.USAGE)) {
+          file.write(bytes, 0);
+        }
+      }
+    } catch (IOException e) {
+      faults.report("cannot write " + FileNames.USAGE, e);
+    }
+  }
+
+  private void deleteUsageFile() throws IOException {
+    directory.delete(FileNames.USAGE);
+    usageFileBytes = 0;
+  }
+
+  private long segmentRoom() {
+    return budget.segmentRoom(manifest.reserve());
+  }
+
+  private @Nullable Partition current(PartitionKey key, long generation) {
+    Partition partition = manifest.get(key);
+    return partition != null && partition.generation == generation ? partition : null;
+  }
+
+  private void requireOpen() {
+    if (closed) {
+      throw new IllegalStateException("the storage in " + directory + " is closed");
+    }
+  }
+
+  @Override
+  public String toString() {
+    return "RecordStorage.onDisk(" + directory + ", " + budget.maxBytes() + ")";
+  }
+}

@@ -1,0 +1,52 @@
+package io.recordcache.storage.internal.disk;
+
+import java.io.Closeable;
+import java.io.IOException;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Counts the faults that a storage hides from its callers, and warns of them once a minute. */
+final class Faults {
+  private static final Logger LOG = LoggerFactory.getLogger(DiskStorage.class);
+  private static final long QUIET_NANOS = TimeUnit.MINUTES.toNanos(1);
+
+  private final Directory directory;
+  private final AtomicLong count = new AtomicLong();
+  private final AtomicLong nextWarning = new AtomicLong(System.nanoTime());
+
+  Faults(Directory directory) {
+    this.directory = directory;
+  }
+
+  void report(String what, Exception cause) {
+    report(what + ": " + cause);
+  }
+
+  void report(String what) {
+    long total = count.incrementAndGet();
+    long now = System.nanoTime();
+    long next = nextWarning.get();
+    if (now - next >= 0 && nextWarning.compareAndSet(next, now + QUIET_NANOS)) {
+      LOG.warn("Storage fault {} in {}: {}", total, directory, what);
+    } else {
+      LOG.debug("Storage fault {} in {}: {}", total, directory, what);
+    }
+  }
+
+  void close(@Nullable Closeable file) {
+    try {
+      if (file != null) {
+        file.close();
+      }
+    } catch (IOException e) {
+      report("cannot close a file", e);
+    }
+  }
+
+  long count() {
+    return count.get();
+  }
+}

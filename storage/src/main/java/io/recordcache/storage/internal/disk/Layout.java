@@ -1,0 +1,72 @@
+package io.recordcache.storage.internal.disk;
+
+/**
+ * Where the blocks of one entry lie and which offsets each covers: the sparse index.
+ *
+ * <p>A block is a checksum, the run's metadata and whole batches. Repeating the metadata keeps it
+ * off the heap and lets one read fetch all that a hit needs.
+ */
+final class Layout {
+  static final int[] ONE_BLOCK = {};
+
+  /** The entry covers {@code [from, to)}. */
+  final long from;
+
+  final long to;
+  final int metadataLength;
+
+  /** The size of all the blocks. */
+  final int length;
+
+  /** For each block but the first: its first offset less {@code from}, then its first byte. */
+  final int[] table;
+
+  Layout(long from, long to, int metadataLength, int length, int[] table) {
+    this.from = from;
+    this.to = to;
+    this.metadataLength = metadataLength;
+    this.length = length;
+    this.table = table;
+  }
+
+  int blocks() {
+    return table.length / 2 + 1;
+  }
+
+  /** The first offset that a block covers; {@code to} for the one past the last. */
+  long offsetOf(int block) {
+    return block == 0 ? from : block == blocks() ? to : from + table[2 * block - 2];
+  }
+
+  /** Where a block starts, counted from the first; {@code length} for the one past the last. */
+  int startOf(int block) {
+    return block == 0 ? 0 : block == blocks() ? length : table[2 * block - 1];
+  }
+
+  /** The size of the batches in blocks {@code [first, end)}. */
+  int batchBytes(int first, int end) {
+    return startOf(end) - startOf(first) - (end - first) * (Checksum.SIZE + metadataLength);
+  }
+
+  int blockCovering(long offset) {
+    long delta = offset - from;
+    int low = 0;
+    int high = blocks() - 1;
+    while (low < high) {
+      int middle = (low + high + 1) >>> 1;
+      if (table[2 * middle - 2] <= delta) {
+        low = middle;
+      } else {
+        high = middle - 1;
+      }
+    }
+    return low;
+  }
+
+  /** The size of the batches below an offset, interpolated inside a block. */
+  long estimatedBytesBelow(long offset) {
+    int block = blockCovering(offset);
+    double share = (double) (offset - offsetOf(block)) / (offsetOf(block + 1) - offsetOf(block));
+    return batchBytes(0, block) + Math.round(share * batchBytes(block, block + 1));
+  }
+}

@@ -1,0 +1,130 @@
+package io.recordcache.storage.internal.disk;
+
+import java.io.Closeable;
+import java.io.IOException;
+import java.nio.file.DirectoryIteratorException;
+import java.nio.file.DirectoryStream;
+import java.nio.file.Files;
+import java.nio.file.LinkOption;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.OpenOption;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.nio.file.StandardOpenOption;
+import java.nio.file.attribute.BasicFileAttributes;
+import java.nio.file.attribute.FileAttribute;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.util.Arrays;
+import java.util.HashSet;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+
+/** A directory of the file system. What it creates is for the owner alone. */
+final class LocalDirectory implements Directory {
+  private final Path path;
+  private final boolean posix;
+
+  LocalDirectory(Path path) {
+    this.path = path;
+    this.posix = path.getFileSystem().supportedFileAttributeViews().contains("posix");
+  }
+
+  /** Creates the directory and its parents, unless it exists. */
+  void createIfAbsent() throws IOException {
+    if (!Files.isDirectory(path)) {
+      Files.createDirectories(path, permissions("rwx------"));
+    }
+  }
+
+  @Override
+  public Map<String, Long> list() throws IOException {
+    Map<String, Long> sizes = new TreeMap<>();
+    try (DirectoryStream<Path> files = Files.newDirectoryStream(path)) {
+      for (Path file : files) {
+        String name = String.valueOf(file.getFileName());
+        long size = FileNames.isOurs(name) ? regularFileSize(file) : -1;
+        if (size >= 0) {
+          sizes.put(name, size);
+        }
+      }
+    } catch (DirectoryIteratorException e) {
+      throw new IOException("cannot list " + path, e);
+    }
+    return sizes;
+  }
+
+  private static long regularFileSize(Path file) throws IOException {
+    try {
+      BasicFileAttributes attributes =
+          Files.readAttributes(file, BasicFileAttributes.class, LinkOption.NOFOLLOW_LINKS);
+      return attributes.isRegularFile() ? attributes.size() : -1;
+    } catch (NoSuchFileException e) {
+      return -1;
+    }
+  }
+
+  @Override
+  public OpenFile create(String name) throws IOException {
+    return open(name, StandardOpenOption.CREATE_NEW, StandardOpenOption.WRITE);
+  }
+
+  @Override
+  public OpenFile openToRead(String name) throws IOException {
+    return open(name, StandardOpenOption.READ);
+  }
+
+  @Override
+  public OpenFile openToWrite(String name) throws IOException {
+    return open(name, StandardOpenOption.WRITE);
+  }
+
+  private LocalFile open(String name, OpenOption... options) throws IOException {
+    Set<OpenOption> all = new HashSet<>(Arrays.asList(options));
+    all.add(LinkOption.NOFOLLOW_LINKS);
+    return new LocalFile(path.resolve(name), all, permissions("rw-------"));
+  }
+
+  @Override
+  public void delete(String name) throws IOException {
+    Files.deleteIfExists(path.resolve(name));
+  }
+
+  @Override
+  public void rename(String from, String to) throws IOException {
+    Files.move(path.resolve(from), path.resolve(to), StandardCopyOption.ATOMIC_MOVE);
+  }
+
+  @Override
+  public void sync() throws IOException {
+    if (posix) { // Windows cannot open a directory.
+      try (LocalFile directory = new LocalFile(path, Set.of(StandardOpenOption.READ))) {
+        directory.sync();
+      }
+    }
+  }
+
+  @Override
+  public Closeable lock(boolean shared) throws IOException {
+    return DirectoryLock.acquire(
+        path.toRealPath(),
+        shared,
+        () ->
+            shared
+                ? open(FileNames.LOCK, StandardOpenOption.READ)
+                : open(FileNames.LOCK, StandardOpenOption.CREATE, StandardOpenOption.WRITE));
+  }
+
+  private FileAttribute<?>[] permissions(String mode) {
+    return posix
+        ? new FileAttribute<?>[] {
+          PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString(mode))
+        }
+        : new FileAttribute<?>[0];
+  }
+
+  @Override
+  public String toString() {
+    return path.toString();
+  }
+}

@@ -1,0 +1,176 @@
+package io.recordcache.storage.internal.disk;
+
+import java.io.Closeable;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a directory holds when it is opened. Everything is read before anything is changed, so a
+ * directory with a file of a newer version is refused as it was found.
+ */
+final class Recovery {
+  private static final ManifestFormat.Contents UNKNOWN_MANIFEST =
+      new ManifestFormat.Contents(0, List.of(), 0, false);
+
+  private final Directory found;
+  private final Faults faults;
+  private final List<Segment> segments = new ArrayList<>();
+  private final List<Found> entries = new ArrayList<>();
+  private final Map<String, Long> unusable = new TreeMap<>();
+  private Map<String, Long> files = Map.of();
+  private Directory directory;
+  private ManifestFormat.@Nullable Contents manifest;
+  private @Nullable ByteBuffer usage;
+  private @Nullable Closeable lock;
+
+  private record Found(Segment segment, SegmentContents.Placed placed) {}
+
+  private Recovery(Directory directory, Faults faults) {
+    this.found = directory;
+    this.directory = directory;
+    this.faults = faults;
+  }
+
+  /** Locks and reads a directory. One that cannot be locked or listed becomes read-only. */
+  static Recovery read(Directory directory, Faults faults) {
+    Recovery recovery = new Recovery(directory, faults);
+    boolean done = false;
+    try {
+      recovery.refuseNewerManifest();
+      recovery.acquireLock();
+      recovery.readFiles();
+      done = true;
+      return recovery;
+    } finally {
+      if (!done) {
+        faults.close(recovery.lock);
+      }
+    }
+  }
+
+  /** The directory to use from now on. */
+  Directory directory() {
+    return directory;
+  }
+
+  @Nullable Closeable lock() {
+    return lock;
+  }
+
+  long usageFileBytes() {
+    return files.getOrDefault(FileNames.USAGE, 0L);
+  }
+
+  /** Comes before the lock, because even creating a lock file touches the directory. */
+  private void refuseNewerManifest() {
+    try (OpenFile file = directory.openToRead(FileNames.MANIFEST)) {
+      FileHeader.read(directory, FileNames.MANIFEST, file);
+    } catch (IOException expected) {
+      // A new directory has none, and any other failure is met again under the lock.
+    }
+  }
+
+  private void acquireLock() {
+    try {
+      lock = found.lock(false);
+    } catch (IOException e) {
+      becomeReadOnly("cannot take the lock", e);
+      try {
+        lock = found.lock(true);
+      } catch (IOException again) {
+        faults.report("cannot take a reader's lock", again);
+      }
+    }
+  }
+
+  private void becomeReadOnly(String what, IOException cause) {
+    faults.report(what + ", so nothing will be stored until the directory is reopened", cause);
+    directory = new ReadOnlyDirectory(found, cause);
+  }
+
+  private void readFiles() {
+    try {
+      files = directory.list();
+      Long size = files.get(FileNames.MANIFEST);
+      manifest = size == null ? null : ManifestFormat.read(directory, size);
+    } catch (IOException e) {
+      // The data may be fine, so it is neither served nor deleted.
+      becomeReadOnly("cannot read the manifest", e);
+      manifest = UNKNOWN_MANIFEST;
+      files = Map.of();
+    }
+    if (manifest != null && manifest.damaged() > 0) {
+      faults.report("the manifest is damaged; the partitions that it lost are forgotten");
+    }
+    for (Map.Entry<String, Long> file : files.entrySet()) {
+      String name = file.getKey();
+      try {
+        if (FileNames.segmentId(name) >= 0) {
+          readSegment(name, file.getValue());
+        } else if (name.equals(FileNames.NEW_MANIFEST)) {
+          unusable.put(name, file.getValue());
+        } else if (name.equals(FileNames.USAGE)) {
+          usage = UsageFile.read(directory, file.getValue());
+        }
+      } catch (IOException e) {
+        faults.report("cannot read " + name, e);
+        if (FileNames.segmentId(name) >= 0) {
+          unusable.put(name, file.getValue());
+        }
+      }
+    }
+  }
+
+  private void readSegment(String name, long size) throws IOException {
+    long salt;
+    SegmentContents contents;
+    try (OpenFile file = directory.openToRead(name)) {
+      salt =
+          FileHeader.read(directory, name, file)
+              .orElseThrow(() -> new IOException("its header is damaged"));
+      contents = SegmentContents.fromFooter(file, salt, size);
+      if (contents == null) {
+        contents = SegmentContents.walk(file, salt, size);
+        if (contents.end() < size) {
+          faults.report(name + " is cut or damaged after byte " + contents.end());
+        }
+      }
+    }
+    Segment segment = new Segment(directory, FileNames.segmentId(name), salt);
+    segment.usage.bytes = size;
+    segments.add(segment);
+    contents.entries().forEach(placed -> entries.add(new Found(segment, placed)));
+  }
+
+  /** Rebuilds the state in memory, and deletes the files that are of no use. */
+  void restore(Manifest intoManifest, Segments intoSegments, EvictionPolicy policy) {
+    Map<Long, Partition> byToken = new HashMap<>();
+    if (manifest != null) {
+      intoManifest.adopt(manifest, files.getOrDefault(FileNames.MANIFEST, 0L));
+      manifest.partitions().forEach(partition -> byToken.put(partition.token, partition));
+    }
+
+    Map<Long, SegmentUsage> usages = new HashMap<>();
+    segments.forEach(segment -> usages.put(segment.id, segment.usage));
+    Iterable<EvictionHistory.Ghost> ghosts =
+        usage == null ? List.of() : UsageFile.decode(usage, usages);
+    segments.forEach(intoSegments::adopt);
+    ghosts.forEach(policy::remember);
+
+    entries.sort(Comparator.comparingLong(entry -> entry.placed().descriptor().sequence()));
+    for (Found entry : entries) {
+      Descriptor descriptor = entry.placed().descriptor();
+      intoSegments.index(
+          entry.segment(), byToken.get(descriptor.token()), descriptor, entry.placed().position());
+    }
+    unusable.forEach(intoSegments::discard);
+    intoSegments.deleteDead();
+  }
+}

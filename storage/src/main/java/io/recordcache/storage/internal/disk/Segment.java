@@ -1,0 +1,82 @@
+package io.recordcache.storage.internal.disk;
+
+import java.io.IOException;
+import java.nio.channels.ClosedChannelException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicReferenceArray;
+import org.jspecify.annotations.Nullable;
+
+/** One segment file, as its readers see it. Changes need the storage's lock. */
+final class Segment {
+  /**
+   * Threads that share a descriptor contend on it, in the JDK and in the kernel, so each of a few
+   * lanes opens its own.
+   */
+  private static final int LANES =
+      Math.min(4, Integer.highestOneBit(2 * Runtime.getRuntime().availableProcessors()));
+
+  /** Beyond this many extra descriptors in the process, lanes share their segment's first. */
+  private static final int MAX_EXTRA_READERS = 512;
+
+  private static final AtomicInteger EXTRA_READERS = new AtomicInteger();
+
+  final long id;
+  final String name;
+  final long salt;
+  final SegmentUsage usage;
+  final List<Entry> entries = new ArrayList<>();
+
+  private final Directory directory;
+  private final AtomicReferenceArray<@Nullable OpenFile> lanes = new AtomicReferenceArray<>(LANES);
+
+  // Both guarded by this.
+  private final List<OpenFile> readers = new ArrayList<>(1);
+  private boolean closed;
+
+  Segment(Directory directory, long id, long salt) {
+    this.directory = directory;
+    this.id = id;
+    this.name = FileNames.segment(id);
+    this.salt = salt;
+    this.usage = new SegmentUsage(id);
+  }
+
+  /** The file for this thread to read. It may be closed at any moment. */
+  OpenFile reader() throws IOException {
+    int lane = (int) Thread.currentThread().getId() & (LANES - 1);
+    OpenFile file = lanes.get(lane);
+    return file != null ? file : open(lane);
+  }
+
+  private synchronized OpenFile open(int lane) throws IOException {
+    if (closed) {
+      throw new ClosedChannelException();
+    }
+    OpenFile file = lanes.get(lane);
+    if (file == null) {
+      if (readers.isEmpty() || EXTRA_READERS.get() < MAX_EXTRA_READERS) {
+        file = directory.openToRead(name);
+        EXTRA_READERS.addAndGet(readers.isEmpty() ? 0 : 1);
+        readers.add(file);
+      } else {
+        file = readers.get(0);
+      }
+      lanes.set(lane, file);
+    }
+    return file;
+  }
+
+  /** Closes the descriptors, which fails reads in flight, so a deleted file holds no space. */
+  synchronized void close(Faults faults) {
+    closed = true;
+    EXTRA_READERS.addAndGet(-Math.max(0, readers.size() - 1));
+    readers.forEach(faults::close);
+    readers.clear();
+  }
+
+  synchronized boolean isClosed() {
+    return closed;
+  }
+}

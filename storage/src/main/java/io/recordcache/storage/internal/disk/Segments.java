@@ -1,0 +1,250 @@
+package io.recordcache.storage.internal.disk;
+
+import io.recordcache.storage.Run;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
+
+/** All segment files: appends to them, and evicts to stay in the room given. Needs the lock. */
+final class Segments {
+  private final Directory directory;
+  private final Budget budget;
+  private final Faults faults;
+  private final EvictionPolicy policy;
+  private final Map<Long, Segment> byId = new HashMap<>();
+
+  /** Files that could not be deleted yet, with their sizes. They still count. */
+  private final Map<String, Long> garbage = new HashMap<>();
+
+  /** Reused data gets segments of its own, so that it is not evicted along with a scan. */
+  private final Map<Boolean, SegmentWriter> writersByMain = new HashMap<>();
+
+  private long nextId;
+  private long nextSequence;
+  private long entries;
+  private final AtomicLong bytes = new AtomicLong();
+  private final AtomicLong evictions = new AtomicLong();
+
+  Segments(Directory directory, Budget budget, Faults faults, EvictionPolicy policy) {
+    this.directory = directory;
+    this.budget = budget;
+    this.faults = faults;
+    this.policy = policy;
+  }
+
+  /** Safe without the lock. */
+  long bytes() {
+    return bytes.get();
+  }
+
+  /** Safe without the lock. */
+  long evictions() {
+    return evictions.get();
+  }
+
+  /** Takes over a segment. They must come in the order of their ids. */
+  void adopt(Segment segment) {
+    byId.put(segment.id, segment);
+    policy.add(segment.usage);
+    bytes.addAndGet(segment.usage.bytes);
+    nextId = segment.id + 1;
+  }
+
+  /** Indexes an entry that is on disk. They must come in the order of their sequences. */
+  void index(Segment segment, @Nullable Partition partition, Descriptor descriptor, int position) {
+    Layout layout = descriptor.layout();
+    nextSequence = descriptor.sequence() + 1;
+    segment.usage.addWritten(layout.batchBytes(0, layout.blocks()));
+    if (partition != null) {
+      Entry entry = new Entry(partition, segment, position, layout);
+      segment.entries.add(entry);
+      entries++;
+      partition.index.add(entry, descriptor.erasedFrom(), descriptor.erasedTo());
+    }
+  }
+
+  /**
+   * Writes a run and indexes it, evicting so that all segments fit in {@code room}.
+   *
+   * @return false if it does not fit
+   */
+  boolean append(Partition partition, Run run, RunCutter cutter, long room) throws IOException {
+    if (cutter.totalBytes() > room - room / 8) {
+      return false;
+    }
+    boolean main = policy.admitsToMain(partition.token, (run.from() + run.to()) >>> 1);
+    Set<SegmentUsage> pinned = new HashSet<>();
+    while (cutter.hasNext()) {
+      SegmentWriter writer = writersByMain.get(main);
+      if (writer != null) {
+        pinned.add(writer.segment.usage);
+      }
+      int at = cutter.position();
+      Layout layout =
+          cutter.next(budget.segmentBytes() - (writer == null ? 0 : writer.segment.usage.bytes));
+      Descriptor descriptor = describe(partition, layout);
+      byte[] encoded = descriptor.encode();
+      long size = SegmentWriter.bytesFor(encoded, layout);
+      if (!shrinkTo(room - size - SegmentWriter.EMPTY_BYTES, pinned)) {
+        return false;
+      }
+      if (writer == null) {
+        writer = startSegment(main);
+        pinned.add(writer.segment.usage);
+      }
+      Segment segment = writer.segment;
+      segment.usage.bytes += size;
+      bytes.addAndGet(size);
+      policy.written(segment.usage);
+      try {
+        index(segment, partition, descriptor, writer.append(encoded, layout, run, at));
+      } catch (IOException e) {
+        nextSequence++; // The entry may have reached the file all the same.
+        faults.close(writersByMain.remove(main));
+        deleteDead();
+        throw e;
+      }
+      if (segment.usage.bytes >= budget.segmentBytes()
+          || segment.entries.size() >= budget.entriesPerSegment()) {
+        writersByMain.remove(main);
+        finish(writer);
+      }
+    }
+    return true;
+  }
+
+  /** Finds exactly what a new entry takes from its neighbours, which keep whole batches only. */
+  private Descriptor describe(Partition partition, Layout layout) {
+    Extent left = partition.index.covering(layout.from);
+    Extent right = partition.index.covering(layout.to - 1);
+    long erasedFrom = left == null ? layout.from : left.from();
+    long erasedTo = right == null ? layout.to : right.to();
+    try {
+      if (left != null && erasedFrom < layout.from) {
+        erasedFrom = ExtentReader.endBelow(left, layout.from);
+      }
+      if (right != null && erasedTo > layout.to) {
+        erasedTo = ExtentReader.startFrom(right, layout.to);
+      }
+    } catch (IOException e) {
+      faults.report("dropped an unreadable run of " + partition.key, e);
+    }
+    return new Descriptor(partition.token, nextSequence, erasedFrom, erasedTo, layout);
+  }
+
+  private SegmentWriter startSegment(boolean main) throws IOException {
+    Segment segment = new Segment(directory, nextId++, Salts.next());
+    SegmentWriter writer = new SegmentWriter(segment, directory.create(segment.name));
+    segment.usage.bytes = SegmentWriter.EMPTY_BYTES;
+    segment.usage.main = main;
+    segment.usage.reused = main;
+    policy.tick();
+    adopt(segment);
+    writersByMain.put(main, writer);
+    return writer;
+  }
+
+  private void finish(SegmentWriter writer) {
+    try (writer) {
+      writer.finish();
+    } catch (IOException e) {
+      faults.report("cannot write the footer of " + writer.segment.name, e);
+    }
+  }
+
+  /** Evicts until the files take at most {@code room}. False if that cannot be done. */
+  boolean shrinkTo(long room, Set<SegmentUsage> pinned) {
+    while (bytes() > room || entries >= budget.maxEntries()) {
+      if (!garbage.isEmpty()) {
+        // Where files cannot be deleted, evicting more would lose data and free nothing.
+        if (!retryGarbage()) {
+          return false;
+        }
+        continue;
+      }
+      SegmentUsage victim = policy.victim(pinned);
+      if (victim == null) {
+        return false;
+      }
+      Segment segment = Objects.requireNonNull(byId.get(victim.id));
+      policy.remember(EvictionHistory.Ghost.of(victim.lastUsed, remove(segment)));
+      evictions.incrementAndGet();
+    }
+    return true;
+  }
+
+  /** Deletes the segments that the index no longer points into. */
+  void deleteDead() {
+    byId.values().stream().filter(segment -> segment.usage.isDead()).toList().forEach(this::remove);
+  }
+
+  /** Lets go of segments that someone else deleted, whose space our descriptors still hold. */
+  void retain(Set<String> names) {
+    for (Segment segment : List.copyOf(byId.values())) {
+      if (!names.contains(segment.name)) {
+        faults.report(segment.name + " has vanished");
+        remove(segment);
+      }
+    }
+  }
+
+  /** Returns the extents that went with it. */
+  private List<Extent> remove(Segment segment) {
+    List<Extent> removed = new ArrayList<>();
+    for (Entry entry : segment.entries) {
+      for (Extent extent : entry.partition().index.extentsOf(entry)) {
+        entry.partition().index.remove(extent);
+        removed.add(extent);
+      }
+    }
+    for (SegmentWriter writer : List.copyOf(writersByMain.values())) {
+      if (writer.segment.id == segment.id) {
+        writersByMain.values().remove(writer);
+        faults.close(writer);
+      }
+    }
+    entries -= segment.entries.size();
+    byId.remove(segment.id);
+    policy.remove(segment.usage);
+    segment.close(faults);
+    delete(segment.name, segment.usage.bytes);
+    return removed;
+  }
+
+  /** Deletes a file that recovery has no use for, or else counts it until it can. */
+  void discard(String name, long size) {
+    nextId = Math.max(nextId, FileNames.segmentId(name) + 1);
+    bytes.addAndGet(size);
+    delete(name, size);
+  }
+
+  private void delete(String name, long size) {
+    try {
+      directory.delete(name);
+      garbage.remove(name);
+      bytes.addAndGet(-size);
+    } catch (IOException e) {
+      garbage.put(name, size);
+      faults.report("cannot delete " + name, e);
+    }
+  }
+
+  /** Whether all files that are no longer wanted are gone. */
+  boolean retryGarbage() {
+    Map.copyOf(garbage).forEach(this::delete);
+    return garbage.isEmpty();
+  }
+
+  void close() {
+    writersByMain.values().forEach(this::finish);
+    writersByMain.clear();
+    byId.values().forEach(segment -> segment.close(faults));
+  }
+}

@@ -1,0 +1,8 @@
+/**
+ * The storage over segment files. Not API: it changes without notice, though the bytes that it
+ * writes do not (see {@code docs/disk-format.md}).
+ */
+@NullMarked
+package io.recordcache.storage.internal.disk;
+
+import org.jspecify.annotations.NullMarked;
