@@ -3,6 +3,7 @@ package io.recordcache.storage;
 import io.recordcache.storage.internal.disk.DiskStorage;
 import io.recordcache.storage.internal.memory.MemoryStorage;
 import java.nio.file.Path;
+import io.recordcache.storage.internal.tiered.TieredStorage;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -42,6 +43,22 @@ public interface RecordStorage extends AutoCloseable {
    */
   static RecordStorage inMemory(long maxBytes) {
     return new MemoryStorage(maxBytes);
+  }
+
+  /**
+   * A fast storage in front of a large one, usually memory in front of disk. It owns both and
+   * closes them.
+   *
+   * <p>A hit in {@code large} is copied to {@code fast}. A store goes to {@code fast} at once and
+   * to {@code large} through a queue, which one thread writes out and {@link #close} drains. The
+   * queue holds up to 64 MiB of heap, or an eighth of the heap if that is less, outside both
+   * limits. While it is full, runs go to {@code fast} alone and count as {@link
+   * StorageStats#errors}. A store never waits for a write to {@code large}; an invalidation does.
+   *
+   * @throws IllegalArgumentException if both are the same storage
+   */
+  static RecordStorage tiered(RecordStorage fast, RecordStorage large) {
+    return new TieredStorage(fast, large);
   }
 
   /**

@@ -100,7 +100,10 @@ public final class MemoryStorage implements RecordStorage {
   private void evict() {
     evictor.evict(
         victim -> {
-          victim.shelf.chunks = victim.shelf.chunks.without(victim.from);
+          Shelf shelf = victim.shelf;
+          if (shelf.chunks.floor(victim.from) == victim) {
+            shelf.chunks = shelf.chunks.without(victim.from);
+          }
           evictions++;
         });
   }

@@ -1,0 +1,361 @@
+package io.recordcache.storage.internal.tiered;
+
+import io.recordcache.storage.PartitionKey;
+import io.recordcache.storage.PartitionState;
+import io.recordcache.storage.RecordStorage;
+import io.recordcache.storage.Run;
+import io.recordcache.storage.StoredRange;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Deque;
+import java.util.List;
+import java.util.concurrent.locks.ReentrantLock;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Keeps one partition consistent across the fast tier, the write queue and the large tier.
+ *
+ * <p>There are two locks, taken in this order. {@link #largeLock} is held across every write to the
+ * large tier, so an invalidation comes wholly before or after each queued write. The monitor guards
+ * the fields and orders stores into the fast tier and the queue alike; it is never held during a
+ * call to the large tier, and it is the only lock that a store or a load of an open partition
+ * takes.
+ */
+final class TieredPartition {
+  /** An invalidation replaces this object, which cancels the queued writes that refer to it. */
+  private static final class Generation {
+    PartitionState state;
+
+    /** The state that the large tier has. */
+    @Nullable PartitionState written;
+
+    boolean stateQueued;
+
+    /** Runs that the large tier does not have yet, newest first. */
+    final Deque<Run> queued = new ArrayDeque<>();
+
+    /** Tells a promotion that a newer run may have arrived while it was reading. */
+    long stores;
+
+    Generation(PartitionState state, @Nullable PartitionState written) {
+      this.state = state;
+      this.written = written;
+    }
+  }
+
+  private final PartitionKey key;
+  private final RecordStorage fast;
+  private final RecordStorage large;
+  private final WriteQueue queue;
+  private final Faults faults;
+
+  /** Fair, so that an invalidation waits for one write and not for the whole queue. */
+  private final ReentrantLock largeLock = new ReentrantLock(true);
+
+  /** Whether {@link #current} is known. Until then only the large tier has the state. */
+  private volatile boolean open;
+
+  /** Set while an invalidation runs, and after one that failed. Nothing is served meanwhile. */
+  private volatile boolean invalidating;
+
+  private @Nullable Generation current;
+
+  TieredPartition(
+      PartitionKey key, RecordStorage fast, RecordStorage large, WriteQueue queue, Faults faults) {
+    this.key = key;
+    this.fast = fast;
+    this.large = large;
+    this.queue = queue;
+    this.faults = faults;
+  }
+
+  private void open() {
+    if (open) {
+      return;
+    }
+    holdingLargeLock(
+        () -> {
+          if (!open) {
+            PartitionState state = large.readState(key);
+            if (state == null) {
+              fast.delete(key);
+            } else {
+              begin(state, state);
+            }
+            open = true;
+          }
+        });
+  }
+
+  private synchronized Generation begin(PartitionState state, @Nullable PartitionState written) {
+    fast.writeState(key, state);
+    current = new Generation(state, written);
+    return current;
+  }
+
+  private synchronized @Nullable Generation currentIf(long generation) {
+    return current != null && current.state.generation() == generation ? current : null;
+  }
+
+  boolean store(long generation, Run run) {
+    open();
+    Run kept = unpinned(run);
+    synchronized (this) {
+      Generation target = currentIf(generation);
+      if (target == null) {
+        return false;
+      }
+      target.stores++;
+      boolean inFast = fast.store(key, generation, kept);
+      long heldBytes = (long) kept.array().length + kept.metadata().length;
+      if (!queue.offer(heldBytes, () -> writeRun(target, generation, kept))) {
+        faults.overflowed();
+        return inFast;
+      }
+      target.queued.addFirst(kept);
+      return true;
+    }
+  }
+
+  /** Copies a run out of an array that is mostly something else, which it would keep alive. */
+  private static Run unpinned(Run run) {
+    if (run.length() >= run.array().length - run.array().length / 8) {
+      return run;
+    }
+    byte[] batches = Arrays.copyOfRange(run.array(), run.offset(), run.offset() + run.length());
+    return new Run(run.from(), run.to(), run.metadata(), batches, 0, batches.length);
+  }
+
+  private void writeRun(Generation target, long generation, Run run) {
+    try {
+      writeBehind(target, () -> large.store(key, generation, run));
+    } finally {
+      synchronized (this) {
+        target.queued.removeLast();
+      }
+    }
+  }
+
+  /** Unless the generation is over, brings the large tier's state up to date and then writes. */
+  private void writeBehind(Generation target, Runnable write) {
+    holdingLargeLock(
+        () -> {
+          PartitionState state;
+          synchronized (this) {
+            if (current != target) {
+              return;
+            }
+            state = target.state;
+          }
+          if (!state.equals(target.written)) {
+            large.writeState(key, state);
+            target.written = state;
+          }
+          write.run();
+        });
+  }
+
+  /** A hit in the fast tier takes no lock. */
+  @Nullable Run load(long generation, long offset, int maxBytes) {
+    open();
+    Run hit = invalidating ? null : fast.load(key, generation, offset, maxBytes);
+    return hit != null ? hit : loadFromQueueOrLarge(generation, offset, maxBytes);
+  }
+
+  private @Nullable Run loadFromQueueOrLarge(long generation, long offset, int maxBytes) {
+    Generation source;
+    long stores;
+    // Outside [start, end), queued runs have replaced whatever is older.
+    long start = 0;
+    long end = Long.MAX_VALUE;
+    synchronized (this) {
+      source = currentIf(generation);
+      if (source == null) {
+        return null;
+      }
+      stores = source.stores;
+      for (Run run : source.queued) {
+        if (run.to() <= offset) {
+          start = Math.max(start, run.to());
+        } else if (run.from() > offset) {
+          end = Math.min(end, run.from());
+        } else {
+          return covering(offset, run.within(start, end));
+        }
+      }
+    }
+    Run loaded = large.load(key, generation, offset, maxBytes);
+    Run run = loaded == null ? null : covering(offset, loaded.within(start, end));
+    synchronized (this) {
+      if (run == null || current != source) {
+        return null;
+      }
+      if (source.stores == stores) {
+        promote(generation, offset, run);
+      }
+      return run;
+    }
+  }
+
+  private static @Nullable Run covering(long offset, @Nullable Run run) {
+    return run != null && run.from() <= offset && offset < run.to() ? run : null;
+  }
+
+  /** Fills only the hole around the offset: what the fast tier has beside it may be newer. */
+  private void promote(long generation, long offset, Run run) {
+    try {
+      long start = run.from();
+      long end = run.to();
+      for (StoredRange held : fast.list(key, start, end)) {
+        if (held.to() <= offset) {
+          start = Math.max(start, held.to());
+        } else {
+          end = Math.min(end, held.from());
+        }
+      }
+      Run missing = covering(offset, run.within(start, end));
+      if (missing != null) {
+        fast.store(key, generation, missing);
+      }
+    } catch (RuntimeException e) {
+      faults.failed(e);
+    }
+  }
+
+  /** What each of the three places covers of {@code [from, to)}, in no order. */
+  List<StoredRange> list(long from, long to) {
+    open();
+    List<StoredRange> ranges = new ArrayList<>();
+    Generation source;
+    synchronized (this) {
+      source = current;
+      if (source == null || from >= to) {
+        return ranges;
+      }
+      for (Run run : source.queued) {
+        if (run.from() < to && run.to() > from) {
+          ranges.add(new StoredRange(run.from(), run.to(), run.length()));
+        }
+      }
+    }
+    // The queue was read first, because a run leaves it only once the large tier has it.
+    ranges.addAll(large.list(key, from, to));
+    ranges.addAll(fast.list(key, from, to));
+    synchronized (this) {
+      return current == source ? ranges : new ArrayList<>();
+    }
+  }
+
+  /** If the queue is full the large tier keeps the batches, as any storage may. */
+  void deleteBefore(long offset) {
+    open();
+    synchronized (this) {
+      Generation target = current;
+      if (target != null) {
+        fast.deleteBefore(key, offset);
+        queue.offer(0, () -> writeBehind(target, () -> large.deleteBefore(key, offset)));
+      }
+    }
+  }
+
+  @Nullable PartitionState readState() {
+    open();
+    synchronized (this) {
+      if (!invalidating) {
+        return state();
+      }
+    }
+    // Between two generations there is no state, which a caller would take for a lost one.
+    largeLock.lock();
+    try {
+      return state();
+    } finally {
+      largeLock.unlock();
+    }
+  }
+
+  private synchronized @Nullable PartitionState state() {
+    return current == null ? null : current.state;
+  }
+
+  void writeState(PartitionState state) {
+    open();
+    if (!updateWithoutInvalidating(state)) {
+      holdingLargeLock(
+          () -> {
+            if (!updateWithoutInvalidating(state)) {
+              invalidate(state);
+            }
+          });
+    }
+  }
+
+  /** A first state, or one of the same generation, may be lost in a crash, so it can be queued. */
+  private synchronized boolean updateWithoutInvalidating(PartitionState state) {
+    if (invalidating) {
+      return false;
+    }
+    Generation target = current == null ? begin(state, null) : currentIf(state.generation());
+    if (target == null) {
+      return false;
+    }
+    target.state = state;
+    queueState();
+    return true;
+  }
+
+  /** Has the latest state written, however full the queue is. Frequent updates share one write. */
+  synchronized void queueState() {
+    Generation target = current;
+    if (target != null && !target.stateQueued) {
+      queue.force(
+          () -> {
+            synchronized (this) {
+              target.stateQueued = false;
+            }
+            writeBehind(target, () -> {});
+          });
+      target.stateQueued = true;
+    }
+  }
+
+  void delete() {
+    holdingLargeLock(() -> invalidate(null));
+  }
+
+  private void invalidate(@Nullable PartitionState next) {
+    boolean failedBefore;
+    synchronized (this) {
+      failedBefore = invalidating;
+      invalidating = true;
+      current = null;
+      open = true;
+    }
+    try {
+      fast.delete(key);
+    } finally {
+      if (next == null || failedBefore) {
+        large.delete(key);
+      }
+      if (next != null) {
+        large.writeState(key, next);
+      }
+    }
+    synchronized (this) {
+      if (next != null) {
+        begin(next, next);
+      }
+      invalidating = false;
+    }
+  }
+
+  private void holdingLargeLock(Runnable action) {
+    largeLock.lock();
+    try {
+      action.run();
+    } finally {
+      largeLock.unlock();
+    }
+  }
+}
