@@ -2,8 +2,8 @@ package io.recordcache.storage;
 
 import io.recordcache.storage.internal.disk.DiskStorage;
 import io.recordcache.storage.internal.memory.MemoryStorage;
-import java.nio.file.Path;
 import io.recordcache.storage.internal.tiered.TieredStorage;
+import java.nio.file.Path;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 

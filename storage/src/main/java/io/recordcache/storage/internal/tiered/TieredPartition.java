@@ -27,7 +27,7 @@ final class TieredPartition {
   private static final class Generation {
     PartitionState state;
 
-    /** The state that the large tier has. */
+    /** The state that the large tier has. Guarded by the large lock. */
     @Nullable PartitionState written;
 
     boolean stateQueued;
@@ -129,7 +129,14 @@ final class TieredPartition {
 
   private void writeRun(Generation target, long generation, Run run) {
     try {
-      writeBehind(target, () -> large.store(key, generation, run));
+      writeBehind(
+          target,
+          () -> {
+            if (!large.store(key, generation, run) && large.readState(key) == null) {
+              target.written =
+                  null; // It forgot the partition, so the next write starts with the state.
+            }
+          });
     } finally {
       synchronized (this) {
         target.queued.removeLast();

@@ -213,6 +213,15 @@ class TieredStorageTest {
   }
 
   @Test
+  void aLargeTierThatForgotThePartitionIsFilledAgain() {
+    assertThat(storage.readState(KEY)).isEqualTo(state(1, 0));
+    large.contents.delete(KEY);
+    storage.store(KEY, 1, run(0, 10, 1));
+    storage.store(KEY, 1, run(10, 20, 1));
+    await().until(() -> version(large.contents, 1, 15) == 1);
+  }
+
+  @Test
   void aFailedPromotionIsCountedAndStillAHit() {
     fast.failing.add("store");
     assertThat(version(storage, 1, 5)).isZero();
