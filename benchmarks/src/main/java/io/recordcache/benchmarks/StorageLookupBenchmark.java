@@ -123,6 +123,29 @@ public class StorageLookupBenchmark {
     }
   }
 
+  /** A disk storage that was filled, closed and opened again. */
+  @State(Scope.Benchmark)
+  public static class Disk {
+    ScratchDirectory directory;
+    RecordStorage storage;
+    PartitionKey[] keys;
+
+    @Setup
+    public void fill(Workload workload) throws IOException {
+      directory = new ScratchDirectory();
+      try (RecordStorage first = RecordStorage.onDisk(directory.path(), ROOM_TO_SPARE)) {
+        keys = workload.fill(first);
+      }
+      storage = RecordStorage.onDisk(directory.path(), ROOM_TO_SPARE);
+    }
+
+    @TearDown
+    public void close() throws IOException {
+      storage.close();
+      directory.close();
+    }
+  }
+
   /**
    * RocksDB at its best for this job: keyed by each batch's last offset so that a forward seek
    * finds it, fully compacted, not compressing twice, and with every block in its cache.
@@ -194,6 +217,11 @@ public class StorageLookupBenchmark {
   @Benchmark
   public Run memory(Workload workload, Memory memory) {
     return lookUp(memory.storage, memory.keys[workload.anyPartition()], workload.anyOffset());
+  }
+
+  @Benchmark
+  public Run disk(Workload workload, Disk disk) {
+    return lookUp(disk.storage, disk.keys[workload.anyPartition()], workload.anyOffset());
   }
 
   /** A new iterator for each lookup, as a cache needs in order to see its latest stores. */
