@@ -39,6 +39,7 @@ public final class KafkaCluster implements AutoCloseable {
   private final List<Relay> relays = new ArrayList<>();
   private final Thread shutdownHook = new Thread(this::destroy, "testkit-shutdown");
   private @Nullable Admin admin;
+  private @Nullable Security security;
 
   private KafkaCluster(boolean shared) {
     this.shared = shared;
@@ -55,7 +56,7 @@ public final class KafkaCluster implements AutoCloseable {
    */
   public static synchronized KafkaCluster shared() {
     if (sharedCluster == null) {
-      sharedCluster = new KafkaCluster(true).start(builder());
+      sharedCluster = new KafkaCluster(true).boot(builder());
     }
     return sharedCluster;
   }
@@ -73,6 +74,9 @@ public final class KafkaCluster implements AutoCloseable {
   /** A new, mutable map of what any client needs to connect directly, uncounted and undelayed. */
   public Map<String, Object> clientConfig() {
     Map<String, Object> config = new HashMap<>();
+    if (security != null) {
+      config.putAll(security.clientConfig(Access.PLAIN, Security.ADMIN));
+    }
     config.put("bootstrap.servers", bootstrapServers());
     config.put("retry.backoff.ms", "20");
     return config;
@@ -120,6 +124,7 @@ public final class KafkaCluster implements AutoCloseable {
     if (admin == null) {
       Map<String, Object> config = clientConfig();
       config.put("client.id", "testkit-admin");
+      config.put("metadata.recovery.strategy", "rebootstrap");
       config.put("reconnect.backoff.max.ms", "200");
       config.put("retry.backoff.max.ms", "200");
       admin = Admin.create(config);
@@ -135,6 +140,19 @@ public final class KafkaCluster implements AutoCloseable {
   /** Writes records, and reads them as the reference for a test. */
   public Records records() {
     return new Records(this);
+  }
+
+  /** Finds and moves partition leaders. */
+  public Leaders leaders() {
+    return new Leaders(this);
+  }
+
+  /** The users, certificates and ACLs of a cluster built with {@link Builder#secured}. */
+  public Security security() {
+    if (security == null) {
+      throw new IllegalStateException("This cluster was not built with secured()");
+    }
+    return security;
   }
 
   /** The first relay. */
@@ -168,8 +186,7 @@ public final class KafkaCluster implements AutoCloseable {
 
   /** Starts, side by side, every broker that is not running, and waits until all serve. */
   public void startAll() {
-    brokers.forEach(broker -> broker.process().relaunch());
-    brokers.forEach(Broker::awaitServing);
+    start(brokers);
   }
 
   /** Kills the brokers and deletes their data. Closing twice is harmless. */
@@ -179,6 +196,11 @@ public final class KafkaCluster implements AutoCloseable {
       destroy();
       Runtime.getRuntime().removeShutdownHook(shutdownHook);
     }
+  }
+
+  void start(List<Broker> some) {
+    some.forEach(broker -> broker.process().relaunch());
+    some.forEach(Broker::awaitServing);
   }
 
   void requirePrivate() {
@@ -196,11 +218,14 @@ public final class KafkaCluster implements AutoCloseable {
     BrokerMain.delete(directory.toFile());
   }
 
-  private KafkaCluster start(Builder options) {
+  private KafkaCluster boot(Builder options) {
     Runtime.getRuntime().addShutdownHook(shutdownHook);
     try {
       launch(options);
       brokers.forEach(Broker::awaitServing);
+      if (security != null) {
+        security.createScramUsers();
+      }
       return this;
     } catch (RuntimeException e) {
       destroy();
@@ -210,14 +235,18 @@ public final class KafkaCluster implements AutoCloseable {
 
   /** A single broker is its own controller; several have one apart, so that any may be stopped. */
   private synchronized void launch(Builder options) {
+    if (options.secured) {
+      security = new Security(this, directory.resolve("certificates"), options.users);
+    }
+    String protocol = options.secured ? "SASL_PLAINTEXT" : "PLAINTEXT";
     boolean combined = options.brokers == 1;
     int controllerPort = Ports.reserve();
-    Listener controller = Listener.direct("CONTROLLER", "PLAINTEXT", controllerPort);
+    Listener controller = Listener.direct("CONTROLLER", protocol, controllerPort);
     Map<String, String> common = BrokerSettings.of(options.brokers, options.fullSpeed);
     common.put(
         "controller.quorum.voters",
         (combined ? 0 : CONTROLLER_ID) + "@" + Ports.hostAndPort(controllerPort));
-    List<String> format = new ArrayList<>(List.of("--cluster-id=" + Uuid.randomUuid()));
+    List<String> format = List.of("--cluster-id=" + Uuid.randomUuid());
 
     if (!combined) {
       Map<String, String> settings = new HashMap<>(common);
@@ -231,16 +260,20 @@ public final class KafkaCluster implements AutoCloseable {
     for (int id = 0; id < options.brokers; id++) {
       int port = Ports.reserve();
       List<Listener> listeners = new ArrayList<>();
-      listeners.add(Listener.direct("DIRECT", "PLAINTEXT", port));
+      listeners.add(Listener.direct("DIRECT", protocol, port));
       for (int index = 0; index < options.relays; index++) {
         Listener relayed =
-            new Listener("RELAY" + index, "PLAINTEXT", Ports.reserve(), Ports.reserve());
+            new Listener("RELAY" + index, protocol, Ports.reserve(), Ports.reserve());
         listeners.add(relayed);
         relays.get(index).add(new RelayPort(id, relayed.advertisedPort(), relayed.port()));
       }
       Map<String, String> settings = new HashMap<>(common);
       settings.put("process.roles", combined ? "broker,controller" : "broker");
       settings.put("inter.broker.listener.name", "DIRECT");
+      if (security != null) {
+        listeners.addAll(security.listeners());
+        settings.putAll(security.brokerSettings(controller, listeners));
+      }
       settings.putAll(Listener.settings(listeners, controller, combined));
       if (options.racks) {
         settings.put("broker.rack", "rack-" + id);
@@ -264,9 +297,11 @@ public final class KafkaCluster implements AutoCloseable {
   /** The options of a private cluster. */
   public static final class Builder {
     private final Map<String, String> settings = new HashMap<>();
+    private final Map<String, String> users = new HashMap<>();
     private int brokers = 1;
     private int relays = 2;
     private boolean racks;
+    private boolean secured;
     private boolean fullSpeed;
 
     private Builder() {}
@@ -295,6 +330,18 @@ public final class KafkaCluster implements AutoCloseable {
       return this;
     }
 
+    /** Requires every client to use one of the ways in {@link Access}, and enforces ACLs. */
+    public Builder secured() {
+      secured = true;
+      return this;
+    }
+
+    /** As {@link #secured}, with one more user, whose password may hold any character. */
+    public Builder user(String name, String password) {
+      users.put(name, password);
+      return secured();
+    }
+
     /** For benchmarks: the full JIT, and Kafka's own heap size, thread counts and intervals. */
     public Builder fullSpeed() {
       fullSpeed = true;
@@ -303,7 +350,10 @@ public final class KafkaCluster implements AutoCloseable {
 
     /** Starts the cluster and waits until every broker serves. */
     public KafkaCluster start() {
-      return new KafkaCluster(false).start(this);
+      if (secured && brokers > 1) {
+        throw new IllegalStateException("A secured cluster has one broker, not " + brokers);
+      }
+      return new KafkaCluster(false).boot(this);
     }
 
     private static int positive(String name, int count) {

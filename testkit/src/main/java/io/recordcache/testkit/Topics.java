@@ -1,9 +1,11 @@
 package io.recordcache.testkit;
 
+import java.math.BigDecimal;
 import java.nio.file.Files;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -24,6 +26,9 @@ import org.apache.kafka.common.config.ConfigResource;
 
 /** Changes to a cluster's topics. Each method returns once its change is in effect. */
 public final class Topics {
+  /** The key of the records that {@link #compact} appends. */
+  public static final String FILLER_KEY = "testkit-filler";
+
   private static final AtomicInteger NEXT_NAME = new AtomicInteger();
 
   private final KafkaCluster cluster;
@@ -126,13 +131,36 @@ public final class Topics {
     Wait.result(cluster.admin().incrementalAlterConfigs(Map.of(resource(topic), changes)).all());
     Wait.until(
         topic + " has " + settings,
-        () -> settings(topic).entrySet().containsAll(settings.entrySet()));
+        () -> canonical(settings(topic)).entrySet().containsAll(canonical(settings).entrySet()));
+  }
+
+  /** A broker reports values as it parsed them: "0" as "0.0" for a ratio, "a, b" as "a,b". */
+  private static Map<String, String> canonical(Map<String, String> settings) {
+    Map<String, String> canonical = new HashMap<>(settings);
+    canonical.replaceAll(
+        (name, value) -> {
+          String text = value.replace(" ", "").toLowerCase(Locale.ROOT);
+          return text.matches("-?[0-9]*\\.?[0-9]+(e-?[0-9]+)?")
+              ? new BigDecimal(text).stripTrailingZeros().toPlainString()
+              : text;
+        });
+    return canonical;
   }
 
   /** Moves the log start up to {@code offset}. */
   public void deleteRecordsBefore(TopicPartition partition, long offset) {
     var request = Map.of(partition, RecordsToDelete.beforeOffset(offset));
     Wait.result(cluster.admin().deleteRecords(request).all());
+  }
+
+  /**
+   * Compacts all that a partition with {@code cleanup.policy=compact} holds now. The cleaner spares
+   * the active segment, so this first appends a record with {@link #FILLER_KEY} to begin a new one,
+   * and returns its offset. A tombstone or marker goes in a later call, {@code delete.retention.ms}
+   * after the first that saw it.
+   */
+  public long compact(TopicPartition partition) {
+    return new Compaction(cluster, partition).run();
   }
 
   public long startOffset(TopicPartition partition) {

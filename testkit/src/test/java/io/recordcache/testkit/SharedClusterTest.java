@@ -13,6 +13,8 @@ import org.apache.kafka.common.protocol.ApiKeys;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class SharedClusterTest {
   private final KafkaCluster cluster = KafkaCluster.shared();
@@ -65,6 +67,65 @@ class SharedClusterTest {
     assertThat(cluster.records().read(partition, 2, 7, IsolationLevel.READ_UNCOMMITTED))
         .extracting(RecordSnapshot::value)
         .containsExactly("v-4", "v-5", "v-6");
+  }
+
+  @Test
+  void compactionDropsOverwrittenValuesAndThenTombstones() {
+    Topics topics = cluster.topics();
+    topics.configure(
+        partition.topic(), Map.of("cleanup.policy", "compact", "delete.retention.ms", "0"));
+    cluster.records().write(partition, "old", 2);
+    cluster
+        .records()
+        .write(
+            Map.of(),
+            List.of(Records.of(partition, "key-0", "new"), Records.of(partition, "key-1", null)));
+
+    assertThat(topics.compact(partition)).isEqualTo(4);
+    assertThat(cluster.records().read(partition, 0, 3, IsolationLevel.READ_COMMITTED))
+        .extracting(RecordSnapshot::value)
+        .containsExactly("new");
+
+    topics.compact(partition);
+    assertThat(cluster.records().read(partition, IsolationLevel.READ_COMMITTED))
+        .extracting(RecordSnapshot::key)
+        .containsExactly("key-0", Topics.FILLER_KEY, Topics.FILLER_KEY);
+  }
+
+  @Test
+  void referenceReadHonoursTheIsolationLevel() {
+    try (var producer = cluster.producer(Map.of("transactional.id", Topics.uniqueName("tx")))) {
+      producer.initTransactions();
+      producer.beginTransaction();
+      Wait.result(producer.send(Records.of(partition, null, "aborted")));
+      producer.abortTransaction();
+      producer.beginTransaction();
+      Wait.result(producer.send(Records.of(partition, null, "committed")));
+      producer.commitTransaction();
+    }
+    cluster.topics().awaitNoOpenTransaction(partition);
+
+    assertThat(cluster.records().read(partition, IsolationLevel.READ_COMMITTED))
+        .extracting(RecordSnapshot::value)
+        .containsExactly("committed");
+    assertThat(cluster.records().read(partition, IsolationLevel.READ_UNCOMMITTED))
+        .extracting(RecordSnapshot::value)
+        .containsExactly("aborted", "committed");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"classic", "consumer"})
+  void groupsFormUnderEitherProtocol(String protocol) {
+    cluster.records().write(partition, "v", 1);
+    Map<String, Object> config = relay.clientConfig();
+    config.put("group.id", Topics.uniqueName("group"));
+    config.put("group.protocol", protocol);
+    config.put("fetch.max.wait.ms", "10");
+    try (var consumer = cluster.consumer(config)) {
+      consumer.subscribe(List.of(partition.topic()));
+      Wait.until("a record arrives", () -> !consumer.poll(Duration.ofMillis(100)).isEmpty());
+      assertThat(consumer.assignment()).containsExactly(partition);
+    }
   }
 
   private List<RecordSnapshot> readThroughRelay(int count) {
