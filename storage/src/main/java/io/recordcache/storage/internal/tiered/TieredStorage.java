@@ -113,10 +113,12 @@ public final class TieredStorage implements RecordStorage {
   @Override
   public StorageStats stats() {
     checkOpen();
+    // Queued runs count as the large tier's. Read first, none is missed as it moves there.
+    long queued = queue.bytes();
     StorageStats front = fast.stats();
     StorageStats back = large.stats();
     return new StorageStats(
-        front.sizeInBytes() + back.sizeInBytes(),
+        front.sizeInBytes() + Math.min(back.sizeInBytes() + queued, back.maxBytes()),
         front.maxBytes() + Math.min(back.maxBytes(), Long.MAX_VALUE - front.maxBytes()),
         back.evictions(), // What the fast tier evicts is not lost.
         front.errors() + back.errors() + faults.count());

@@ -41,6 +41,11 @@ final class WriteQueue {
     add(new Write(0, action));
   }
 
+  /** The bytes held by writes that have not finished. */
+  synchronized long bytes() {
+    return bytes;
+  }
+
   private void add(Write write) {
     if (closed) {
       throw new IllegalStateException("the storage is closed");

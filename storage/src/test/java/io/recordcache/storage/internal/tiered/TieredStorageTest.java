@@ -12,14 +12,18 @@ import io.recordcache.storage.Run;
 import io.recordcache.storage.StoredRange;
 import io.recordcache.storage.contract.RunBuilder;
 import java.nio.ByteBuffer;
+import java.nio.file.Path;
+import java.util.List;
 import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.FutureTask;
 import java.util.stream.Collectors;
+import java.util.stream.LongStream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.io.TempDir;
 
 @Timeout(25)
 class TieredStorageTest {
@@ -93,6 +97,18 @@ class TieredStorageTest {
       assertThat(version(storage, 1, 75)).isEqualTo(2);
       assertThat(version(storage, 1, 115)).isEqualTo(1);
       assertThat(storage.list(KEY, 0, 500)).containsExactly(new StoredRange(0, 120, 1200));
+    }
+  }
+
+  @Test
+  void queuedRunsCountInTheSize() throws Exception {
+    try (var hold = stallWriter()) {
+      hold.awaitReached();
+      fast.contents.deleteBefore(KEY, Long.MAX_VALUE);
+      long before = storage.stats().sizeInBytes();
+      storage.store(KEY, 1, run(200, 700, 1));
+      fast.contents.deleteBefore(KEY, Long.MAX_VALUE);
+      assertThat(storage.stats().sizeInBytes()).isGreaterThanOrEqualTo(before + 5000);
     }
   }
 
@@ -241,6 +257,24 @@ class TieredStorageTest {
   }
 
   @Test
+  void aBurstOfLargeRunsReachesADiskWholeAndIsServedAfterAReopen(@TempDir Path directory) {
+    List<Run> runs =
+        LongStream.range(0, 4)
+            .mapToObj(i -> new RunBuilder(i * 500, i).batches(500, 1, 16_000).build())
+            .toList();
+    try (RecordStorage first = overDisk(directory)) {
+      first.writeState(KEY, state(1, 0));
+      runs.forEach(run -> first.store(KEY, 1, run));
+      first.writeState(KEY, state(1, 1));
+      assertThat(first.stats().errors()).isZero();
+    }
+    try (RecordStorage second = overDisk(directory)) {
+      assertThat(second.readState(KEY)).isEqualTo(state(1, 1));
+      assertThat(LongStream.range(0, 2000)).allMatch(at -> version(second, 1, at) == at / 500);
+    }
+  }
+
+  @Test
   void refusesOneStorageAsBothTiers() {
     assertThatIllegalArgumentException()
         .isThrownBy(() -> RecordStorage.tiered(fast.contents, fast.contents));
@@ -250,6 +284,11 @@ class TieredStorageTest {
     FaultyStorage.Hold hold = large.holdBefore("store");
     storage.store(KEY, 1, run(1000, 1010, 1));
     return hold;
+  }
+
+  private static RecordStorage overDisk(Path directory) {
+    return RecordStorage.tiered(
+        RecordStorage.inMemory(4 << 20), RecordStorage.onDisk(directory, 256 << 20));
   }
 
   private static Set<Thread> writers() {
