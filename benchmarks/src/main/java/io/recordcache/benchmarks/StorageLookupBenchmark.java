@@ -47,7 +47,10 @@ import org.rocksdb.WriteOptions;
 @OutputTimeUnit(TimeUnit.NANOSECONDS)
 @Warmup(iterations = 2, time = 1)
 @Measurement(iterations = 3, time = 1)
-@Fork(value = 1, jvmArgsAppend = "-Xmx4g")
+// Warm-up touches all of a small young generation, so its page faults stay out of the figures.
+@Fork(
+    value = 1,
+    jvmArgsAppend = {"-Xmx4g", "-Xmn32m"})
 public class StorageLookupBenchmark {
   private static final long GENERATION = 1;
   private static final long ROOM_TO_SPARE = 3L << 30;
