@@ -32,6 +32,15 @@
   <build>
     <plugins>
       <plugin>
+        <artifactId>maven-surefire-plugin</artifactId>
+        <configuration>
+          <systemPropertyVariables>
+            <!-- The tests inject tens of thousands of faults. -->
+            <org.slf4j.simpleLogger.log.io.recordcache.storage.internal.disk>error</org.slf4j.simpleLogger.log.io.recordcache.storage.internal.disk>
+          </systemPropertyVariables>
+        </configuration>
+      </plugin>
+      <plugin>
         <artifactId>maven-jar-plugin</artifactId>
         <executions>
           <execution>

@@ -229,33 +229,29 @@ public final class DiskStorage implements RecordStorage {
   @Override
   public void writeState(PartitionKey key, PartitionState state) {
     requireOpen();
-    if (update(key, state)) {
+    Partition partition = current(key, state.generation());
+    if (partition != null && !partition.invalidating) {
+      partition.state = state; // The housekeeper writes it.
       return;
     }
     synchronized (lock) {
       requireOpen();
-      if (update(key, state)) {
-        return;
+      partition = current(key, state.generation());
+      if (partition == null) {
+        partition = new Partition(key, Salts.next(), state);
+        partition.invalidating = manifest.get(key) != null;
+        manifest.add(partition);
       }
-      boolean invalidates = manifest.get(key) != null;
-      manifest.add(new Partition(key, Salts.next(), state));
-      if (invalidates) {
-        segments.deleteDead();
-      }
-      writeManifest();
-      if (invalidates) {
-        commitInvalidation(key);
-      }
-    }
-  }
-
-  /** Sets a state that keeps its generation, for the housekeeper to write. False for any other. */
-  private boolean update(PartitionKey key, PartitionState state) {
-    Partition partition = current(key, state.generation());
-    if (partition != null) {
       partition.state = state;
+      if (partition.invalidating) {
+        segments.deleteDead();
+        writeManifest();
+        commitInvalidation(key);
+        partition.invalidating = false;
+      } else {
+        writeAndSettleManifest();
+      }
     }
-    return partition != null;
   }
 
   private void commitInvalidation(PartitionKey key) {
@@ -274,6 +270,18 @@ public final class DiskStorage implements RecordStorage {
       manifest.write();
     } catch (IOException e) {
       faults.report("cannot write the manifest", e);
+    }
+  }
+
+  /** Also finishes what failed invalidations, damage and forgotten partitions have left open. */
+  private void writeAndSettleManifest() {
+    writeManifest();
+    try {
+      if (manifest.isUncommitted()) {
+        manifest.commit();
+      }
+    } catch (IOException e) {
+      faults.report("cannot sync the manifest", e);
     }
   }
 
@@ -299,7 +307,7 @@ public final class DiskStorage implements RecordStorage {
       }
       segments.retryGarbage();
       manifest.acceptUpdates();
-      writeManifest();
+      writeAndSettleManifest();
     }
   }
 

@@ -44,6 +44,9 @@ final class Manifest {
   /** Whether the file is there and is known to hold no partition that memory does not. */
   private boolean trusted;
 
+  /** Whether a crash could bring back a partition that memory has let go of. */
+  private boolean uncommitted;
+
   // Both start false: the process before may have died just ahead of a sync.
   private boolean fileSynced;
   private boolean directorySynced;
@@ -61,6 +64,7 @@ final class Manifest {
     fileBytes = size;
     salt = contents.salt();
     trusted = contents.clean();
+    uncommitted = !trusted;
     contents.partitions().forEach(this::add);
     unwritten.clear();
   }
@@ -123,6 +127,7 @@ final class Manifest {
     unwritten.remove(partition);
     stateBytes -= partition.recordBytes;
     partition.index.clear();
+    uncommitted = true;
     if (trusted && partition.recordPosition != Partition.NOT_WRITTEN) {
       try {
         fileSynced = false;
@@ -281,6 +286,11 @@ final class Manifest {
       directory.sync();
       directorySynced = true;
     }
+    uncommitted = false;
+  }
+
+  boolean isUncommitted() {
+    return uncommitted;
   }
 
   void closeFile() {

@@ -18,6 +18,9 @@ final class Partition {
   /** The latest state. Set without a lock, since any state of this generation is as safe. */
   volatile PartitionState state;
 
+  /** Set until the end of the generation before is durable, so that a retry is no mere update. */
+  volatile boolean invalidating;
+
   // The rest is the manifest's, under the storage's lock.
 
   /** The state that the manifest has room for. */

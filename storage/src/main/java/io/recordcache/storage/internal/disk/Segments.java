@@ -14,6 +14,9 @@ import org.jspecify.annotations.Nullable;
 
 /** All segment files: appends to them, and evicts to stay in the room given. Needs the lock. */
 final class Segments {
+  /** Keeps every position in a segment within an int. */
+  private static final int MAX_RUN_BYTES = 1 << 30;
+
   private final Directory directory;
   private final Budget budget;
   private final Faults faults;
@@ -76,7 +79,7 @@ final class Segments {
    * @return false if it does not fit
    */
   boolean append(Partition partition, Run run, RunCutter cutter, long room) throws IOException {
-    if (cutter.totalBytes() > room - room / 8) {
+    if (cutter.totalBytes() > Math.min(room - room / 8, MAX_RUN_BYTES)) {
       return false;
     }
     boolean main = policy.admitsToMain(partition.token, (run.from() + run.to()) >>> 1);
