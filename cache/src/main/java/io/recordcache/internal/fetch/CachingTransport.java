@@ -1,0 +1,142 @@
+package io.recordcache.internal.fetch;
+
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+import org.apache.kafka.common.errors.LeaderNotAvailableException;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The fetch cache as one connection sees it: a transport that answers from the storage where its
+ * own leases allow, and from the transport that it wraps otherwise. Thread-safe.
+ *
+ * <p>Unlike other transports it reads the storage on the calling thread, so {@link #fetch} may
+ * block unless {@link #needsStorage} is false.
+ */
+public final class CachingTransport implements Transport {
+  private static final int MAX_PROBES = 5;
+
+  final FetchCache cache;
+  final Leases leases;
+  final Lookup lookup;
+  final Downloader downloader;
+  final RecentHits recentHits;
+  private final Transport upstream;
+
+  /**
+   * Wraps a transport.
+   *
+   * @param oneFetchAtATime whether the caller, like a consumer, sends a broker no fetch while
+   *     another is out, so that a parked one would hold up its next hit
+   */
+  public CachingTransport(FetchCache cache, Transport upstream, boolean oneFetchAtATime) {
+    this.cache = cache;
+    this.upstream = upstream;
+    leases = new Leases(cache, upstream);
+    lookup = new Lookup(cache);
+    downloader = new Downloader(cache, upstream, leases);
+    recentHits = new RecentHits(oneFetchAtATime);
+  }
+
+  @Override
+  public CompletableFuture<List<Reply>> fetch(Fetch fetch) {
+    return new FetchRound(this, fetch, cache.since(), 0).run();
+  }
+
+  @Override
+  public CompletableFuture<CleanupPolicy> cleanupPolicy(int broker, String topic) {
+    return upstream.cleanupPolicy(broker, topic);
+  }
+
+  /** Whether {@link #fetch} is likely to read the storage: never at the log's end. */
+  public boolean needsStorage(Fetch fetch) {
+    for (Fetch.Part part : fetch.parts()) {
+      Lease lease = leases.find(part.route().key());
+      if (lease == null || lease.partition.view().mayHold(part.offset())) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /** Stored batches from the one that covers an offset, if they need no word with the broker. */
+  public @Nullable Slice peek(Route route, long offset, int maxBytes, boolean readCommitted) {
+    Lease lease = leases.find(route.key());
+    if (lease != null
+        && lookup.stored(lease, route, offset, maxBytes, readCommitted, Lookup.NO_CALL)
+            instanceof Outcome.Hit hit) {
+      Slice slice = Objects.requireNonNull(hit.slice().limit(maxBytes, true));
+      cache.counters.hit(slice.sizeInBytes());
+      return slice;
+    }
+    return null;
+  }
+
+  /** The log's bounds, if a lease holds. */
+  public @Nullable Watermarks leasedMarks(Route route) {
+    Lease lease = leases.find(route.key());
+    LogView view =
+        lease == null
+            ? null
+            : lease.view(route.leaderEpoch(), cache.environment.nanoTime(), Lookup.NO_CALL);
+    return view == null ? null : view.marks();
+  }
+
+  /**
+   * Whether batches that were served earlier may still be. Those that passed through always may,
+   * like those in a consumer's own buffer.
+   *
+   * @param since a value of {@link FetchCache#since}, or {@code Long.MAX_VALUE}
+   * @return the log's bounds if so, unknown for batches that passed through; otherwise null
+   */
+  public @Nullable Watermarks recheck(Slice slice, long since) {
+    return slice.origin == null ? Watermarks.UNKNOWN : lookup.recheck(slice.origin, since);
+  }
+
+  /**
+   * Asks the leader now, which also renews the lease. The first call for a partition may read the
+   * storage.
+   *
+   * @return null if the partition cannot be probed; a failure if the leader refuses
+   */
+  public CompletableFuture<@Nullable Confirmation> confirm(Route route, @Nullable EpochEnd claim) {
+    return confirm(leases.of(route.key()), route, claim, cache.since(), MAX_PROBES);
+  }
+
+  private CompletableFuture<@Nullable Confirmation> confirm(
+      Lease lease, Route route, @Nullable EpochEnd claim, long since, int probesLeft) {
+    if (!lease.isPossible(route)) {
+      return CompletableFuture.completedFuture(null);
+    }
+    Reply refusal = lease.refusal(route, since);
+    if (refusal != null) {
+      return CompletableFuture.failedFuture(Objects.requireNonNull(refusal.error()));
+    }
+    LogView view = lease.view(route.leaderEpoch(), cache.environment.nanoTime(), 0, since);
+    if (view != null && view.question(route.leaderEpoch(), claim) == route.leaderEpoch()) {
+      EpochHistory history = view.history();
+      return CompletableFuture.completedFuture(
+          new Confirmation(
+              view.marks(),
+              history.isSettled(view.marks().high()),
+              claim == null ? Standing.CONFIRMED : history.check(claim)));
+    }
+    if (probesLeft == 0) {
+      return CompletableFuture.failedFuture(
+          new LeaderNotAvailableException(
+              "Broker " + route.leader() + " did not confirm " + route.topicPartition()));
+    }
+    return leases
+        .probe(List.of(new Leases.Need(lease, route, claim)), 0, since)
+        .thenCompose(answered -> confirm(lease, route, claim, since, probesLeft - 1));
+  }
+
+  /** Renews the leases in use that are due. Never blocks; call it every {@link #tickNanos}. */
+  public void renew() {
+    leases.renew();
+  }
+
+  public long tickNanos() {
+    return leases.tickNanos();
+  }
+}

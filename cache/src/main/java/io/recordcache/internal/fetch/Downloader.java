@@ -1,0 +1,133 @@
+package io.recordcache.internal.fetch;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import org.apache.kafka.common.errors.CorruptRecordException;
+import org.jspecify.annotations.Nullable;
+
+/** Sends one connection's downloads and takes in what they bring. Thread-safe. */
+final class Downloader {
+  /** With more than this waiting for the storage, replies wait for it too. */
+  private static final long MAX_UNSTORED_BYTES =
+      Math.min(64 << 20, Runtime.getRuntime().maxMemory() / 8);
+
+  private final FetchCache cache;
+  private final Transport upstream;
+  private final Leases leases;
+  private final RunWriter writer;
+
+  Downloader(FetchCache cache, Transport upstream, Leases leases) {
+    this.cache = cache;
+    this.upstream = upstream;
+    this.leases = leases;
+    this.writer = new RunWriter(cache, leases);
+  }
+
+  /** Downloads for the next request, which finds the result in the storage or with the lease. */
+  void sendInBackground(Fetch fetch, List<Download> downloads) {
+    if (!downloads.isEmpty()) {
+      downloads.forEach(download -> download.lease.background.begin(download, fetch.broker()));
+      // If the request fails, the next one sends it again, and in the end waits for it.
+      CompletableFuture<?> unused = send(fetch, downloads, 0);
+    }
+  }
+
+  /** Downloads, and stores the result whether or not anyone still waits for it. */
+  CompletableFuture<List<Reply>> send(Fetch fetch, List<Download> downloads, int maxWaitMs) {
+    List<Fetch.Part> parts = new ArrayList<>(downloads.size());
+    downloads.forEach(download -> parts.add(download.part));
+    return upstream
+        .fetch(fetch.with(parts, maxWaitMs))
+        .thenApply(replies -> land(fetch.broker(), downloads, replies, maxWaitMs))
+        .whenComplete(
+            (replies, failure) -> {
+              for (int i = 0; i < downloads.size(); i++) {
+                end(downloads.get(i), replies == null ? null : replies.get(i));
+              }
+            })
+        .thenCompose(replies -> whenStorageKeepsUp(downloads, replies));
+  }
+
+  private List<Reply> land(
+      int broker, List<Download> downloads, List<Reply> replies, int maxWaitMs) {
+    if (maxWaitMs == 0) {
+      leases.downloadTook(cache.environment.nanoTime() - downloads.get(0).stamp.nanos());
+    }
+    List<Reply> landed = new ArrayList<>(replies.size());
+    for (int i = 0; i < replies.size(); i++) {
+      landed.add(land(broker, downloads.get(i), replies.get(i)));
+    }
+    return landed;
+  }
+
+  private Reply land(int broker, Download download, Reply reply) {
+    Lease lease = download.lease;
+    Route route = download.part.route();
+    Slice slice = reply.hasBatches() ? reply.slices().get(0) : null;
+    EpochEnd claim = slice == null ? null : slice.claimBelow(Long.MAX_VALUE);
+    leases.observe(lease, broker, download.part, download.stamp, reply, claim);
+    cache.counters.bytesFromBrokers.add(reply.receivedBytes());
+    if (reply.error() instanceof CorruptRecordException) {
+      cache.counters.errors.increment();
+    }
+    Watermarks marks =
+        reply.marks().isKnown() || reply.error() != null
+            ? reply.marks()
+            : lease.partition.view().marks();
+    if (slice == null) {
+      return reply.with(marks, List.of());
+    }
+    boolean confirmable = claim != null && lease.isPossible(route);
+    (confirmable && lease.partition.topic.stored ? cache.counters.misses : cache.counters.bypasses)
+        .increment();
+    if (claim == null || !confirmable) {
+      return reply.with(marks, reply.slices());
+    }
+    RunNotes notes = notes(download, slice, claim, marks);
+    lease.partition.downloads.land(download, new Download.Landed(slice, notes));
+    lease.policy.refreshAhead(route.leader(), cache.environment.nanoTime());
+    Slice.Origin origin =
+        new Slice.Origin(
+            lease, download.generation, route.leaderEpoch(), notes.fetchedAtMs(), true);
+    return reply.with(marks, List.of(slice.with(slice.aborted, origin)));
+  }
+
+  private static RunNotes notes(Download download, Slice slice, EpochEnd claim, Watermarks marks) {
+    Slice plain = slice.below(Long.MAX_VALUE, true);
+    boolean transactional = plain == null || plain.to() < slice.to();
+    EpochEnd verdictClaim = null;
+    if (transactional && download.readCommitted) {
+      // A verdict rests on a marker somewhere below the last stable offset.
+      verdictClaim =
+          marks.lastStable() <= claim.endOffset()
+              ? claim
+              : new EpochEnd(download.part.route().leaderEpoch(), marks.lastStable());
+    }
+    return new RunNotes(download.stamp.wallMs(), claim, transactional, verdictClaim, slice.aborted);
+  }
+
+  private void end(Download download, @Nullable Reply reply) {
+    Download.Landed landed = download.landed;
+    if (landed != null && download.lease.partition.topic.stored) {
+      writer.write(download, landed);
+    } else {
+      download.lease.partition.downloads.remove(download);
+      download.offered.complete(null);
+    }
+    download.lease.background.finish(download, reply);
+    download.ended.complete(null);
+  }
+
+  private CompletableFuture<List<Reply>> whenStorageKeepsUp(
+      List<Download> downloads, List<Reply> replies) {
+    if (cache.unstoredBytes.get() <= MAX_UNSTORED_BYTES) {
+      return CompletableFuture.completedFuture(replies);
+    }
+    return CompletableFuture.allOf(
+            downloads.stream()
+                .map(download -> download.offered)
+                .toArray(CompletableFuture<?>[]::new))
+        .thenApply(stored -> replies);
+  }
+}

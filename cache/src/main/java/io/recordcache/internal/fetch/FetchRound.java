@@ -1,0 +1,251 @@
+package io.recordcache.internal.fetch;
+
+import io.recordcache.storage.internal.BatchHeader;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One try at answering a fetch. It looks up every partition and then does the first that applies:
+ *
+ * <ol>
+ *   <li>answers with the hits, while the other partitions move on in the background;
+ *   <li>waits for the probes that stand before hits, and tries again;
+ *   <li>downloads what it has claimed;
+ *   <li>waits for a download by someone else, and tries again;
+ *   <li>asks the broker, which alone may take the caller's wait.
+ * </ol>
+ */
+final class FetchRound {
+  /** After this many tries the broker is asked, whatever the cache might have. */
+  private static final int MAX_ROUNDS = 16;
+
+  /** How long past its usual time to wait for a connection that its owner may not be driving. */
+  private static final long JOIN_SLACK_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
+
+  private static final long MAX_JOIN_NANOS = TimeUnit.SECONDS.toNanos(1);
+
+  private final CachingTransport transport;
+  private final FetchCache cache;
+  private final Fetch fetch;
+  private final long since;
+  private final int round;
+  private final Budget budget;
+
+  private final List<Lease> leases = new ArrayList<>();
+  private final Map<Lease, Reply> answers = new HashMap<>();
+
+  /** Errors from before this call: passed on beside hits, but otherwise worth asking again. */
+  private final Map<Lease, Reply> oldErrors = new HashMap<>();
+
+  private final List<Leases.Need> unleased = new ArrayList<>();
+  private final Set<CompletableFuture<?>> confirmations = new LinkedHashSet<>();
+  private final List<Download> pending = new ArrayList<>();
+  private final List<Download> misses = new ArrayList<>();
+  private final List<Download> claimed = new ArrayList<>();
+
+  FetchRound(CachingTransport transport, Fetch fetch, long since, int round) {
+    this.transport = transport;
+    this.cache = transport.cache;
+    this.fetch = fetch;
+    this.since = since;
+    this.round = round;
+    this.budget = new Budget(fetch.maxBytes());
+  }
+
+  CompletableFuture<List<Reply>> run() {
+    fetch.parts().forEach(this::lookUp);
+    if (!unleased.isEmpty()) {
+      confirmations.add(
+          transport.leases.probe(unleased, cache.settings.maxStalenessNanos(), since));
+    }
+    if (!answers.isEmpty()) {
+      oldErrors.forEach(answers::putIfAbsent);
+      transport.downloader.sendInBackground(fetch, misses);
+      return CompletableFuture.completedFuture(replies());
+    }
+    if (!confirmations.isEmpty()) {
+      transport.downloader.sendInBackground(fetch, claimed);
+      return again(CompletableFuture.allOf(confirmations.toArray(CompletableFuture<?>[]::new)));
+    }
+    if (!claimed.isEmpty()) {
+      // A follower may lag behind the known end, and then only its own wait prevents a spin.
+      boolean leads = claimed.get(0).part.route().leader() == fetch.broker();
+      return download(leads ? 0 : fetch.maxWaitMs());
+    }
+    if (!pending.isEmpty()) {
+      return again(
+          CompletableFuture.anyOf(
+              pending.stream().map(this::endOf).toArray(CompletableFuture<?>[]::new)));
+    }
+    long pause =
+        fetch.maxWaitMs() == 0
+            ? 0
+            : transport.recentHits.pauseNanos(fetch.broker(), cache.environment.nanoTime());
+    if (pause == 0) {
+      return download(fetch.maxWaitMs());
+    }
+    transport.downloader.sendInBackground(fetch, misses);
+    CompletableFuture<List<Reply>> empty = new CompletableFuture<>();
+    Future<?> unused = cache.environment.schedule(pause, () -> empty.complete(replies()));
+    return empty;
+  }
+
+  private void lookUp(Fetch.Part part) {
+    Lease lease = transport.leases.of(part.route().key());
+    leases.add(lease);
+    budget.nextPartition(part.maxBytes());
+    Outcome outcome =
+        round < MAX_ROUNDS
+            ? transport.lookup.find(lease, fetch, part, Math.max(1, budget.available()), since)
+            : unclaimedMiss(lease, part);
+    if (outcome instanceof Outcome.Hit hit) {
+      serve(lease, part, hit.slice());
+      return;
+    }
+    transport.recentHits.missed(lease);
+    if (outcome instanceof Outcome.Unconfirmed unconfirmed) {
+      confirm(lease, part.route(), unconfirmed);
+    } else if (outcome instanceof Outcome.Pending waiting) {
+      pending.add(waiting.download());
+    } else if (outcome instanceof Outcome.Noticed noticed) {
+      pass(lease, part, noticed);
+    } else if (outcome instanceof Outcome.Miss miss) {
+      misses.add(miss.download());
+      if (miss.claimed()) {
+        claimed.add(miss.download());
+      }
+    }
+  }
+
+  private Outcome.Miss unclaimedMiss(Lease lease, Fetch.Part part) {
+    return new Outcome.Miss(new Download(lease, part, fetch.readCommitted(), cache.stamp()), false);
+  }
+
+  /** Takes a hit, and the stored runs that follow it without a hole, as far as the budget goes. */
+  private void serve(Lease lease, Fetch.Part part, Slice first) {
+    List<Slice> slices = new ArrayList<>();
+    Slice next = first;
+    while (next != null) {
+      Slice taken = budget.take(next);
+      if (taken == null) {
+        break;
+      }
+      slices.add(taken);
+      next =
+          taken.to() == next.to() && budget.available() >= BatchHeader.SIZE
+              ? following(lease, part.route(), taken)
+              : null;
+    }
+    if (slices.isEmpty()) {
+      return;
+    }
+    Reply reply = Reply.of(lease.partition.view().marks(), slices);
+    answers.put(lease, reply);
+    Background.Held held = lease.background.find(fetch, part);
+    if (held != null) {
+      lease.background.drop(held);
+    }
+    if (held == null || !first.wasDownloaded()) {
+      cache.counters.hit(reply.sizeInBytes());
+    }
+    transport.recentHits.hit(
+        lease, fetch.broker(), slices.get(slices.size() - 1).to(), cache.environment.nanoTime());
+  }
+
+  private @Nullable Slice following(Lease lease, Route route, Slice slice) {
+    Outcome outcome =
+        transport.lookup.stored(
+            lease, route, slice.to(), budget.available(), fetch.readCommitted(), since);
+    return outcome instanceof Outcome.Hit hit
+            && hit.slice().generation() == slice.generation()
+            && BatchHeader.baseOffset(hit.slice().array, hit.slice().start) >= slice.to()
+        ? hit.slice()
+        : null;
+  }
+
+  private void confirm(Lease lease, Route route, Outcome.Unconfirmed unconfirmed) {
+    Reply refusal = lease.refusal(route, since);
+    if (refusal != null) {
+      answers.put(lease, refusal);
+      return;
+    }
+    Reply earlier = lease.refusal(route, Long.MIN_VALUE);
+    if (earlier != null) {
+      oldErrors.put(lease, earlier);
+    }
+    if (unconfirmed.needsProbe()) {
+      unleased.add(new Leases.Need(lease, route, unconfirmed.claim()));
+    }
+    confirmations.add(lease.policy.whenKnown(route.leader(), since));
+  }
+
+  private void pass(Lease lease, Fetch.Part part, Outcome.Noticed noticed) {
+    Reply reply = noticed.reply();
+    if (reply.hasBatches()) {
+      Slice taken = budget.take(reply.slices().get(0));
+      if (taken == null) {
+        return;
+      }
+      answers.put(lease, reply.with(reply.marks(), List.of(taken)));
+    } else if (reply.error() == null || noticed.held().download().stamp.ticket() > since) {
+      answers.put(lease, reply);
+    } else {
+      oldErrors.put(lease, reply);
+      misses.add(unclaimedMiss(lease, part).download());
+    }
+    lease.background.drop(noticed.held());
+  }
+
+  private CompletableFuture<List<Reply>> download(int maxWaitMs) {
+    return transport
+        .downloader
+        .send(fetch, misses, maxWaitMs)
+        .thenApply(
+            replies -> {
+              for (int i = 0; i < replies.size(); i++) {
+                answers.put(misses.get(i).lease, replies.get(i));
+              }
+              return replies();
+            });
+  }
+
+  /** Completes when a download ends, or if it is another connection's, when it is overdue. */
+  private CompletableFuture<?> endOf(Download download) {
+    Leases owner = download.lease.owner;
+    if (owner == transport.leases) {
+      return download.ended;
+    }
+    long usual = Math.max(owner.usualDownloadNanos(), transport.leases.usualDownloadNanos());
+    CompletableFuture<?> ended = download.ended.copy();
+    Future<?> overdue =
+        cache.environment.schedule(
+            Math.min(MAX_JOIN_NANOS, usual + JOIN_SLACK_NANOS),
+            () -> {
+              download.lease.partition.downloads.abandon(download);
+              ended.complete(null);
+            });
+    return ended.whenComplete((done, failure) -> overdue.cancel(false));
+  }
+
+  private CompletableFuture<List<Reply>> again(CompletableFuture<?> after) {
+    return after.thenComposeAsync(
+        done -> new FetchRound(transport, fetch, since, round + 1).run(), cache.environment::read);
+  }
+
+  private List<Reply> replies() {
+    List<Reply> replies = new ArrayList<>(leases.size());
+    for (Lease lease : leases) {
+      Reply answer = answers.get(lease);
+      replies.add(answer != null ? answer : Reply.empty(lease.partition.view().marks()));
+    }
+    return replies;
+  }
+}

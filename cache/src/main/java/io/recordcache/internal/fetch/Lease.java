@@ -1,0 +1,116 @@
+package io.recordcache.internal.fetch;
+
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One connection's right to be served one partition from the cache. It is granted by a successful
+ * fetch or probe of the leader, counts from when that was sent, and belongs to one leader epoch.
+ */
+final class Lease {
+  private record Grant(Route route, Stamp sent) {}
+
+  private record Refusal(Route route, Reply reply, long ticket) {}
+
+  /** A probe in flight. */
+  record Probe(Fetch.Part part, Stamp sent, CompletableFuture<?> answered) {}
+
+  final Leases owner;
+  final CachedPartition partition;
+  final TopicPolicy policy;
+  final Background background = new Background();
+  volatile @Nullable Probe probe;
+
+  private final long maxStalenessNanos;
+  private volatile @Nullable Grant grant;
+  private volatile @Nullable Refusal refusal;
+  private volatile int unprobeableEpoch = -1;
+  private volatile boolean used;
+
+  // Guarded by this.
+  private long endedAtTicket;
+  private long idleSinceNanos;
+  private boolean everUsed;
+
+  Lease(Leases owner, CachedPartition partition, TopicPolicy policy, long maxStalenessNanos) {
+    this.owner = owner;
+    this.partition = partition;
+    this.policy = policy;
+    this.maxStalenessNanos = maxStalenessNanos;
+  }
+
+  /** Whether a lease can be had at all. If not, the partition bypasses the cache. */
+  boolean isPossible(Route route) {
+    return route.identifiesLog() && route.leaderEpoch() != unprobeableEpoch;
+  }
+
+  /**
+   * The partition's view, if the lease holds under this leader epoch. The grant is read first: the
+   * view is then at least as new as the reply that granted it.
+   */
+  @Nullable LogView view(int leaderEpoch, long nowNanos, long since) {
+    return view(leaderEpoch, nowNanos, maxStalenessNanos, since);
+  }
+
+  @Nullable LogView view(int leaderEpoch, long nowNanos, long limitNanos, long since) {
+    Grant held = grant;
+    if (held == null
+        || held.route.leaderEpoch() != leaderEpoch
+        || !held.sent.isFresh(nowNanos, limitNanos, since)) {
+      return null;
+    }
+    LogView view = partition.view();
+    return view.leaderEpoch() == leaderEpoch ? view : null;
+  }
+
+  /** Asks for renewal. Mostly a plain read, so that hits on several cores share no written line. */
+  void markUsed() {
+    if (!used) {
+      used = true;
+    }
+  }
+
+  /** The route to renew by, if the lease has been granted and was used within a time. */
+  synchronized @Nullable Route routeIfInUse(long nowNanos, long idleNanos) {
+    if (used) {
+      used = false;
+      everUsed = true;
+      idleSinceNanos = nowNanos;
+    }
+    Grant held = grant;
+    return held != null && everUsed && nowNanos - idleSinceNanos < idleNanos ? held.route : null;
+  }
+
+  boolean isHalfSpent(long nowNanos) {
+    Grant held = grant;
+    return held != null && nowNanos - held.sent.nanos() >= maxStalenessNanos / 2;
+  }
+
+  synchronized void grant(Route route, Stamp sent) {
+    Grant held = grant;
+    if (sent.ticket() > endedAtTicket && (held == null || sent.ticket() > held.sent.ticket())) {
+      grant = new Grant(route, sent);
+      refusal = null;
+    }
+  }
+
+  /** Ends the lease, and voids what requests sent before this ticket would grant. */
+  synchronized void end(Fetch.Part part, Reply reply, long ticket) {
+    grant = null;
+    endedAtTicket = Math.max(endedAtTicket, ticket);
+    if (part.isProbe()) {
+      refusal = new Refusal(part.route(), reply, ticket);
+    }
+  }
+
+  synchronized void endAsImpossible(Route route) {
+    unprobeableEpoch = route.leaderEpoch();
+    grant = null;
+  }
+
+  /** The error that the last probe by this route got, if it came after {@code since}. */
+  @Nullable Reply refusal(Route route, long since) {
+    Refusal last = refusal;
+    return last != null && last.ticket > since && last.route.equals(route) ? last.reply : null;
+  }
+}

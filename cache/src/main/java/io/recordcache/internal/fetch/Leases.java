@@ -1,0 +1,190 @@
+package io.recordcache.internal.fetch;
+
+import io.recordcache.storage.PartitionKey;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
+import org.apache.kafka.common.errors.CorruptRecordException;
+import org.apache.kafka.common.errors.TopicAuthorizationException;
+import org.jspecify.annotations.Nullable;
+
+/** One connection's leases, and the probes that win and renew them. Thread-safe. */
+final class Leases {
+  /** Below this, renewing ahead would be a busy loop, and each hit asks for itself. */
+  private static final long MIN_RENEWED_NANOS = TimeUnit.MILLISECONDS.toNanos(20);
+
+  private static final long MIN_IDLE_NANOS = TimeUnit.SECONDS.toNanos(30);
+  private static final long MAX_TICK_NANOS = TimeUnit.SECONDS.toNanos(1);
+
+  /** A lease to win, and a claim to ask about if nothing is more pressing. */
+  record Need(Lease lease, Route route, @Nullable EpochEnd claim) {}
+
+  private final FetchCache cache;
+  private final Transport upstream;
+  private final long maxStalenessNanos;
+  private final Map<PartitionKey, Lease> leases = new ConcurrentHashMap<>();
+  private final Map<CachedTopic, TopicPolicy> policies = new ConcurrentHashMap<>();
+  private final Map<Integer, CompletableFuture<?>> renewals = new ConcurrentHashMap<>();
+
+  /** A moving average of how long this connection's downloads take. */
+  private final AtomicLong usualDownloadNanos = new AtomicLong();
+
+  Leases(FetchCache cache, Transport upstream) {
+    this.cache = cache;
+    this.upstream = upstream;
+    this.maxStalenessNanos = cache.settings.maxStalenessNanos();
+  }
+
+  @Nullable Lease find(PartitionKey key) {
+    return leases.get(key);
+  }
+
+  /** A partition's lease, granted or not. The first call for a partition may read the storage. */
+  Lease of(PartitionKey key) {
+    Lease lease = leases.get(key);
+    if (lease != null) {
+      return lease;
+    }
+    CachedPartition partition = cache.partition(key);
+    TopicPolicy policy =
+        policies.computeIfAbsent(
+            partition.topic, topic -> new TopicPolicy(cache, upstream, key.topic(), topic));
+    return leases.computeIfAbsent(
+        key, unused -> new Lease(this, partition, policy, maxStalenessNanos));
+  }
+
+  long usualDownloadNanos() {
+    return usualDownloadNanos.get();
+  }
+
+  void downloadTook(long nanos) {
+    usualDownloadNanos.updateAndGet(usual -> usual == 0 ? nanos : usual + (nanos - usual) / 4);
+  }
+
+  /** Takes in any reply: a leader's success grants the lease, and its errors end it. */
+  void observe(
+      Lease lease, int broker, Fetch.Part part, Stamp sent, Reply reply, @Nullable EpochEnd last) {
+    Route route = part.route();
+    if (!lease.isPossible(route)) {
+      return;
+    }
+    boolean fromLeader = broker == route.leader();
+    if (isUnlikeKafka(part, reply)) {
+      lease.endAsImpossible(route);
+      cache.cannotProbe(route);
+    } else if (reply.error() != null) {
+      // Asking past the end casts no doubt on what is cached, and neither does a follower's lag.
+      boolean harmless =
+          reply.error() instanceof CorruptRecordException
+              || (reply.isOutOfRange()
+                  && !lease.partition.view().marks().contains(part.offset(), false));
+      if (reply.error() instanceof TopicAuthorizationException
+          || part.isProbe()
+          || (fromLeader && !harmless)) {
+        lease.end(part, reply, cache.stamp().ticket());
+      }
+    } else if (fromLeader && reply.marks().isKnown()) {
+      lease.partition.observe(part, reply, last);
+      lease.grant(route, sent);
+      cache.forgetPredecessors(lease.partition);
+    }
+  }
+
+  private static boolean isUnlikeKafka(Fetch.Part part, Reply reply) {
+    if (reply.error() != null) {
+      return part.isProbe() && reply.isOutOfRange();
+    }
+    return reply.marks().isKnown()
+        && (!reply.topicIdChecked() || (part.isProbe() && reply.diverging() == null));
+  }
+
+  /**
+   * Probes, with one request for each leader. A probe in flight is shared if its answer will do.
+   *
+   * @param limitNanos how old a probe from before {@code since} may be and still do
+   */
+  CompletableFuture<Void> probe(List<Need> needs, long limitNanos, long since) {
+    Set<CompletableFuture<?>> answers = new LinkedHashSet<>();
+    Map<Integer, Map<Lease, Fetch.Part>> byLeader = new LinkedHashMap<>();
+    long now = cache.environment.nanoTime();
+    for (Need need : needs) {
+      Route route = need.route;
+      int epoch = need.lease.partition.view().question(route.leaderEpoch(), need.claim);
+      Fetch.Part part = Fetch.Part.probe(route, epoch);
+      Lease.Probe flying = need.lease.probe;
+      if (flying != null
+          && !flying.answered().isDone()
+          && flying.part().equals(part)
+          && flying.sent().isFresh(now, limitNanos, since)) {
+        answers.add(flying.answered());
+      } else {
+        byLeader.computeIfAbsent(route.leader(), id -> new LinkedHashMap<>()).put(need.lease, part);
+      }
+    }
+    byLeader.forEach((leader, parts) -> answers.add(send(leader, parts)));
+    return CompletableFuture.allOf(answers.toArray(CompletableFuture<?>[]::new));
+  }
+
+  private CompletableFuture<?> send(int leader, Map<Lease, Fetch.Part> probes) {
+    Stamp sent = cache.stamp();
+    List<Lease> asking = List.copyOf(probes.keySet());
+    List<Fetch.Part> parts = List.copyOf(probes.values());
+    CompletableFuture<?> answered =
+        upstream
+            .fetch(new Fetch(leader, parts, false, 0, 0, 1))
+            .thenAccept(
+                replies -> {
+                  for (int i = 0; i < parts.size(); i++) {
+                    observe(asking.get(i), leader, parts.get(i), sent, replies.get(i), null);
+                  }
+                });
+    probes.forEach((lease, part) -> lease.probe = new Lease.Probe(part, sent, answered));
+    return answered;
+  }
+
+  /** How often {@link #renew} should be called. */
+  long tickNanos() {
+    return maxStalenessNanos < MIN_RENEWED_NANOS
+        ? MAX_TICK_NANOS
+        : Math.min(maxStalenessNanos / 8, MAX_TICK_NANOS);
+  }
+
+  /**
+   * Renews all of a broker's leases in use as soon as one of them is half spent, so that they come
+   * to share one request. Never blocks.
+   */
+  void renew() {
+    long now = cache.environment.nanoTime();
+    long idleNanos = Math.max(MIN_IDLE_NANOS, maxStalenessNanos);
+    Map<Integer, Map<Lease, Fetch.Part>> inUse = new LinkedHashMap<>();
+    Set<Integer> due = new HashSet<>();
+    for (Lease lease : leases.values()) {
+      lease.background.dropIfForgotten(now);
+      Route route = lease.routeIfInUse(now, idleNanos);
+      if (route != null && maxStalenessNanos >= MIN_RENEWED_NANOS) {
+        int epoch = lease.partition.view().question(route.leaderEpoch(), null);
+        inUse
+            .computeIfAbsent(route.leader(), id -> new LinkedHashMap<>())
+            .put(lease, Fetch.Part.probe(route, epoch));
+        lease.policy.refreshAhead(route.leader(), now);
+        if (lease.isHalfSpent(now)) {
+          due.add(route.leader());
+        }
+      }
+    }
+    inUse.forEach(
+        (leader, probes) -> {
+          CompletableFuture<?> last = renewals.get(leader);
+          if (due.contains(leader) && (last == null || last.isDone())) {
+            renewals.put(leader, send(leader, probes));
+          }
+        });
+  }
+}

@@ -1,0 +1,26 @@
+package io.recordcache.internal.fetch;
+
+import org.jspecify.annotations.Nullable;
+
+/** What stands between one partition of a fetch and its answer. */
+sealed interface Outcome {
+  /** Batches that may be served now. */
+  record Hit(Slice slice) implements Outcome {}
+
+  /** Batches that may be served once the leader, or the topic's policy, has been asked. */
+  record Unconfirmed(boolean needsProbe, @Nullable EpochEnd claim) implements Outcome {}
+
+  /** A download that may bring the batches. */
+  record Pending(Download download) implements Outcome {}
+
+  /** What the broker said to a download in the background. */
+  record Noticed(Background.Held held, Reply reply) implements Outcome {}
+
+  /**
+   * The broker must be asked.
+   *
+   * @param claimed whether others may already be waiting for this download, so that it must be sent
+   *     and must not be parked
+   */
+  record Miss(Download download, boolean claimed) implements Outcome {}
+}

@@ -1,0 +1,156 @@
+package io.recordcache.internal.fetch;
+
+import io.recordcache.storage.Run;
+import io.recordcache.storage.StoredRange;
+import io.recordcache.storage.internal.BatchHeader;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/** Takes landed downloads to the storage, off the thread that received them. */
+final class RunWriter {
+  /** A storage may repeat a run's notes for each block of it, so they are kept short. */
+  private static final int MAX_ABORTED_BOUNDS = 32;
+
+  /** One each for the tip, the download's own claim, and where the leader took over. */
+  private static final int MAX_PROBES = 3;
+
+  private final FetchCache cache;
+  private final Leases leases;
+
+  RunWriter(FetchCache cache, Leases leases) {
+    this.cache = cache;
+    this.leases = leases;
+  }
+
+  void write(Download download, Download.Landed landed) {
+    cache.unstoredBytes.addAndGet(landed.slice().sizeInBytes());
+    confirmThenStore(download, landed, MAX_PROBES);
+  }
+
+  private void confirmThenStore(Download download, Download.Landed landed, int probesLeft) {
+    if (probesLeft == 0 || !needsProbe(download, landed.notes())) {
+      cache.environment.write(() -> store(download, landed));
+      return;
+    }
+    Leases.Need need = new Leases.Need(download.lease, download.part.route(), landed.notes().claim);
+    CompletableFuture<?> unused =
+        leases
+            .probe(List.of(need), Long.MAX_VALUE, Lookup.NO_CALL)
+            .whenComplete(
+                (answered, failure) ->
+                    confirmThenStore(download, landed, failure == null ? probesLeft - 1 : 0));
+  }
+
+  private static boolean needsProbe(Download download, RunNotes notes) {
+    LogView view = download.lease.partition.view();
+    Route route = download.part.route();
+    if (view.generation() != download.generation
+        || view.leaderEpoch() > route.leaderEpoch()
+        || !download.lease.isPossible(route)) {
+      return false;
+    }
+    EpochEnd verdictClaim = notes.verdictClaim;
+    return view.leaderEpoch() < route.leaderEpoch()
+        || view.tipStanding() == Standing.UNKNOWN
+        || view.history().check(notes.claim) == Standing.UNKNOWN
+        || (verdictClaim != null
+            && verdictClaim.epoch() > notes.claim.epoch()
+            && !view.history().knowsTakeover());
+  }
+
+  private void store(Download download, Download.Landed landed) {
+    CachedPartition partition = download.lease.partition;
+    try {
+      partition.store(download.generation, landed.notes().claim, () -> runs(download, landed));
+    } finally {
+      cache.unstoredBytes.addAndGet(-landed.slice().sizeInBytes());
+      partition.downloads.remove(download);
+      download.offered.complete(null);
+    }
+  }
+
+  private static List<Run> runs(Download download, Download.Landed landed) {
+    RunNotes notes = landed.notes();
+    EpochEnd verdictClaim = notes.verdictClaim;
+    Pieces pieces = new Pieces(landed.slice());
+    if (verdictClaim != null) {
+      EpochHistory history = download.lease.partition.view().history();
+      if (verdictClaim.epoch() == history.leaderEpoch) {
+        verdictClaim = history.claimUpTo(verdictClaim.endOffset());
+      }
+      long[] aborted = notes.aborted;
+      int done = 0;
+      for (; aborted.length - done > MAX_ABORTED_BOUNDS; done += MAX_ABORTED_BOUNDS) {
+        long[] bounds = Arrays.copyOfRange(aborted, done, done + MAX_ABORTED_BOUNDS);
+        pieces.cut(bounds[bounds.length - 1], notes.with(verdictClaim, bounds));
+      }
+      notes = notes.with(verdictClaim, Arrays.copyOfRange(aborted, done, aborted.length));
+    } else if (notes.transactional) {
+      inheritVerdicts(download, landed, pieces);
+    }
+    pieces.cut(Long.MAX_VALUE, notes);
+    return pieces.runs;
+  }
+
+  /** Keeps a read_uncommitted download from erasing the verdicts of the runs that it replaces. */
+  private static void inheritVerdicts(Download download, Download.Landed landed, Pieces pieces) {
+    CachedPartition partition = download.lease.partition;
+    Slice slice = landed.slice();
+    for (StoredRange stored : partition.list(slice.from(), slice.to())) {
+      long at = Math.max(stored.from(), slice.from());
+      while (at < Math.min(stored.to(), slice.to())) {
+        CachedPartition.Loaded old = partition.load(download.generation, at, slice.sizeInBytes());
+        if (old == null) {
+          break;
+        }
+        RunNotes notes = old.notes();
+        if (notes.verdictClaim != null
+            && partition.view().history().check(notes.claim) != Standing.DIVERGED
+            && !download.lease.policy.isExpired(notes.fetchedAtMs(), 0)) {
+          pieces.cut(old.slice().from(), landed.notes());
+          pieces.cutCovered(old.slice(), notes, landed.notes());
+        }
+        at = old.slice().to();
+      }
+    }
+  }
+
+  /** Cuts a slice into runs from left to right, leaving no hole between them. */
+  private static final class Pieces {
+    final List<Run> runs = new ArrayList<>();
+    private @Nullable Slice rest;
+
+    Pieces(Slice slice) {
+      rest = slice;
+    }
+
+    /** Makes a run of the remaining batches that end by an offset. */
+    void cut(long end, RunNotes notes) {
+      Slice whole = rest;
+      Slice piece = whole == null ? null : whole.below(end);
+      if (whole != null && piece != null) {
+        runs.add(
+            new Run(
+                piece.from(),
+                piece.to(),
+                notes.encode(),
+                piece.array,
+                piece.start,
+                piece.sizeInBytes()));
+        rest = piece.to() == whole.to() ? null : whole.from(piece.to());
+      }
+    }
+
+    /** As {@link #cut} at an older slice's end; a batch that it lacked gets the fallback notes. */
+    void cutCovered(Slice old, RunNotes notes, RunNotes fallback) {
+      Slice whole = rest;
+      if (whole != null && BatchHeader.baseOffset(whole.array, whole.start) < old.from()) {
+        cut(Slice.nextOffset(whole.array, whole.start), fallback);
+      }
+      cut(old.to(), notes);
+    }
+  }
+}

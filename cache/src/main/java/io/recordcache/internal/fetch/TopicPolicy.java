@@ -1,0 +1,102 @@
+package io.recordcache.internal.fetch;
+
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** One connection's knowledge of how a topic is cleaned, and so how long its batches may live. */
+final class TopicPolicy {
+  private static final Logger LOG = LoggerFactory.getLogger(TopicPolicy.class);
+
+  private record Known(CleanupPolicy policy, Stamp asked) {}
+
+  private final FetchCache cache;
+  private final Transport upstream;
+  private final String name;
+  private final CachedTopic topic;
+  private volatile @Nullable Known known;
+  private @Nullable CompletableFuture<?> asking;
+
+  TopicPolicy(FetchCache cache, Transport upstream, String name, CachedTopic topic) {
+    this.cache = cache;
+    this.upstream = upstream;
+    this.name = name;
+    this.topic = topic;
+  }
+
+  private boolean matters() {
+    return topic.stored && !topic.declaredAppendOnly;
+  }
+
+  boolean isKnown(long nowNanos, long since) {
+    Known now = known;
+    return !matters()
+        || (now != null && now.asked.isFresh(nowNanos, cache.settings.policyNanos(), since));
+  }
+
+  /** Asks if the policy is not known or is half way to not being. */
+  void refreshAhead(int broker, long nowNanos) {
+    Known now = known;
+    if (matters()
+        && (now == null || nowNanos - now.asked.nanos() >= cache.settings.policyNanos() / 2)) {
+      // A failure leaves the policy to run out, and then whoever needs it asks and is told why.
+      CompletableFuture<?> unused = ask(broker);
+    }
+  }
+
+  CompletableFuture<?> whenKnown(int broker, long since) {
+    return isKnown(cache.environment.nanoTime(), since)
+        ? CompletableFuture.completedFuture(null)
+        : ask(broker);
+  }
+
+  private synchronized CompletableFuture<?> ask(int broker) {
+    if (asking == null || asking.isDone()) {
+      Stamp asked = cache.stamp();
+      asking = upstream.cleanupPolicy(broker, name).thenAccept(policy -> learn(policy, asked));
+    }
+    return asking;
+  }
+
+  private void learn(CleanupPolicy policy, Stamp asked) {
+    if (policy.kind() == CleanupPolicy.Kind.COMPACTED) {
+      topic.compactedAtMs.accumulateAndGet(asked.wallMs(), Math::max);
+    }
+    known = new Known(policy, asked);
+    if (policy.kind() != CleanupPolicy.Kind.APPEND_ONLY && !topic.ageLimitLogged.getAndSet(true)) {
+      LOG.info(
+          "Topic {} {}, so its batches are cached for at most {} ms (compactedMaxAge). List a topic"
+              + " that is never compacted in appendOnlyTopics.",
+          name,
+          policy.kind() == CleanupPolicy.Kind.COMPACTED
+              ? "is compacted"
+              : "has a cleanup.policy that this client may not read",
+          compactedLimitMs(policy));
+    }
+  }
+
+  private long compactedLimitMs(CleanupPolicy policy) {
+    return Math.min(cache.settings.compactedMaxAgeMs(), policy.deleteRetentionMs() / 2);
+  }
+
+  /** Whether batches fetched then are too old, given at least {@code graceMs} to live. */
+  boolean isExpired(long fetchedAtMs, long graceMs) {
+    long limit = cache.settings.maxAgeMs();
+    if (matters()) {
+      Known now = known;
+      CleanupPolicy policy = now == null ? CleanupPolicy.UNREADABLE : now.policy;
+      long compactedAt = topic.compactedAtMs.get();
+      if (policy.kind() != CleanupPolicy.Kind.APPEND_ONLY
+          || (compactedAt > 0 && fetchedAtMs - compactedAt <= cache.settings.compactedMaxAgeMs())) {
+        limit = Math.min(limit, compactedLimitMs(policy));
+      }
+    }
+    if (limit == Long.MAX_VALUE) {
+      return false;
+    }
+    // A negative age means that the clock was set back, by an unknown amount.
+    long age = cache.environment.currentTimeMillis() - fetchedAtMs;
+    return age < 0 || age >= Math.max(limit, graceMs);
+  }
+}

@@ -1,0 +1,17 @@
+package io.recordcache.internal.fetch;
+
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+
+/**
+ * Fetches from brokers with one set of credentials. Thread-safe. A future fails if the whole
+ * request does, and may complete on an I/O thread, so whatever depends on it must not block.
+ */
+public interface Transport {
+
+  /** A reply for each part, in the parts' order. */
+  CompletableFuture<List<Reply>> fetch(Fetch fetch);
+
+  /** Asks a broker how a topic is cleaned. */
+  CompletableFuture<CleanupPolicy> cleanupPolicy(int broker, String topic);
+}

@@ -1,0 +1,8 @@
+/**
+ * The fetch cache: a transport that wraps a transport. It owns no thread and no socket, and uses no
+ * Kafka internals. Not API: it changes without notice.
+ */
+@NullMarked
+package io.recordcache.internal.fetch;
+
+import org.jspecify.annotations.NullMarked;
