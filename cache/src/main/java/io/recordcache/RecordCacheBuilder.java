@@ -1,10 +1,13 @@
 package io.recordcache;
 
+import io.recordcache.internal.fetch.FetchSettings;
+import io.recordcache.internal.read.ClientSettings;
 import io.recordcache.storage.RecordStorage;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Objects;
+import java.util.concurrent.TimeUnit;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
@@ -115,6 +118,25 @@ public final class RecordCacheBuilder {
   public RecordCacheBuilder offline(boolean offline) {
     this.offline = offline;
     return this;
+  }
+
+  /**
+   * Builds the cache, without connecting. If this throws, the storage is left open.
+   *
+   * @throws org.apache.kafka.common.config.ConfigException if a consumer setting is invalid
+   */
+  public RecordCache build() {
+    return new DefaultRecordCache(this);
+  }
+
+  FetchSettings fetchSettings(ClientSettings client) {
+    return new FetchSettings(
+        TimeUnit.NANOSECONDS.convert(maxStaleness),
+        TimeUnit.MILLISECONDS.convert(compactedMaxAge),
+        maxAge == null ? Long.MAX_VALUE : TimeUnit.MILLISECONDS.convert(maxAge),
+        topics == null ? topic -> true : topics.asMatchPredicate(),
+        appendOnlyTopics == null ? topic -> false : appendOnlyTopics.asMatchPredicate(),
+        String.join(",", client.bootstrapServers()));
   }
 
   private static Duration notNegative(String name, Duration value) {

@@ -1,0 +1,301 @@
+package io.recordcache;
+
+import io.recordcache.internal.decode.Batches;
+import io.recordcache.internal.decode.Decoder;
+import io.recordcache.internal.fetch.Counters;
+import io.recordcache.internal.fetch.FetchCache;
+import io.recordcache.internal.fetch.Watermarks;
+import io.recordcache.internal.kafka.Attachments;
+import io.recordcache.internal.kafka.KafkaBrokers;
+import io.recordcache.internal.kafka.NoBrokers;
+import io.recordcache.internal.read.BackwardSource;
+import io.recordcache.internal.read.Brokers;
+import io.recordcache.internal.read.ClientSettings;
+import io.recordcache.internal.read.Failures;
+import io.recordcache.internal.read.ForwardSource;
+import io.recordcache.internal.read.LiveLogs;
+import io.recordcache.internal.read.Logs;
+import io.recordcache.internal.read.OfflineLogs;
+import io.recordcache.internal.read.ReadContext;
+import io.recordcache.internal.read.Threads;
+import io.recordcache.internal.read.Windows;
+import io.recordcache.storage.RecordStorage;
+import io.recordcache.storage.StorageStats;
+import java.time.Instant;
+import java.util.Collection;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.serialization.Deserializer;
+import org.jspecify.annotations.Nullable;
+
+/** Puts a cache's parts together, checks arguments, and closes the parts in order. */
+final class DefaultRecordCache implements RecordCache {
+  private static final long DEFAULT_STORAGE_BYTES = 256 << 20;
+
+  private final Threads threads = new Threads();
+  private final RecordStorage storage;
+  private final FetchCache fetchCache;
+  private final Decoder decoder;
+  private final Logs logs;
+  private final ReadContext reads;
+  private final Lookups lookups;
+  private final Attachments attachments;
+  private final boolean offline;
+  private final AtomicBoolean closed = new AtomicBoolean();
+
+  /** Kept from just before the storage is closed, when it stops answering. */
+  private volatile @Nullable StorageStats finalStorageStats;
+
+  DefaultRecordCache(RecordCacheBuilder options) {
+    ClientSettings client = ClientSettings.parse(options.config);
+    offline = options.offline;
+    Brokers brokers =
+        offline || client.bootstrapServers().isEmpty()
+            ? new NoBrokers()
+            : new KafkaBrokers(options.config, client, threads.factory("io"));
+    storage =
+        options.storage != null
+            ? options.storage
+            : RecordStorage.inMemory(
+                Math.min(DEFAULT_STORAGE_BYTES, Runtime.getRuntime().maxMemory() / 4));
+    fetchCache = new FetchCache(storage, options.fetchSettings(client), threads);
+    decoder = new Decoder(options.maxBatchBytes, options.decodeThreads, options.decodedBytes);
+    logs =
+        offline
+            ? new OfflineLogs(fetchCache, decoder, client)
+            : new LiveLogs(fetchCache, brokers, client);
+    reads = new ReadContext(logs, fetchCache, new Windows(options.readAheadBytes));
+    lookups = new Lookups(logs, decoder, threads);
+    attachments = new Attachments(fetchCache);
+  }
+
+  @Override
+  public Optional<ConsumerRecord<byte[], byte[]>> get(TopicPartition partition, long offset) {
+    Arguments.checkOffset(partition, offset);
+    checkOpen();
+    return lookups.get(partition, offset);
+  }
+
+  @Override
+  public <K, V> Optional<ConsumerRecord<K, V>> get(
+      TopicPartition partition, long offset, Deserializer<K> keys, Deserializer<V> values) {
+    Deserializers<K, V> deserializers = new Deserializers<>(keys, values);
+    return get(partition, offset).map(deserializers);
+  }
+
+  @Override
+  public CompletableFuture<Optional<ConsumerRecord<byte[], byte[]>>> getAsync(
+      TopicPartition partition, long offset) {
+    checkOpen();
+    return lookups.getAsync(new RecordAddress(partition, offset), Function.identity());
+  }
+
+  @Override
+  public <K, V> CompletableFuture<Optional<ConsumerRecord<K, V>>> getAsync(
+      TopicPartition partition, long offset, Deserializer<K> keys, Deserializer<V> values) {
+    checkOpen();
+    return lookups.getAsync(
+        new RecordAddress(partition, offset), new Deserializers<>(keys, values));
+  }
+
+  @Override
+  public Map<RecordAddress, ConsumerRecord<byte[], byte[]>> getAll(
+      Collection<RecordAddress> addresses) {
+    checkOpen();
+    return lookups.getAll(List.copyOf(addresses), Function.identity());
+  }
+
+  @Override
+  public <K, V> Map<RecordAddress, ConsumerRecord<K, V>> getAll(
+      Collection<RecordAddress> addresses, Deserializer<K> keys, Deserializer<V> values) {
+    checkOpen();
+    return lookups.getAll(List.copyOf(addresses), new Deserializers<>(keys, values));
+  }
+
+  @Override
+  public Map<RecordAddress, CompletableFuture<Optional<ConsumerRecord<byte[], byte[]>>>>
+      getAllAsync(Collection<RecordAddress> addresses) {
+    return getAllAsync(addresses, Function.identity());
+  }
+
+  @Override
+  public <K, V> Map<RecordAddress, CompletableFuture<Optional<ConsumerRecord<K, V>>>> getAllAsync(
+      Collection<RecordAddress> addresses, Deserializer<K> keys, Deserializer<V> values) {
+    return getAllAsync(addresses, new Deserializers<>(keys, values));
+  }
+
+  private <T> Map<RecordAddress, CompletableFuture<Optional<T>>> getAllAsync(
+      Collection<RecordAddress> addresses, Function<ConsumerRecord<byte[], byte[]>, T> convert) {
+    checkOpen();
+    Map<RecordAddress, CompletableFuture<Optional<T>>> futures = new LinkedHashMap<>();
+    for (RecordAddress address : List.copyOf(addresses)) {
+      futures.computeIfAbsent(address, unused -> lookups.getAsync(address, convert));
+    }
+    return futures;
+  }
+
+  @Override
+  public RecordReader read(TopicPartition partition) {
+    Arguments.checkPartition(partition);
+    return readForward(partition, -1, Long.MAX_VALUE);
+  }
+
+  @Override
+  public RecordReader read(TopicPartition partition, long from, long to) {
+    Arguments.checkRange(partition, from, to);
+    return readForward(partition, from, to);
+  }
+
+  private RecordReader readForward(TopicPartition partition, long from, long to) {
+    checkOpen();
+    ForwardSource source = ForwardSource.open(reads, partition, from, to, false);
+    return decoder.forward(partition, source, source.range().from(), source.range().to());
+  }
+
+  @Override
+  public RecordReader readBackward(TopicPartition partition, long to) {
+    Arguments.checkOffset(partition, to);
+    checkOpen();
+    BackwardSource source = BackwardSource.open(reads, partition, to);
+    return decoder.backward(partition, source, source.to());
+  }
+
+  @Override
+  public FetchResult fetch(FetchQuery query) {
+    checkOpen();
+    return FetchResults.of(query, Failures.await(logs.fetch(query)), decoder);
+  }
+
+  @Override
+  public List<TopicPartition> partitions(String topic) {
+    Objects.requireNonNull(topic, "topic");
+    checkOpen();
+    return Failures.await(logs.partitions(topic));
+  }
+
+  @Override
+  public OffsetRange offsets(TopicPartition partition) {
+    Arguments.checkPartition(partition);
+    checkOpen();
+    Watermarks marks = Failures.await(logs.bounds(partition, null)).marks();
+    return new OffsetRange(marks.logStart(), marks.end(logs.readCommitted()));
+  }
+
+  @Override
+  public OptionalLong offsetAt(TopicPartition partition, Instant time) {
+    Arguments.checkPartition(partition);
+    checkOpen();
+    return Failures.await(logs.offsetAt(partition, firstTimestampAtOrAfter(time)));
+  }
+
+  /** Timestamps are whole milliseconds, and Kafka gives negative ones other meanings. */
+  private static long firstTimestampAtOrAfter(Instant time) {
+    if (time.isBefore(Instant.EPOCH)) {
+      return 0;
+    }
+    return time.isAfter(Instant.ofEpochMilli(Long.MAX_VALUE))
+        ? Long.MAX_VALUE
+        : time.plusNanos(999_999).toEpochMilli();
+  }
+
+  @Override
+  public WarmResult warm(TopicPartition partition, long from, long to) {
+    return warm(partition, from, to, progress -> {});
+  }
+
+  @Override
+  public WarmResult warm(
+      TopicPartition partition, long from, long to, Consumer<WarmProgress> progress) {
+    Arguments.checkRange(partition, from, to);
+    Objects.requireNonNull(progress, "progress");
+    checkOpen();
+    try (ForwardSource source = ForwardSource.open(reads, partition, from, to, true)) {
+      OffsetRange range = source.range();
+      for (Batches batches = source.read(from);
+          batches != null;
+          batches = source.read(batches.to())) {
+        checkOpen();
+        long position = Math.min(batches.to(), range.to());
+        progress.accept(new WarmProgress(range, position, source.bytesDownloaded()));
+      }
+      Failures.await(fetchCache.flushed(source.key()));
+      return new WarmResult(
+          range, source.bytesDownloaded(), fetchCache.missing(source.key(), range));
+    }
+  }
+
+  @Override
+  public <C extends KafkaConsumer<?, ?>> C attach(C consumer) {
+    Objects.requireNonNull(consumer, "consumer");
+    checkOpen();
+    if (offline) {
+      throw new IllegalStateException("A consumer cannot be attached to an offline cache");
+    }
+    attachments.attach(consumer);
+    return consumer;
+  }
+
+  @Override
+  public void invalidate(TopicPartition partition) {
+    Arguments.checkPartition(partition);
+    checkOpen();
+    fetchCache.invalidate(logs.clusterId(), partition);
+  }
+
+  @Override
+  public CacheStats stats() {
+    StorageStats stored = storageStats();
+    Counters counters = fetchCache.counters();
+    return new CacheStats(
+        counters.hits.sum(),
+        counters.misses.sum(),
+        counters.bytesFromCache.sum(),
+        counters.bytesFromBrokers.sum(),
+        counters.inserts.sum(),
+        stored.evictions(),
+        counters.invalidations.sum(),
+        counters.bypasses.sum(),
+        counters.errors.sum() + stored.errors(),
+        stored.sizeInBytes(),
+        stored.maxBytes());
+  }
+
+  private StorageStats storageStats() {
+    StorageStats live = finalStorageStats == null ? fetchCache.storageStats() : null;
+    return Objects.requireNonNullElse(
+        live, Objects.requireNonNullElse(finalStorageStats, new StorageStats(0, 0, 0, 0)));
+  }
+
+  private void checkOpen() {
+    if (closed.get()) {
+      throw Failures.closed();
+    }
+  }
+
+  @Override
+  public void close() {
+    if (closed.getAndSet(true)) {
+      return;
+    }
+    try (storage;
+        decoder) {
+      attachments.close();
+      lookups.close();
+      logs.close();
+      threads.close();
+      fetchCache.close();
+      finalStorageStats = storageStats();
+    }
+  }
+}

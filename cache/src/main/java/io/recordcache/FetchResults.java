@@ -1,0 +1,71 @@
+package io.recordcache;
+
+import io.recordcache.internal.decode.Decoder;
+import io.recordcache.internal.fetch.Budget;
+import io.recordcache.internal.fetch.Slice;
+import io.recordcache.internal.fetch.Watermarks;
+import io.recordcache.internal.read.FixedSource;
+import io.recordcache.internal.read.QueryAnswer;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import org.apache.kafka.common.KafkaException;
+import org.apache.kafka.common.TopicPartition;
+
+/** Builds a {@link FetchResult}, spending the query's byte limits across all brokers' answers. */
+final class FetchResults {
+  private FetchResults() {}
+
+  static FetchResult of(
+      FetchQuery query, Map<TopicPartition, QueryAnswer> answers, Decoder decoder) {
+    Map<TopicPartition, FetchResult.Partition> partitions = new LinkedHashMap<>();
+    Budget budget = new Budget(query.maxBytes());
+    query
+        .offsets()
+        .forEach(
+            (partition, offset) -> {
+              QueryAnswer answer = Objects.requireNonNull(answers.get(partition));
+              KafkaException error = answer.error();
+              budget.nextPartition(query.maxPartitionBytes());
+              partitions.put(
+                  partition,
+                  error != null
+                      ? new FetchResult.Partition(error)
+                      : content(partition, offset, answer.marks(), fit(answer, budget), decoder));
+            });
+    return new FetchResult(partitions);
+  }
+
+  private static List<Slice> fit(QueryAnswer answer, Budget budget) {
+    List<Slice> kept = new ArrayList<>();
+    for (Slice slice : answer.slices()) {
+      Slice taken = budget.take(slice);
+      if (taken != null) {
+        kept.add(taken);
+      }
+      if (taken == null || taken.to() != slice.to()) {
+        break;
+      }
+    }
+    return kept;
+  }
+
+  private static FetchResult.Partition content(
+      TopicPartition partition,
+      long offset,
+      Watermarks marks,
+      List<Slice> slices,
+      Decoder decoder) {
+    long next = slices.isEmpty() ? offset : slices.get(slices.size() - 1).to();
+    return new FetchResult.Partition(
+        new FetchResult.Partition.Content(
+            marks.logStart(),
+            marks.lastStable(),
+            marks.high(),
+            next,
+            slices.size() == 1 ? slices.get(0).buffer() : Slice.copyOf(slices),
+            () -> decoder.forward(partition, new FixedSource(slices), offset, next)));
+  }
+}

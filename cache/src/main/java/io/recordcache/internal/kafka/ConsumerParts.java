@@ -1,0 +1,140 @@
+package io.recordcache.internal.kafka;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.lang.reflect.Field;
+import java.lang.reflect.InaccessibleObjectException;
+import java.util.Properties;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
+import org.apache.kafka.clients.KafkaClient;
+import org.apache.kafka.clients.Metadata;
+import org.apache.kafka.clients.consumer.KafkaConsumer;
+
+/** The private parts of a {@code KafkaConsumer} that the cache needs, under either protocol. */
+final class ConsumerParts {
+  private static final long START_NANOS = TimeUnit.SECONDS.toNanos(30);
+
+  private final Object delegate;
+  private final Object holder;
+  private final Field clientField;
+  private final Metadata metadata;
+
+  private ConsumerParts(Object delegate, Object holder) throws ReflectiveOperationException {
+    this.delegate = delegate;
+    this.holder = holder;
+    clientField = field(holder.getClass(), "client");
+    metadata = (Metadata) read(delegate, "metadata");
+    if (clientField.getType() != KafkaClient.class) {
+      throw new NoSuchFieldException("client is a " + clientField.getType().getName());
+    }
+  }
+
+  /**
+   * Looks inside a consumer, changing nothing.
+   *
+   * @throws UnsupportedOperationException if its shape is unknown
+   */
+  static ConsumerParts of(KafkaConsumer<?, ?> consumer) {
+    MovingParts.check();
+    try {
+      Object delegate = field(KafkaConsumer.class, "delegate").get(consumer);
+      if (delegate == null) {
+        throw new NoSuchFieldException("delegate is null");
+      }
+      return new ConsumerParts(delegate, holder(delegate));
+    } catch (ReflectiveOperationException | ClassCastException | InaccessibleObjectException e) {
+      throw unsupported(e);
+    }
+  }
+
+  private static Object holder(Object delegate) throws ReflectiveOperationException {
+    Object handler;
+    try {
+      handler = read(delegate, "applicationEventHandler");
+    } catch (NoSuchFieldException classic) {
+      return read(delegate, "client");
+    }
+    // Before 4.2 the constructor returns while the network thread is still setting itself up.
+    Thread thread = (Thread) read(handler, "networkThread");
+    Field field = field(thread.getClass(), "networkClientDelegate");
+    long deadline = System.nanoTime() + START_NANOS;
+    Object holder = field.get(thread);
+    while (holder == null) {
+      if (!thread.isAlive() || System.nanoTime() - deadline > 0) {
+        throw new IllegalStateException("The consumer's network thread did not start");
+      }
+      LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(1));
+      holder = field.get(thread);
+    }
+    return holder;
+  }
+
+  Metadata metadata() {
+    return metadata;
+  }
+
+  KafkaClient client() {
+    try {
+      return (KafkaClient) clientField.get(holder);
+    } catch (IllegalAccessException e) {
+      throw unsupported(e);
+    }
+  }
+
+  void replaceClient(KafkaClient client) {
+    try {
+      clientField.set(holder, client);
+    } catch (IllegalAccessException e) {
+      throw new UnsupportedOperationException(
+          "This JVM forbids setting a final field of KafkaConsumer; run it with"
+              + " --enable-final-field-mutation=ALL-UNNAMED",
+          e);
+    }
+  }
+
+  /** Whether the consumer has been subscribed, by name or by pattern, or assigned. */
+  boolean isInUse() {
+    try {
+      Object subscriptions = read(delegate, "subscriptions");
+      return !read(subscriptions, "subscriptionType").toString().equals("NONE");
+    } catch (ReflectiveOperationException e) {
+      throw unsupported(e);
+    }
+  }
+
+  private static Object read(Object owner, String name) throws ReflectiveOperationException {
+    Object value = field(owner.getClass(), name).get(owner);
+    if (value == null) {
+      throw new NoSuchFieldException(name + " is null");
+    }
+    return value;
+  }
+
+  private static Field field(Class<?> type, String name) throws NoSuchFieldException {
+    Field field = type.getDeclaredField(name);
+    field.setAccessible(true);
+    return field;
+  }
+
+  private static String clientVersion() {
+    Properties build = new Properties();
+    try (InputStream in =
+        KafkaConsumer.class.getResourceAsStream("/kafka/kafka-version.properties")) {
+      if (in != null) {
+        build.load(in);
+      }
+    } catch (IOException e) {
+      return "(unreadable version)";
+    }
+    return build.getProperty("version", "(unknown version)");
+  }
+
+  static UnsupportedOperationException unsupported(Throwable cause) {
+    return new UnsupportedOperationException(
+        "recordcache does not understand this consumer of kafka-clients "
+            + clientVersion()
+            + "; it supports 3.9.1 to 4.4.0",
+        cause);
+  }
+}

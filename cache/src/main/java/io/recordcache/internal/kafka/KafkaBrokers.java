@@ -1,0 +1,239 @@
+package io.recordcache.internal.kafka;
+
+import io.recordcache.internal.fetch.CleanupPolicy;
+import io.recordcache.internal.fetch.Fetch;
+import io.recordcache.internal.fetch.Reply;
+import io.recordcache.internal.fetch.Route;
+import io.recordcache.internal.read.Brokers;
+import io.recordcache.internal.read.ClientSettings;
+import io.recordcache.internal.read.Failures;
+import io.recordcache.storage.PartitionKey;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ThreadFactory;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.apache.kafka.clients.ClientResponse;
+import org.apache.kafka.clients.consumer.ConsumerConfig;
+import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.apache.kafka.common.KafkaException;
+import org.apache.kafka.common.Node;
+import org.apache.kafka.common.config.ConfigException;
+import org.apache.kafka.common.errors.LeaderNotAvailableException;
+import org.apache.kafka.common.errors.NetworkException;
+import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
+import org.apache.kafka.common.message.ListOffsetsRequestData;
+import org.apache.kafka.common.message.ListOffsetsResponseData;
+import org.apache.kafka.common.protocol.Errors;
+import org.apache.kafka.common.requests.AbstractRequest;
+import org.apache.kafka.common.requests.ListOffsetsRequest;
+import org.apache.kafka.common.requests.ListOffsetsResponse;
+import org.apache.kafka.common.requests.MetadataRequest;
+import org.apache.kafka.common.requests.MetadataResponse;
+import org.apache.kafka.common.serialization.ByteArrayDeserializer;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The cache's own connections. One I/O thread drives the network client of a private consumer that
+ * is never polled, so TLS, SASL and config providers work exactly as Kafka ships them.
+ */
+public final class KafkaBrokers implements Brokers {
+  private static final Logger LOG = LoggerFactory.getLogger(KafkaBrokers.class);
+  private static final AtomicInteger CLIENT_NUMBERS = new AtomicInteger();
+  private static final long POLL_MS = 1000;
+
+  private final KafkaConsumer<byte[], byte[]> consumer;
+  private final Outbox outbox;
+  private final ClientSettings settings;
+  private final Lanes lanes = new Lanes();
+  private final Thread thread;
+  private volatile boolean started;
+  private volatile boolean closed;
+
+  /** Checks the settings and resolves the bootstrap addresses, but does not connect. */
+  public KafkaBrokers(Map<String, Object> config, ClientSettings settings, ThreadFactory threads) {
+    this.settings = settings;
+    try {
+      consumer =
+          new KafkaConsumer<>(
+              consumerConfig(config), new ByteArrayDeserializer(), new ByteArrayDeserializer());
+    } catch (KafkaException e) {
+      throw e.getCause() instanceof ConfigException invalid ? invalid : e;
+    }
+    try {
+      outbox = new Outbox(ConsumerParts.of(consumer).client());
+    } catch (RuntimeException e) {
+      consumer.close();
+      throw e;
+    }
+    thread = threads.newThread(this::run);
+  }
+
+  private static Map<String, Object> consumerConfig(Map<String, Object> config) {
+    Map<String, Object> own = new HashMap<>(config);
+    own.entrySet()
+        .removeIf(
+            setting ->
+                setting.getValue() == null
+                    || setting.getKey().startsWith("group.")
+                    || setting.getKey().endsWith(".deserializer"));
+    own.remove(ConsumerConfig.INTERCEPTOR_CLASSES_CONFIG);
+    own.remove(ConsumerConfig.PARTITION_ASSIGNMENT_STRATEGY_CONFIG);
+    own.put(ConsumerConfig.GROUP_PROTOCOL_CONFIG, "classic");
+    own.put(ConsumerConfig.ENABLE_AUTO_COMMIT_CONFIG, false);
+    own.put(ConsumerConfig.ALLOW_AUTO_CREATE_TOPICS_CONFIG, false);
+    own.putIfAbsent(
+        ConsumerConfig.CLIENT_ID_CONFIG, "recordcache-" + CLIENT_NUMBERS.incrementAndGet());
+    own.putIfAbsent(ConsumerConfig.RECEIVE_BUFFER_CONFIG, -1);
+    own.putIfAbsent("metadata.recovery.strategy", "rebootstrap");
+    // Its consumer metrics would all be zero, and would shadow a real consumer's of the same id.
+    own.putIfAbsent(ConsumerConfig.ENABLE_METRICS_PUSH_CONFIG, false);
+    own.putIfAbsent(ConsumerConfig.METRIC_REPORTER_CLASSES_CONFIG, List.of());
+    return own;
+  }
+
+  private void run() {
+    try {
+      while (!closed) {
+        outbox.poll(() -> POLL_MS, System.currentTimeMillis());
+      }
+      outbox.close(Failures.closed());
+    } catch (RuntimeException | Error e) {
+      LOG.error("The I/O thread failed, so this cache can no longer reach its brokers", e);
+      outbox.close(new KafkaException("The cache's I/O thread failed: " + e, e));
+    } finally {
+      consumer.close();
+    }
+  }
+
+  private CompletableFuture<ClientResponse> submit(
+      @Nullable Node node, AbstractRequest.Builder<?> request, int waitMs) {
+    if (!started) {
+      start();
+    }
+    long timeoutMs = (long) settings.requestTimeoutMs() + waitMs;
+    return outbox.submit(node, request, (int) Math.min(Integer.MAX_VALUE, timeoutMs));
+  }
+
+  private synchronized void start() {
+    if (!started && !closed) {
+      started = true;
+      thread.start();
+    }
+  }
+
+  private CompletableFuture<ClientResponse> ask(int broker, AbstractRequest.Builder<?> request) {
+    Node node = lanes.quick(broker);
+    return node == null ? unknown(broker) : submit(node, request, 0);
+  }
+
+  static <T> CompletableFuture<T> unknown(int broker) {
+    return CompletableFuture.failedFuture(
+        new NetworkException("The address of broker " + broker + " is not known"));
+  }
+
+  @Override
+  public CompletableFuture<List<Reply>> fetch(Fetch fetch) {
+    Lanes.Lane lane = lanes.acquire(fetch);
+    if (lane == null) {
+      return unknown(fetch.broker());
+    }
+    return submit(lane, Wire.request(fetch, settings.rack()), fetch.maxWaitMs())
+        .whenComplete((response, failure) -> lane.release())
+        .thenApply(response -> Wire.replies(fetch, response));
+  }
+
+  @Override
+  public CompletableFuture<CleanupPolicy> cleanupPolicy(int broker, String topic) {
+    return ask(broker, Wire.policyRequest(topic)).handle(Wire::policy);
+  }
+
+  @Override
+  public CompletableFuture<List<Route>> describe(String topic) {
+    return submit(null, new MetadataRequest.Builder(List.of(topic), false), 0)
+        .thenApply(response -> routes(topic, (MetadataResponse) response.responseBody()));
+  }
+
+  private List<Route> routes(String topic, MetadataResponse response) {
+    response.brokers().forEach(lanes::learn);
+    for (MetadataResponse.TopicMetadata found : response.topicMetadata()) {
+      if (found.error() == Errors.UNKNOWN_TOPIC_OR_PARTITION) {
+        throw new UnknownTopicOrPartitionException("Topic " + topic + " does not exist");
+      }
+      if (found.error() != Errors.NONE) {
+        throw Wire.exception(found.error(), topic, "topic '" + topic + "'");
+      }
+      String clusterId = Objects.requireNonNullElse(response.clusterId(), "");
+      UUID topicId = Wire.topicId(found.topicId());
+      List<Route> routes =
+          found.partitionMetadata().stream()
+              .sorted(Comparator.comparingInt(MetadataResponse.PartitionMetadata::partition))
+              .map(
+                  partition ->
+                      new Route(
+                          new PartitionKey(clusterId, topic, topicId, partition.partition()),
+                          partition.leaderId.orElse(-1),
+                          partition.leaderEpoch.orElse(-1),
+                          found.partitionMetadata().size()))
+              .toList();
+      if (!routes.isEmpty()
+          && routes.get(routes.size() - 1).key().partition() == routes.size() - 1) {
+        return routes;
+      }
+    }
+    throw new LeaderNotAvailableException("The metadata of topic " + topic + " is incomplete");
+  }
+
+  @Override
+  public CompletableFuture<Long> listOffset(Route route, long timestamp, boolean readCommitted) {
+    String topic = route.key().topic();
+    ListOffsetsRequestData.ListOffsetsPartition partition =
+        new ListOffsetsRequestData.ListOffsetsPartition()
+            .setPartitionIndex(route.key().partition())
+            .setCurrentLeaderEpoch(route.leaderEpoch())
+            .setTimestamp(timestamp);
+    ListOffsetsRequest.Builder request =
+        ListOffsetsRequest.Builder.forConsumer(true, Wire.isolation(readCommitted))
+            .setTargetTimes(
+                List.of(
+                    new ListOffsetsRequestData.ListOffsetsTopic()
+                        .setName(topic)
+                        .setPartitions(List.of(partition))));
+    return ask(route.leader(), request)
+        .thenApply(
+            response -> {
+              ListOffsetsResponseData.ListOffsetsPartitionResponse found =
+                  ((ListOffsetsResponse) response.responseBody())
+                      .topics()
+                      .get(0)
+                      .partitions()
+                      .get(0);
+              Errors error = Errors.forCode(found.errorCode());
+              if (error != Errors.NONE) {
+                throw Wire.exception(error, topic, route.topicPartition());
+              }
+              return found.offset();
+            });
+  }
+
+  /** The I/O thread ends soon after; whoever made it waits for that. */
+  @Override
+  public synchronized void close() {
+    if (closed) {
+      return;
+    }
+    closed = true;
+    if (started) {
+      outbox.wakeUp();
+    } else {
+      outbox.close(Failures.closed());
+      consumer.close();
+    }
+  }
+}

@@ -1,0 +1,109 @@
+package io.recordcache.internal.read;
+
+import io.recordcache.internal.decode.Batches;
+import io.recordcache.internal.fetch.Density;
+import io.recordcache.internal.fetch.EpochEnd;
+import io.recordcache.internal.fetch.Slice;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import org.apache.kafka.common.TopicPartition;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Reads a log newest first. Brokers and storages read forward only, so it steps back by a growing
+ * span, reads up to where it was, and hands that out from the top.
+ */
+public final class BackwardSource extends LogSource {
+  private final long to;
+  private final Deque<Slice> stack = new ArrayDeque<>();
+  private @Nullable EpochEnd newest;
+  private long span = 1;
+
+  private BackwardSource(ReadContext context, TopicPartition partition, Bounds bounds, long to) {
+    super(context, partition, bounds);
+    this.to = Math.min(to, bounds.marks().end(logs.readCommitted()));
+  }
+
+  /** Opens the log below an offset, or below its end as of now if that is lower. */
+  public static BackwardSource open(ReadContext context, TopicPartition partition, long to) {
+    Logs logs = context.logs();
+    Bounds bounds = logs.peekBounds(partition);
+    if (bounds == null || to > bounds.marks().end(logs.readCommitted())) {
+      bounds = Failures.await(logs.bounds(partition, null));
+    }
+    return new BackwardSource(context, partition, bounds, to);
+  }
+
+  public long to() {
+    return to;
+  }
+
+  @Override
+  public @Nullable Batches read(long position) {
+    Slice top = stack.peek();
+    if (top == null || !top.covers(position - 1) || !isStillGood(top)) {
+      stack.clear();
+      while (stack.isEmpty() && position > logStart) {
+        fill(position);
+      }
+    }
+    if (position <= logStart) {
+      return null;
+    }
+    Slice slice = hand(stack.pop());
+    if (newest == null) {
+      newest = slice.claimBelow(position);
+    }
+    return slice.batches();
+  }
+
+  /** Stacks slices up to the position, or learns that the log starts later and stacks none. */
+  private void fill(long position) {
+    int maxBytes = context.windows().maxBytes;
+    long start = Math.max(logStart, position - span);
+    Deque<Slice> read = new ArrayDeque<>();
+    long held = 0;
+    long total = 0;
+    long at = start;
+    while (at < position) {
+      Density density = context.cache().density(key);
+      int bytes = Windows.fitted(span == 1 ? 1 : maxBytes, position - at, density);
+      Chunk stored = logs.peek(partition, at, Math.min(bytes, LOAD_BYTES));
+      Chunk chunk = stored != null ? stored : Failures.await(logs.read(partition, at, bytes));
+      checkSameLog(chunk, position);
+      if (chunk.slices().isEmpty()) {
+        if (at >= chunk.marks().logStart()) {
+          throw Failures.outOfRange(partition, position - 1, chunk.marks(), logs.readCommitted());
+        }
+        logStart = chunk.marks().logStart();
+        return;
+      }
+      for (Slice slice : chunk.slices()) {
+        if (at < position) {
+          read.push(slice);
+          Slice used = slice.below(position);
+          total += used == null ? 0 : used.sizeInBytes();
+          held += slice.sizeInBytes();
+          at = slice.to();
+        }
+      }
+      // If the span was a bad guess, its lower part is read again later.
+      while (held > 2L * maxBytes && read.size() > 1) {
+        held -= read.removeLast().sizeInBytes();
+      }
+    }
+    long covered = position - Math.min(start, read.getLast().from());
+    span = (long) Math.max(2, covered * Math.min(4, (double) maxBytes / Math.max(1, total)));
+    stack.addAll(read);
+  }
+
+  @Override
+  @Nullable EpochEnd passed(long position) {
+    return newest;
+  }
+
+  @Override
+  public void close() {
+    stack.clear();
+  }
+}

@@ -1,0 +1,14 @@
+package io.recordcache.internal.read;
+
+import io.recordcache.internal.fetch.Slice;
+import io.recordcache.internal.fetch.Watermarks;
+import io.recordcache.storage.PartitionKey;
+import java.util.List;
+
+/**
+ * What a log has at one offset.
+ *
+ * @param leaderEpoch the epoch under which it was read
+ * @param slices empty only if the offset lies outside the log, as the marks then show
+ */
+public record Chunk(PartitionKey key, int leaderEpoch, Watermarks marks, List<Slice> slices) {}

@@ -1,0 +1,39 @@
+package io.recordcache.internal.read;
+
+import io.recordcache.internal.decode.BatchSource;
+import io.recordcache.internal.decode.Batches;
+import io.recordcache.internal.fetch.Slice;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Batches that are at hand already. */
+public final class FixedSource implements BatchSource {
+  private final List<Slice> slices;
+
+  public FixedSource(List<Slice> slices) {
+    this.slices = slices;
+  }
+
+  @Override
+  public @Nullable Batches read(long position) {
+    for (Slice slice : slices) {
+      if (slice.to() > position) {
+        return slice.batches();
+      }
+    }
+    return null;
+  }
+
+  @Override
+  public boolean isCurrent() {
+    return true;
+  }
+
+  @Override
+  public long logStartOffset() {
+    return 0;
+  }
+
+  @Override
+  public void close() {}
+}

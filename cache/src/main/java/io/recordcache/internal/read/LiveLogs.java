@@ -1,0 +1,220 @@
+package io.recordcache.internal.read;
+
+import io.recordcache.FetchQuery;
+import io.recordcache.internal.fetch.CachingTransport;
+import io.recordcache.internal.fetch.EpochEnd;
+import io.recordcache.internal.fetch.Fetch;
+import io.recordcache.internal.fetch.FetchCache;
+import io.recordcache.internal.fetch.Reply;
+import io.recordcache.internal.fetch.Route;
+import io.recordcache.internal.fetch.Slice;
+import io.recordcache.internal.fetch.Standing;
+import io.recordcache.internal.fetch.Watermarks;
+import java.util.List;
+import java.util.Map;
+import java.util.OptionalLong;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Supplier;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.errors.ApiException;
+import org.apache.kafka.common.errors.OffsetNotAvailableException;
+import org.jspecify.annotations.Nullable;
+
+/** Logs as the brokers have them, read through the fetch cache over the cache's own connections. */
+public final class LiveLogs implements Logs {
+  private final FetchCache cache;
+  private final Brokers brokers;
+  private final CachingTransport transport;
+  private final Routes routes;
+  private final Calls calls;
+  private final boolean readCommitted;
+  private final AtomicBoolean renewing = new AtomicBoolean();
+  private volatile boolean closed;
+
+  /** Takes over the brokers, and closes them. */
+  public LiveLogs(FetchCache cache, Brokers brokers, ClientSettings settings) {
+    this.cache = cache;
+    this.brokers = brokers;
+    transport = new CachingTransport(cache, brokers, false);
+    routes = new Routes(brokers, cache.environment());
+    calls = new Calls(cache.environment(), settings, routes::everAnswered);
+    readCommitted = settings.readCommitted();
+  }
+
+  @Override
+  public boolean readCommitted() {
+    return readCommitted;
+  }
+
+  @Override
+  public @Nullable Chunk peek(TopicPartition partition, long offset, int maxBytes) {
+    Route route = routes.lastKnown(partition);
+    Slice slice = route == null ? null : transport.peek(route, offset, maxBytes, readCommitted);
+    return route == null || slice == null
+        ? null
+        : new Chunk(route.key(), route.leaderEpoch(), Watermarks.UNKNOWN, List.of(slice));
+  }
+
+  @Override
+  public CompletableFuture<Chunk> read(TopicPartition partition, long offset, int maxBytes) {
+    return call(
+        () -> "reading " + partition + " at offset " + offset,
+        0,
+        () -> routes.with(partition, route -> read(route, offset, maxBytes, true)));
+  }
+
+  private CompletableFuture<Chunk> read(
+      Route route, long offset, int maxBytes, boolean followRedirect) {
+    Fetch.Part part = new Fetch.Part(route, offset, maxBytes);
+    return transport
+        .fetch(new Fetch(routes.brokerToRead(route), List.of(part), readCommitted, 0, 0, maxBytes))
+        .thenCompose(
+            replies -> {
+              Reply reply = replies.get(0);
+              routes.learn(route, reply);
+              ApiException error = reply.error();
+              if (reply.hasBatches()) {
+                return CompletableFuture.completedFuture(
+                    new Chunk(route.key(), route.leaderEpoch(), reply.marks(), reply.slices()));
+              } else if (error != null && !reply.isOutOfRange()) {
+                throw error;
+              } else if (reply.preferredReplica() >= 0 && followRedirect) {
+                return CompletableFuture.completedFuture(route)
+                    .thenComposeAsync(
+                        same -> read(same, offset, maxBytes, false), cache.environment()::read);
+              }
+              return bounds(route, null).thenApply(bounds -> outside(part, bounds));
+            });
+  }
+
+  /** Only the leader's word, after the call began, makes an offset absent. */
+  private Chunk outside(Fetch.Part part, Bounds bounds) {
+    if (bounds.marks().contains(part.offset(), readCommitted)) {
+      throw new OffsetNotAvailableException(
+          "The broker returned nothing for " + part + "; it may be throttling this client");
+    }
+    return new Chunk(bounds.key(), bounds.leaderEpoch(), bounds.marks(), List.of());
+  }
+
+  @Override
+  public @Nullable Bounds peekBounds(TopicPartition partition) {
+    Route route = routes.lastKnown(partition);
+    Watermarks marks = route == null ? null : transport.leasedMarks(route);
+    return route == null || marks == null
+        ? null
+        : new Bounds(route.key(), route.leaderEpoch(), marks, false);
+  }
+
+  @Override
+  public CompletableFuture<Bounds> bounds(TopicPartition partition, @Nullable EpochEnd claim) {
+    return call(
+        () -> "reading the range of " + partition,
+        0,
+        () -> routes.with(partition, route -> bounds(route, claim)));
+  }
+
+  private CompletableFuture<Bounds> bounds(Route route, @Nullable EpochEnd claim) {
+    return transport
+        .confirm(route, claim)
+        .thenCompose(
+            answer -> {
+              if (answer == null) {
+                return listBounds(route);
+              }
+              if (!answer.settled()) {
+                throw new OffsetNotAvailableException(
+                    "The new leader of "
+                        + route.topicPartition()
+                        + " does not know its high watermark yet");
+              }
+              boolean diverged = answer.standing() == Standing.DIVERGED;
+              return CompletableFuture.completedFuture(
+                  new Bounds(route.key(), route.leaderEpoch(), answer.marks(), diverged));
+            });
+  }
+
+  /** For a partition that cannot be probed. Asked in this order, the answers cannot cross. */
+  private CompletableFuture<Bounds> listBounds(Route route) {
+    CompletableFuture<Long> start = brokers.listOffset(route, Brokers.EARLIEST, false);
+    CompletableFuture<Long> stable = brokers.listOffset(route, Brokers.LATEST, true);
+    CompletableFuture<Long> high = brokers.listOffset(route, Brokers.LATEST, false);
+    return CompletableFuture.allOf(start, stable, high)
+        .thenApply(done -> new Watermarks(start.join(), stable.join(), high.join()))
+        .thenApply(marks -> new Bounds(route.key(), route.leaderEpoch(), marks, false));
+  }
+
+  @Override
+  public @Nullable Watermarks recheck(TopicPartition partition, Slice slice) {
+    Watermarks marks = transport.recheck(slice, Long.MAX_VALUE);
+    if (marks != null || peekBounds(partition) != null) {
+      return marks;
+    }
+    long since = cache.since();
+    Failures.await(bounds(partition, null));
+    return transport.recheck(slice, since);
+  }
+
+  @Override
+  public CompletableFuture<Map<TopicPartition, QueryAnswer>> fetch(FetchQuery query) {
+    QueryCall attempts =
+        new QueryCall(
+            query,
+            readCommitted,
+            transport,
+            routes,
+            cache.environment(),
+            route -> bounds(route, null));
+    return call(() -> "fetching " + query.offsets(), query.maxWait().toMillis(), attempts::attempt);
+  }
+
+  @Override
+  public CompletableFuture<List<TopicPartition>> partitions(String topic) {
+    return call(
+        () -> "listing the partitions of " + topic,
+        0,
+        () ->
+            routes
+                .describe(topic)
+                .thenApply(all -> all.stream().map(Route::topicPartition).toList()));
+  }
+
+  @Override
+  public CompletableFuture<OptionalLong> offsetAt(TopicPartition partition, long timestamp) {
+    return call(
+            () -> "searching " + partition + " for timestamp " + timestamp,
+            0,
+            () ->
+                routes.with(
+                    partition, route -> brokers.listOffset(route, timestamp, readCommitted)))
+        .thenApply(offset -> offset < 0 ? OptionalLong.empty() : OptionalLong.of(offset));
+  }
+
+  @Override
+  public @Nullable String clusterId() {
+    return routes.clusterId();
+  }
+
+  private <T> CompletableFuture<T> call(
+      Supplier<String> what, long waitMs, Supplier<CompletableFuture<T>> attempt) {
+    if (!renewing.get() && !renewing.getAndSet(true)) {
+      renewLeases();
+    }
+    return calls.run(what, waitMs, attempt);
+  }
+
+  private void renewLeases() {
+    if (!closed) {
+      Future<?> unused = cache.environment().schedule(transport.tickNanos(), this::renewLeases);
+      transport.renew();
+    }
+  }
+
+  @Override
+  public void close() {
+    closed = true;
+    calls.close();
+    brokers.close();
+  }
+}

@@ -1,0 +1,105 @@
+package io.recordcache.internal.read;
+
+import io.recordcache.internal.decode.BatchSource;
+import io.recordcache.internal.fetch.EpochEnd;
+import io.recordcache.internal.fetch.Slice;
+import io.recordcache.internal.fetch.Watermarks;
+import io.recordcache.storage.PartitionKey;
+import java.util.Map;
+import org.apache.kafka.clients.consumer.LogTruncationException;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.errors.UnknownTopicIdException;
+import org.jspecify.annotations.Nullable;
+
+/** What forward and backward readers share: keeping to one log, and checking what is in hand. */
+abstract class LogSource implements BatchSource {
+  /** How much of the storage a reader takes at a time. */
+  static final int LOAD_BYTES = 1 << 20;
+
+  final ReadContext context;
+  final Logs logs;
+  final TopicPartition partition;
+  final PartitionKey key;
+  long logStart;
+  private int leaderEpoch;
+  private @Nullable Slice current;
+
+  LogSource(ReadContext context, TopicPartition partition, Bounds bounds) {
+    this.context = context;
+    this.logs = context.logs();
+    this.partition = partition;
+    key = bounds.key();
+    logStart = bounds.marks().logStart();
+    leaderEpoch = bounds.leaderEpoch();
+  }
+
+  /** The highest part of the log that the reader has passed on its way to this position. */
+  abstract @Nullable EpochEnd passed(long position);
+
+  /** Makes sure that a chunk continues the log that has been read so far. */
+  final void checkSameLog(Chunk chunk, long position) {
+    checkSameTopic(chunk.key(), position);
+    if (chunk.leaderEpoch() == leaderEpoch) {
+      return;
+    }
+    EpochEnd claim = passed(position);
+    if (claim != null) {
+      Bounds bounds = Failures.await(logs.bounds(partition, claim));
+      checkSameTopic(bounds.key(), position);
+      if (bounds.diverged()) {
+        throw new LogTruncationException(
+            "The log of "
+                + partition
+                + " was truncated below offset "
+                + claim.endOffset()
+                + ", so it no longer has records that this reader has passed",
+            Map.of(partition, position),
+            Map.of());
+      }
+    }
+    leaderEpoch = chunk.leaderEpoch();
+  }
+
+  private void checkSameTopic(PartitionKey found, long position) {
+    if (!found.equals(key)) {
+      throw new UnknownTopicIdException(
+          "The topic of " + partition + " was recreated while being read at offset " + position);
+    }
+  }
+
+  /** Whether a slice that has waited may be served, learning the log's start on the way. */
+  final boolean isStillGood(Slice slice) {
+    Watermarks marks = logs.recheck(partition, slice);
+    if (marks == null) {
+      return false;
+    }
+    logStart = Math.max(logStart, marks.logStart());
+    return true;
+  }
+
+  final Slice hand(Slice slice) {
+    current = slice;
+    Bounds known = logs.peekBounds(partition);
+    if (known != null && known.key().equals(key)) {
+      logStart = Math.max(logStart, known.marks().logStart());
+    }
+    return slice;
+  }
+
+  final @Nullable Slice current() {
+    return current;
+  }
+
+  @Override
+  public final boolean isCurrent() {
+    long before = logStart;
+    return current != null
+        && isStillGood(current)
+        && (logStart == before || logStart <= current.from());
+  }
+
+  @Override
+  public final long logStartOffset() {
+    return logStart;
+  }
+}

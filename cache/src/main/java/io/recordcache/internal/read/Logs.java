@@ -1,0 +1,54 @@
+package io.recordcache.internal.read;
+
+import io.recordcache.FetchQuery;
+import io.recordcache.internal.fetch.EpochEnd;
+import io.recordcache.internal.fetch.Slice;
+import io.recordcache.internal.fetch.Watermarks;
+import java.util.List;
+import java.util.Map;
+import java.util.OptionalLong;
+import java.util.concurrent.CompletableFuture;
+import org.apache.kafka.common.TopicPartition;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The logs that a cache reads: live, or as they were stored. Thread-safe. Any method may block on
+ * the storage; the futures have retried, end within the timeout, and may complete on an I/O thread.
+ */
+public interface Logs extends AutoCloseable {
+
+  boolean readCommitted();
+
+  /** The batches from the one that covers an offset, if they can be had without a broker. */
+  @Nullable Chunk peek(TopicPartition partition, long offset, int maxBytes);
+
+  CompletableFuture<Chunk> read(TopicPartition partition, long offset, int maxBytes);
+
+  /** The bounds as last confirmed, if they still count. */
+  @Nullable Bounds peekBounds(TopicPartition partition);
+
+  /** The bounds as of this call, and whether a claim holds. */
+  CompletableFuture<Bounds> bounds(TopicPartition partition, @Nullable EpochEnd claim);
+
+  /**
+   * Whether batches that were read earlier may still be served, waiting for the leader's word if
+   * need be.
+   *
+   * @return the log's bounds if so, which may be unknown; otherwise null
+   */
+  @Nullable Watermarks recheck(TopicPartition partition, Slice slice);
+
+  /** A reply for each of the query's partitions, not yet cut to the query's total limit. */
+  CompletableFuture<Map<TopicPartition, QueryAnswer>> fetch(FetchQuery query);
+
+  CompletableFuture<List<TopicPartition>> partitions(String topic);
+
+  CompletableFuture<OptionalLong> offsetAt(TopicPartition partition, long timestamp);
+
+  /** The cluster's id, if it is known without asking. */
+  @Nullable String clusterId();
+
+  /** Fails the calls in progress. */
+  @Override
+  void close();
+}

@@ -1,0 +1,149 @@
+package io.recordcache.internal.read;
+
+import io.recordcache.internal.fetch.Density;
+import io.recordcache.internal.fetch.Slice;
+import io.recordcache.storage.PartitionKey;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import org.apache.kafka.common.TopicPartition;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One forward reader's downloads. Where the next starts is known only when the last has landed, so
+ * they form a chain: one is in flight, and up to {@value #DEPTH} wait for the reader. The chain
+ * starts with the reader's second download, and ends where the storage takes over.
+ */
+final class ReadAhead {
+  private static final int DEPTH = 2;
+
+  private record Link(long offset, int reservedBytes, CompletableFuture<Chunk> chunk) {}
+
+  private final ReadContext context;
+  private final TopicPartition partition;
+  private final PartitionKey key;
+  private final long end;
+  private final boolean exact;
+
+  // Guarded by this: the reader's thread and a worker both extend the chain.
+  private final Deque<Link> links = new ArrayDeque<>();
+  private int window = Windows.FIRST_BYTES;
+  private boolean sequential;
+
+  /** Where the chain goes on, or -1 while a download is in flight or there is no chain. */
+  private long next = -1;
+
+  ReadAhead(
+      ReadContext context, TopicPartition partition, PartitionKey key, long end, boolean exact) {
+    this.context = context;
+    this.partition = partition;
+    this.key = key;
+    this.end = end;
+    this.exact = exact;
+  }
+
+  /** Downloads at the reader's position, and waits. */
+  Chunk download(long position) {
+    Chunk chunk = Failures.await(context.logs().read(partition, position, nextWindow(position)));
+    synchronized (this) {
+      next = sequential ? continuation(chunk) : -1;
+      sequential = true;
+    }
+    extendLater();
+    return chunk;
+  }
+
+  /** What was fetched ahead for this position, waiting if need be; null if nothing usable was. */
+  @Nullable Chunk take(long position) {
+    Link link;
+    synchronized (this) {
+      link = links.peek();
+      if (link == null) {
+        next = -1;
+        return null;
+      }
+    }
+    if (link.offset != position) {
+      reset();
+      return null;
+    }
+    // An old failure, or an old word that the log ends here, is no answer: the reader asks anew.
+    boolean old = link.chunk.isDone();
+    Chunk chunk;
+    try {
+      chunk = old && link.chunk.isCompletedExceptionally() ? null : Failures.await(link.chunk);
+    } catch (RuntimeException e) {
+      reset();
+      throw e;
+    }
+    if (chunk == null || chunk.slices().isEmpty()) {
+      reset();
+      return null;
+    }
+    synchronized (this) {
+      links.remove();
+      context.windows().release(link.reservedBytes);
+      if (links.isEmpty()) {
+        next = continuation(chunk);
+      }
+    }
+    extendLater();
+    return chunk;
+  }
+
+  /** Drops the chain. What is in flight still reaches the storage. */
+  synchronized void reset() {
+    links.forEach(link -> context.windows().release(link.reservedBytes));
+    links.clear();
+    next = -1;
+    sequential = false;
+    window = Windows.FIRST_BYTES;
+  }
+
+  private long continuation(Chunk chunk) {
+    List<Slice> slices = chunk.slices();
+    Slice last = slices.isEmpty() ? null : slices.get(slices.size() - 1);
+    return last != null && last.wasDownloaded() && last.to() < end ? last.to() : -1;
+  }
+
+  private void extendLater() {
+    synchronized (this) {
+      if (next < 0) {
+        return;
+      }
+    }
+    context.cache().environment().read(this::extend);
+  }
+
+  private synchronized void extend() {
+    if (next < 0 || links.size() >= DEPTH) {
+      return;
+    }
+    int bytes = nextWindow(next);
+    if (!context.windows().reserve(bytes)) {
+      return;
+    }
+    Link link = new Link(next, bytes, context.logs().read(partition, next, bytes));
+    next = -1;
+    links.add(link);
+    CompletableFuture<?> unused =
+        link.chunk.thenAcceptAsync(
+            chunk -> landed(link, chunk), context.cache().environment()::read);
+  }
+
+  private synchronized void landed(Link link, Chunk chunk) {
+    if (link.equals(links.peekLast())) {
+      next = continuation(chunk);
+      extend();
+    }
+  }
+
+  private synchronized int nextWindow(long offset) {
+    Density density = context.cache().density(key);
+    int bytes = window;
+    window = context.windows().grown(window, density);
+    long holeEnd = context.cache().holeEnd(key, offset, end, exact ? 0 : bytes / 4);
+    return Windows.fitted(bytes, holeEnd - offset, density);
+  }
+}

@@ -1,0 +1,147 @@
+package io.recordcache.internal.read;
+
+import io.recordcache.internal.fetch.Environment;
+import io.recordcache.internal.fetch.Reply;
+import io.recordcache.internal.fetch.Route;
+import io.recordcache.storage.PartitionKey;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.errors.LeaderNotAvailableException;
+import org.apache.kafka.common.errors.NetworkException;
+import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
+import org.jspecify.annotations.Nullable;
+
+/** Which broker to ask for each partition. Metadata is fetched again only after a failure. */
+final class Routes {
+  /** As long as a consumer keeps to a preferred replica by default. */
+  private static final long REPLICA_NANOS = TimeUnit.MINUTES.toNanos(5);
+
+  private record Replica(Route route, int broker, long sinceNanos) {}
+
+  private final Brokers brokers;
+  private final Environment environment;
+  private final Map<String, List<Route>> topics = new ConcurrentHashMap<>();
+  private final Set<Route> doubted = ConcurrentHashMap.newKeySet();
+  private final Map<String, CompletableFuture<List<Route>>> describing = new ConcurrentHashMap<>();
+  private final Map<PartitionKey, Replica> replicas = new ConcurrentHashMap<>();
+  private volatile boolean everAnswered;
+  private volatile @Nullable String clusterId;
+
+  Routes(Brokers brokers, Environment environment) {
+    this.brokers = brokers;
+    this.environment = environment;
+  }
+
+  boolean everAnswered() {
+    return everAnswered;
+  }
+
+  @Nullable String clusterId() {
+    return clusterId;
+  }
+
+  /** The last route known, even if in doubt: a lease won by it is good until it ends. */
+  @Nullable Route lastKnown(TopicPartition partition) {
+    List<Route> routes = topics.get(partition.topic());
+    return routes == null || partition.partition() >= routes.size()
+        ? null
+        : routes.get(partition.partition());
+  }
+
+  /**
+   * Does something with a partition's route, on a thread that may block. If that fails, the route
+   * is looked up again next time.
+   */
+  <T> CompletableFuture<T> with(
+      TopicPartition partition, Function<Route, CompletableFuture<T>> action) {
+    Function<Route, CompletableFuture<T>> watched =
+        route ->
+            action
+                .apply(route)
+                .whenComplete(
+                    (result, failure) -> {
+                      if (failure != null) {
+                        doubt(route);
+                      }
+                    });
+    CompletableFuture<Route> route = find(partition);
+    return route.isDone()
+        ? route.thenCompose(watched)
+        : route.thenComposeAsync(watched, environment::read);
+  }
+
+  CompletableFuture<Route> find(TopicPartition partition) {
+    Route known = lastKnown(partition);
+    if (known != null && known.leader() >= 0 && !doubted.contains(known)) {
+      return CompletableFuture.completedFuture(known);
+    }
+    return describeShared(partition.topic()).thenApply(routes -> pick(routes, partition));
+  }
+
+  private static Route pick(List<Route> routes, TopicPartition partition) {
+    if (partition.partition() >= routes.size()) {
+      throw new UnknownTopicOrPartitionException(
+          "Topic " + partition.topic() + " has partitions 0 to " + (routes.size() - 1) + " only");
+    }
+    Route route = routes.get(partition.partition());
+    if (route.leader() < 0) {
+      throw new LeaderNotAvailableException(partition + " has no leader");
+    }
+    return route;
+  }
+
+  private CompletableFuture<List<Route>> describeShared(String topic) {
+    CompletableFuture<List<Route>> shared =
+        describing.compute(
+            topic, (name, flying) -> flying == null || flying.isDone() ? describe(name) : flying);
+    return shared.whenComplete((routes, failure) -> describing.remove(topic, shared));
+  }
+
+  /** Asks for a topic's partitions now. */
+  CompletableFuture<List<Route>> describe(String topic) {
+    return brokers
+        .describe(topic)
+        .whenComplete(
+            (routes, failure) -> {
+              if (failure == null) {
+                clusterId = routes.get(0).key().clusterId();
+                topics.put(topic, routes);
+                doubted.removeIf(route -> route.key().topic().equals(topic));
+              }
+              if (failure == null || !(Failures.unwrap(failure) instanceof NetworkException)) {
+                everAnswered = true;
+              }
+            });
+  }
+
+  void doubt(Route route) {
+    doubted.add(route);
+    replicas.remove(route.key());
+  }
+
+  /** The leader, or the replica in this client's rack that it has named. */
+  int brokerToRead(Route route) {
+    Replica replica = replicas.get(route.key());
+    return replica != null
+            && replica.route.equals(route)
+            && environment.nanoTime() - replica.sinceNanos < REPLICA_NANOS
+        ? replica.broker
+        : route.leader();
+  }
+
+  /** Follows a redirect, and goes back to the leader when a follower has nothing. */
+  void learn(Route route, Reply reply) {
+    if (reply.preferredReplica() >= 0) {
+      replicas.put(
+          route.key(), new Replica(route, reply.preferredReplica(), environment.nanoTime()));
+    } else if (!reply.hasBatches()) {
+      replicas.remove(route.key());
+    }
+  }
+}
