@@ -1,0 +1,65 @@
+package io.recordcache.pipeline;
+
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Properties;
+import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.consumer.ConsumerConfig;
+
+/** Reads and checks what the builders are given, so that one mistake always gets one message. */
+final class Settings {
+  /** Longer than any process runs, and short enough to add to {@link System#nanoTime}. */
+  private static final Duration LONGEST = Duration.ofDays(365L * 100);
+
+  private Settings() {}
+
+  static Map<String, Object> copyOf(Properties properties) {
+    Map<String, Object> copy = new HashMap<>();
+    properties.stringPropertyNames().forEach(name -> copy.put(name, properties.getProperty(name)));
+    properties.forEach((name, value) -> copy.put(name.toString(), value));
+    return copy;
+  }
+
+  static String text(Map<String, Object> config, String name, String fallback) {
+    Object value = config.get(name);
+    return value == null ? fallback : value.toString().trim();
+  }
+
+  static int number(Map<String, Object> config, String name, int fallback) {
+    String value = text(config, name, Integer.toString(fallback));
+    try {
+      return Integer.parseInt(value);
+    } catch (NumberFormatException e) {
+      throw new IllegalArgumentException(name + " must be a whole number: " + value, e);
+    }
+  }
+
+  /** An admin client with a consumer's or producer's address and credentials. */
+  static Admin admin(Map<String, Object> config) {
+    Map<String, Object> copy = new HashMap<>(config);
+    // Each call has its own timeout, and an admin client refuses values that a consumer takes.
+    copy.remove(ConsumerConfig.DEFAULT_API_TIMEOUT_MS_CONFIG);
+    return Admin.create(copy);
+  }
+
+  static void checkAtLeast(String name, long value, long minimum) {
+    if (value < minimum) {
+      throw new IllegalArgumentException(name + " must be at least " + minimum + ": " + value);
+    }
+  }
+
+  static long nanos(String name, Duration duration) {
+    if (duration.isNegative()) {
+      throw new IllegalArgumentException(name + " must not be negative: " + duration);
+    }
+    return (duration.compareTo(LONGEST) > 0 ? LONGEST : duration).toNanos();
+  }
+
+  static String topic(String topic) {
+    if (!topic.matches("[a-zA-Z0-9._-]{1,249}")) {
+      throw new IllegalArgumentException("not a topic name: '" + topic + "'");
+    }
+    return topic;
+  }
+}
