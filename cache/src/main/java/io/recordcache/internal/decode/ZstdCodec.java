@@ -33,7 +33,9 @@ final class ZstdCodec implements AutoCloseable {
         if (bound <= room) {
           throw new IOException("bad zstd data: " + e.getMessage(), e);
         }
-        out.require(room + 1L);
+        if (room == out.limit()) {
+          throw new OutputBuffer.LimitException();
+        }
         out.prefer(Math.min(bound, 4L * room));
       }
     }
