@@ -49,12 +49,12 @@ final class BackwardReader extends SourceReader {
   }
 
   @Override
-  void plan(Batches read, Positions into) {
+  int plan(Batches read, int start, int enough, Positions into) {
     hasRead = true;
     long floor = source.logStartOffset();
     byte[] array = read.array();
     long reached = Long.MIN_VALUE;
-    for (int at = read.start(); at < read.end() && reached < position; ) {
+    for (int at = start; at < read.end() && reached < position; ) {
       int size = RawBatch.checkedSize(cursor.partition(), array, at, read.end());
       if (RawBatch.startsAtOrAfter(array, at, position)) {
         break;
@@ -66,6 +66,7 @@ final class BackwardReader extends SourceReader {
       at += size;
     }
     into.reverse();
+    return read.end();
   }
 
   @Override

@@ -77,20 +77,18 @@ final class BatchOpener implements AutoCloseable {
     long offset = LegacyMessage.offset(raw, wrapper);
     int count = 0;
     long last = 0;
-    for (int at = 0; end - at >= BatchHeader.LOG_OVERHEAD; count++) {
-      long size = BatchHeader.LOG_OVERHEAD + (long) Bytes.int32(messages, at + Long.BYTES);
-      if (size < LegacyMessage.MIN_SIZE) {
-        throw Failures.corrupt(cursor.partition(), offset, "a message's length is impossible");
-      }
-      if (size > end - at) {
-        break; // A wrapper holds a message set, and as in any other the last may be cut off.
+    for (int at = 0; at < end; count++) {
+      int size = end - at < LegacyMessage.MIN_SIZE ? 0 : BatchHeader.sizeInBytes(messages, at);
+      if (size < LegacyMessage.MIN_SIZE || size > end - at) {
+        // A consumer drops such a tail without a word, and then miscounts the others' offsets.
+        throw Failures.invalid(cursor.partition(), offset, "it wraps a cut-off message");
       }
       checkMessage(messages, at, offset);
       if (LegacyMessage.codec(messages, at) != Codecs.NONE) {
         throw Failures.invalid(cursor.partition(), offset, "it wraps a compressed message");
       }
       last = LegacyMessage.offset(messages, at);
-      at += (int) size;
+      at += size;
     }
     if (count == 0) {
       throw Failures.invalid(cursor.partition(), offset, "it wraps no messages");

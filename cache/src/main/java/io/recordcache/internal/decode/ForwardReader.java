@@ -48,20 +48,21 @@ final class ForwardReader extends SourceReader {
   }
 
   @Override
-  void plan(Batches read, Positions into) {
+  int plan(Batches read, int start, int enough, Positions into) {
     byte[] array = read.array();
-    long reached = position;
-    for (int at = read.start(); at < read.end() && reached < to; ) {
+    int at = start;
+    while (at < read.end() && into.size() < enough) {
       int size = RawBatch.checkedSize(cursor.partition(), array, at, read.end());
       if (RawBatch.startsAtOrAfter(array, at, to)) {
-        return;
+        return read.end();
       }
-      reached = RawBatch.nextOffset(array, at);
+      long reached = RawBatch.nextOffset(array, at);
       if (reached > position && RawBatch.isVisible(read, at)) {
         into.add(at);
       }
-      at += size;
+      at = reached < to ? at + size : read.end();
     }
+    return at;
   }
 
   @Override

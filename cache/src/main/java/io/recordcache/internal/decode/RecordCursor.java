@@ -28,6 +28,9 @@ final class RecordCursor {
   private static final int MAX_VARINT_BYTES = 5;
   private static final int MAX_VARLONG_BYTES = 10;
 
+  /** The attributes and four short varints: all that comes before a usual record's key. */
+  private static final int USUAL_PREFIX_BYTES = 9;
+
   private final TopicPartition partition;
 
   // The batch.
@@ -123,7 +126,7 @@ final class RecordCursor {
       return false;
     }
     at = next;
-    return varint(array, end) <= end - at;
+    return varint(end) <= end - at;
   }
 
   /** Where the record that {@link #readNext} will read starts. */
@@ -145,38 +148,106 @@ final class RecordCursor {
     if (legacy) {
       return readLegacy(position);
     }
+    int after = readUsual(position);
+    return after >= 0 ? after : readAny(position);
+  }
+
+  /**
+   * Reads a sound record whose varints all take one or two bytes, as nearly all do, or else returns
+   * -1. A longer varint comes out negative here. They are spelled out because widths must stay
+   * branches, which the processor predicts; computed, they make each load wait for the last.
+   */
+  private int readUsual(int position) {
     byte[] bytes = array;
-    at = position;
-    int length = varint(bytes, end);
-    if (length <= 0 || length > end - at) {
-      throw badLength(length, end);
+    int p = position;
+    if (end - p < USUAL_PREFIX_BYTES) {
+      return -1;
     }
-    int limit = at + length;
-    at++;
-    long timestampDelta = varlong(bytes, limit);
-    timestamp = logAppendTime ? baseTimestamp : baseTimestamp + timestampDelta;
-    offset = baseOffset + varint(bytes, limit);
-    keySize = skipField(bytes, limit);
-    keyStart = at - keySize;
-    valueSize = skipField(bytes, limit);
-    valueStart = at - valueSize;
-    headerCount = varint(bytes, limit);
-    if (headerCount != 0 || at != limit) {
+    int length = bytes[p++];
+    if (length < 0) {
+      length = (length & 0x7F) | (bytes[p++] << 7);
+    }
+    int limit = p + (length >> 1);
+    p++;
+    int time = bytes[p++];
+    if (time < 0) {
+      time = (time & 0x7F) | (bytes[p++] << 7);
+    }
+    int delta = bytes[p++];
+    if (delta < 0) {
+      delta = (delta & 0x7F) | (bytes[p++] << 7);
+    }
+    int key = bytes[p++];
+    if (key < 0) {
+      key = (key & 0x7F) | (bytes[p++] << 7);
+    }
+    keyStart = p;
+    p += key >> 1; // Null is 1, so it takes no bytes.
+    if ((length | time | delta | key | (end - limit) | (limit - p - 2)) < 0 || (length & 1) != 0) {
+      return -1;
+    }
+    timestamp = logAppendTime ? baseTimestamp : baseTimestamp + zigzag(time);
+    offset = baseOffset + zigzag(delta);
+    keySize = zigzag(key);
+    return keySize < -1 ? -1 : readUsualValue(bytes, p, limit);
+  }
+
+  /** The rest of {@link #readUsual}, which in one piece is too long for the JIT to inline. */
+  private int readUsualValue(byte[] bytes, int position, int limit) {
+    int p = position;
+    int value = bytes[p++];
+    if (value < 0) {
+      value = (value & 0x7F) | (bytes[p++] << 7);
+    }
+    valueStart = p;
+    p += value >> 1;
+    valueSize = zigzag(value);
+    if ((value | (valueSize + 1) | (limit - p - 1)) < 0) {
+      return -1;
+    }
+    if (p + 1 == limit && bytes[p] == 0) {
+      headerCount = 0;
+    } else {
+      at = p;
       skipHeaders(limit);
     }
     return limit;
   }
 
+  private static int zigzag(int raw) {
+    return (raw >>> 1) ^ -(raw & 1);
+  }
+
+  private int readAny(int position) {
+    at = position;
+    int length = varint(end);
+    if (length <= 0 || length > end - at) {
+      throw badLength(length, end);
+    }
+    int limit = at + length;
+    at++;
+    long timestampDelta = varlong(limit);
+    timestamp = logAppendTime ? baseTimestamp : baseTimestamp + timestampDelta;
+    offset = baseOffset + varint(limit);
+    keySize = skipField(limit);
+    keyStart = at - keySize;
+    valueSize = skipField(limit);
+    valueStart = at - valueSize;
+    skipHeaders(limit);
+    return limit;
+  }
+
   private void skipHeaders(int limit) {
+    headerCount = varint(limit);
     if (headerCount < 0) {
       throw invalid("a record declares " + headerCount + " headers");
     }
     headersStart = at;
     for (int i = 0; i < headerCount; i++) {
-      if (skipField(array, limit) < 0) {
+      if (skipField(limit) < 0) {
         throw invalid("a header has no key");
       }
-      skipField(array, limit);
+      skipField(limit);
     }
     if (at != limit) {
       throw invalid("a record is longer than its fields");
@@ -197,8 +268,8 @@ final class RecordCursor {
   }
 
   /** Passes a length and its bytes. Returns the length, or -1 for null. */
-  private int skipField(byte[] bytes, int limit) {
-    int size = varint(bytes, limit);
+  private int skipField(int limit) {
+    int size = varint(limit);
     if (size < 0) {
       return -1;
     }
@@ -209,40 +280,16 @@ final class RecordCursor {
     return size;
   }
 
-  private int varint(byte[] bytes, int limit) {
-    int raw = shortVarint(bytes, limit);
-    if (raw < 0) {
-      raw = (int) longVarint(limit, MAX_VARINT_BYTES);
-    }
+  private int varint(int limit) {
+    return zigzag((int) unsignedVarint(limit, MAX_VARINT_BYTES));
+  }
+
+  private long varlong(int limit) {
+    long raw = unsignedVarint(limit, MAX_VARLONG_BYTES);
     return (raw >>> 1) ^ -(raw & 1);
   }
 
-  private long varlong(byte[] bytes, int limit) {
-    long raw = shortVarint(bytes, limit);
-    if (raw < 0) {
-      raw = longVarint(limit, MAX_VARLONG_BYTES);
-    }
-    return (raw >>> 1) ^ -(raw & 1);
-  }
-
-  /** Reads an unsigned varint of one or two bytes, as nearly all are, or else returns -1. */
-  private int shortVarint(byte[] bytes, int limit) {
-    int position = at;
-    if (position < limit) {
-      int low = bytes[position];
-      if (low >= 0) {
-        at = position + 1;
-        return low;
-      }
-      if (position + 1 < limit && bytes[position + 1] >= 0) {
-        at = position + 2;
-        return (low & 0x7F) | (bytes[position + 1] << 7);
-      }
-    }
-    return -1;
-  }
-
-  private long longVarint(int limit, int maxBytes) {
+  private long unsignedVarint(int limit, int maxBytes) {
     long raw = 0;
     for (int i = 0; i < maxBytes; i++) {
       if (at >= limit) {
@@ -306,9 +353,9 @@ final class RecordCursor {
     RecordHeaders headers = new RecordHeaders();
     at = headersStart;
     for (int i = 0; i < headerCount; i++) {
-      int size = skipField(array, end);
+      int size = skipField(end);
       String key = new String(array, at - size, size, UTF_8);
-      size = skipField(array, end);
+      size = skipField(end);
       headers.add(key, copyOf(at - size, size));
     }
     return headers;

@@ -1,11 +1,12 @@
 package io.recordcache.internal.decode;
 
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.errors.CorruptRecordException;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Takes batches from a source, one after another. For each read of the source it first makes a plan
- * from the headers alone: the batches that hold wanted records, in the order of delivery. Nothing
+ * Takes batches from a source, one after another. For each read of the source it makes a plan from
+ * the headers alone: the batches that hold wanted records, in the order of delivery. Nothing
  * outside the plan is ever decompressed, here or ahead.
  */
 abstract class SourceReader extends CursorReader {
@@ -18,6 +19,7 @@ abstract class SourceReader extends CursorReader {
   private final @Nullable DecodeAhead ahead;
   private final Positions plan = new Positions();
   private @Nullable Batches batches;
+  private int planned;
   private int taken;
   private boolean justRead;
   private boolean exhausted;
@@ -39,8 +41,13 @@ abstract class SourceReader extends CursorReader {
   /** Whether the position has reached the end of what is wanted. */
   abstract boolean isAtEnd();
 
-  /** Lists the batches to enter, in order. */
-  abstract void plan(Batches read, Positions into);
+  /**
+   * Lists the batches to enter, in order, from those at {@code start} and after.
+   *
+   * @param enough how many will do for now
+   * @return where to go on from, which is the batches' end if the plan is complete
+   */
+  abstract int plan(Batches read, int start, int enough, Positions into);
 
   /** The position once everything that these batches cover has been passed. */
   abstract long positionAfter(Batches read);
@@ -56,8 +63,12 @@ abstract class SourceReader extends CursorReader {
     while (!exhausted && !isAtEnd()) {
       Batches current = batches;
       if (current != null && taken == plan.size()) {
-        position = positionAfter(current);
-        drop();
+        if (planned < current.end()) {
+          planMore(current);
+        } else {
+          position = positionAfter(current);
+          drop();
+        }
         continue;
       }
       codecs.requireOpen();
@@ -91,11 +102,25 @@ abstract class SourceReader extends CursorReader {
           "Offsets [%d, %d) of %s lead nowhere from offset %d"
               .formatted(read.from(), read.to(), cursor.partition(), position));
     }
-    plan.clear();
-    plan(read, plan);
     batches = read;
-    taken = 0;
+    planned = read.start();
     justRead = true;
+    planMore(read);
+  }
+
+  /**
+   * Walking all the headers at once waits on memory for each, which costs a fast codec a tenth of
+   * its time. So a reader that decompresses nothing ahead plans one batch at a time.
+   */
+  private void planMore(Batches current) {
+    plan.clear();
+    taken = 0;
+    try {
+      planned = plan(current, planned, ahead == null ? 1 : Integer.MAX_VALUE, plan);
+    } catch (CorruptRecordException e) {
+      drop();
+      throw e;
+    }
   }
 
   private void open(byte[] array, int at) {

@@ -5,6 +5,7 @@ import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.io.UncheckedIOException;
+import java.util.Arrays;
 import java.util.Locale;
 import java.util.zip.GZIPOutputStream;
 import net.jpountz.lz4.LZ4FrameOutputStream;
@@ -22,6 +23,10 @@ enum Codec {
 
   Codec(int id) {
     this.id = id;
+  }
+
+  static Codec withId(int id) {
+    return Arrays.stream(values()).filter(codec -> codec.id == id).findFirst().orElseThrow();
   }
 
   String setting() {

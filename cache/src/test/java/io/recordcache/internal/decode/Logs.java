@@ -137,7 +137,7 @@ final class Logs {
       byte[] batch =
           KafkaReference.encode(
               magic,
-              Codec.values()[random.nextInt(magic == 2 ? 5 : 4)],
+              Codec.withId(random.nextInt(magic == 2 ? 5 : 4)),
               magic > 0 && random.nextInt(4) == 0
                   ? TimestampType.LOG_APPEND_TIME
                   : TimestampType.CREATE_TIME,

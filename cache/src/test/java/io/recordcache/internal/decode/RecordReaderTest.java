@@ -182,7 +182,7 @@ class RecordReaderTest {
     ByteBuffer direct = ByteBuffer.allocateDirect(log.length).put(log).flip();
     LogSource up = LogSource.forward(log, batches);
     LogSource down = LogSource.backward(log, batches);
-    long records = batches * 25;
+    long records = batches * 25L;
 
     for (Supplier<RecordReader> open :
         List.<Supplier<RecordReader>>of(
