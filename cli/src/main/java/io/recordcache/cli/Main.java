@@ -1,0 +1,112 @@
+package io.recordcache.cli;
+
+import java.io.PrintWriter;
+import java.nio.charset.StandardCharsets;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Objects;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Help.Ansi;
+import picocli.CommandLine.HelpCommand;
+import picocli.CommandLine.IVersionProvider;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.ParseResult;
+
+/** The {@code recordcache} command. */
+@Command(
+    name = "recordcache",
+    description = "Looks up, browses and warms Kafka topics through a cache on disk.",
+    mixinStandardHelpOptions = true,
+    versionProvider = Main.Version.class,
+    synopsisSubcommandLabel = "COMMAND",
+    commandListHeading = "%nCommands:%n",
+    footerHeading = "%nExamples:%n",
+    footer = {
+      "  recordcache get -b localhost:9092 -t orders -p 0 -o 42",
+      "  recordcache read -F client.properties -t orders --reverse -c 10 -J",
+      "  recordcache warm -b localhost:9092 -t orders --max-size 50G",
+      "  recordcache read --offline -t orders -f '%%p %%o %%k %%s\\n'",
+      "  recordcache ls",
+      "",
+      "Exit status: 0 done, 1 absent, incomplete or damaged, 2 error."
+    })
+public final class Main {
+  private static final String LOG_LEVEL = "org.slf4j.simpleLogger.defaultLogLevel";
+  private static final char UNDECODABLE = '\uFFFD';
+
+  private Main() {}
+
+  /** Runs one command and exits with its status. */
+  public static void main(String[] args) {
+    // Failures reach the user as one line; the libraries' logs would bury it.
+    System.getProperties().putIfAbsent(LOG_LEVEL, "off");
+    System.exit(run(Console.system(), args));
+  }
+
+  static void enableLogs() {
+    System.setProperty(LOG_LEVEL, "info");
+  }
+
+  static int run(Console console, String... args) {
+    try {
+      try {
+        return execute(console, args);
+      } finally {
+        console.flush();
+      }
+    } catch (ClosedPipeException e) {
+      return Subcommand.DONE;
+    } catch (ParameterException e) {
+      String command = e.getCommandLine().getCommandSpec().qualifiedName();
+      console.note(
+          Failures.oneLine(String.valueOf(e.getMessage())) + " (see " + command + " --help)");
+      return Subcommand.ERROR;
+    } catch (Exception | LinkageError | VirtualMachineError e) {
+      console.note(Failures.describe(e));
+      return Subcommand.ERROR;
+    }
+  }
+
+  private static int execute(Console console, String[] args) throws Exception {
+    if (Arrays.stream(args).anyMatch(arg -> arg.indexOf(UNDECODABLE) >= 0)) {
+      throw new CommandException(
+          "an argument has characters that the locale cannot express; set LC_ALL=C.UTF-8");
+    }
+    CommandLine commandLine = commandLine(console);
+    ParseResult parsed = commandLine.parseArgs(args);
+    if (CommandLine.printHelpIfRequested(parsed)) {
+      return Subcommand.DONE;
+    }
+    if (!parsed.hasSubcommand()) {
+      throw new ParameterException(
+          commandLine, "Missing command: get, read, warm, ls, verify or purge");
+    }
+    return ((Subcommand) parsed.subcommand().commandSpec().userObject()).run(console);
+  }
+
+  private static CommandLine commandLine(Console console) {
+    CommandLine commandLine = new CommandLine(new Main());
+    List.of(
+            new GetCommand(),
+            new ReadCommand(),
+            new WarmCommand(),
+            new ListCommand(),
+            new VerifyCommand(),
+            new PurgeCommand())
+        .forEach(commandLine::addSubcommand);
+    return commandLine
+        .addSubcommand(new HelpCommand())
+        .setExpandAtFiles(false)
+        .setColorScheme(CommandLine.Help.defaultColorScheme(Ansi.OFF))
+        .setOut(new PrintWriter(console.out(), true, StandardCharsets.UTF_8));
+  }
+
+  static final class Version implements IVersionProvider {
+    @Override
+    public String[] getVersion() {
+      String version = Main.class.getPackage().getImplementationVersion();
+      return new String[] {"recordcache " + Objects.requireNonNullElse(version, "(unpackaged)")};
+    }
+  }
+}

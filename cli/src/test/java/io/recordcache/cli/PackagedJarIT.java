@@ -1,0 +1,144 @@
+package io.recordcache.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import io.recordcache.storage.RecordStorage;
+import io.recordcache.testkit.Records;
+import java.io.BufferedReader;
+import java.io.File;
+import java.io.Writer;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.TopicPartition;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+
+/** {@code recordcache.jar} as a process. */
+@Timeout(value = 300, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
+class PackagedJarIT extends BrokerFixture {
+  private static final String EVERY_FIELD =
+      "%t %p %o %T [%k] [%s] %K %S %R {%h}\\t100%%\\x41\\r\\n";
+
+  @Test
+  void readPrintsWhatKcatPrints() throws Exception {
+    assumeTrue(
+        Arrays.stream(System.getenv("PATH").split(File.pathSeparator, -1))
+            .anyMatch(folder -> Files.isExecutable(Path.of(folder, "kcat"))),
+        "kcat is not installed");
+    String topic = awkwardRecords();
+
+    byte[] expected = kcat(on(topic, "-f {}"), EVERY_FIELD);
+    assertThat(new String(expected, UTF_8)).contains("committed", "zstd").doesNotContain("aborted");
+    Outcome cold = shell.runJar(on(topic, "read -f {}"), EVERY_FIELD).exits(0);
+    assertThat(cold.out).isEqualTo(expected);
+    assertThat(cold.err).isEmpty();
+    assertThat(run(topic, "read --offline -f {}", EVERY_FIELD).exits(0).out).isEqualTo(expected);
+    assertThat(run(topic, "read").exits(0).out).isEqualTo(kcat(on(topic, "")));
+
+    for (String range :
+        List.of("-o -3", "-o 4 -c 2", "-o s@1700000002001 -o e@1700000006500", "-o end")) {
+      assertThat(run(SMALL, "read -p 1 " + range).exits(0).out)
+          .as(range)
+          .isEqualTo(kcat(on(SMALL, "-p 1 " + range)));
+    }
+  }
+
+  @Test
+  void aClosedPipeEndsItQuietly() throws Exception {
+    Path err = shell.file("");
+    Process process = shell.jar(on(LARGE, "read")).redirectError(err.toFile()).start();
+
+    assertThat(process.getInputStream().readNBytes(10)).hasSize(10);
+    process.getInputStream().close();
+
+    assertThat(Shell.waitFor(process)).isZero();
+    assertThat(err).isEmptyFile();
+  }
+
+  @Test
+  void aFullDiskIsNotMistakenForAClosedPipe() throws Exception {
+    File full = new File("/dev/full");
+    assumeTrue(full.exists());
+
+    shell
+        .finish(shell.jar(on(SMALL, "read")).redirectOutput(full))
+        .failsWith("cannot write to standard output");
+  }
+
+  @Test
+  void getAnswersEachLineAtOnceAndOthersCarryOnUncachedMeanwhile() throws Exception {
+    Process holder = shell.jar(on(SMALL, "get")).start();
+    try (Writer questions = holder.outputWriter(UTF_8);
+        BufferedReader answers = holder.inputReader(UTF_8)) {
+      questions.append("1 4\r\n").flush();
+      assertThat(answers.readLine()).isEqualTo("1.4");
+
+      for (String command : List.of("get -p 0 -o 9", "read -p 0 -o 9")) {
+        Outcome outcome = run(SMALL, command);
+        assertThat(outcome.lines()).containsExactly("0.9");
+        assertThat(outcome.err).hasLineCount(1).contains("another process holds", "uncached");
+      }
+
+      // What it fetched outlasts a signal.
+      holder.toHandle().destroy();
+      Shell.waitFor(holder);
+      assertThat(holder.getErrorStream().readAllBytes()).isEmpty();
+    } finally {
+      holder.destroyForcibly();
+    }
+    assertThat(run(SMALL, "get --offline -p 1 -o 4").lines()).containsExactly("1.4");
+  }
+
+  @Test
+  void carriesOnUncachedBesideAProgramAndExits1ForAnAbsentRecord() throws Exception {
+    try (RecordStorage held = RecordStorage.onDisk(shell.cacheDirectory(), 1 << 30)) {
+      shell.type("0 2\n0 77\n");
+
+      Outcome outcome = shell.runJar(on(SMALL, "get")).exits(1);
+
+      assertThat(outcome.text()).isEqualTo("0.2\n");
+      assertThat(outcome.err).hasLineCount(2).contains("another process holds", "offset 77");
+      assertThat(held.partitions()).isEmpty();
+    }
+  }
+
+  @Test
+  void knowsItsVersion() throws Exception {
+    assertThat(shell.runJar("--version").exits(0).text()).matches("recordcache \\d+\\.\\d+.*\\R");
+  }
+
+  private byte[] kcat(String line, Object... arguments) throws Exception {
+    String command = "kcat -C -e -q -X fetch.wait.max.ms=10 " + line;
+    return shell.finish(shell.program(command, arguments)).exits(0).out;
+  }
+
+  /** Null, empty and binary parts under every codec, then two transactions. */
+  private static String awkwardRecords() {
+    TopicPartition partition = CLUSTER.topics().createPartition();
+    String topic = partition.topic();
+    byte[] binary = new byte[256];
+    for (int i = 0; i < binary.length; i++) {
+      binary[i] = (byte) i;
+    }
+    for (String codec : List.of("none", "gzip", "snappy", "lz4", "zstd")) {
+      List<ProducerRecord<byte[], byte[]>> records = new ArrayList<>();
+      records.add(Records.of(partition, null, null));
+      records.add(Records.of(partition, "", ""));
+      records.add(new ProducerRecord<>(topic, 0, binary, binary));
+      ProducerRecord<byte[], byte[]> headed = Records.of(partition, "ключ", codec);
+      headed.headers().add("x", bytes("1")).add("x", bytes("2")).add("null", null);
+      headed.headers().add("empty", new byte[0]);
+      records.add(headed);
+      CLUSTER.records().write(Map.of("compression.type", codec), records);
+    }
+    abortOneAndCommitOne(partition);
+    return topic;
+  }
+}

@@ -1,0 +1,144 @@
+package io.recordcache.cli;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import io.recordcache.testkit.Topics;
+import java.io.IOException;
+import java.nio.file.Path;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.protocol.ApiKeys;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class ReadIT extends BrokerFixture {
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      value = {
+        "-p 0 | 0.0 0.1 0.2 0.3 0.4 0.5 0.6 0.7 0.8 0.9",
+        "-p 1 -o 7 | 1.7 1.8 1.9",
+        "-o beginning -c 2 -C -e -q | 0.0 0.1",
+        "-o -2 | 0.8 0.9 1.8 1.9",
+        "-o -2 -c 3 -p 1,0 | 1.8 1.9 0.8",
+        "-p 0 -o -99 -c 1 | 0.0",
+        "-p 0 -o 3 --to 5 | 0.3 0.4",
+        "-o s@1700000002500 -o e@1700000004000 | 0.3 1.2 1.3",
+        "-p 0 -o e@2023-11-14T22:13:22Z | 0.0 0.1",
+        "-p 0 -o 2023-11-14T23:13:28+01:00 -o e@2099-01-01 | 0.8 0.9",
+        "-o s@2099-01-01 | ''",
+        "-o end | ''",
+        "-o 99 | ''",
+        "-c 0 | ''",
+        "--reverse -p 0 | 0.9 0.8 0.7 0.6 0.5 0.4 0.3 0.2 0.1 0.0",
+        "--reverse -c 5 | 1.9 0.9 1.8 0.8 1.7",
+        "--reverse -o 3 --to 5 | 1.4 0.4 1.3 0.3"
+      })
+  void printsTheRangeAndStops(String options, String values) {
+    Outcome outcome = run(SMALL, "read " + options);
+
+    assertThat(String.join(" ", outcome.lines())).isEqualTo(values);
+    assertThat(outcome.err).isEmpty();
+  }
+
+  @Test
+  void printsJson() throws IOException {
+    JsonNode record = run(SMALL, "read -p 1 -o 4 -c 1 -J").json();
+
+    assertThat(record.toString())
+        .isEqualTo(
+            """
+            {"topic":"%s","partition":1,"offset":4,"tstype":"create","ts":1700000004500,\
+            "key":"k4","payload":"1.4"}\
+            """
+                .formatted(SMALL));
+  }
+
+  @Test
+  void commitsNothingEvenWithAGroupInTheSettings() throws IOException {
+    Path file =
+        shell.file(
+            """
+            group.id=operators
+            enable.auto.commit=true
+            auto.offset.reset=smallest
+            fetch.wait.max.ms=10
+            value.deserializer=com.example.NotOnTheClassPath
+            schema.registry.url=unused
+            """);
+
+    Outcome outcome = run(SMALL, "read -F {}", file);
+
+    assertThat(outcome.lines()).hasSize(20);
+    assertThat(outcome.err).isEmpty();
+    assertThat(RELAY.traffic().requestsByApi())
+        .containsKey(ApiKeys.FETCH)
+        .doesNotContainKeys(ApiKeys.FIND_COORDINATOR, ApiKeys.OFFSET_COMMIT);
+  }
+
+  @Test
+  void flagsOverrideTheFileAndAnUnknownKeyIsPointedOut() throws IOException {
+    Path file = shell.file("metadata.broker.list=not:a:broker\nsecurity.protocol=ssl\nclinet.id=a");
+
+    Outcome outcome = run(SMALL, "read -c 1 -F {} -X security.protocol=plaintext", file);
+
+    assertThat(outcome.lines()).containsExactly("0.0");
+    assertThat(outcome.err).hasLineCount(1).contains("clinet.id is not a known setting");
+  }
+
+  @Test
+  void readsCommittedRecordsUnlessToldOtherwise() {
+    TopicPartition partition = CLUSTER.topics().createPartition();
+    String topic = partition.topic();
+    abortOneAndCommitOne(partition);
+
+    assertThat(run(topic, "read -X isolation.level=read_uncommitted").lines())
+        .containsExactly("aborted", "committed");
+    assertThat(run(topic, "read").lines()).containsExactly("committed");
+    assertThat(run(topic, "read --reverse").lines()).containsExactly("committed");
+    assertThat(run(topic, "get -o 0,1,2").exits(1).text()).isEqualTo("committed\n");
+  }
+
+  @Test
+  void anOffsetThatRetentionTookIsAnErrorAndNotASilentSkip() {
+    TopicPartition partition = CLUSTER.topics().createPartition();
+    CLUSTER.records().write(partition, "v", 5);
+    CLUSTER.topics().deleteRecordsBefore(partition, 3);
+
+    run(partition.topic(), "read -o 1").failsWith("starts at offset 3");
+    assertThat(run(partition.topic(), "read").lines()).containsExactly("v-3", "v-4");
+    assertThat(run(partition.topic(), "read -o -9").lines()).containsExactly("v-3", "v-4");
+  }
+
+  @Test
+  void anUnknownTopicOrPartitionIsAnErrorAndIsNotCreated() {
+    String topic = Topics.uniqueName("missing");
+
+    run(topic, "read").failsWith(topic);
+    run(SMALL, "read -p 2").failsWith("has no partition 2");
+    assertThat(CLUSTER.topics().exists(topic)).isFalse();
+  }
+
+  @Test
+  void anUnreachableBrokerIsNamed() {
+    RELAY.refuse();
+
+    run(SMALL, "read -X default.api.timeout.ms=300").failsWith(RELAY.bootstrapServers());
+  }
+
+  @Test
+  void offlineServesWhatIsCachedWithoutConnectingAndNamesWhatIsNot() {
+    byte[] online = run(LARGE, "read -p 1").exits(0).out;
+    run(LARGE, "get -p 0 -o 0").exits(0);
+    RELAY.resetCounters();
+
+    assertThat(shell.run("read --offline -p 1 -t {}", LARGE).exits(0).out).isEqualTo(online);
+    assertThat(run(LARGE, "get --offline -p 1 -o -1 -f %o").lines()).containsExactly("999");
+    assertThat(run(LARGE, "read --offline -p 1 --reverse -c 1 -f %o").lines())
+        .containsExactly("999");
+    run(LARGE, "get --offline -p 0 -o 999").failsWith(LARGE + "-0", "999");
+    run(LARGE, "read --offline -p 2").failsWith(LARGE + "-2");
+    assertThat(RELAY.traffic().requests()).isZero();
+  }
+}

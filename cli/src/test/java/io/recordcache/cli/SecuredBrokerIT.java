@@ -1,0 +1,146 @@
+package io.recordcache.cli;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.recordcache.testkit.Access;
+import io.recordcache.testkit.Certificates;
+import io.recordcache.testkit.KafkaCluster;
+import io.recordcache.testkit.Security;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Locale;
+import java.util.Properties;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.acl.AclOperation;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+
+/** Settings files of both kinds against a broker that demands TLS or SASL. */
+class SecuredBrokerIT {
+  private static final String USER = "reader";
+  private static final String PASSWORD = "p\\n\"a s;s#\\";
+
+  private static KafkaCluster cluster;
+  private static Security security;
+  private static String topic;
+
+  @TempDir Path home;
+  private Shell shell;
+
+  @BeforeAll
+  static void startBroker() {
+    cluster = KafkaCluster.builder().secured().user(USER, PASSWORD).start();
+    security = cluster.security();
+    TopicPartition partition = cluster.topics().createPartition();
+    topic = partition.topic();
+    cluster.records().write(partition, "v", 2);
+    security.grant(USER, topic, AclOperation.READ);
+    security.grant(Security.ANONYMOUS, topic, AclOperation.READ);
+  }
+
+  @AfterAll
+  static void stopBroker() {
+    cluster.close();
+  }
+
+  @BeforeEach
+  void logIn() {
+    shell = new Shell(home);
+  }
+
+  @ParameterizedTest
+  @EnumSource
+  void aKcatFileConnects(Access access) throws IOException {
+    assertReads(shell.run("read -t {} -F {}", topic, kcatFile(access)));
+  }
+
+  @Test
+  void theJarLogsInOverTls() throws Exception {
+    assertReads(shell.runJar("read -t {} -F {}", topic, kcatFile(Access.SCRAM_SHA_512_OVER_TLS)));
+  }
+
+  @Test
+  void theJarPresentsACertificate() throws Exception {
+    assertReads(shell.runJar("read -t {} -F {}", topic, kcatFile(Access.MUTUAL_TLS)));
+  }
+
+  @Test
+  void theJarReportsAWrongPasswordInOneLine() throws Exception {
+    Outcome outcome =
+        shell.runJar("read -t {} -F {} -X sasl.password=guess", topic, kcatFile(Access.PLAIN));
+
+    outcome.failsWith("Authentication failed");
+    assertThat(outcome.err).doesNotContain("guess");
+  }
+
+  @Test
+  void aJavaFileConnects() throws IOException {
+    Properties settings = new Properties();
+    settings.putAll(security.clientConfig(Access.PLAIN_OVER_TLS, USER));
+    Path file = shell.file("");
+    try (OutputStream out = Files.newOutputStream(file)) {
+      settings.store(out, null);
+    }
+
+    assertReads(shell.run("read -t {} -F {}", topic, file));
+  }
+
+  @Test
+  void noneDropsTheHostNameCheckButNotTheCertificateCheck() throws IOException {
+    String byName =
+        "read -t {} -F {} -b "
+            + security.bootstrapServers(Access.TLS).replace("127.0.0.1", "localhost");
+    String unchecked = byName + " -X ssl.endpoint.identification.algorithm=none";
+    Path file = kcatFile(Access.TLS);
+    Path stranger = new Certificates(Files.createDirectory(home.resolve("other"))).authority();
+
+    shell.run(byName, topic, file).failsWith("SSL handshake failed", "localhost");
+    assertReads(shell.run(unchecked, topic, file));
+    shell.run(unchecked + " -X ssl.ca.location={}", topic, file, stranger).failsWith("PKIX");
+  }
+
+  @Test
+  void whatOneUserCachedIsNotServedToAnotherWhoMayNotRead() throws IOException {
+    Path file = kcatFile(Access.PLAIN);
+    assertReads(shell.run("read -t {} -F {}", topic, file));
+
+    shell
+        .run(
+            "get -t {} -p 0 -o 0 -F {} -X sasl.username=bob -X sasl.password={}",
+            topic,
+            file,
+            security.password(Security.BOB))
+        .failsWith("authorized", topic);
+  }
+
+  private static void assertReads(Outcome outcome) {
+    assertThat(outcome.lines()).containsExactly("v-0", "v-1");
+    assertThat(outcome.err).isEmpty();
+  }
+
+  private Path kcatFile(Access access) throws IOException {
+    StringBuilder text = new StringBuilder();
+    text.append("metadata.broker.list=" + security.bootstrapServers(access) + "\n");
+    text.append("security.protocol=" + access.protocol().toLowerCase(Locale.ROOT) + "\n");
+    if (access.usesTls()) {
+      text.append("ssl.ca.location=" + security.certificates().authority() + "\n");
+    }
+    if (access == Access.MUTUAL_TLS) {
+      Certificates.Identity identity = security.certificates().identity(USER);
+      text.append("ssl.certificate.location=" + identity.certificate() + "\n");
+      text.append("ssl.key.location=" + identity.key() + "\nssl.key.password=needless\n");
+    }
+    if (access.mechanism() != null) {
+      text.append("sasl.mechanisms=" + access.mechanism() + "\n");
+      text.append("sasl.username=" + USER + "\nsasl.password=" + PASSWORD + "\n");
+    }
+    return shell.file(text.toString());
+  }
+}

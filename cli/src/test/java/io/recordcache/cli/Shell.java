@@ -1,0 +1,114 @@
+package io.recordcache.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.PrintStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.TimeUnit;
+
+/**
+ * Runs the command for a user with a home of their own: in this JVM, which is quick, or as the
+ * packaged jar. A command line is split at spaces, and each {@code {}} takes the next argument.
+ */
+final class Shell {
+  final Map<String, String> environment = new HashMap<>();
+  InputStream in = InputStream.nullInputStream();
+  boolean terminal;
+  private final Path home;
+
+  Shell(Path home) {
+    this.home = home;
+    environment.put("HOME", home.toString());
+  }
+
+  Path cacheDirectory() {
+    return home.resolve(".cache/recordcache");
+  }
+
+  Path file(String text) throws IOException {
+    return Files.writeString(Files.createTempFile(home, "file", ""), text);
+  }
+
+  void type(String text) {
+    in = new ByteArrayInputStream(text.getBytes(UTF_8));
+  }
+
+  Outcome run(String line, Object... arguments) {
+    ByteArrayOutputStream out = new ByteArrayOutputStream();
+    ByteArrayOutputStream err = new ByteArrayOutputStream();
+    Console console =
+        new Console(in, out, new PrintStream(err, true, UTF_8), terminal, environment);
+    int status = Main.run(console, words(line, arguments).toArray(String[]::new));
+    return new Outcome(status, out.toByteArray(), err.toString(UTF_8));
+  }
+
+  Outcome runJar(String line, Object... arguments) throws Exception {
+    return finish(jar(line, arguments));
+  }
+
+  ProcessBuilder jar(String line, Object... arguments) {
+    List<String> command =
+        words(
+            "{} -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -jar {}",
+            Path.of(System.getProperty("java.home"), "bin", "java"),
+            System.getProperty("recordcache.jar"));
+    command.addAll(words(line, arguments));
+    return process(command);
+  }
+
+  ProcessBuilder program(String line, Object... arguments) {
+    return process(words(line, arguments));
+  }
+
+  private ProcessBuilder process(List<String> command) {
+    ProcessBuilder builder = new ProcessBuilder(command);
+    // A JVM announces the options variables on standard error.
+    builder
+        .environment()
+        .keySet()
+        .removeIf(name -> name.matches("XDG_.*|KCAT_.*|.*JAVA.*_OPTIONS"));
+    builder.environment().putAll(environment);
+    return builder;
+  }
+
+  Outcome finish(ProcessBuilder builder) throws Exception {
+    Path input = Files.write(file(""), in.readAllBytes());
+    Path out = file("");
+    Path err = file("");
+    if (builder.redirectOutput().equals(ProcessBuilder.Redirect.PIPE)) {
+      builder.redirectOutput(out.toFile());
+    }
+    int status = waitFor(builder.redirectInput(input.toFile()).redirectError(err.toFile()).start());
+    return new Outcome(status, Files.readAllBytes(out), Files.readString(err));
+  }
+
+  static int waitFor(Process process) throws InterruptedException {
+    boolean ended = process.waitFor(2, TimeUnit.MINUTES);
+    if (!ended) {
+      process.destroyForcibly();
+    }
+    assertThat(ended).as("the process ended").isTrue();
+    return process.exitValue();
+  }
+
+  private static List<String> words(String line, Object... arguments) {
+    List<String> words = new ArrayList<>();
+    int next = 0;
+    for (String word : line.split(" ", -1)) {
+      if (!word.isEmpty()) {
+        words.add(word.contains("{}") ? word.replace("{}", arguments[next++].toString()) : word);
+      }
+    }
+    return words;
+  }
+}

@@ -1,0 +1,91 @@
+package io.recordcache.cli;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** What the command does before it needs a broker. */
+class UsageTest {
+  @TempDir Path home;
+  private Shell shell;
+
+  @BeforeEach
+  void logIn() {
+    shell = new Shell(home);
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"", "get", "read", "warm", "ls", "verify", "purge"})
+  void helpHasExamples(String command) {
+    Outcome help = shell.run(command + " --help");
+
+    List<String> lines = help.lines();
+    assertThat(lines.get(lines.indexOf("Examples:") + 1)).startsWith("  recordcache " + command);
+    assertThat(help.text()).doesNotContain("%%", "%n");
+    assertThat(help.err).isEmpty();
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      value = {
+        "'' | Missing command",
+        "fetch | 'fetch'",
+        "read | --topic",
+        "read -t t | no broker is named",
+        "read -t t --rev | --rev",
+        "read -t t -o yesterday | 'yesterday' is not an offset",
+        "read -t t -o 1 -o 2 | one start",
+        "read -t t -o 5 --to 4 | lies before",
+        "read -t t -o s@5 -o e@4 | lies before",
+        "read -t t -p -1 | '-1' is not a whole number",
+        "read -t t -c many | 'many' is not a whole number",
+        "read -t t -f %x | -f has '%x'",
+        "read -t t -f %s -J | contradict",
+        "read -t t --max-size big | 'big' is not a size",
+        "read -t t -b 127.0.0.1:1 --max-size 10 | the least is 32K",
+        "read -t t -F no-such.conf | no-such.conf: no such file",
+        "read -t t -X password | -X takes key=value",
+        "read -t t -X sasl.username=u | security.protocol PLAINTEXT does not log in",
+        "read -t t -X sasl.password=p\uFFFDss | locale",
+        "read -t t --offline | nothing is cached in",
+        "get -t t -o e@5 | use read",
+        "warm -t t --offline | --offline forbids",
+        "purge -p 0 | -p needs -t",
+        "verify --dir no-such-folder | no such directory"
+      })
+  void aMistakeIsOneLineAndCreatesNothing(String line, String cause) {
+    shell.run(line).failsWith(cause);
+
+    assertThat(home).isEmptyDirectory();
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"ls", "verify", "purge"})
+  void lookingAtNoCacheCreatesNone(String command) {
+    for (Outcome outcome : List.of(shell.run(command), shell.run(command + " --dir {}", home))) {
+      assertThat(outcome.lines()).isEmpty();
+      assertThat(outcome.err).contains("nothing is cached in");
+    }
+    assertThat(home).isEmptyDirectory();
+  }
+
+  @Test
+  void theDirectoryFollowsTheXdgSpecification() throws IOException {
+    shell.environment.put("XDG_CACHE_HOME", home.resolve("xdg").toString());
+    assertThat(shell.run("ls -J").json().get("directory").asText())
+        .isEqualTo(home.resolve("xdg/recordcache").toString());
+
+    shell.environment.put("XDG_CACHE_HOME", "relative");
+    assertThat(shell.run("ls -J").json().get("directory").asText())
+        .isEqualTo(shell.cacheDirectory().toString());
+  }
+}
