@@ -1,5 +1,6 @@
 package io.recordcache.storage.internal.disk;
 
+import io.recordcache.storage.internal.Uninterruptibly;
 import java.time.Duration;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
@@ -31,16 +32,6 @@ final class Housekeeper {
   /** Returns once the thread has ended, even if the caller is interrupted. */
   void stop() {
     stopped.countDown();
-    boolean interrupted = false;
-    while (thread.isAlive()) {
-      try {
-        thread.join();
-      } catch (InterruptedException e) {
-        interrupted = true;
-      }
-    }
-    if (interrupted) {
-      Thread.currentThread().interrupt();
-    }
+    Uninterruptibly.join(thread);
   }
 }

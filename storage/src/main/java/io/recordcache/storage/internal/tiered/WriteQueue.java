@@ -1,5 +1,6 @@
 package io.recordcache.storage.internal.tiered;
 
+import io.recordcache.storage.internal.Uninterruptibly;
 import java.util.ArrayDeque;
 import java.util.Queue;
 import org.jspecify.annotations.Nullable;
@@ -61,17 +62,7 @@ final class WriteQueue {
       closed = true;
       notifyAll();
     }
-    boolean interrupted = false;
-    while (thread.isAlive()) {
-      try {
-        thread.join();
-      } catch (InterruptedException e) {
-        interrupted = true;
-      }
-    }
-    if (interrupted) {
-      Thread.currentThread().interrupt();
-    }
+    Uninterruptibly.join(thread);
   }
 
   private void drain() {

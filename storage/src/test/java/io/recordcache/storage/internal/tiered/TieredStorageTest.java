@@ -13,6 +13,7 @@ import io.recordcache.storage.StoredRange;
 import io.recordcache.storage.contract.RunBuilder;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import java.util.Set;
 import java.util.UUID;
@@ -271,6 +272,28 @@ class TieredStorageTest {
     try (RecordStorage second = overDisk(directory)) {
       assertThat(second.readState(KEY)).isEqualTo(state(1, 1));
       assertThat(LongStream.range(0, 2000)).allMatch(at -> version(second, 1, at) == at / 500);
+    }
+  }
+
+  @Test
+  void aReplayOfManyTimesTheQueueIsAllOnADiskThatKeptUp(@TempDir Path directory) {
+    RecordStorage disk = RecordStorage.onDisk(directory, 256 << 20);
+    try (RecordStorage both = new TieredStorage(RecordStorage.inMemory(1 << 20), disk, 2 << 20)) {
+      both.writeState(KEY, state(1, 0));
+      for (int i = 0; i < 200; i++) {
+        // The disk may lag by six runs, and the queue has room for eight.
+        long due = (i - 6) * 16L;
+        await()
+            .pollInSameThread()
+            .pollInterval(Duration.ofMillis(1))
+            .until(() -> due < 0 || !disk.list(KEY, due, due + 1).isEmpty());
+        both.store(KEY, 1, new RunBuilder(i * 16L, i).batches(16, 1, 16_000).build());
+        assertThat(version(both, 1, i * 16L)).isEqualTo(i);
+      }
+      assertThat(both.stats().errors()).isZero();
+    }
+    try (RecordStorage alone = RecordStorage.onDisk(directory, 256 << 20)) {
+      assertThat(LongStream.range(0, 3200)).allMatch(at -> version(alone, 1, at) == at / 16);
     }
   }
 
