@@ -7,6 +7,12 @@ import org.jspecify.annotations.Nullable;
 
 /** Turns an extent into batches. Takes no lock. */
 final class ExtentReader {
+  /**
+   * A load of several blocks ends within this many bytes. It is then one read, stays in the core's
+   * cache until it is decoded, is no humongous array to G1, and fits one chunk of a memory tier.
+   */
+  static final int MAX_LOAD_BYTES = IoBuffers.BYTES - 64;
+
   private ExtentReader() {}
 
   /** The batch that covers an offset and those after it. Null if no whole batch of it does. */
@@ -14,7 +20,9 @@ final class ExtentReader {
     Layout layout = extent.entry().layout();
     int first = layout.blockCovering(offset);
     int end = first + 1;
-    while (layout.offsetOf(end) < extent.to() && layout.batchBytes(first, end) < maxBytes) {
+    while (layout.offsetOf(end) < extent.to()
+        && layout.batchBytes(first, end) < maxBytes
+        && layout.startOf(end + 1) - layout.startOf(first) <= MAX_LOAD_BYTES) {
       end++;
     }
     Run blocks = read(extent.entry(), first, end);

@@ -38,13 +38,27 @@ class FileTrafficTest {
     }
   }
 
-  @Test
-  void aReplayGetsAsMuchAsItAsksFor() {
+  @ParameterizedTest
+  @ValueSource(ints = {70, 1000, 20_000})
+  void aReplayReadsEachByteOnceInReadsThatFillTheBuffer(int batchBytes) {
+    int batches = 3_000_000 / batchBytes;
+    long end = (long) batches * TestLog.SPAN;
     try (DiskStorage storage = directory.open(1 << 30)) {
-      log.begin(storage).store(storage, 0, 30_000, 1000);
-      Run run = log.load(storage, 1234, 1 << 20);
-      assertThat(run.from()).isEqualTo(1230);
-      assertThat(run.length()).isBetween((1 << 20) - RunCutter.BLOCK_BYTES, (1 << 20) + 1000);
+      log.begin(storage).store(storage, 0, end, batchBytes);
+      log.load(storage, 0, 1);
+      watch();
+      int loads = 0;
+      for (long offset = 0; offset < end; loads++) {
+        Run run = log.load(storage, offset, 1 << 20);
+        assertThat(run.from()).isEqualTo(offset);
+        assertThat(run.length())
+            .isEqualTo(run.array().length)
+            .isLessThanOrEqualTo(ExtentReader.MAX_LOAD_BYTES);
+        offset = run.to();
+      }
+      assertThat(loads).isEqualTo(12);
+      assertThat(operations).hasSize(loads).containsOnly("read");
+      assertThat(directory.bytesRead).isLessThan(3_010_000);
     }
   }
 
