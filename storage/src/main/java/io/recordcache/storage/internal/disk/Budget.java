@@ -10,8 +10,8 @@ record Budget(long maxBytes, long maxEntries) {
   static final long MIN_BYTES = 32 << 10;
   static final int MAX_USAGE_BYTES = 4 << 20;
 
-  /** An entry, its extent and its share of the skip list. */
-  private static final int HEAP_BYTES_PER_ENTRY = 160;
+  /** An entry, its extent and its share of the tree. */
+  private static final int HEAP_BYTES_PER_ENTRY = 128;
 
   Budget {
     if (maxBytes < MIN_BYTES) {

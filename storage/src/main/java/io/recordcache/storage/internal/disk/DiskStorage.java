@@ -12,7 +12,6 @@ import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicLong;
@@ -25,7 +24,7 @@ public final class DiskStorage implements RecordStorage {
   /*
    * Every change to the files, the index and the policy is made under this lock. A load, a list, a
    * read of a state and a write of one that keeps its generation take no lock: they go through
-   * concurrent maps to immutable extents. A segment may be deleted under a load, which then looks
+   * a concurrent map to an immutable tree. A segment may be deleted under a load, which then looks
    * again.
    */
   private final Object lock = new Object();
@@ -172,18 +171,12 @@ public final class DiskStorage implements RecordStorage {
   public List<StoredRange> list(PartitionKey key, long from, long to) {
     requireOpen();
     Partition partition = manifest.get(key);
-    List<StoredRange> ranges = new ArrayList<>();
-    long end = 0;
-    for (Extent extent :
-        partition == null ? List.<Extent>of() : partition.index.overlapping(from, to)) {
-      // While a store is under way, an extent and its replacement can both be seen.
-      if (extent.to() > Math.max(end, from)) {
-        long start = Math.max(end, extent.from());
-        end = extent.to();
-        ranges.add(new StoredRange(start, end, extent.estimatedBytes()));
-      }
+    if (partition == null) {
+      return List.of();
     }
-    return ranges;
+    return partition.index.overlapping(from, to).stream()
+        .map(extent -> new StoredRange(extent.from(), extent.to(), extent.estimatedBytes()))
+        .toList();
   }
 
   @Override

@@ -1,9 +1,7 @@
 package io.recordcache.storage.internal.disk;
 
-import java.util.ArrayList;
+import io.recordcache.storage.internal.OffsetTree;
 import java.util.List;
-import java.util.Map;
-import java.util.concurrent.ConcurrentSkipListMap;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -11,44 +9,37 @@ import org.jspecify.annotations.Nullable;
  * changes need the storage's. It tells each segment how much of it is still in use.
  */
 final class ExtentIndex {
-  private final ConcurrentSkipListMap<Long, Extent> extents = new ConcurrentSkipListMap<>();
+  private volatile OffsetTree<Extent> extents = OffsetTree.empty();
 
   @Nullable Extent covering(long offset) {
-    Map.Entry<Long, Extent> floor = extents.floorEntry(offset);
-    return floor != null && offset < floor.getValue().to() ? floor.getValue() : null;
+    Extent floor = extents.floor(offset);
+    return floor != null && offset < floor.to() ? floor : null;
   }
 
   List<Extent> overlapping(long from, long to) {
-    List<Extent> found = new ArrayList<>();
-    if (from < to) {
-      Extent first = covering(from);
-      found.addAll(extents.subMap(first == null ? from : first.from(), to).values());
-    }
-    return found;
+    return extents.overlapping(from, to, Extent::to);
   }
 
   boolean isEmpty() {
-    return extents.isEmpty();
+    return extents.first() == null;
   }
 
   /**
    * Adds an entry, and takes {@code [erasedFrom, erasedTo)}, which includes it, from the others.
-   * The steps are ordered so that an offset covered before and after is covered throughout.
+   * Readers see the whole change at once.
    */
   void add(Entry entry, long erasedFrom, long erasedTo) {
-    List<Extent> older = overlapping(erasedFrom, erasedTo);
-    Extent last = older.isEmpty() ? null : older.get(older.size() - 1);
-    if (last != null && last.to() > erasedTo) {
-      put(new Extent(erasedTo, last.to(), last.entry()));
-    }
-    put(new Extent(entry.layout().from, entry.layout().to, entry));
-    for (Extent extent : older) {
-      if (extent.from() < erasedFrom) {
-        put(new Extent(extent.from(), erasedFrom, extent.entry()));
-      } else {
-        remove(extent);
+    OffsetTree<Extent> next = extents;
+    for (Extent older : overlapping(erasedFrom, erasedTo)) {
+      next = without(next, older);
+      if (older.from() < erasedFrom) {
+        next = with(next, new Extent(older.from(), erasedFrom, older.entry()));
+      }
+      if (older.to() > erasedTo) {
+        next = with(next, new Extent(erasedTo, older.to(), older.entry()));
       }
     }
+    extents = with(next, new Extent(entry.layout().from, entry.layout().to, entry));
   }
 
   /** What is left of an entry. */
@@ -59,12 +50,12 @@ final class ExtentIndex {
   }
 
   boolean hasExtentBelow(long offset) {
-    Map.Entry<Long, Extent> first = extents.firstEntry();
-    return first != null && first.getValue().to() <= offset;
+    Extent first = extents.first();
+    return first != null && first.to() <= offset;
   }
 
   void removeBelow(long offset) {
-    for (Extent extent : extents.headMap(offset).values()) {
+    for (Extent extent : overlapping(0, offset)) {
       if (extent.to() <= offset) {
         remove(extent);
       }
@@ -72,20 +63,29 @@ final class ExtentIndex {
   }
 
   void clear() {
-    extents.values().forEach(this::remove);
+    overlapping(0, Long.MAX_VALUE).forEach(extent -> countLive(extent, -1));
+    extents = OffsetTree.empty();
   }
 
+  /** Does nothing if the extent has been replaced or cut since it was looked up. */
   void remove(Extent extent) {
-    if (extents.remove(extent.from(), extent)) {
-      extent.entry().segment().usage.addLive(-extent.estimatedBytes());
+    OffsetTree<Extent> current = extents;
+    if (extent.equals(current.floor(extent.from()))) {
+      extents = without(current, extent);
     }
   }
 
-  private void put(Extent extent) {
-    extent.entry().segment().usage.addLive(extent.estimatedBytes());
-    Extent replaced = extents.put(extent.from(), extent);
-    if (replaced != null) {
-      replaced.entry().segment().usage.addLive(-replaced.estimatedBytes());
-    }
+  private static OffsetTree<Extent> with(OffsetTree<Extent> tree, Extent extent) {
+    countLive(extent, 1);
+    return tree.with(extent.from(), extent);
+  }
+
+  private static OffsetTree<Extent> without(OffsetTree<Extent> tree, Extent extent) {
+    countLive(extent, -1);
+    return tree.without(extent.from());
+  }
+
+  private static void countLive(Extent extent, int sign) {
+    extent.entry().segment().usage.addLive(sign * extent.estimatedBytes());
   }
 }

@@ -6,6 +6,7 @@ import io.recordcache.storage.RecordStorage;
 import io.recordcache.storage.Run;
 import io.recordcache.storage.StorageStats;
 import io.recordcache.storage.StoredRange;
+import io.recordcache.storage.internal.OffsetTree;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;

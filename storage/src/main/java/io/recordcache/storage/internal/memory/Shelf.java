@@ -2,7 +2,7 @@ package io.recordcache.storage.internal.memory;
 
 import io.recordcache.storage.PartitionKey;
 import io.recordcache.storage.PartitionState;
-import java.util.ArrayList;
+import io.recordcache.storage.internal.OffsetTree;
 import java.util.List;
 
 /** One generation of one partition. Anyone may read it; it is written under the storage's lock. */
@@ -30,18 +30,7 @@ final class Shelf {
 
   /** The chunks that cover any of {@code [from, to)}, in order. */
   List<Chunk> overlapping(long from, long to) {
-    List<Chunk> found = new ArrayList<>();
-    if (from < to) {
-      chunks.visitFrom(
-          from,
-          chunk -> {
-            if (chunk.from < to && chunk.to > from) {
-              found.add(chunk);
-            }
-            return chunk.to < to;
-          });
-    }
-    return found;
+    return chunks.overlapping(from, to, chunk -> chunk.to);
   }
 
   /** The heap that this takes without its chunks. */

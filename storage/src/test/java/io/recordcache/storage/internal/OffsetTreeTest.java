@@ -1,8 +1,7 @@
-package io.recordcache.storage.internal.memory;
+package io.recordcache.storage.internal;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
 import java.util.TreeSet;
@@ -29,25 +28,32 @@ class OffsetTreeTest {
       }
       long probe = random.nextBoolean() ? key : random.nextInt(100_000);
       assertThat(tree.floor(probe)).isEqualTo(model.floor(probe));
-      if (step % 5000 == 0) {
-        Long floor = model.floor(probe);
-        assertThat(values(tree, probe))
-            .isEqualTo(List.copyOf(model.tailSet(floor == null ? 0 : floor)));
+      assertThat(tree.first()).isEqualTo(model.ceiling(0L));
+      if (step % 100 == 0) {
+        long to = probe + random.nextInt(2000);
+        assertThat(tree.overlapping(probe, to, start -> start + 1))
+            .isEqualTo(List.copyOf(model.subSet(probe, to)));
       }
     }
-    assertThat(values(tree, 0)).isEmpty();
+    assertThat(values(tree)).isEmpty();
   }
 
   @Test
   void anUpdateLeavesTheOldTreeAsItWas() {
     OffsetTree<Long> old = OffsetTree.<Long>empty().with(1, 1L).with(2, 2L);
-    assertThat(values(old.without(1).with(3, 3L), 0)).containsExactly(2L, 3L);
-    assertThat(values(old, 0)).containsExactly(1L, 2L);
+    assertThat(values(old.without(1).with(3, 3L))).containsExactly(2L, 3L);
+    assertThat(values(old)).containsExactly(1L, 2L);
   }
 
-  private static List<Long> values(OffsetTree<Long> tree, long from) {
-    List<Long> values = new ArrayList<>();
-    tree.visitFrom(from, values::add);
-    return values;
+  @Test
+  void aRangeThatStartsEarlierOverlapsUntilItEnds() {
+    OffsetTree<Long> tree = OffsetTree.<Long>empty().with(10, 10L).with(20, 20L);
+    assertThat(tree.overlapping(14, 21, start -> start + 5)).containsExactly(10L, 20L);
+    assertThat(tree.overlapping(15, 20, start -> start + 5)).isEmpty();
+    assertThat(tree.overlapping(12, 12, start -> start + 5)).isEmpty();
+  }
+
+  private static List<Long> values(OffsetTree<Long> tree) {
+    return tree.overlapping(0, Long.MAX_VALUE, start -> start + 1);
   }
 }

@@ -1,7 +1,9 @@
-package io.recordcache.storage.internal.memory;
+package io.recordcache.storage.internal;
 
+import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.function.Predicate;
+import java.util.List;
+import java.util.function.ToLongFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -13,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  * <p>A branch's key is the least key under that child. Every node but the root holds between {@link
  * #MIN_WIDTH} and {@link #MAX_WIDTH} entries.
  */
-final class OffsetTree<V> {
+public final class OffsetTree<V> {
   private static final int MAX_WIDTH = 32;
   private static final int MIN_WIDTH = MAX_WIDTH / 4;
 
@@ -29,12 +31,12 @@ final class OffsetTree<V> {
     this.slots = slots;
   }
 
-  static <V> OffsetTree<V> empty() {
+  public static <V> OffsetTree<V> empty() {
     return new OffsetTree<>(true, new long[0], new Object[0]);
   }
 
   /** The value with the greatest key at or below this one. */
-  @Nullable V floor(long key) {
+  public @Nullable V floor(long key) {
     OffsetTree<V> node = this;
     while (true) {
       int at = node.floorIndex(key);
@@ -48,25 +50,39 @@ final class OffsetTree<V> {
     }
   }
 
-  /**
-   * Visits values in order, from the key's floor or else the first, while the visitor returns true.
-   *
-   * @return whether it reached the end
-   */
-  boolean visitFrom(long key, Predicate<V> visitor) {
-    for (int at = Math.max(0, floorIndex(key)); at < keys.length; at++) {
-      if (!(leaf ? visitor.test(value(at)) : child(at).visitFrom(key, visitor))) {
-        return false;
-      }
-    }
-    return true;
+  /** The value with the least key. */
+  public @Nullable V first() {
+    return keys.length == 0 ? null : floor(keys[0]);
   }
 
-  OffsetTree<V> with(long key, V value) {
+  /**
+   * The values that overlap {@code [from, to)}, in order, in a new list.
+   *
+   * @param end where a value's range ends. It starts at the key, and ranges must be disjoint.
+   */
+  public List<V> overlapping(long from, long to, ToLongFunction<V> end) {
+    List<V> found = new ArrayList<>();
+    if (from < to) {
+      collect(from, to, end, found);
+    }
+    return found;
+  }
+
+  private void collect(long from, long to, ToLongFunction<V> end, List<V> found) {
+    for (int at = Math.max(0, floorIndex(from)); at < keys.length && keys[at] < to; at++) {
+      if (!leaf) {
+        child(at).collect(from, to, end, found);
+      } else if (end.applyAsLong(value(at)) > from) {
+        found.add(value(at));
+      }
+    }
+  }
+
+  public OffsetTree<V> with(long key, V value) {
     return asRoot(update(key, value));
   }
 
-  OffsetTree<V> without(long key) {
+  public OffsetTree<V> without(long key) {
     return asRoot(update(key, null));
   }
 
