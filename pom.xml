@@ -38,6 +38,9 @@
     <!-- Tests tagged "soak" run only under -Psoak; other tests read this to size their loops. -->
     <recordcache.soak>false</recordcache.soak>
     <excludedGroups>soak</excludedGroups>
+    <!-- Failsafe does not heed skipTests by itself. -->
+    <skipTests>false</skipTests>
+    <skipITs>${skipTests}</skipITs>
   </properties>
 
   <dependencyManagement>
