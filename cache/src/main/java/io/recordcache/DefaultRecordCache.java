@@ -8,6 +8,7 @@ import io.recordcache.internal.fetch.Watermarks;
 import io.recordcache.internal.kafka.Attachments;
 import io.recordcache.internal.kafka.KafkaBrokers;
 import io.recordcache.internal.kafka.NoBrokers;
+import io.recordcache.internal.metrics.StatsBean;
 import io.recordcache.internal.read.BackwardSource;
 import io.recordcache.internal.read.Brokers;
 import io.recordcache.internal.read.ClientSettings;
@@ -51,6 +52,7 @@ final class DefaultRecordCache implements RecordCache {
   private final ReadContext reads;
   private final Lookups lookups;
   private final Attachments attachments;
+  private final @Nullable StatsBean bean;
   private final boolean offline;
   private final AtomicBoolean closed = new AtomicBoolean();
 
@@ -78,6 +80,7 @@ final class DefaultRecordCache implements RecordCache {
     reads = new ReadContext(logs, fetchCache, new Windows(options.readAheadBytes));
     lookups = new Lookups(logs, decoder, threads);
     attachments = new Attachments(fetchCache);
+    bean = options.jmx ? StatsBean.register(options.config, this::stats) : null;
   }
 
   @Override
@@ -289,7 +292,8 @@ final class DefaultRecordCache implements RecordCache {
       return;
     }
     try (storage;
-        decoder) {
+        decoder;
+        bean) {
       attachments.close();
       lookups.close();
       logs.close();

@@ -25,6 +25,7 @@ public final class RecordCacheBuilder {
   long readAheadBytes = 64 << 20;
   int maxBatchBytes = 256 << 20;
   boolean offline;
+  boolean jmx = true;
 
   RecordCacheBuilder(Map<String, ?> config) {
     this.config = new HashMap<>(config);
@@ -117,6 +118,15 @@ public final class RecordCacheBuilder {
    */
   public RecordCacheBuilder offline(boolean offline) {
     this.offline = offline;
+    return this;
+  }
+
+  /**
+   * Whether the statistics are published until the cache is closed, as the platform MBean {@code
+   * io.recordcache:type=RecordCache,name=<client.id>}. True by default.
+   */
+  public RecordCacheBuilder jmx(boolean jmx) {
+    this.jmx = jmx;
     return this;
   }
 
