@@ -31,6 +31,7 @@ import org.jspecify.annotations.Nullable;
 public final class KafkaCluster implements AutoCloseable {
   private static final int CONTROLLER_ID = 1000;
   private static @Nullable KafkaCluster sharedCluster;
+  private static @Nullable KafkaCluster sharedSecuredCluster;
 
   private final Path directory;
   private final boolean shared;
@@ -59,6 +60,14 @@ public final class KafkaCluster implements AutoCloseable {
       sharedCluster = new KafkaCluster(true).boot(builder());
     }
     return sharedCluster;
+  }
+
+  /** As {@link #shared}, but a second broker that is {@link Builder#secured}. */
+  public static synchronized KafkaCluster sharedSecured() {
+    if (sharedSecuredCluster == null) {
+      sharedSecuredCluster = new KafkaCluster(true).boot(builder().secured());
+    }
+    return sharedSecuredCluster;
   }
 
   /** Describes a private cluster, which its owner closes. */

@@ -56,6 +56,11 @@ public final class Records {
     }
   }
 
+  /** A new transactional producer for a partition, which the caller closes. */
+  public Transactions transactions(TopicPartition partition) {
+    return new Transactions(cluster, partition);
+  }
+
   /** Everything that a consumer reads from the log's start to its current end. */
   public List<RecordSnapshot> read(TopicPartition partition, IsolationLevel isolation) {
     return read(partition, 0, Long.MAX_VALUE, isolation);

@@ -1,0 +1,51 @@
+package io.recordcache;
+
+import static org.awaitility.Awaitility.await;
+
+import io.recordcache.testkit.RecordSnapshot;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.apache.kafka.common.TopicPartition;
+import org.awaitility.core.ConditionFactory;
+
+/** Drives consumers that are assigned one partition, and waits on the calling thread. */
+final class Polls {
+  private Polls() {}
+
+  /** A wait with a limit that only a failing test reaches. */
+  static ConditionFactory patiently() {
+    return await()
+        .atMost(Duration.ofMinutes(2))
+        .pollInSameThread()
+        .pollInterval(Duration.ofMillis(5));
+  }
+
+  /** Assigns the partition at an offset, and returns the consumer. */
+  static KafkaConsumer<byte[], byte[]> at(
+      KafkaConsumer<byte[], byte[]> consumer, TopicPartition partition, long offset) {
+    consumer.assign(List.of(partition));
+    consumer.seek(partition, offset);
+    return consumer;
+  }
+
+  /** What the consumer delivers until its position reaches an offset. */
+  static List<RecordSnapshot> upTo(KafkaConsumer<byte[], byte[]> consumer, long offset) {
+    List<RecordSnapshot> records = new ArrayList<>();
+    upTo(consumer, offset, records);
+    return records;
+  }
+
+  /** As {@link #upTo(KafkaConsumer, long)}, keeping what was delivered before any exception. */
+  static void upTo(
+      KafkaConsumer<byte[], byte[]> consumer, long offset, List<RecordSnapshot> delivered) {
+    TopicPartition partition = consumer.assignment().iterator().next();
+    patiently()
+        .until(
+            () -> {
+              delivered.addAll(RecordSnapshot.ofAll(consumer.poll(Duration.ofMillis(20))));
+              return consumer.position(partition) >= offset;
+            });
+  }
+}
