@@ -1,0 +1,50 @@
+package io.recordcache.benchmarks;
+
+import io.recordcache.benchmarks.compare.Comparison;
+import io.recordcache.benchmarks.demo.Demo;
+import java.io.IOException;
+import java.util.Arrays;
+
+/** The entry point of {@code benchmarks.jar}. */
+public final class Main {
+  private static final String USAGE =
+      """
+      Usage: java -jar benchmarks.jar COMMAND
+
+        compare    Measures recordcache beside its peers, and writes a table and a chart.
+          --only REGEX          only the rows in whose id this is found
+          --out FOLDER          where to write; target/comparison by default
+          --bootstrap ADDRESS   use the broker that serve keeps, and write the topics it lacks
+          --link ADDRESS        that broker's delayed link
+          --no-peers            measure only recordcache's side
+          -- JMH OPTIONS        for every fork, such as: -- -wi 5 -w 1 -prof stack
+        serve      Keeps a broker for many runs, with the topics of all rows or of --only.
+        rows       Lists the rows' ids and their benchmarks.
+        demo       Reads one topic with a consumer, a cold cache and a warm one.
+
+      Anything else is JMH's own command line: -l lists the benchmarks, -h its options.
+      """;
+
+  private Main() {}
+
+  public static void main(String[] args) throws IOException, InterruptedException {
+    switch (args.length == 0 ? "help" : args[0]) {
+      case "compare" -> System.exit(comparison(args).compare() ? 0 : 1);
+      case "serve" -> comparison(args).serve();
+      case "rows" -> comparison(args).list();
+      case "demo" -> Demo.run();
+      case "help", "--help" -> System.out.print(USAGE);
+      default -> org.openjdk.jmh.Main.main(args);
+    }
+  }
+
+  private static Comparison comparison(String[] args) {
+    try {
+      return new Comparison(Arrays.copyOfRange(args, 1, args.length));
+    } catch (IllegalArgumentException e) {
+      System.err.print(e.getMessage() + "\n\n" + USAGE);
+      System.exit(2);
+      throw e;
+    }
+  }
+}

@@ -1,0 +1,110 @@
+package io.recordcache.benchmarks;
+
+import io.recordcache.RecordCache;
+import io.recordcache.benchmarks.workload.BenchmarkBroker;
+import io.recordcache.benchmarks.workload.Consumers;
+import io.recordcache.benchmarks.workload.Dataset;
+import io.recordcache.benchmarks.workload.Events;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.SplittableRandom;
+import java.util.concurrent.TimeUnit;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.apache.kafka.clients.producer.KafkaProducer;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.serialization.ByteArraySerializer;
+import org.openjdk.jmh.annotations.Benchmark;
+import org.openjdk.jmh.annotations.Level;
+import org.openjdk.jmh.annotations.Measurement;
+import org.openjdk.jmh.annotations.OutputTimeUnit;
+import org.openjdk.jmh.annotations.Param;
+import org.openjdk.jmh.annotations.Scope;
+import org.openjdk.jmh.annotations.Setup;
+import org.openjdk.jmh.annotations.State;
+import org.openjdk.jmh.annotations.TearDown;
+import org.openjdk.jmh.annotations.Warmup;
+import org.openjdk.jmh.infra.IterationParams;
+import org.openjdk.jmh.runner.IterationType;
+
+/**
+ * The time from a producer's {@code send} until a consumer that waits at the log's end has the
+ * record. The consumer has Kafka's default settings, and the producer {@code linger.ms=0}.
+ *
+ * <p>Before each measured record the consumer polls idly for a moment, so that its fetch is parked
+ * at the broker. The warm-up leaves that out, to run the code often enough for the JIT.
+ */
+@OutputTimeUnit(TimeUnit.MICROSECONDS)
+@Warmup(iterations = 1, time = 10)
+@Measurement(iterations = 1, time = 4)
+@State(Scope.Thread)
+public class TailBenchmark extends BrokerSuite {
+  private static final Duration IDLE = Duration.ofMillis(2);
+
+  /** Whether the consumer is attached to a cache in memory. */
+  @Param({"false", "true"})
+  public boolean attached;
+
+  private final SplittableRandom random = new SplittableRandom(1);
+  private BenchmarkBroker broker;
+  private RecordCache cache;
+  private KafkaProducer<byte[], byte[]> producer;
+  private KafkaConsumer<byte[], byte[]> consumer;
+  private ProducerRecord<byte[], byte[]> next;
+  private boolean measuring;
+  private int offset;
+
+  @Setup
+  public void connect() {
+    broker = BenchmarkBroker.inheritOrStart(Dataset.TAIL);
+    String address = broker.bootstrap();
+    producer =
+        new KafkaProducer<>(
+            Map.of(
+                "bootstrap.servers",
+                address,
+                "linger.ms",
+                0,
+                "compression.type",
+                Dataset.TAIL.codec()),
+            new ByteArraySerializer(),
+            new ByteArraySerializer());
+    cache = RecordCache.builder(Map.of("bootstrap.servers", address)).build();
+    consumer = attached ? cache.attach(Consumers.untuned(address)) : Consumers.untuned(address);
+    List<TopicPartition> partitions = Dataset.TAIL.partitions();
+    consumer.assign(partitions);
+    consumer.seekToEnd(partitions);
+    offset = Math.toIntExact(consumer.position(partitions.get(0)));
+  }
+
+  @Setup(Level.Iteration)
+  public void noteIteration(IterationParams iteration) {
+    measuring = iteration.getType() == IterationType.MEASUREMENT;
+  }
+
+  @Setup(Level.Invocation)
+  public void idle() {
+    next =
+        new ProducerRecord<>(
+            Dataset.TAIL.topic(), 0, Events.key(offset), Events.value(offset, random));
+    if (measuring && !consumer.poll(IDLE).isEmpty()) {
+      throw new IllegalStateException("Something else writes to " + Dataset.TAIL.topic());
+    }
+  }
+
+  @TearDown
+  public void close() {
+    producer.close();
+    consumer.close();
+    cache.close();
+    broker.close();
+  }
+
+  @Benchmark
+  public ConsumerRecord<byte[], byte[]> sendAndReceive() {
+    var unused = producer.send(next);
+    return GetBenchmark.checked(Consumers.pollSome(consumer).iterator().next(), offset++);
+  }
+}

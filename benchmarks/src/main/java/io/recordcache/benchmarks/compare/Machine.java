@@ -1,0 +1,61 @@
+package io.recordcache.benchmarks.compare;
+
+import com.sun.management.OperatingSystemMXBean;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
+import java.lang.management.ManagementFactory;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.Properties;
+import java.util.stream.Stream;
+import org.openjdk.jmh.util.Version;
+import org.rocksdb.RocksDB;
+
+/** The hardware and the versions that a comparison ran on. */
+final class Machine {
+  private Machine() {}
+
+  static String describe() {
+    OperatingSystemMXBean system = ManagementFactory.getPlatformMXBean(OperatingSystemMXBean.class);
+    RocksDB.loadLibrary();
+    return String.format(
+        Locale.ROOT,
+        "Measured on %d cores (%s) with %.0f GiB of memory, %s %s, %s %s, kafka-clients %s,"
+            + " RocksDB %s and JMH %s. The broker shares the machine.",
+        system.getAvailableProcessors(),
+        processor().orElse(system.getArch()),
+        system.getTotalMemorySize() / (double) (1 << 30),
+        system.getName(),
+        system.getVersion().replaceFirst("-.*", ""),
+        System.getProperty("java.vm.name"),
+        System.getProperty("java.version"),
+        kafkaVersion(),
+        RocksDB.rocksdbVersion(),
+        Version.getPlainVersion());
+  }
+
+  private static String kafkaVersion() {
+    Properties properties = new Properties();
+    try (InputStream in = Machine.class.getResourceAsStream("/kafka/kafka-version.properties")) {
+      properties.load(in);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+    return properties.getProperty("version", "of unknown version");
+  }
+
+  /** Only Linux says, and not on every processor. */
+  private static Optional<String> processor() {
+    try (Stream<String> lines = Files.lines(Path.of("/proc/cpuinfo"))) {
+      return lines
+          .filter(line -> line.startsWith("model name"))
+          .map(line -> line.substring(line.indexOf(':') + 1).strip())
+          .findFirst();
+    } catch (IOException e) {
+      return Optional.empty();
+    }
+  }
+}

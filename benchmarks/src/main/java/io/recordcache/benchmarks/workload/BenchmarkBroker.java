@@ -1,0 +1,103 @@
+package io.recordcache.benchmarks.workload;
+
+import io.recordcache.testkit.KafkaCluster;
+import java.time.Duration;
+import java.util.List;
+import java.util.SplittableRandom;
+import org.apache.kafka.common.TopicPartition;
+import org.jspecify.annotations.Nullable;
+
+/** The broker that benchmarks read from: one started here, or one that another process keeps. */
+public final class BenchmarkBroker implements AutoCloseable {
+  /** The round trip that {@link #link} adds. */
+  public static final Duration ROUND_TRIP = Duration.ofMillis(20);
+
+  private static final String BOOTSTRAP_PROPERTY = "recordcache.bootstrap";
+  private static final String LINK_PROPERTY = "recordcache.link";
+
+  /** Several times the number of calls after which a JVM optimizes a method fully. */
+  private static final int WARM_UP_FETCHES = 50_000;
+
+  private final String bootstrap;
+  private final @Nullable String link;
+  private final @Nullable KafkaCluster cluster;
+
+  private BenchmarkBroker(String bootstrap, @Nullable String link, @Nullable KafkaCluster cluster) {
+    this.bootstrap = bootstrap;
+    this.link = link;
+    this.cluster = cluster;
+  }
+
+  /** Starts a broker with the full JIT and Kafka's own defaults. */
+  public static BenchmarkBroker start() {
+    KafkaCluster cluster = KafkaCluster.builder().fullSpeed().relays(1).start();
+    cluster.relay().parseRequests(false);
+    cluster.relay().roundTrip(ROUND_TRIP);
+    return new BenchmarkBroker(
+        cluster.bootstrapServers(), cluster.relay().bootstrapServers(), cluster);
+  }
+
+  /** A broker that is running already, and stays so after {@link #close}. */
+  public static BenchmarkBroker at(String bootstrap, @Nullable String link) {
+    return new BenchmarkBroker(bootstrap, link, null);
+  }
+
+  /** The broker that {@link #jvmArguments} named to this JVM, or else a new one, prepared. */
+  public static BenchmarkBroker inheritOrStart(Dataset dataset) {
+    String bootstrap = System.getProperty(BOOTSTRAP_PROPERTY);
+    if (bootstrap != null) {
+      return at(bootstrap, System.getProperty(LINK_PROPERTY));
+    }
+    BenchmarkBroker broker = start();
+    broker.ensure(dataset);
+    broker.warmUp();
+    return broker;
+  }
+
+  /** The system properties that lead another JVM to this broker. */
+  public List<String> jvmArguments() {
+    String direct = "-D" + BOOTSTRAP_PROPERTY + "=" + bootstrap;
+    return link == null ? List.of(direct) : List.of(direct, "-D" + LINK_PROPERTY + "=" + link);
+  }
+
+  /** The broker's own address, with nothing in between. */
+  public String bootstrap() {
+    return bootstrap;
+  }
+
+  /** The address of a relay that adds {@link #ROUND_TRIP} and does not limit throughput. */
+  public String link() {
+    if (link == null) {
+      throw new IllegalStateException(
+          "This needs the delayed link: give --link, or -D" + LINK_PROPERTY + ", as serve prints");
+    }
+    return link;
+  }
+
+  /** Writes the dataset unless the broker has it. */
+  public void ensure(Dataset dataset) {
+    DatasetWriter.ensure(bootstrap, dataset);
+  }
+
+  /** Has a broker that was started here compile its fetch path, which the peers depend on most. */
+  public void warmUp() {
+    if (cluster == null) {
+      return;
+    }
+    ensure(Dataset.LZ4);
+    TopicPartition partition = Dataset.LZ4.partitions().get(0);
+    SplittableRandom random = new SplittableRandom(2);
+    try (LookupConsumer consumer = new LookupConsumer(bootstrap)) {
+      for (int i = 0; i < WARM_UP_FETCHES; i++) {
+        consumer.get(partition, random.nextInt(Dataset.LZ4.records()));
+      }
+    }
+  }
+
+  @Override
+  public void close() {
+    if (cluster != null) {
+      cluster.close();
+    }
+  }
+}

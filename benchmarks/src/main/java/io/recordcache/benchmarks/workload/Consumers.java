@@ -1,0 +1,47 @@
+package io.recordcache.benchmarks.workload;
+
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.Map;
+import org.apache.kafka.clients.consumer.ConsumerRecords;
+import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.apache.kafka.common.serialization.ByteArrayDeserializer;
+
+/** The stock consumers that the cache is measured against. None is in a group. */
+public final class Consumers {
+  private static final Duration PATIENCE = Duration.ofSeconds(60);
+
+  private Consumers() {}
+
+  /** Every setting at its default. */
+  public static KafkaConsumer<byte[], byte[]> untuned(String bootstrap) {
+    return create(bootstrap, Map.of());
+  }
+
+  /** Lets the operating system size the socket's buffer, and never waits at the log's end. */
+  public static KafkaConsumer<byte[], byte[]> forReplay(String bootstrap) {
+    return create(bootstrap, Map.of("receive.buffer.bytes", -1, "fetch.max.wait.ms", 0));
+  }
+
+  /** Downloads one batch, and decodes it only as far as the record asked for. */
+  static KafkaConsumer<byte[], byte[]> forLookups(String bootstrap) {
+    return create(
+        bootstrap,
+        Map.of("max.poll.records", 1, "max.partition.fetch.bytes", 1, "fetch.max.wait.ms", 0));
+  }
+
+  /** Polls for records that are known to exist. */
+  public static ConsumerRecords<byte[], byte[]> pollSome(KafkaConsumer<byte[], byte[]> consumer) {
+    ConsumerRecords<byte[], byte[]> records = consumer.poll(PATIENCE);
+    if (records.isEmpty()) {
+      throw new IllegalStateException("No record arrived in " + PATIENCE.toSeconds() + " s");
+    }
+    return records;
+  }
+
+  private static KafkaConsumer<byte[], byte[]> create(String bootstrap, Map<String, ?> tuning) {
+    Map<String, Object> config = new HashMap<>(tuning);
+    config.put("bootstrap.servers", bootstrap);
+    return new KafkaConsumer<>(config, new ByteArrayDeserializer(), new ByteArrayDeserializer());
+  }
+}

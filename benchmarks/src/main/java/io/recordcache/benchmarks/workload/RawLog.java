@@ -1,0 +1,69 @@
+package io.recordcache.benchmarks.workload;
+
+import io.recordcache.FetchQuery;
+import io.recordcache.FetchResult;
+import io.recordcache.RecordCache;
+import io.recordcache.storage.RecordStorage;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.IntSummaryStatistics;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Consumer;
+import org.apache.kafka.common.TopicPartition;
+
+/** A dataset's batches as the broker holds them, read through a cache that is then thrown away. */
+public final class RawLog {
+  /** A batch starts with its base offset and the length of the rest. */
+  private static final int PREFIX_BYTES = Long.BYTES + Integer.BYTES;
+
+  private static final int FETCH_BYTES = 4 << 20;
+
+  private RawLog() {}
+
+  /** A copy of each batch, in log order. */
+  public static List<byte[]> batches(String bootstrap, Dataset dataset) {
+    List<byte[]> batches = new ArrayList<>();
+    forEach(
+        bootstrap,
+        dataset,
+        batch -> {
+          byte[] copy = new byte[batch.remaining()];
+          batch.get(copy);
+          batches.add(copy);
+        });
+    return batches;
+  }
+
+  /** The number of batches, and their sizes in bytes. */
+  public static IntSummaryStatistics sizes(String bootstrap, Dataset dataset) {
+    IntSummaryStatistics sizes = new IntSummaryStatistics();
+    forEach(bootstrap, dataset, batch -> sizes.accept(batch.remaining()));
+    return sizes;
+  }
+
+  private static void forEach(String bootstrap, Dataset dataset, Consumer<ByteBuffer> action) {
+    try (RecordCache cache =
+        RecordCache.builder(Map.of("bootstrap.servers", bootstrap))
+            .storage(RecordStorage.inMemory(8L * FETCH_BYTES))
+            .build()) {
+      for (TopicPartition partition : dataset.partitions()) {
+        for (long offset = 0; offset < dataset.recordsPerPartition(); ) {
+          FetchQuery query =
+              FetchQuery.builder().add(partition, offset).maxPartitionBytes(FETCH_BYTES).build();
+          FetchResult.Partition fetched = cache.fetch(query).partition(partition);
+          if (fetched.error().isPresent()) {
+            throw fetched.error().get();
+          }
+          ByteBuffer bytes = fetched.batches();
+          for (int at = bytes.position(); at < bytes.limit(); ) {
+            int size = PREFIX_BYTES + bytes.getInt(at + Long.BYTES);
+            action.accept(bytes.slice(at, size));
+            at += size;
+          }
+          offset = fetched.nextOffset();
+        }
+      }
+    }
+  }
+}
