@@ -97,12 +97,13 @@ final class Downloader {
     Slice plain = slice.below(Long.MAX_VALUE, true);
     boolean transactional = plain == null || plain.to() < slice.to();
     EpochEnd verdictClaim = null;
-    if (transactional && download.readCommitted) {
-      // A verdict rests on a marker somewhere below the last stable offset.
+    // A verdict rests on a marker below the high watermark, though not always below the last
+    // stable offset. A broker takes both before it reads, so they say nothing of batches past them.
+    if (transactional && download.readCommitted && slice.to() <= marks.lastStable()) {
       verdictClaim =
-          marks.lastStable() <= claim.endOffset()
+          marks.high() <= claim.endOffset()
               ? claim
-              : new EpochEnd(download.part.route().leaderEpoch(), marks.lastStable());
+              : new EpochEnd(download.part.route().leaderEpoch(), marks.high());
     }
     return new RunNotes(download.stamp.wallMs(), claim, transactional, verdictClaim, slice.aborted);
   }
