@@ -52,7 +52,7 @@ import org.rocksdb.WriteOptions;
     value = 1,
     jvmArgsAppend = {"-Xmx4g", "-Xmn32m"})
 public class StorageLookupBenchmark {
-  private static final long GENERATION = 1;
+  static final long GENERATION = 1;
   private static final long ROOM_TO_SPARE = 3L << 30;
 
   /** What is stored. */
