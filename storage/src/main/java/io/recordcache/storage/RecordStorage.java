@@ -51,9 +51,9 @@ public interface RecordStorage extends AutoCloseable {
    *
    * <p>A hit in {@code large} is copied to {@code fast}. A store goes to {@code fast} at once and
    * to {@code large} through a queue, which one thread writes out and {@link #close} drains. The
-   * queue holds up to 64 MiB of heap, or an eighth of the heap if that is less, outside both
-   * limits. While it is full, runs go to {@code fast} alone and count as {@link
-   * StorageStats#errors}. A store never waits for a write to {@code large}; an invalidation does.
+   * queue holds up to 128 MiB of heap, or a fifth of the heap if that is less, outside both limits.
+   * While it is full, runs go to {@code fast} alone and count as {@link StorageStats#errors}. A
+   * store never waits for a write to {@code large}; an invalidation does.
    *
    * @throws IllegalArgumentException if both are the same storage
    */

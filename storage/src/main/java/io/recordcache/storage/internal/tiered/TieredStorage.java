@@ -18,7 +18,12 @@ import org.jspecify.annotations.Nullable;
 
 /** Two storages as one. See {@link RecordStorage#tiered}. */
 public final class TieredStorage implements RecordStorage {
-  private static final long MAX_QUEUED_BYTES = 64 << 20;
+  /**
+   * A cache can hand over its whole backlog at once: 64 MiB or an eighth of the heap, and the
+   * downloads that were under way. A queue no larger than that would overflow on any disk.
+   */
+  private static final long MAX_QUEUED_BYTES =
+      Math.min(128 << 20, Runtime.getRuntime().maxMemory() / 5);
 
   private final RecordStorage fast;
   private final RecordStorage large;
@@ -29,7 +34,7 @@ public final class TieredStorage implements RecordStorage {
   private volatile boolean closed;
 
   public TieredStorage(RecordStorage fast, RecordStorage large) {
-    this(fast, large, Math.min(MAX_QUEUED_BYTES, Runtime.getRuntime().maxMemory() / 8));
+    this(fast, large, MAX_QUEUED_BYTES);
   }
 
   TieredStorage(RecordStorage fast, RecordStorage large, long maxQueuedBytes) {
