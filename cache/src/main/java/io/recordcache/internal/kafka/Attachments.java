@@ -36,7 +36,7 @@ public final class Attachments {
       throw new IllegalStateException(
           "The consumer is subscribed or assigned already; attach it before either");
     }
-    AttachedClient attached = new AttachedClient(cache, client, parts.metadata());
+    AttachedClient attached = new AttachedClient(cache, parts);
     parts.replaceClient(
         (KafkaClient)
             Proxy.newProxyInstance(

@@ -6,26 +6,25 @@ import io.recordcache.internal.fetch.Reply;
 import io.recordcache.internal.fetch.Route;
 import io.recordcache.internal.fetch.Slice;
 import io.recordcache.internal.fetch.Verdicts;
-import io.recordcache.internal.fetch.Watermarks;
 import io.recordcache.storage.PartitionKey;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.UUID;
+import java.util.Optional;
 import org.apache.kafka.clients.ClientRequest;
 import org.apache.kafka.clients.ClientResponse;
 import org.apache.kafka.clients.Metadata;
 import org.apache.kafka.common.Cluster;
 import org.apache.kafka.common.IsolationLevel;
 import org.apache.kafka.common.Node;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.Uuid;
 import org.apache.kafka.common.errors.AuthenticationException;
 import org.apache.kafka.common.errors.UnsupportedVersionException;
 import org.apache.kafka.common.message.FetchResponseData;
 import org.apache.kafka.common.protocol.Errors;
-import org.apache.kafka.common.requests.FetchMetadata;
 import org.apache.kafka.common.requests.FetchRequest;
 import org.apache.kafka.common.requests.FetchResponse;
 import org.jspecify.annotations.Nullable;
@@ -36,51 +35,39 @@ final class ConsumerFetch {
   final Fetch fetch;
   final String rack;
 
-  private ConsumerFetch(ClientRequest request, Fetch fetch, String rack) {
+  /** Whether it names only what has changed in a fetch session. */
+  final boolean isIncremental;
+
+  /** Set once the cache has found that it has no answer at hand. */
+  volatile boolean waits;
+
+  /** Set once it has been sent to the broker past the cache. */
+  volatile boolean bypassed;
+
+  private ConsumerFetch(ClientRequest request, Fetch fetch, FetchRequest built) {
     this.request = request;
     this.fetch = fetch;
-    this.rack = rack;
+    rack = built.rackId();
+    isIncremental = !built.metadata().isFull();
   }
 
-  /** Null unless the request asks for records, by topic id and outside a fetch session. */
+  /** Null unless the request is a fetch. */
   static @Nullable ConsumerFetch of(ClientRequest request, Metadata metadata) {
-    if (!(request.requestBuilder() instanceof FetchRequest.Builder builder)
-        || builder.fetchData().isEmpty()
-        || builder.latestAllowedVersion() < Wire.FETCH_BY_TOPIC_ID) {
+    if (!(request.requestBuilder() instanceof FetchRequest.Builder builder)) {
       return null;
     }
-    FetchRequest built = builder.build();
-    if (!built.metadata().equals(FetchMetadata.INITIAL)) {
-      return null;
-    }
-    Cluster cluster = metadata.fetch();
-    String clusterId = Objects.requireNonNullElse(cluster.clusterResource().clusterId(), "");
+    // If the consumer lacks one topic's id, the broker checks none, and nothing can be cached.
+    boolean byTopicId = builder.latestAllowedVersion() >= Wire.FETCH_BY_TOPIC_ID;
     List<Fetch.Part> parts = new ArrayList<>();
     builder
         .fetchData()
         .forEach(
             (partition, data) -> {
-              PartitionKey key =
-                  new PartitionKey(
-                      clusterId,
-                      partition.topic(),
-                      Wire.topicId(data.topicId),
-                      partition.partition());
-              // The leader counts only if the metadata is of the epoch that the request carries.
-              Metadata.LeaderAndEpoch current = metadata.currentLeader(partition);
-              int leader =
-                  current.epoch.equals(data.currentLeaderEpoch)
-                      ? current.leader.map(Node::id).orElse(-1)
-                      : -1;
-              Route route =
-                  new Route(
-                      key,
-                      leader,
-                      data.currentLeaderEpoch.orElse(-1),
-                      Objects.requireNonNullElse(
-                          cluster.partitionCountForTopic(partition.topic()), 0));
+              Uuid topicId = byTopicId ? data.topicId : Uuid.ZERO_UUID;
+              Route route = route(metadata, partition, topicId, data.currentLeaderEpoch);
               parts.add(new Fetch.Part(route, data.fetchOffset, data.maxBytes));
             });
+    FetchRequest built = builder.build();
     Fetch fetch =
         new Fetch(
             Integer.parseInt(request.destination()),
@@ -89,20 +76,40 @@ final class ConsumerFetch {
             built.maxWait(),
             built.minBytes(),
             built.maxBytes());
-    return new ConsumerFetch(request, fetch, built.rackId());
+    return new ConsumerFetch(request, fetch, built);
+  }
+
+  /** A partition's route under a leader epoch. It has a leader only if the metadata's is that. */
+  static Route route(
+      Metadata metadata, TopicPartition partition, Uuid topicId, Optional<Integer> epoch) {
+    Cluster cluster = metadata.fetch();
+    Metadata.LeaderAndEpoch current = metadata.currentLeader(partition);
+    return new Route(
+        new PartitionKey(
+            Objects.requireNonNullElse(cluster.clusterResource().clusterId(), ""),
+            partition.topic(),
+            Wire.topicId(topicId),
+            partition.partition()),
+        current.epoch.equals(epoch) ? current.leader.map(Node::id).orElse(-1) : -1,
+        epoch.orElse(-1),
+        Objects.requireNonNullElse(cluster.partitionCountForTopic(partition.topic()), 0));
+  }
+
+  int broker() {
+    return fetch.broker();
   }
 
   /** A response with session id 0, so that the next request names all its partitions again. */
   ClientResponse answer(List<Reply> replies) {
-    Map<UUID, FetchResponseData.FetchableTopicResponse> topics = new LinkedHashMap<>();
+    Map<String, FetchResponseData.FetchableTopicResponse> topics = new LinkedHashMap<>();
     for (int i = 0; i < replies.size(); i++) {
       PartitionKey key = fetch.parts().get(i).route().key();
       topics
           .computeIfAbsent(
-              key.topicId(),
-              id ->
+              key.topic(),
+              name ->
                   new FetchResponseData.FetchableTopicResponse()
-                      .setTopic(key.topic())
+                      .setTopic(name)
                       .setTopicId(Wire.topicId(key)))
           .partitions()
           .add(partition(key, replies.get(i)));
@@ -111,9 +118,14 @@ final class ConsumerFetch {
     return response(MovingParts.response(data), null);
   }
 
-  /** No records, which makes the consumer ask again. */
+  /** An error for the request as a whole. */
+  ClientResponse refuse(Errors error) {
+    return response(MovingParts.response(new FetchResponseData().setErrorCode(error.code())), null);
+  }
+
+  /** No records and no news of the log, which makes the consumer ask again. */
   ClientResponse answerEmpty() {
-    return answer(Collections.nCopies(fetch.parts().size(), Reply.empty(Watermarks.UNKNOWN)));
+    return answer(ConsumerTransport.nothing(fetch));
   }
 
   /** What the network client would report: a disconnect, unless the versions did not match. */

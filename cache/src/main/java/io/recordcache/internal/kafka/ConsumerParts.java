@@ -10,21 +10,24 @@ import java.util.concurrent.locks.LockSupport;
 import org.apache.kafka.clients.KafkaClient;
 import org.apache.kafka.clients.Metadata;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.apache.kafka.clients.consumer.internals.SubscriptionState;
 
 /** The private parts of a {@code KafkaConsumer} that the cache needs, under either protocol. */
 final class ConsumerParts {
   private static final long START_NANOS = TimeUnit.SECONDS.toNanos(30);
 
-  private final Object delegate;
   private final Object holder;
   private final Field clientField;
   private final Metadata metadata;
+  private final SubscriptionState subscriptions;
 
   private ConsumerParts(Object delegate, Object holder) throws ReflectiveOperationException {
-    this.delegate = delegate;
     this.holder = holder;
     clientField = field(holder.getClass(), "client");
     metadata = (Metadata) read(delegate, "metadata");
+    subscriptions = (SubscriptionState) read(delegate, "subscriptions");
+    // Fails here, and not inside a poll, if these methods have changed.
+    ConsumerPositions.read(subscriptions);
     if (clientField.getType() != KafkaClient.class) {
       throw new NoSuchFieldException("client is a " + clientField.getType().getName());
     }
@@ -43,7 +46,10 @@ final class ConsumerParts {
         throw new NoSuchFieldException("delegate is null");
       }
       return new ConsumerParts(delegate, holder(delegate));
-    } catch (ReflectiveOperationException | ClassCastException | InaccessibleObjectException e) {
+    } catch (ReflectiveOperationException
+        | ClassCastException
+        | LinkageError
+        | InaccessibleObjectException e) {
       throw unsupported(e);
     }
   }
@@ -74,6 +80,10 @@ final class ConsumerParts {
     return metadata;
   }
 
+  SubscriptionState subscriptions() {
+    return subscriptions;
+  }
+
   KafkaClient client() {
     try {
       return (KafkaClient) clientField.get(holder);
@@ -95,12 +105,7 @@ final class ConsumerParts {
 
   /** Whether the consumer has been subscribed, by name or by pattern, or assigned. */
   boolean isInUse() {
-    try {
-      Object subscriptions = read(delegate, "subscriptions");
-      return !read(subscriptions, "subscriptionType").toString().equals("NONE");
-    } catch (ReflectiveOperationException e) {
-      throw unsupported(e);
-    }
+    return !subscriptions.hasNoSubscriptionOrUserAssignment();
   }
 
   private static Object read(Object owner, String name) throws ReflectiveOperationException {

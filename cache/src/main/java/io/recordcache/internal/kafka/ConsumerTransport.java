@@ -4,17 +4,34 @@ import io.recordcache.internal.fetch.CleanupPolicy;
 import io.recordcache.internal.fetch.Fetch;
 import io.recordcache.internal.fetch.Reply;
 import io.recordcache.internal.fetch.Transport;
+import io.recordcache.internal.fetch.Watermarks;
+import java.util.Collections;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import org.apache.kafka.clients.ClientResponse;
 import org.apache.kafka.clients.Metadata;
 import org.apache.kafka.common.Node;
 import org.apache.kafka.common.requests.AbstractRequest;
+import org.jspecify.annotations.Nullable;
 
-/** Fetches over an attached consumer's own connections, and so with its credentials. */
+/**
+ * Fetches over an attached consumer's own connections, and so with its credentials.
+ *
+ * <p>A fetch that the broker may park blocks the connection for all others. It is therefore held
+ * until the polling thread either sends it or drops it, and a broker has one at a time.
+ */
 final class ConsumerTransport implements Transport {
   private final Outbox outbox;
   private final Metadata metadata;
+
+  /** For each broker, the long poll that is held: completing it says whether to send it. */
+  private final Map<Integer, CompletableFuture<Boolean>> held = new ConcurrentHashMap<>();
+
+  /** The brokers that have been sent a long poll and have not answered it. */
+  private final Set<Integer> parked = ConcurrentHashMap.newKeySet();
 
   // Taken from the consumer's own fetches.
   volatile String rack = "";
@@ -25,8 +42,54 @@ final class ConsumerTransport implements Transport {
     this.metadata = metadata;
   }
 
+  /** Replies that prove nothing. */
+  static List<Reply> nothing(Fetch fetch) {
+    return Collections.nCopies(fetch.parts().size(), Reply.empty(Watermarks.UNKNOWN));
+  }
+
   @Override
   public CompletableFuture<List<Reply>> fetch(Fetch fetch) {
+    if (fetch.maxWaitMs() == 0) {
+      return send(fetch);
+    }
+    CompletableFuture<Boolean> wanted = new CompletableFuture<>();
+    CompletableFuture<List<Reply>> replies =
+        wanted.thenCompose(
+            yes -> yes ? park(fetch) : CompletableFuture.completedFuture(nothing(fetch)));
+    decide(held.put(fetch.broker(), wanted), false);
+    outbox.wakeUp();
+    return replies;
+  }
+
+  /** Whether a long poll for this broker is held or parked. */
+  boolean hasLongPoll(int broker) {
+    return held.containsKey(broker) || parked.contains(broker);
+  }
+
+  /** Sends the long poll that is held, unless an earlier one is still parked. */
+  void sendLongPoll(int broker) {
+    if (!parked.contains(broker)) {
+      decide(held.remove(broker), true);
+    }
+  }
+
+  /** Ends the long poll that is held, with empty replies. */
+  void dropLongPoll(int broker) {
+    decide(held.remove(broker), false);
+  }
+
+  private static void decide(@Nullable CompletableFuture<Boolean> longPoll, boolean send) {
+    if (longPoll != null) {
+      longPoll.complete(send);
+    }
+  }
+
+  private CompletableFuture<List<Reply>> park(Fetch fetch) {
+    parked.add(fetch.broker());
+    return send(fetch).whenComplete((replies, failure) -> parked.remove(fetch.broker()));
+  }
+
+  private CompletableFuture<List<Reply>> send(Fetch fetch) {
     return ask(fetch.broker(), Wire.request(fetch, rack))
         .thenApply(response -> Wire.replies(fetch, response));
   }
