@@ -89,14 +89,17 @@ final class RunWriter {
       }
       notes = notes.with(verdictClaim, Arrays.copyOfRange(aborted, done, aborted.length));
     } else if (notes.transactional) {
-      inheritVerdicts(download, landed, pieces);
+      spareVerdicts(download, landed, pieces);
     }
     pieces.cut(Long.MAX_VALUE, notes);
     return pieces.runs;
   }
 
-  /** Keeps a read_uncommitted download from erasing the verdicts of the runs that it replaces. */
-  private static void inheritVerdicts(Download download, Download.Landed landed, Pieces pieces) {
+  /**
+   * Keeps a read_uncommitted download from replacing runs that have verdicts. It cannot take those
+   * over: it may hold an aborted batch that the cleaner of another replica had removed.
+   */
+  private static void spareVerdicts(Download download, Download.Landed landed, Pieces pieces) {
     CachedPartition partition = download.lease.partition;
     Slice slice = landed.slice();
     for (StoredRange stored : partition.list(slice.from(), slice.to())) {
@@ -110,15 +113,14 @@ final class RunWriter {
         if (notes.verdictClaim != null
             && partition.view().history().check(notes.claim) != Standing.DIVERGED
             && !download.lease.policy.isExpired(notes.fetchedAtMs(), 0)) {
-          pieces.cut(old.slice().from(), landed.notes());
-          pieces.cutCovered(old.slice(), notes, landed.notes());
+          pieces.skip(old.slice(), landed.notes());
         }
         at = old.slice().to();
       }
     }
   }
 
-  /** Cuts a slice into runs from left to right, leaving no hole between them. */
+  /** Cuts a slice into runs from left to right. */
   private static final class Pieces {
     final List<Run> runs = new ArrayList<>();
     private @Nullable Slice rest;
@@ -144,13 +146,15 @@ final class RunWriter {
       }
     }
 
-    /** As {@link #cut} at an older slice's end; a batch that it lacked gets the fallback notes. */
-    void cutCovered(Slice old, RunNotes notes, RunNotes fallback) {
+    /** Makes a run of the batches that start before an older slice, and drops those within it. */
+    void skip(Slice old, RunNotes notes) {
+      cut(old.from(), notes);
       Slice whole = rest;
       if (whole != null && BatchHeader.baseOffset(whole.array, whole.start) < old.from()) {
-        cut(Slice.nextOffset(whole.array, whole.start), fallback);
+        cut(Slice.nextOffset(whole.array, whole.start), notes);
       }
-      cut(old.to(), notes);
+      whole = rest;
+      rest = whole == null || whole.to() <= old.to() ? null : whole.from(old.to());
     }
   }
 }
