@@ -105,6 +105,12 @@ public final class Slice {
     return origin == null ? 0 : origin.generation();
   }
 
+  /** The log's start as its leader last gave it, whether or not a lease still holds; or -1. */
+  public long latestLogStart() {
+    Lease lease = origin == null ? null : origin.lease();
+    return lease == null ? -1 : lease.partition.view().marks().logStart();
+  }
+
   public boolean wasDownloaded() {
     return origin == null || origin.downloaded();
   }

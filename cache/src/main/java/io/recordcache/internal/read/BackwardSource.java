@@ -57,7 +57,7 @@ public final class BackwardSource extends LogSource {
     return slice.batches();
   }
 
-  /** Stacks slices up to the position, or learns that the log starts later and stacks none. */
+  /** Stacks slices up to the position, or none if the log's start or its leader has moved. */
   private void fill(long position) {
     int maxBytes = context.windows().maxBytes;
     long start = Math.max(logStart, position - span);
@@ -70,7 +70,9 @@ public final class BackwardSource extends LogSource {
       int bytes = Windows.fitted(span == 1 ? 1 : maxBytes, position - at, density);
       Chunk stored = logs.peek(partition, at, Math.min(bytes, LOAD_BYTES));
       Chunk chunk = stored != null ? stored : Failures.await(logs.read(partition, at, bytes));
-      checkSameLog(chunk, position);
+      if (!checkSameLog(chunk, position)) {
+        return;
+      }
       if (chunk.slices().isEmpty()) {
         if (at >= chunk.marks().logStart()) {
           throw Failures.outOfRange(partition, position - 1, chunk.marks(), logs.readCommitted());
@@ -78,6 +80,7 @@ public final class BackwardSource extends LogSource {
         logStart = chunk.marks().logStart();
         return;
       }
+      logStart = Math.max(logStart, chunk.marks().logStart());
       for (Slice slice : chunk.slices()) {
         if (at < position) {
           read.push(slice);

@@ -74,7 +74,10 @@ public final class ForwardSource extends LogSource {
     while (slice == null) {
       Chunk early = ahead.take(position);
       Chunk chunk = early != null ? early : readNow(position);
-      checkSameLog(chunk, position);
+      if (!checkSameLog(chunk, position)) {
+        ahead.reset();
+        continue;
+      }
       if (chunk.slices().isEmpty()) {
         if (position < chunk.marks().logStart()) {
           throw Failures.outOfRange(partition, position, chunk.marks(), logs.readCommitted());

@@ -36,11 +36,15 @@ abstract class LogSource implements BatchSource {
   /** The highest part of the log that the reader has passed on its way to this position. */
   abstract @Nullable EpochEnd passed(long position);
 
-  /** Makes sure that a chunk continues the log that has been read so far. */
-  final void checkSameLog(Chunk chunk, long position) {
+  /**
+   * Makes sure that a chunk continues the log that has been read so far.
+   *
+   * @return false if the leader has changed again, so that the chunk must be read anew
+   */
+  final boolean checkSameLog(Chunk chunk, long position) {
     checkSameTopic(chunk.key(), position);
     if (chunk.leaderEpoch() == leaderEpoch) {
-      return;
+      return true;
     }
     EpochEnd claim = passed(position);
     if (claim != null) {
@@ -56,8 +60,12 @@ abstract class LogSource implements BatchSource {
             Map.of(partition, position),
             Map.of());
       }
+      if (bounds.leaderEpoch() != chunk.leaderEpoch()) {
+        return false;
+      }
     }
     leaderEpoch = chunk.leaderEpoch();
+    return true;
   }
 
   private void checkSameTopic(PartitionKey found, long position) {
@@ -79,10 +87,7 @@ abstract class LogSource implements BatchSource {
 
   final Slice hand(Slice slice) {
     current = slice;
-    Bounds known = logs.peekBounds(partition);
-    if (known != null && known.key().equals(key)) {
-      logStart = Math.max(logStart, known.marks().logStart());
-    }
+    logStart = Math.max(logStart, slice.latestLogStart());
     return slice;
   }
 

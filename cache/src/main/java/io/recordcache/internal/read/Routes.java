@@ -4,6 +4,7 @@ import io.recordcache.internal.fetch.Environment;
 import io.recordcache.internal.fetch.Reply;
 import io.recordcache.internal.fetch.Route;
 import io.recordcache.storage.PartitionKey;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -81,7 +82,8 @@ final class Routes {
     if (known != null && known.leader() >= 0 && !doubted.contains(known)) {
       return CompletableFuture.completedFuture(known);
     }
-    return describeShared(partition.topic()).thenApply(routes -> pick(routes, partition));
+    return describeShared(partition.topic())
+        .thenApply(routes -> pick(topics.getOrDefault(partition.topic(), routes), partition));
   }
 
   private static Route pick(List<Route> routes, TopicPartition partition) {
@@ -111,13 +113,29 @@ final class Routes {
             (routes, failure) -> {
               if (failure == null) {
                 clusterId = routes.get(0).key().clusterId();
-                topics.put(topic, routes);
+                topics.merge(topic, routes, Routes::newer);
                 doubted.removeIf(route -> route.key().topic().equals(topic));
               }
               if (failure == null || !(Failures.unwrap(failure) instanceof NetworkException)) {
                 everAnswered = true;
               }
             });
+  }
+
+  /** A broker that lags may still name a deposed leader, which may itself not know yet. */
+  private static List<Route> newer(List<Route> known, List<Route> described) {
+    List<Route> routes = new ArrayList<>(described);
+    for (int i = 0; i < Math.min(known.size(), routes.size()); i++) {
+      Route old = known.get(i);
+      int epoch = routes.get(i).leaderEpoch();
+      if (old.hasTopicId()
+          && old.key().equals(routes.get(i).key())
+          && 0 <= epoch
+          && epoch < old.leaderEpoch()) {
+        routes.set(i, old);
+      }
+    }
+    return routes;
   }
 
   void doubt(Route route) {
