@@ -102,10 +102,12 @@ final class FetchRound {
     Lease lease = transport.leases.of(part.route().key());
     leases.add(lease);
     budget.nextPartition(part.maxBytes());
-    Outcome outcome =
-        round < MAX_ROUNDS
-            ? transport.lookup.find(lease, fetch, part, Math.max(1, budget.available()), since)
-            : unclaimedMiss(lease, part);
+    Outcome outcome = find(lease, part);
+    if (outcome instanceof Outcome.Noticed noticed && isOldError(noticed)) {
+      oldErrors.put(lease, noticed.reply());
+      lease.background.drop(noticed.held());
+      outcome = find(lease, part);
+    }
     if (outcome instanceof Outcome.Hit hit) {
       serve(lease, part, hit.slice());
       return;
@@ -125,8 +127,14 @@ final class FetchRound {
     }
   }
 
-  private Outcome.Miss unclaimedMiss(Lease lease, Fetch.Part part) {
-    return new Outcome.Miss(new Download(lease, part, fetch.readCommitted(), cache.stamp()), false);
+  private Outcome find(Lease lease, Fetch.Part part) {
+    return round < MAX_ROUNDS
+        ? transport.lookup.find(lease, fetch, part, Math.max(1, budget.available()), since)
+        : new Outcome.Miss(new Download(lease, part, fetch.readCommitted(), cache.stamp()), false);
+  }
+
+  private boolean isOldError(Outcome.Noticed noticed) {
+    return noticed.reply().error() != null && noticed.held().download().stamp.ticket() <= since;
   }
 
   /** Takes a hit, and the stored runs that follow it without a hole, as far as the budget goes. */
@@ -195,11 +203,8 @@ final class FetchRound {
         return;
       }
       answers.put(lease, reply.with(reply.marks(), List.of(taken)));
-    } else if (reply.error() == null || noticed.held().download().stamp.ticket() > since) {
-      answers.put(lease, reply);
     } else {
-      oldErrors.put(lease, reply);
-      misses.add(unclaimedMiss(lease, part).download());
+      answers.put(lease, reply);
     }
     lease.background.drop(noticed.held());
   }

@@ -193,9 +193,11 @@ final class Lookup {
     long now = cache.environment.nanoTime();
     lease.markUsed();
     LogView view = lease.view(origin.leaderEpoch(), now, since);
+    long ageMs = cache.environment.currentTimeMillis() - origin.fetchedAtMs();
+    boolean justDownloaded = origin.downloaded() && ageMs < DOWNLOAD_GRACE_MS;
     return view != null
             && view.generation() == origin.generation()
-            && (origin.downloaded() || lease.policy.isKnown(now, since))
+            && (justDownloaded || lease.policy.isKnown(now, since))
             && !isExpired(lease, origin.fetchedAtMs(), origin.downloaded())
         ? view.marks()
         : null;
