@@ -40,6 +40,9 @@ final class QueryCall {
   private int attempts;
   private volatile boolean redirected;
 
+  /** What the last attempt asked of followers. */
+  private volatile List<Fetch.Part> ofFollowers = List.of();
+
   QueryCall(
       FetchQuery query,
       boolean readCommitted,
@@ -80,6 +83,12 @@ final class QueryCall {
                 .add(new Fetch.Part(route.join(), offset, query.maxPartitionBytes()));
           }
         });
+    ofFollowers =
+        byBroker.entrySet().stream()
+            .flatMap(
+                asked ->
+                    asked.getValue().stream().filter(p -> p.route().leader() != asked.getKey()))
+            .toList();
     boolean allRouted =
         found.values().stream().noneMatch(CompletableFuture::isCompletedExceptionally);
     int waitMs = allRouted ? waitLeftMs() : 0;
@@ -177,7 +186,7 @@ final class QueryCall {
                 return new QueryAnswer(null, marks, List.of());
               }
               if (marks.logStart() <= part.offset() && part.offset() <= marks.high()) {
-                throw new OffsetNotAvailableException("A replica does not have " + part + " yet");
+                throw lagging(part);
               }
               TopicPartition partition = part.route().topicPartition();
               return QueryAnswer.failed(
@@ -229,7 +238,29 @@ final class QueryCall {
     return again
         ? CompletableFuture.completedFuture(answers)
             .thenComposeAsync(empty -> attempt(), environment::read)
-        : CompletableFuture.completedFuture(answers);
+        : CompletableFuture.allOf(
+                ofFollowers.stream().map(this::confirmEnd).toArray(CompletableFuture<?>[]::new))
+            .thenApply(confirmed -> answers);
+  }
+
+  /** A follower hears of an acknowledged write late, so only the leader can say there is none. */
+  private CompletableFuture<?> confirmEnd(Fetch.Part part) {
+    return routes.with(
+        part.route().topicPartition(),
+        route ->
+            bounds
+                .apply(route)
+                .thenAccept(
+                    known -> {
+                      if (known.marks().contains(part.offset(), readCommitted)) {
+                        attempts = 0;
+                        throw lagging(part);
+                      }
+                    }));
+  }
+
+  private static OffsetNotAvailableException lagging(Fetch.Part part) {
+    return new OffsetNotAvailableException("A replica does not have " + part + " yet");
   }
 
   private int waitLeftMs() {
