@@ -177,7 +177,7 @@ class SecurityOptionsTest {
         LOGIN + "sasl.username=u sasl.password=SECRET sasl.jaas.config=SECRET | contradict",
         "security.protocol=sasl_ssl sasl.username=u sasl.password=SECRET | but it is not set",
         "security.protocol=sasl_ssl sasl.mechanism=GSSAPI sasl.username=u sasl.password=SECRET"
-            + " | but it is GSSAPI",
+            + " | but it is 'GSSAPI'",
         "security.protocol=sasl_ssl sasl.mechanisms=PLAIN,GSSAPI | one mechanism",
         "security.protocol=sasl_ssl sasl.kerberos.keytab=k | sasl.kerberos.keytab cannot be",
         "security.protocol=sasl_ssl sasl.oauthbearer.client.secret=SECRET | cannot be honoured",

@@ -6,6 +6,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
@@ -56,6 +57,8 @@ final class ConnectionOptions {
       override(settings, "bootstrap.servers", brokers);
     }
     settings.keySet().removeIf(SettingNames::isIrrelevant);
+    // librdkafka takes it in any case.
+    settings.computeIfPresent("isolation.level", (key, level) -> level.toLowerCase(Locale.ROOT));
     settings.putIfAbsent("client.id", "recordcache");
     settings.putIfAbsent("default.api.timeout.ms", DEFAULT_TIMEOUT_MS);
 

@@ -36,6 +36,10 @@ final class Failures {
     if (message == null) {
       return failure.getClass().getSimpleName();
     }
+    if (cause != null) {
+      // The cause follows anyway, without the name of its class.
+      message = message.replace(": " + cause, "");
+    }
     return oneLine(message).replaceFirst("\\.$", "") + hint(failure);
   }
 

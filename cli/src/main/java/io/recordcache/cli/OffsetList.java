@@ -30,11 +30,17 @@ final class OffsetList {
   private static final Pattern SPREADSHEET_ERROR =
       Pattern.compile("#(N/A|[A-Z/0]+[!?])([\\t,;].*)?");
 
+  /** A spreadsheet's tab, beside which commas and spaces only group digits. */
+  private static final Pattern TAB_SEPARATED = Pattern.compile("\"?\\d+\"?\\t\"?\\d.*");
+
   private final TextLines lines;
   private final String topic;
   private final @Nullable Integer onlyPartition;
   private List<String> header = List.of();
   private char headerSeparator;
+
+  /** How many columns the first row has, in a list without a header. */
+  private int columns;
 
   /**
    * Reads a list of one topic's offsets.
@@ -68,11 +74,19 @@ final class OffsetList {
       return entry(cell(cells, "partition"), String.valueOf(cell(cells, "offset")));
     }
     String data = line.replaceFirst("\\h#\\h.*", "").replaceAll("^\\||\\|$", "");
-    List<String> cells = split(data, separator(data, ";|,"));
+    List<String> cells =
+        split(data, TAB_SEPARATED.matcher(data).matches() ? '\t' : separator(data, ";|,"));
     if (!isBlankFrom(2, cells)) {
       throw error("expected 'partition offset', but found " + quote(line));
     }
-    return cells.size() == 1 ? entry(null, cells.get(0)) : entry(cells.get(0), cells.get(1));
+    int width = Math.min(2, cells.size());
+    Entry entry = entry(width == 1 ? null : cells.get(0), cells.get(width - 1));
+    // Among lone offsets, "1,234" is no pair; among pairs, a lone number has lost its offset.
+    if (columns != 0 && columns != width) {
+      throw error(quote(line) + " does not have the columns of the lines before it");
+    }
+    columns = width;
+    return entry;
   }
 
   private boolean takeAsHeader(String raw) {

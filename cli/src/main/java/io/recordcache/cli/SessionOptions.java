@@ -60,7 +60,7 @@ final class SessionOptions {
     if (!offline && !config.containsKey("bootstrap.servers")) {
       throw new CommandException("no broker is named; give -b, or -F with bootstrap.servers");
     }
-    RecordCacheBuilder builder = RecordCache.builder(config).offline(offline);
+    RecordCacheBuilder builder = RecordCache.builder(config).offline(offline).jmx(false);
     if (appendOnly) {
       builder.appendOnlyTopics(Pattern.compile(topic, Pattern.LITERAL));
     }

@@ -46,11 +46,12 @@ final class SettingNames {
           """,
           Pattern.COMMENTS);
 
-  /** Addresses, keywords and numbers. */
+  /** Addresses, names, keywords and numbers. */
   private static final Pattern PLAIN_VALUE =
       Pattern.compile(
           """
           bootstrap.servers | metadata.broker.list | sasl.mechanisms? | isolation.level
+          | client.(id|rack|dns.lookup) | check.crcs | acks | retries
           | enable[.].+ | .+[.](protocols?|algorithm|type|class|ms|bytes)
           """,
           Pattern.COMMENTS);

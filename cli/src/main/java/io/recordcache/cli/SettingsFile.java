@@ -70,9 +70,10 @@ final class SettingsFile {
     }
     Map<String, String> settings = new LinkedHashMap<>();
     for (Setting setting : reading.settings) {
-      String value = setting.value();
-      String bare =
-          QUOTED.matcher(TRAILING_COMMENT.matcher(value).replaceFirst("")).replaceFirst("$2");
+      // A file manager copies a path with quotes around it.
+      String value =
+          setting.key().endsWith(".location") ? unquoted(setting.value()) : setting.value();
+      String bare = unquoted(TRAILING_COMMENT.matcher(value).replaceFirst(""));
       if (SettingNames.hasPlainValue(setting.key())) {
         value = bare;
       } else if (!bare.equals(value) && !setting.key().equals("sasl.jaas.config")) {
@@ -83,6 +84,10 @@ final class SettingsFile {
       settings.put(setting.key(), value);
     }
     return settings;
+  }
+
+  private static String unquoted(String value) {
+    return QUOTED.matcher(value).replaceFirst("$2");
   }
 
   private Reading choose() throws IOException {

@@ -9,6 +9,7 @@ import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Locale;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -28,6 +29,9 @@ class OffsetListTest {
   @ValueSource(
       strings = {
         "0\t7\n12   1234567",
+        "0\t7\n12\t1,234,567",
+        "0\t7\t\n12\t1 234 567\t",
+        "0,\t7\n12\t\t1234567",
         "0:7\n12@1234567",
         "0\u00a07 # the first\n+12 01234567",
         "partition,offset\n0,7\n,\n12, 1234567,",
@@ -45,8 +49,17 @@ class OffsetListTest {
 
   @Test
   void withAPartitionALineNeedsOnlyTheOffset() throws IOException {
-    assertThat(read("offset\n5\n3 9223372036854775807".getBytes(UTF_8), 3))
-        .containsExactly(new Entry(3, 5), new Entry(3, Long.MAX_VALUE));
+    for (String text : List.of("5\n%d", "offset\n5\n%d", "3 5\n3 %d")) {
+      assertThat(read(String.format(Locale.ROOT, text, Long.MAX_VALUE).getBytes(UTF_8), 3))
+          .containsExactly(new Entry(3, 5), new Entry(3, Long.MAX_VALUE));
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"7\n1,234", "7\n1 234", "1\t7\n1\t"})
+  void loneOffsetsAndPairsDoNotMix(String text) {
+    assertThatThrownBy(() -> read(text.getBytes(UTF_8), 1))
+        .hasMessageContainingAll("line 2", "columns of the lines before it");
   }
 
   @ParameterizedTest

@@ -95,6 +95,7 @@ class ReadIT extends BrokerFixture {
 
     assertThat(run(topic, "read -X isolation.level=read_uncommitted").lines())
         .containsExactly("aborted", "committed");
+    assertThat(run(topic, "read -X isolation.level=READ_UNCOMMITTED").lines()).hasSize(2);
     assertThat(run(topic, "read").lines()).containsExactly("committed");
     assertThat(run(topic, "read --reverse").lines()).containsExactly("committed");
     assertThat(run(topic, "get -o 0,1,2").exits(1).text()).isEqualTo("committed\n");

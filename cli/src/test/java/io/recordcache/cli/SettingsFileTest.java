@@ -97,6 +97,9 @@ class SettingsFileTest {
   void quotesAndTrailingCommentsGoWhereTheyCannotBeMeant() throws IOException {
     assertThat(read("bootstrap.servers=\"a:1\"  # staging\nsecurity.protocol='ssl'"))
         .isEqualTo(Map.of("bootstrap.servers", "a:1", "security.protocol", "ssl"));
+    assertThat(read("client.id=\"me\"\ncheck.crcs='true'\nssl.ca.location=\"/my ca.pem\""))
+        .isEqualTo(
+            Map.of("client.id", "me", "check.crcs", "true", "ssl.ca.location", "/my ca.pem"));
     assertThat(warnings).isEmpty();
   }
 

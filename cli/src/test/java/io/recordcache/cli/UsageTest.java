@@ -79,6 +79,17 @@ class UsageTest {
   }
 
   @Test
+  void aFileIsNoDirectory() throws IOException {
+    Path file = shell.file("mine");
+
+    Outcome outcome = shell.run("read -t t -b 127.0.0.1:1 --dir {}", file);
+
+    outcome.failsWith(file.toString(), "not a directory");
+    assertThat(outcome.err).doesNotContain("Exception");
+    assertThat(file).hasContent("mine");
+  }
+
+  @Test
   void theDirectoryFollowsTheXdgSpecification() throws IOException {
     shell.environment.put("XDG_CACHE_HOME", home.resolve("xdg").toString());
     assertThat(shell.run("ls -J").json().get("directory").asText())

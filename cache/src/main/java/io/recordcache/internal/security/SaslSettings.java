@@ -54,7 +54,7 @@ final class SaslSettings {
     if (loginModule == null) {
       throw new ConfigException(
           "sasl.username needs sasl.mechanism PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512, but it is "
-              + (mechanism == null ? "not set" : mechanism));
+              + (mechanism == null ? "not set" : "'" + mechanism + "'"));
     }
     settings.put(
         JAAS,
