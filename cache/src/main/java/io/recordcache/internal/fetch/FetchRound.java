@@ -118,7 +118,7 @@ final class FetchRound {
     } else if (outcome instanceof Outcome.Pending waiting) {
       pending.add(waiting.download());
     } else if (outcome instanceof Outcome.Noticed noticed) {
-      pass(lease, part, noticed);
+      pass(lease, noticed);
     } else if (outcome instanceof Outcome.Miss miss) {
       misses.add(miss.download());
       if (miss.claimed()) {
@@ -195,7 +195,7 @@ final class FetchRound {
     confirmations.add(lease.policy.whenKnown(route.leader(), since));
   }
 
-  private void pass(Lease lease, Fetch.Part part, Outcome.Noticed noticed) {
+  private void pass(Lease lease, Outcome.Noticed noticed) {
     Reply reply = noticed.reply();
     if (reply.hasBatches()) {
       Slice taken = budget.take(reply.slices().get(0));
