@@ -2,14 +2,30 @@ package io.recordcache.internal.fetch;
 
 import java.util.List;
 
-/** A fetch from one broker, outside any fetch session. */
+/**
+ * A fetch from one broker, outside any fetch session.
+ *
+ * @param redirectable whether a leader may name a follower in the client's rack instead of
+ *     answering
+ */
 public record Fetch(
     int broker,
     List<Part> parts,
     boolean readCommitted,
     int maxWaitMs,
     int minBytes,
-    int maxBytes) {
+    int maxBytes,
+    boolean redirectable) {
+
+  public Fetch(
+      int broker,
+      List<Part> parts,
+      boolean readCommitted,
+      int maxWaitMs,
+      int minBytes,
+      int maxBytes) {
+    this(broker, parts, readCommitted, maxWaitMs, minBytes, maxBytes, true);
+  }
 
   /**
    * One partition of a fetch.
@@ -40,6 +56,6 @@ public record Fetch(
   }
 
   Fetch with(List<Part> parts, int maxWaitMs) {
-    return new Fetch(broker, parts, readCommitted, maxWaitMs, minBytes, maxBytes);
+    return new Fetch(broker, parts, readCommitted, maxWaitMs, minBytes, maxBytes, redirectable);
   }
 }

@@ -138,7 +138,7 @@ final class Leases {
     List<Fetch.Part> parts = List.copyOf(probes.values());
     CompletableFuture<?> answered =
         upstream
-            .fetch(new Fetch(leader, parts, false, 0, 0, 1))
+            .fetch(new Fetch(leader, parts, false, 0, 0, 1, false))
             .thenAccept(
                 replies -> {
                   for (int i = 0; i < parts.size(); i++) {

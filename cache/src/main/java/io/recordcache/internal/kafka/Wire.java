@@ -93,7 +93,7 @@ final class Wire {
         .isolationLevel(isolation(fetch.readCommitted()))
         .setMaxBytes(fetch.maxBytes())
         .metadata(FetchMetadata.LEGACY)
-        .rackId(fetch.parts().get(0).isProbe() ? "" : rack);
+        .rackId(fetch.redirectable() ? rack : "");
   }
 
   private static Optional<Integer> epoch(int epoch) {

@@ -62,28 +62,32 @@ public final class LiveLogs implements Logs {
     return call(
         () -> "reading " + partition + " at offset " + offset,
         0,
-        () -> routes.with(partition, route -> read(route, offset, maxBytes, true)));
+        () -> routes.with(partition, route -> read(new Fetch.Part(route, offset, maxBytes), true)));
   }
 
-  private CompletableFuture<Chunk> read(
-      Route route, long offset, int maxBytes, boolean followRedirect) {
-    Fetch.Part part = new Fetch.Part(route, offset, maxBytes);
+  /** Reads from the nearest replica, or else from the leader, which then may not redirect. */
+  private CompletableFuture<Chunk> read(Fetch.Part part, boolean nearest) {
+    Route route = part.route();
+    int broker = nearest ? routes.brokerToRead(route) : route.leader();
     return transport
-        .fetch(new Fetch(routes.brokerToRead(route), List.of(part), readCommitted, 0, 0, maxBytes))
+        .fetch(new Fetch(broker, List.of(part), readCommitted, 0, 0, part.maxBytes(), nearest))
         .thenCompose(
             replies -> {
               Reply reply = replies.get(0);
               routes.learn(route, reply);
               ApiException error = reply.error();
+              boolean ofLeader = broker == route.leader();
               if (reply.hasBatches()) {
                 return CompletableFuture.completedFuture(
                     new Chunk(route.key(), route.leaderEpoch(), reply.marks(), reply.slices()));
               } else if (error != null && !reply.isOutOfRange()) {
                 throw error;
-              } else if (reply.preferredReplica() >= 0 && followRedirect) {
-                return CompletableFuture.completedFuture(route)
+              } else if (nearest && (!ofLeader || reply.preferredReplica() >= 0)) {
+                // A follower hears of an acknowledged write late.
+                return CompletableFuture.completedFuture(part)
                     .thenComposeAsync(
-                        same -> read(same, offset, maxBytes, false), cache.environment()::read);
+                        same -> read(same, ofLeader && routes.brokerToRead(route) != broker),
+                        cache.environment()::read);
               }
               return bounds(route, null).thenApply(bounds -> outside(part, bounds));
             });

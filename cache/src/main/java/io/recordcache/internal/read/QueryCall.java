@@ -40,6 +40,9 @@ final class QueryCall {
   private int attempts;
   private volatile boolean redirected;
 
+  /** Set once a follower has been found to lag, so that the call does not wait for it. */
+  private volatile boolean leadersOnly;
+
   /** What the last attempt asked of followers. */
   private volatile List<Fetch.Part> ofFollowers = List.of();
 
@@ -79,7 +82,9 @@ final class QueryCall {
           if (!route.isCompletedExceptionally()) {
             long offset = Objects.requireNonNull(query.offsets().get(partition));
             byBroker
-                .computeIfAbsent(routes.brokerToRead(route.join()), id -> new ArrayList<>())
+                .computeIfAbsent(
+                    leadersOnly ? route.join().leader() : routes.brokerToRead(route.join()),
+                    id -> new ArrayList<>())
                 .add(new Fetch.Part(route.join(), offset, query.maxPartitionBytes()));
           }
         });
@@ -104,7 +109,8 @@ final class QueryCall {
                         readCommitted,
                         waitMs,
                         query.minBytes(),
-                        query.maxBytes()))));
+                        query.maxBytes(),
+                        !leadersOnly))));
     return enough(sent.values(), waitMs)
         .thenCompose(
             done -> {
@@ -259,7 +265,8 @@ final class QueryCall {
                     }));
   }
 
-  private static OffsetNotAvailableException lagging(Fetch.Part part) {
+  private OffsetNotAvailableException lagging(Fetch.Part part) {
+    leadersOnly = true;
     return new OffsetNotAvailableException("A replica does not have " + part + " yet");
   }
 
