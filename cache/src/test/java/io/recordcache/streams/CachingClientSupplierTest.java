@@ -19,13 +19,16 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Properties;
+import java.util.function.Function;
 import java.util.stream.IntStream;
 import javax.management.JMException;
 import javax.management.ObjectName;
+import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.serialization.Serdes;
 import org.apache.kafka.streams.CloseOptions;
+import org.apache.kafka.streams.CloseOptions.GroupMembershipOperation;
 import org.apache.kafka.streams.KafkaStreams;
 import org.apache.kafka.streams.StoreQueryParameters;
 import org.apache.kafka.streams.StreamsBuilder;
@@ -69,17 +72,22 @@ class CachingClientSupplierTest {
     write(prices, expectedPrices, "first", 300);
     write(prices, expectedPrices, null, 30);
 
-    // Processing caches the global topic, but not the input.
-    assertThat(wipeAndRun().bytesFromBrokers())
-        .isGreaterThanOrEqualTo(logBytes(prices))
-        .isLessThan(logBytes(orders));
+    wipeAndRun(topology -> new KafkaStreams(topology, settings));
+    long stateBytes = logBytes(application + "-orders-changelog") + logBytes(prices);
 
-    long changelogBytes = logBytes(application + "-orders-changelog");
-    assertThat(wipeAndRun().bytesFromBrokers()).isGreaterThanOrEqualTo(changelogBytes).isPositive();
+    assertThat(restoreThroughTheCache().bytesFromBrokers()).isGreaterThanOrEqualTo(stateBytes);
 
-    CacheStats again = wipeAndRun();
+    assertThat(restoreThroughTheCache().bytesFromCache()).isGreaterThanOrEqualTo(stateBytes);
     assertThat(relay.traffic().recordBytes()).isZero();
-    assertThat(again.bytesFromCache()).isGreaterThanOrEqualTo(changelogBytes + logBytes(prices));
+  }
+
+  @Test
+  void theMainConsumerIsLeftUnattached() {
+    try (RecordCache cache = RecordCache.builder(Map.of()).build();
+        var main = new CachingClientSupplier(cache).getConsumer(kafka.clientConfig())) {
+      // Attaching twice would throw.
+      assertThat(cache.attach((KafkaConsumer<?, ?>) main)).isSameAs(main);
+    }
   }
 
   @Test
@@ -95,8 +103,19 @@ class CachingClientSupplierTest {
     assertThat(ManagementFactory.getPlatformMBeanServer().queryNames(metrics, null)).isEmpty();
   }
 
-  /** One life of the process: it opens the cache, starts with no state, and ends with all of it. */
-  private CacheStats wipeAndRun() {
+  /** One life of the process, which opens the cache anew. */
+  private CacheStats restoreThroughTheCache() {
+    relay.reset();
+    RecordStorage storage = RecordStorage.onDisk(folder.resolve("cache"), 64 << 20);
+    try (RecordCache cache = RecordCache.builder(Map.of()).storage(storage).build()) {
+      wipeAndRun(
+          topology -> new KafkaStreams(topology, settings, new CachingClientSupplier(cache)));
+      return cache.stats();
+    }
+  }
+
+  /** Starts with no state, and stops once it has all of it. */
+  private void wipeAndRun(Function<Topology, KafkaStreams> create) {
     settings.put("application.id", application);
     settings.put("state.dir", folder.resolve("state").toString());
     settings.put("default.key.serde", Serdes.StringSerde.class);
@@ -105,33 +124,23 @@ class CachingClientSupplierTest {
     settings.put("transaction.timeout.ms", (int) PATIENCE.toMillis());
     settings.put("poll.ms", 10);
     settings.put("fetch.max.wait.ms", 50);
-    relay.reset();
-    try (RecordCache cache =
-        RecordCache.builder(Map.of())
-            .storage(RecordStorage.onDisk(folder.resolve("cache"), 64 << 20))
-            .build()) {
-      KafkaStreams streams =
-          new KafkaStreams(topology(), settings, new CachingClientSupplier(cache));
-      try {
-        streams.cleanUp();
-        streams.start();
-        await()
-            .atMost(PATIENCE)
-            .ignoreException(InvalidStateStoreException.class)
-            .untilAsserted(
-                () -> {
-                  assertThat(streams.state()).isEqualTo(KafkaStreams.State.RUNNING);
-                  assertThat(contents(streams, "orders")).isEqualTo(expectedOrders);
-                  assertThat(contents(streams, "prices")).isEqualTo(expectedPrices);
-                });
-      } finally {
-        streams.close(
-            CloseOptions.groupMembershipOperation(
-                CloseOptions.GroupMembershipOperation.LEAVE_GROUP));
-      }
-      partitions(application + "-orders-changelog").forEach(kafka.topics()::awaitNoOpenTransaction);
-      return cache.stats();
+    KafkaStreams streams = create.apply(topology());
+    try {
+      streams.cleanUp();
+      streams.start();
+      await()
+          .atMost(PATIENCE)
+          .ignoreException(InvalidStateStoreException.class)
+          .untilAsserted(
+              () -> {
+                assertThat(streams.state()).isEqualTo(KafkaStreams.State.RUNNING);
+                assertThat(contents(streams, "orders")).isEqualTo(expectedOrders);
+                assertThat(contents(streams, "prices")).isEqualTo(expectedPrices);
+              });
+    } finally {
+      streams.close(CloseOptions.groupMembershipOperation(GroupMembershipOperation.LEAVE_GROUP));
     }
+    partitions(application + "-orders-changelog").forEach(kafka.topics()::awaitNoOpenTransaction);
   }
 
   private Topology topology() {
