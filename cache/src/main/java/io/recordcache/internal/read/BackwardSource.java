@@ -1,5 +1,6 @@
 package io.recordcache.internal.read;
 
+import io.recordcache.NotCachedException;
 import io.recordcache.internal.decode.Batches;
 import io.recordcache.internal.fetch.Density;
 import io.recordcache.internal.fetch.EpochEnd;
@@ -7,6 +8,7 @@ import io.recordcache.internal.fetch.Slice;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.errors.CorruptRecordException;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -44,7 +46,15 @@ public final class BackwardSource extends LogSource {
     if (top == null || !top.covers(position - 1) || !isStillGood(top)) {
       stack.clear();
       while (stack.isEmpty() && position > logStart) {
-        fill(position);
+        try {
+          fill(position);
+        } catch (NotCachedException | CorruptRecordException e) {
+          if (span == 1) {
+            throw e;
+          }
+          // The fault may lie below records that can be read, and those come first.
+          span = 1;
+        }
       }
     }
     if (position <= logStart) {

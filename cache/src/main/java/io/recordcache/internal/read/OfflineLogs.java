@@ -116,10 +116,11 @@ public final class OfflineLogs implements Logs {
     }
     Slice slice = log.read(offset, maxBytes, readCommitted());
     if (slice == null) {
+      OffsetRange whole = new OffsetRange(marks.logStart(), marks.end(readCommitted()));
       List<OffsetRange> holes =
-          cache.missing(log.key(), new OffsetRange(offset, marks.end(readCommitted())));
+          cache.missing(log.key(), whole).stream().filter(hole -> hole.contains(offset)).toList();
       throw new NotCachedException(
-          !holes.isEmpty() && holes.get(0).from() == offset
+          !holes.isEmpty()
               ? "Offsets " + holes.get(0) + " of " + partition + " are not cached"
               : "The batch at offset "
                   + offset
