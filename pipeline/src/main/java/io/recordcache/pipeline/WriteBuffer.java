@@ -15,6 +15,9 @@ import org.jspecify.annotations.Nullable;
  * the first one settles the write and releases its bytes. Thread-safe.
  */
 final class WriteBuffer {
+  /** More than a broker confirms in a millisecond or two. */
+  private static final long DEEP_BYTES = 1 << 20;
+
   private final long maxBytes;
   private final long maxRecordBytes;
   private final Completions completions;
@@ -101,6 +104,7 @@ final class WriteBuffer {
               null));
       return;
     }
+    boolean deep;
     synchronized (this) {
       if (write.settled) {
         return;
@@ -110,8 +114,9 @@ final class WriteBuffer {
       payloadBytes += write.payloadBytes;
       countBatch(write);
       settle(write);
+      deep = bytes >= DEEP_BYTES;
     }
-    completions.wake();
+    completions.wake(deep);
   }
 
   /**
@@ -137,7 +142,7 @@ final class WriteBuffer {
       failures.merge(failure.reason(), 1L, Long::sum);
       settle(write);
     }
-    completions.wake();
+    completions.wake(false);
   }
 
   private void settle(PendingWrite write) {

@@ -17,6 +17,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
 import org.apache.kafka.clients.admin.NewPartitions;
 import org.apache.kafka.clients.admin.NewTopic;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
@@ -182,6 +185,33 @@ class RecordWriterTest {
     assertThat(stats.compressedBytes())
         .isEqualTo(log.limit())
         .isLessThan(stats.uncompressedBytes() / 5);
+  }
+
+  @Test
+  void threadsWithMegabytesInFlightEachKeepTheirOrder() {
+    TopicPartition partition = cluster.topics().createPartition();
+    try (RecordWriter writer = writer(partition.topic()).build()) {
+      Supplier<List<Long>> burst =
+          () ->
+              writer
+                  .writeAll(
+                      Collections.nCopies(2_000, Records.of(partition, null, "v".repeat(1_000))))
+                  .stream()
+                  .map(write -> write.join().offset())
+                  .toList();
+      List<List<Long>> offsets =
+          Stream.generate(
+                  () -> CompletableFuture.supplyAsync(burst, task -> new Thread(task).start()))
+              .limit(3)
+              .toList()
+              .stream()
+              .map(CompletableFuture::join)
+              .toList();
+      assertThat(offsets).allSatisfy(ofThread -> assertThat(ofThread).isSorted());
+      assertThat(offsets.stream().flatMap(List::stream).sorted())
+          .isEqualTo(LongStream.range(0, 6_000).boxed().toList());
+      assertThat(writer.stats().bufferedBytes()).isZero();
+    }
   }
 
   @Test

@@ -32,8 +32,8 @@ public final class ProcessingComparison {
 
   private enum Workload {
     PARKED(40_000, MILLISECOND, 0),
-    EMPTY(500_000, 0, 0),
-    SKEWED(20_000, MILLISECOND, 1);
+    EMPTY(200_000, 0, 0),
+    SKEWED(10_000, MILLISECOND, 1);
 
     final int records;
     final long parkNanos;
