@@ -1,0 +1,147 @@
+package io.recordcache;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.recordcache.testkit.RecordSnapshot;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.LongStream;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.serialization.Deserializer;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** The forms of {@code get} that return futures. */
+class GetAsyncTest extends OnSharedBroker {
+  private final SampleLog log = SampleLog.small();
+
+  @Test
+  void itReturnsWhileTheBrokerIsSilent() {
+    relay.stall();
+    try (RecordCache cache = Caches.on(relay).build()) {
+      RecordAddress address = new RecordAddress(log.partition, 99);
+      var one = cache.getAsync(log.partition, 42);
+      var another = cache.getAllAsync(List.of(address)).get(address);
+      assertThat(one).isNotDone();
+      assertThat(another).isNotDone();
+
+      relay.resume();
+
+      assertHas(one, 42);
+      assertHas(another, 99);
+      assertThat(resultOf(cache.getAsync(log.partition, log.end()))).isEmpty();
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"readState", "load"})
+  void itReturnsWhileTheStorageBlocks(String method) {
+    TroubledStorage storage = new TroubledStorage();
+    try (RecordCache cache = Caches.on(relay).storage(storage.open()).build()) {
+      cache.warm(log.partition, 0, log.end());
+    }
+    try (RecordCache cache = Caches.on(relay).storage(storage.open()).build()) {
+      CompletableFuture<Optional<ConsumerRecord<byte[], byte[]>>> future;
+      try (TroubledStorage.Block block = storage.block(method)) {
+        future = cache.getAsync(log.partition, 42);
+        block.awaitReached();
+        assertThat(future).isNotDone();
+        assertThat(cache.partitions(log.partition.topic())).containsExactly(log.partition);
+      }
+      assertHas(future, 42);
+    }
+  }
+
+  @Test
+  void lookupsAreSentWithoutWaitingForEachOther() {
+    try (RecordCache cache = trusting().build()) {
+      log.assertGets(cache, 0);
+      relay.stallResponses();
+      long fetches = relay.traffic().fetches();
+
+      var futures =
+          LongStream.range(1, 10).mapToObj(n -> cache.getAsync(log.partition, n * 20)).toList();
+      awaitFetches(fetches, futures.size());
+      relay.resume();
+
+      for (int i = 0; i < futures.size(); i++) {
+        assertHas(futures.get(i), (i + 1) * 20L);
+      }
+    }
+  }
+
+  @Test
+  void theIoThreadRunsNoCodeOfTheUsers() {
+    Set<String> threads = ConcurrentHashMap.newKeySet();
+    Deserializer<Boolean> noting = (topic, bytes) -> threads.add(Thread.currentThread().getName());
+    TroubledStorage storage = new TroubledStorage();
+    TopicPartition invalid = new TopicPartition("no such name!", 0);
+    relay.stall();
+    try (RecordCache cache = Caches.on(relay).storage(storage.open()).build()) {
+      List<CompletableFuture<Boolean>> noted =
+          List.of(
+                  cache.getAsync(log.partition, 42, noting, noting),
+                  cache.getAsync(log.partition, log.end(), noting, noting),
+                  cache.getAsync(invalid, 0, noting, noting))
+              .stream()
+              .map(each -> each.handle((ok, e) -> threads.add(Thread.currentThread().getName())))
+              .toList();
+      relay.resume();
+      // Waiting on a future would let this thread run its neighbours' callbacks.
+      eventually().until(() -> noted.stream().allMatch(CompletableFuture::isDone));
+      log.doors.check(cache);
+      cache.invalidate(log.partition);
+      log.doors.check(cache, Doors.Door.READ);
+
+      assertThat(Thread.getAllStackTraces().keySet())
+          .anyMatch(thread -> thread.getName().startsWith("recordcache-io"));
+      assertThat(threads).isNotEmpty().allMatch(name -> name.startsWith("recordcache-callback"));
+      assertThat(storage.callers).noneMatch(name -> name.startsWith("recordcache-io"));
+    }
+  }
+
+  @Test
+  void callbacksMayWaitForTheCache() {
+    relay.stall();
+    try (RecordCache cache = Caches.on(relay).build()) {
+      var chained =
+          LongStream.range(0, 40)
+              .mapToObj(
+                  n ->
+                      cache
+                          .getAsync(log.partition, n)
+                          .thenApply(first -> cache.get(log.partition, n + 50))
+                          .thenApply(second -> cache.getAsync(log.partition, n + 100).join()))
+              .toList();
+      relay.resume();
+
+      for (int n = 0; n < chained.size(); n++) {
+        assertHas(chained.get(n), n + 100);
+      }
+    }
+  }
+
+  @Test
+  void cancellingOneFutureLeavesAnotherForTheSameRecord() {
+    relay.stall();
+    try (RecordCache cache = Caches.on(relay).build()) {
+      var cancelled = cache.getAsync(log.partition, 42);
+      var kept = cache.getAsync(log.partition, 42);
+      cancelled.cancel(true);
+      relay.resume();
+
+      assertHas(kept, 42);
+      assertThat(downloaded()).isEqualTo(log.size(4, 5));
+    }
+  }
+
+  private void assertHas(
+      CompletableFuture<Optional<ConsumerRecord<byte[], byte[]>>> future, long offset) {
+    assertThat(resultOf(future).map(RecordSnapshot::of)).contains(log.record(offset));
+  }
+}

@@ -1,0 +1,101 @@
+package io.recordcache;
+
+import static io.recordcache.Caches.drain;
+import static org.apache.kafka.common.IsolationLevel.READ_COMMITTED;
+import static org.apache.kafka.common.IsolationLevel.READ_UNCOMMITTED;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.recordcache.storage.RecordStorage;
+import io.recordcache.testkit.RecordSnapshot;
+import java.io.File;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import org.apache.kafka.common.IsolationLevel;
+import org.apache.kafka.common.TopicPartition;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/**
+ * The notes that a cache keeps with runs and partitions are part of the stored format. The fixture
+ * stands for directories that users have, and is never regenerated or edited.
+ *
+ * <p>Its text files hold what a {@code KafkaConsumer} read. Partition 0 of {@code plain} has a
+ * batch in each codec and starts inside the first; its other two were never read. {@code
+ * transactions} has two producers' interleaved commits and aborts, and ends with an open
+ * transaction. Its partition 0 was cached under both isolation levels, and its partition 1 under
+ * read_uncommitted.
+ */
+class StoredCacheTest {
+  private static final Path FIXTURE = Path.of("src/test/fixtures/cache-1");
+  private static final TopicPartition PLAIN = new TopicPartition("plain", 0);
+  private static final TopicPartition DECIDED = new TopicPartition("transactions", 0);
+  private static final TopicPartition UNDECIDED = new TopicPartition("transactions", 1);
+
+  @TempDir Path directory;
+
+  @BeforeEach
+  void copyFixture() throws IOException {
+    for (File file : FIXTURE.resolve("directory").toFile().listFiles()) {
+      Files.copy(file.toPath(), directory.resolve(file.getName()));
+    }
+  }
+
+  @Test
+  void everyRecordIsReadUncommitted() throws IOException {
+    try (RecordCache cache = open(READ_UNCOMMITTED)) {
+      assertThat(describe(cache, PLAIN, DECIDED, UNDECIDED))
+          .isEqualTo(Files.readAllLines(FIXTURE.resolve("read_uncommitted.txt")));
+      assertThat(cache.partitions("plain")).hasSize(3);
+      assertThat(cache.stats().errors()).isZero();
+    }
+  }
+
+  @Test
+  void storedVerdictsHideAbortedRecords() throws IOException {
+    try (RecordCache cache = open(READ_COMMITTED)) {
+      assertThat(describe(cache, PLAIN, DECIDED))
+          .isEqualTo(Files.readAllLines(FIXTURE.resolve("read_committed.txt")));
+    }
+  }
+
+  @Test
+  void batchesWithoutVerdictsAreNotReadCommitted() {
+    try (RecordCache cache = open(READ_COMMITTED)) {
+      assertThatThrownBy(() -> drain(cache.read(UNDECIDED)))
+          .isInstanceOf(NotCachedException.class)
+          .hasMessageContainingAll(UNDECIDED.toString(), "isolation.level");
+    }
+  }
+
+  private RecordCache open(IsolationLevel isolation) {
+    return RecordCache.builder(Caches.isolation(isolation))
+        .storage(RecordStorage.onDisk(directory, 1 << 20))
+        .offline(true)
+        .build();
+  }
+
+  private static List<String> describe(RecordCache cache, TopicPartition... partitions) {
+    List<String> lines = new ArrayList<>();
+    for (TopicPartition partition : partitions) {
+      lines.add(partition + " " + cache.offsets(partition));
+      drain(cache.read(partition)).forEach(record -> lines.add(line(record)));
+    }
+    return lines;
+  }
+
+  static String line(RecordSnapshot record) {
+    return "  %d at %d epoch %d: %s = %s %s"
+        .formatted(
+            record.offset(),
+            record.timestamp(),
+            record.leaderEpoch().orElseThrow(),
+            record.key(),
+            record.value(),
+            record.headers().stream().map(each -> each.key() + ":" + each.value()).toList());
+  }
+}
