@@ -64,7 +64,7 @@ public final class KafkaBrokers implements Brokers {
           new KafkaConsumer<>(
               consumerConfig(config), new ByteArrayDeserializer(), new ByteArrayDeserializer());
     } catch (KafkaException e) {
-      throw e.getCause() instanceof ConfigException invalid ? invalid : e;
+      throw explained(e);
     }
     try {
       outbox = new Outbox(ConsumerParts.of(consumer).client());
@@ -73,6 +73,17 @@ public final class KafkaBrokers implements Brokers {
       throw e;
     }
     thread = threads.newThread(this::run);
+  }
+
+  /** Kafka quotes the word of a JAAS entry that it stumbles on, which is often the password. */
+  private static KafkaException explained(KafkaException failure) {
+    for (Throwable cause = failure; cause != null; cause = cause.getCause()) {
+      if (String.valueOf(cause.getMessage()).endsWith("' in JAAS config")) {
+        return new ConfigException(
+            "sasl.jaas.config must have the form: <login module> required name=\"value\" ...;");
+      }
+    }
+    return failure.getCause() instanceof ConfigException invalid ? invalid : failure;
   }
 
   private static Map<String, Object> consumerConfig(Map<String, Object> config) {
