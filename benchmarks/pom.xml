@@ -85,9 +85,7 @@
           <execution>
             <id>default-testCompile</id>
             <configuration>
-              <compilerArgs combine.children="append">
-                <arg>-Xlint:-processing</arg>
-              </compilerArgs>
+              <proc>none</proc>
             </configuration>
           </execution>
         </executions>

@@ -30,7 +30,7 @@ import org.openjdk.jmh.annotations.Warmup;
  * <p>Whatever uses the network warms up longer, because it runs far more code far less often.
  */
 @OutputTimeUnit(TimeUnit.MICROSECONDS)
-@Warmup(iterations = 1, time = 10)
+@Warmup(iterations = 1, time = 12)
 @Measurement(iterations = 1, time = 2)
 public class GetBenchmark extends BrokerSuite {
 

@@ -62,7 +62,8 @@ public class ReplayBenchmark extends BrokerSuite {
 
   /**
    * A new, connected cache over an empty directory for each pass. Afterwards it must have
-   * downloaded the whole topic, and must hold all of it.
+   * downloaded the whole topic, and must hold all of it. That check is not timed, but what it
+   * allocates is counted.
    */
   @State(Scope.Thread)
   public static class Cold {

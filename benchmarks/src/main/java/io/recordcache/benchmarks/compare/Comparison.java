@@ -92,6 +92,7 @@ public final class Comparison {
    */
   public boolean compare() throws IOException {
     long start = System.nanoTime();
+    System.err.println("Measuring " + rows.size() + " of " + Rows.all().size() + " rows");
     Path folder = Files.createDirectories(Path.of(given.valueOf(out)));
     Map<Dataset, IntSummaryStatistics> logs = new EnumMap<>(Dataset.class);
     List<Outcome> outcomes = new ArrayList<>();
@@ -138,9 +139,7 @@ public final class Comparison {
       broker.ensure(dataset);
       System.err.println(dataset.topic() + " is ready" + since(start));
     }
-    long start = System.nanoTime();
     broker.warmUp();
-    System.err.println("The broker is warm" + since(start));
   }
 
   private Set<Dataset> datasets() {

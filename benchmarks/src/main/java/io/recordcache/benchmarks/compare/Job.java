@@ -36,9 +36,11 @@ record Job(
     return new Job(suite, method, reading, dataset, parameters, count);
   }
 
-  /** The parameters for JMH, the dataset among them. */
+  /** The parameters for JMH, the dataset among them where a suite has the choice. */
   Map<String, String> allParameters() {
-    return dataset == null ? parameters : with("dataset", dataset).parameters();
+    return dataset == null || dataset == Dataset.TAIL
+        ? parameters
+        : with("dataset", dataset).parameters();
   }
 
   /** The job as it would be written on JMH's command line. */

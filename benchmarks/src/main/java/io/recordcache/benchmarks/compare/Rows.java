@@ -88,7 +88,7 @@ final class Rows {
         1.7);
     add(
         "threads-hot",
-        "The same among 50,000 consecutive records",
+        "Warm get from two threads, among 50,000",
         hot.onThreads(2),
         ONE_THREAD,
         hot,

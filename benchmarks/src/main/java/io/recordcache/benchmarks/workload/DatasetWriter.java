@@ -15,6 +15,8 @@ import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.KafkaFuture;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
+import org.apache.kafka.common.record.internal.CompressionRatioEstimator;
+import org.apache.kafka.common.record.internal.CompressionType;
 import org.apache.kafka.common.serialization.ByteArraySerializer;
 import org.awaitility.Awaitility;
 
@@ -22,6 +24,8 @@ import org.awaitility.Awaitility;
 public final class DatasetWriter {
   /** Above the largest {@code batch.size}, which a producer may overshoot. */
   private static final String MAX_MESSAGE_BYTES = Integer.toString(2 << 20);
+
+  private static final float LZ4_RATIO = 0.34f;
 
   private DatasetWriter() {}
 
@@ -69,6 +73,10 @@ public final class DatasetWriter {
     // Batches leave only when full, so their size does not depend on the machine's speed.
     config.put("linger.ms", 10_000);
     config.put("delivery.timeout.ms", 600_000);
+    if (dataset == Dataset.LARGE_BATCHES) {
+      // A producer learns how much fits over a hundred batches, which here is the whole topic.
+      CompressionRatioEstimator.setEstimation(dataset.topic(), CompressionType.LZ4, LZ4_RATIO);
+    }
     AtomicReference<Exception> failure = new AtomicReference<>();
     Callback noteFailure = (metadata, e) -> failure.compareAndSet(null, e);
     SplittableRandom random = new SplittableRandom(1);
