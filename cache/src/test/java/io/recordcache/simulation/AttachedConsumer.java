@@ -1,0 +1,146 @@
+package io.recordcache.simulation;
+
+import io.recordcache.internal.fetch.CachingTransport;
+import io.recordcache.internal.fetch.Fetch;
+import io.recordcache.internal.fetch.FetchCache;
+import io.recordcache.internal.fetch.Reply;
+import io.recordcache.internal.fetch.Route;
+import io.recordcache.internal.fetch.Watermarks;
+import io.recordcache.simulation.Oracle.Call;
+import io.recordcache.simulation.Timeline.Role;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.function.IntPredicate;
+
+/** Fetches as a consumer does: all its partitions on a broker at once, and one fetch at a time. */
+final class AttachedConsumer extends Client {
+  private static final int MAX_POLLS_PER_REPLAY = 2000;
+
+  private final CachingTransport transport;
+  private final long[] positions;
+  private final int[] replicas;
+  private final boolean[] fetching;
+  private final boolean[] busy = new boolean[Cluster.BROKERS];
+  private List<Route> routes = List.of();
+  private boolean routesInDoubt = true;
+
+  AttachedConsumer(World world, Workers workers, FetchCache cache, int number) {
+    super(world, workers, "consumer" + number);
+    transport = new CachingTransport(cache, connection, true);
+    positions = new long[plan.partitions];
+    replicas = new int[plan.partitions];
+    fetching = new boolean[plan.partitions];
+    renew();
+  }
+
+  private void renew() {
+    transport.renew();
+    timeline.after(transport.tickNanos(), Role.TIMER, workers.unlessStopped(this::renew));
+  }
+
+  @Override
+  void act() {
+    int partition = plan.below(plan.partitions);
+    if (!fetching[partition] && plan.oneIn(2)) {
+      positions[partition] = world.someOffset(partition);
+    }
+    poll(any -> !plan.oneIn(6));
+  }
+
+  private void poll(IntPredicate wanted) {
+    if (routesInDoubt) {
+      routesInDoubt = false;
+      whenDone(connection.describe(Cluster.TOPIC), this::learn, this::doubt);
+      return;
+    }
+    for (int broker = 0; broker < Cluster.BROKERS; broker++) {
+      List<Fetch.Part> parts = new ArrayList<>();
+      for (Route route : routes) {
+        int at = route.key().partition();
+        if (!busy[broker] && !fetching[at] && replicas[at] == broker && wanted.test(at)) {
+          Fetch.Part part = new Fetch.Part(route, positions[at], plan.byteLimit());
+          parts.add(plan.below(parts.size() + 1), part);
+        }
+      }
+      if (!parts.isEmpty()) {
+        int waitMs = plan.oneOf(0, 100);
+        send(new Fetch(broker, parts, connection.readCommitted, waitMs, 1, plan.byteLimit()));
+      }
+    }
+  }
+
+  private void doubt() {
+    routesInDoubt = true;
+  }
+
+  private void learn(List<Route> described) {
+    routes = described;
+    Arrays.setAll(replicas, partition -> routes.get(partition).leader());
+  }
+
+  private void send(Fetch fetch) {
+    timeline.note(() -> connection.name + " polls " + fetch.parts());
+    List<Call> calls = new ArrayList<>();
+    fetch
+        .parts()
+        .forEach(part -> calls.add(oracle.begin(connection, part.route().key().partition())));
+    setUnderWay(fetch, true);
+    whenDone(
+        transport.fetch(fetch),
+        replies -> {
+          setUnderWay(fetch, false);
+          for (int i = 0; i < calls.size(); i++) {
+            take(calls.get(i), fetch.parts().get(i), replies.get(i));
+          }
+          if (!plan.calm && plan.oneIn(2)) {
+            poll(any -> !plan.oneIn(6));
+          }
+        },
+        () -> {
+          setUnderWay(fetch, false);
+          doubt();
+        });
+  }
+
+  private void setUnderWay(Fetch fetch, boolean underWay) {
+    busy[fetch.broker()] = underWay;
+    fetch.parts().forEach(part -> fetching[part.route().key().partition()] = underWay);
+  }
+
+  private void take(Call call, Fetch.Part part, Reply reply) {
+    timeline.note(() -> connection.name + " has for " + part + ": " + Connection.describe(reply));
+    if (reply.diverging() != null || (reply.hasBatches() && !reply.marks().isKnown())) {
+      throw oracle.wrong(call, "got " + Connection.describe(reply));
+    }
+    if (reply.error() != null) {
+      doubt();
+    } else if (reply.preferredReplica() >= 0) {
+      replicas[call.partition()] = reply.preferredReplica();
+    } else if (reply.hasBatches()) {
+      Served served = Served.byAbortedList(part.offset(), reply.slices(), connection.readCommitted);
+      oracle.checkServed(call, served);
+      positions[call.partition()] = served.to();
+    }
+  }
+
+  @Override
+  void replay() {
+    Arrays.setAll(positions, partition -> marks(partition).logStart());
+    IntPredicate behind = at -> marks(at).contains(positions[at], connection.readCommitted);
+    int polls = 0;
+    for (int partition = 0; partition < plan.partitions; partition++) {
+      while (behind.test(partition) || !isIdle()) {
+        if (++polls > MAX_POLLS_PER_REPLAY) {
+          throw timeline.fail(connection.name + " is stuck at " + Arrays.toString(positions));
+        }
+        poll(behind);
+        timeline.runFor(2 * Plan.MS);
+      }
+    }
+  }
+
+  private Watermarks marks(int partition) {
+    return world.cluster.current(partition).log().marks();
+  }
+}

@@ -1,0 +1,128 @@
+package io.recordcache.simulation;
+
+import io.recordcache.FetchQuery;
+import io.recordcache.internal.fetch.FetchCache;
+import io.recordcache.internal.fetch.Slice;
+import io.recordcache.internal.fetch.Watermarks;
+import io.recordcache.internal.read.Chunk;
+import io.recordcache.internal.read.ClientSettings;
+import io.recordcache.internal.read.LiveLogs;
+import io.recordcache.internal.read.QueryAnswer;
+import io.recordcache.internal.read.ReadContext;
+import io.recordcache.internal.read.Windows;
+import io.recordcache.simulation.Oracle.Call;
+import java.time.Duration;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import org.apache.kafka.clients.consumer.OffsetOutOfRangeException;
+import org.apache.kafka.common.TopicPartition;
+
+/** Makes the calls that stand behind {@code get}, {@code fetch} and {@code offsets}. */
+final class Caller extends Client {
+  static final int TIMEOUT_MS = 1500;
+
+  final LiveLogs logs;
+  final ReadContext readContext;
+
+  Caller(World world, Workers workers, FetchCache cache) {
+    super(world, workers, "caller");
+    ClientSettings settings =
+        new ClientSettings(
+            List.of("model"),
+            connection.readCommitted,
+            "",
+            TIMEOUT_MS,
+            false,
+            TIMEOUT_MS,
+            Workers.BACKOFF_MS,
+            Workers.BACKOFF_MS);
+    logs = new LiveLogs(cache, connection, settings);
+    readContext = new ReadContext(new WaitingLogs(logs, timeline), cache, new Windows(64 << 20));
+  }
+
+  @Override
+  void act() {
+    int partition = plan.below(plan.partitions);
+    Call call = oracle.begin(connection, partition);
+    if (plan.oneIn(10)) {
+      whenDone(
+          logs.bounds(topicPartition(partition), null),
+          bounds -> oracle.checkBounds(call, bounds.marks()),
+          () -> {});
+    } else if (plan.oneIn(4)) {
+      fetch();
+    } else {
+      long offset = world.someOffset(partition);
+      whenDone(get(partition, offset), chunk -> check(call, offset, chunk.slices()), () -> {});
+    }
+  }
+
+  private CompletableFuture<Chunk> get(int partition, long offset) {
+    timeline.note(() -> connection.name + " gets " + partition + "@" + offset);
+    int maxBytes = plan.byteLimit();
+    Chunk stored = logs.peek(topicPartition(partition), offset, maxBytes);
+    return stored != null
+        ? CompletableFuture.completedFuture(stored)
+        : logs.read(topicPartition(partition), offset, maxBytes);
+  }
+
+  /** Returns the offset to go on from. */
+  private long check(Call call, long offset, List<Slice> slices) {
+    timeline.note(
+        () ->
+            "%s has %s for %d@%d"
+                .formatted(connection.name, Served.describe(slices), call.partition(), offset));
+    if (slices.isEmpty()) {
+      oracle.checkOutside(call, offset);
+      return offset;
+    }
+    Served served = Served.byVerdicts(offset, slices);
+    oracle.checkServed(call, served);
+    return served.to();
+  }
+
+  private void fetch() {
+    FetchQuery.Builder builder =
+        FetchQuery.builder()
+            .maxBytes(plan.byteLimit())
+            .maxPartitionBytes(plan.byteLimit())
+            .maxWait(Duration.ofMillis(plan.oneOf(0, 0, 200)));
+    Map<TopicPartition, Call> calls = new LinkedHashMap<>();
+    for (int partition = 0; partition < plan.partitions; partition++) {
+      builder.add(topicPartition(partition), world.someOffset(partition));
+      calls.put(topicPartition(partition), oracle.begin(connection, partition));
+    }
+    FetchQuery query = builder.build();
+    timeline.note(() -> connection.name + " fetches " + query);
+    whenDone(
+        logs.fetch(query),
+        answers ->
+            calls.forEach((at, call) -> check(call, query.offsets().get(at), answers.get(at))),
+        () -> {});
+  }
+
+  private void check(Call call, long offset, QueryAnswer answer) {
+    if (answer.error() instanceof OffsetOutOfRangeException) {
+      oracle.checkOutside(call, offset);
+    } else if (answer.error() == null && !answer.marks().isKnown()) {
+      throw oracle.wrong(call, "got neither watermarks nor an error");
+    } else if (!answer.slices().isEmpty()) {
+      check(call, offset, answer.slices());
+    }
+  }
+
+  @Override
+  void replay() {
+    for (int partition = 0; partition < plan.partitions; partition++) {
+      Watermarks marks = world.cluster.current(partition).log().marks();
+      for (long offset = marks.logStart(); marks.contains(offset, connection.readCommitted); ) {
+        Call call = oracle.begin(connection, partition);
+        CompletableFuture<Chunk> chunk = get(partition, offset);
+        timeline.runUntilDone(chunk);
+        offset = check(call, offset, chunk.join().slices());
+      }
+    }
+  }
+}

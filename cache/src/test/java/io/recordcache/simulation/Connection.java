@@ -1,0 +1,223 @@
+package io.recordcache.simulation;
+
+import static io.recordcache.simulation.Plan.MS;
+
+import io.recordcache.internal.fetch.CleanupPolicy;
+import io.recordcache.internal.fetch.Fetch;
+import io.recordcache.internal.fetch.Intake;
+import io.recordcache.internal.fetch.Reply;
+import io.recordcache.internal.fetch.Route;
+import io.recordcache.internal.fetch.Slice;
+import io.recordcache.internal.fetch.Watermarks;
+import io.recordcache.internal.read.Brokers;
+import io.recordcache.simulation.Cluster.Term;
+import io.recordcache.simulation.Plan.Trouble;
+import io.recordcache.simulation.Timeline.Role;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
+import org.apache.kafka.common.errors.CorruptRecordException;
+import org.apache.kafka.common.errors.NetworkException;
+import org.apache.kafka.common.protocol.Errors;
+
+/** One principal's way to the model cluster, over a network that delays, reorders and fails. */
+final class Connection implements Brokers {
+  final String name;
+  final int principal;
+  final boolean readCommitted;
+
+  private final World world;
+  private final Plan plan;
+  private final Timeline timeline;
+  private final Workers workers;
+  private final boolean hasRack;
+
+  Connection(World world, Workers workers, String role) {
+    this.world = world;
+    this.plan = world.plan;
+    this.timeline = world.timeline;
+    this.workers = workers;
+    principal = plan.below(Cluster.PRINCIPALS);
+    readCommitted = !plan.oneIn(3);
+    hasRack = plan.strikes(Trouble.FOLLOWERS, 2);
+    name = role + "(principal " + principal + (readCommitted ? ", RC)" : ", RU)");
+  }
+
+  @Override
+  public CompletableFuture<List<Reply>> fetch(Fetch fetch) {
+    long sent = timeline.tick();
+    timeline.note(() -> name + " sends " + fetch.parts() + " to broker " + fetch.broker());
+    CompletableFuture<List<Reply>> result = new CompletableFuture<>();
+    Runnable arrival =
+        () -> {
+          List<Reply> replies = answer(fetch, sent);
+          if (fetch.maxWaitMs() > 0 && replies.stream().allMatch(Connection::hasNothingToSay)) {
+            timeline.after(
+                fetch.maxWaitMs() * MS, Role.MODEL, () -> deliver(result, answer(fetch, sent)));
+          } else {
+            deliver(result, replies);
+          }
+        };
+    timeline.after(latency(), Role.MODEL, arrival);
+    return result;
+  }
+
+  private static boolean hasNothingToSay(Reply reply) {
+    return reply.error() == null && !reply.hasBatches() && reply.preferredReplica() < 0;
+  }
+
+  private List<Reply> answer(Fetch fetch, long sent) {
+    if (plan.strikes(Trouble.THROTTLING, 10)) {
+      return Collections.nCopies(fetch.parts().size(), Reply.empty(Watermarks.UNKNOWN));
+    }
+    Response.Reader reader = new Response.Reader(fetch);
+    List<Reply> replies = new ArrayList<>();
+    for (Fetch.Part part : fetch.parts()) {
+      Reply reply = answer(fetch.broker(), part, reader, sent);
+      timeline.note(
+          () ->
+              "broker %d answers %s on %s (epoch %d, probing %d): %s"
+                  .formatted(
+                      fetch.broker(),
+                      name,
+                      part,
+                      part.route().leaderEpoch(),
+                      part.probedEpoch(),
+                      describe(reply)));
+      replies.add(reply);
+    }
+    return replies;
+  }
+
+  private Reply answer(int broker, Fetch.Part part, Response.Reader reader, long sent) {
+    int partition = part.route().key().partition();
+    Term term = world.cluster.heardBy(broker, partition);
+    if (!term.route.key().equals(part.route().key())) {
+      return Reply.failed(Errors.UNKNOWN_TOPIC_ID.exception());
+    }
+    if (!world.cluster.mayRead(principal, timeline.now())) {
+      return Reply.failed(Errors.TOPIC_AUTHORIZATION_FAILED.exception());
+    }
+    boolean leads = broker == term.route.leader();
+    Watermarks marks = (leads ? term.log() : term.followed).marks();
+    if (leads && hasRack && term.route.equals(part.route()) && isFollowed(term, part)) {
+      return new Reply(null, marks, List.of(), 0, null, (broker + 1) % Cluster.BROKERS, true);
+    }
+    // A broker takes the watermarks first, so the records may reach past them.
+    if (leads && plan.strikes(Trouble.LAGGING_WATERMARKS, 12)) {
+      world.operator.replicate(partition);
+    }
+    Log log = leads ? term.log() : term.followed;
+    int segmentBatches = plan.has(Trouble.SHORT_SEGMENTS) ? 1 + plan.below(6) : Integer.MAX_VALUE;
+    Response response = reader.read(log, part, segmentBatches);
+    if (response.error() != Errors.NONE) {
+      return Reply.failed(response.error().exception());
+    }
+    ByteBuffer records = response.records();
+    if (records.hasRemaining() && plan.strikes(Trouble.CORRUPTION, 20)) {
+      damage(records);
+    }
+    try {
+      List<Slice> slices = Intake.accept(part, records, response.aborted());
+      for (Slice slice : slices) {
+        world.oracle.downloaded(
+            new Oracle.Download(
+                this, sent, new Cluster.Version(term.route, log), slice.from(), slice.to()));
+      }
+      return new Reply(null, marks, slices, records.remaining(), response.diverging(), -1, true);
+    } catch (CorruptRecordException e) {
+      return Reply.failed(e);
+    }
+  }
+
+  private static boolean isFollowed(Term term, Fetch.Part part) {
+    return part.offset() >= term.followed.marks().logStart()
+        && part.offset() <= term.followed.end();
+  }
+
+  /** Changes a batch's timestamp, which the CRC covers and by which records are told apart. */
+  private void damage(ByteBuffer records) {
+    int second = 12 + records.getInt(8);
+    int at = (plan.oneIn(2) && second + 35 <= records.limit() ? second : 0) + 27;
+    records.putLong(at, Integer.MAX_VALUE);
+  }
+
+  static String describe(Reply reply) {
+    if (reply.error() != null) {
+      return reply.error().getClass().getSimpleName();
+    }
+    return reply.marks()
+        + " "
+        + Served.describe(reply.slices())
+        + (reply.diverging() == null ? "" : " " + reply.diverging())
+        + (reply.preferredReplica() < 0 ? "" : " ask broker " + reply.preferredReplica());
+  }
+
+  @Override
+  public CompletableFuture<CleanupPolicy> cleanupPolicy(int broker, String topic) {
+    return ask(
+        () -> {
+          if (!Cluster.mayReadSettings(principal)) {
+            return CleanupPolicy.UNREADABLE;
+          }
+          return world.cluster.compactedSince() == Cluster.NEVER
+              ? CleanupPolicy.APPEND_ONLY
+              : new CleanupPolicy(CleanupPolicy.Kind.COMPACTED, plan.deleteRetentionMs);
+        });
+  }
+
+  @Override
+  public CompletableFuture<List<Route>> describe(String topic) {
+    return ask(
+        () -> {
+          int broker = plan.below(Cluster.BROKERS);
+          List<Route> routes = new ArrayList<>();
+          for (int partition = 0; partition < plan.partitions; partition++) {
+            routes.add(world.cluster.heardBy(broker, partition).route);
+          }
+          return routes;
+        });
+  }
+
+  @Override
+  public CompletableFuture<Long> listOffset(Route route, long timestamp, boolean readCommitted) {
+    throw timeline.fail(name + " has given up on probing a broker that answers as Kafka does");
+  }
+
+  private <T> CompletableFuture<T> ask(Supplier<T> answer) {
+    CompletableFuture<T> result = new CompletableFuture<>();
+    timeline.after(latency(), Role.MODEL, () -> deliver(result, answer.get()));
+    return result;
+  }
+
+  private <T> void deliver(CompletableFuture<T> result, T answer) {
+    long answered = timeline.now();
+    boolean lost = plan.strikes(Trouble.FAILED_REQUESTS, 12);
+    Runnable delivery =
+        () -> {
+          timeline.note(
+              () ->
+                  name + (lost ? " loses" : " gets") + " the answer of " + Timeline.time(answered));
+          if (lost) {
+            result.completeExceptionally(new NetworkException("The connection failed"));
+          } else {
+            result.complete(answer);
+          }
+        };
+    long delay = Math.max(latency(), world.outageEnd - answered);
+    timeline.after(delay, Role.NETWORK, workers.unlessStopped(delivery));
+  }
+
+  private long latency() {
+    return plan.strikes(Trouble.SLOW_NETWORK, 12)
+        ? plan.longNanos()
+        : plan.between(MS / 10, 2 * MS);
+  }
+
+  /** What is in flight is dropped with the workers. */
+  @Override
+  public void close() {}
+}

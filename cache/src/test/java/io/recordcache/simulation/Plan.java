@@ -1,0 +1,147 @@
+package io.recordcache.simulation;
+
+import io.recordcache.internal.fetch.FetchSettings;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Set;
+import java.util.SplittableRandom;
+import java.util.concurrent.TimeUnit;
+
+/**
+ * One seed's settings, and its only source of chance. A seed has only some of the troubles, since
+ * with all at once little would stay cached long enough to go wrong.
+ */
+final class Plan {
+  enum Trouble {
+    TRANSACTIONS,
+    DELETION,
+    CLEAN_ELECTIONS,
+    UNCLEAN_ELECTIONS,
+    LAGGING_WATERMARKS,
+    STALE_METADATA,
+    FOLLOWERS,
+    RECREATION,
+    REVOCATION,
+    THROTTLING,
+    SHORT_SEGMENTS,
+    CORRUPTION,
+    SLOW_NETWORK,
+    FAILED_REQUESTS,
+    OUTAGES,
+    EVICTION,
+    STORAGE_FAULTS,
+    SLOW_STORAGE,
+    INVALIDATION,
+    REOPENING,
+    CRASHES,
+    CLOCK_JUMPS
+  }
+
+  enum Policy {
+    APPEND_ONLY,
+    DECLARED_APPEND_ONLY,
+    COMPACTED,
+    BECOMES_COMPACTED
+  }
+
+  static final long MS = TimeUnit.MILLISECONDS.toNanos(1);
+
+  int partitions = 1;
+  long maxStalenessNanos = 5000 * MS;
+  long compactedMaxAgeMs = 300_000;
+  long maxAgeMs = Long.MAX_VALUE;
+  long deleteRetentionMs = 86_400_000;
+  Policy policy = Policy.COMPACTED;
+  boolean cached = true;
+
+  /** One action in this many changes the cluster, and the others read. */
+  int changeRarity = 2;
+
+  /** Once set, no trouble strikes. */
+  boolean calm;
+
+  private final SplittableRandom random;
+  private final Set<Trouble> troubles = EnumSet.noneOf(Trouble.class);
+
+  /** The default settings and a compacted topic of one partition, with no troubles. */
+  Plan() {
+    random = new SplittableRandom(0);
+  }
+
+  Plan(long seed) {
+    random = new SplittableRandom(seed);
+    partitions = oneOf(1, 1, 2, 3);
+    maxStalenessNanos = oneOf(0, 100, 400, 1500) * MS;
+    compactedMaxAgeMs = oneOf(1500, 4000, 300_000);
+    maxAgeMs = oneIn(8) ? 2000 : Long.MAX_VALUE;
+    deleteRetentionMs = oneOf(0, 2000, 2000, 86_400_000);
+    policy = oneIn(3) ? Policy.COMPACTED : oneOf(List.of(Policy.values()));
+    cached = !oneIn(50);
+    changeRarity = oneOf(2, 2, 4);
+    int rarity = oneOf(2, 2, 4);
+    for (Trouble trouble : Trouble.values()) {
+      if (oneIn(rarity) || (trouble == Trouble.TRANSACTIONS && oneIn(2))) {
+        troubles.add(trouble);
+      }
+    }
+  }
+
+  FetchSettings fetchSettings() {
+    return new FetchSettings(
+        maxStalenessNanos,
+        compactedMaxAgeMs,
+        maxAgeMs,
+        topic -> cached,
+        topic -> policy == Policy.DECLARED_APPEND_ONLY,
+        "model");
+  }
+
+  boolean has(Trouble trouble) {
+    return !calm && troubles.contains(trouble);
+  }
+
+  boolean strikes(Trouble trouble, int oneIn) {
+    return has(trouble) && oneIn(oneIn);
+  }
+
+  boolean oneIn(int times) {
+    return random.nextInt(times) == 0;
+  }
+
+  int below(int bound) {
+    return random.nextInt(bound);
+  }
+
+  /** Both ends included. */
+  long between(long low, long high) {
+    return random.nextLong(low, high + 1);
+  }
+
+  int oneOf(int... choices) {
+    return choices[below(choices.length)];
+  }
+
+  <T> T oneOf(List<T> choices) {
+    return choices.get(below(choices.size()));
+  }
+
+  /** A time that may well outlast a lease. */
+  long longNanos() {
+    return between(0, longestNanos());
+  }
+
+  long longestNanos() {
+    return Math.max(300 * MS, maxStalenessNanos * 3 / 2);
+  }
+
+  int byteLimit() {
+    return oneOf(1, 1 + below(400), 1 + below(1200), 1 << 20);
+  }
+
+  @Override
+  public String toString() {
+    return "%d partitions, %s, maxStaleness %d ms, compactedMaxAge %d ms, maxAge %d ms,"
+            .formatted(partitions, policy, maxStalenessNanos / MS, compactedMaxAgeMs, maxAgeMs)
+        + " delete.retention.ms %d, cached %s, %s".formatted(deleteRetentionMs, cached, troubles);
+  }
+}

@@ -1,0 +1,152 @@
+package io.recordcache.simulation;
+
+import static io.recordcache.simulation.Batch.NONE;
+import static io.recordcache.simulation.Plan.MS;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.recordcache.RecordReader;
+import io.recordcache.internal.decode.Decoder;
+import io.recordcache.internal.fetch.CachingTransport;
+import io.recordcache.internal.fetch.Fetch;
+import io.recordcache.internal.fetch.FetchCache;
+import io.recordcache.internal.fetch.Reply;
+import io.recordcache.internal.fetch.Route;
+import io.recordcache.internal.read.BackwardSource;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.common.TopicPartition;
+import org.junit.jupiter.api.Test;
+
+/** Histories that few seeds come upon, played step by step against the model. */
+class ScenarioTest {
+  private static final int ALL = 1 << 20;
+
+  private final World world = new World(new Plan(), null);
+  private final Workers workers = new Workers(world.plan, world.timeline);
+  private final FetchCache cache =
+      new FetchCache(world.storage, world.plan.fetchSettings(), workers);
+  private final CachingTransport transport =
+      new CachingTransport(cache, new Connection(world, workers, "test"), false);
+
+  @Test
+  void aVerdictDiesWithItsMarkerAboveTheLastStableOffset() {
+    Log log = new Log().append(1, 0, List.of("a=1")).append(2, 1, List.of("b=1"));
+    world.cluster.set(0, replicated(log.endTransaction(3, 0, true)));
+    assertThat(read(0, ALL, true)).containsExactly(1L);
+
+    world.cluster.elect(0, log.elected(1, 2, 2));
+    world.cluster.set(0, replicated(log().endTransaction(4, 0, false)));
+    assertThat(read(0, ALL, true)).containsExactly(NONE);
+  }
+
+  @Test
+  void aBatchThatAnotherReplicaHadCleanedAwayInheritsNoVerdict() {
+    Log log =
+        replicated(
+            new Log()
+                .append(1, -1, List.of("a=1"))
+                .append(2, 0, List.of("b=1"))
+                .append(3, 1, List.of("c=1"))
+                .endTransaction(4, 0, true)
+                .endTransaction(5, 1, false));
+    world.cluster.set(0, Cleaner.clean(log, log.end(), 0, 0, batch -> false));
+    assertThat(read(1, ALL, true)).containsExactly(2L, NONE, NONE, NONE);
+
+    world.cluster.elect(0, log.elected(1, log.end(), log.end()));
+    assertThat(read(0, ALL, false)).containsExactly(1L, 2L, 3L, NONE, NONE);
+    int downloads = world.oracle.downloads();
+    assertThat(read(0, ALL, true)).containsExactly(1L, 2L, NONE, NONE, NONE);
+    assertThat(world.oracle.downloads()).as("the verdicts were kept").isEqualTo(downloads);
+  }
+
+  @Test
+  void aCommittedBatchIsNotHiddenByAnAbortWhoseMarkerWasCleanedAway() {
+    Log log =
+        replicated(
+            new Log()
+                .append(1, 0, List.of("a=1"))
+                .endTransaction(2, 0, false)
+                .append(3, 0, List.of("b=1"))
+                .endTransaction(4, 0, true));
+    world.cluster.set(0, log);
+    assertThat(read(0, 1, true)).containsExactly(NONE);
+
+    for (int pass = 0; pass < 3; pass++) {
+      world.cluster.set(0, Cleaner.clean(log(), log.end(), pass, 0, batch -> false));
+    }
+    assertThat(read(1, ALL, true)).containsExactly(NONE, 3L, NONE);
+    assertThat(read(0, ALL, true)).as("ends before the committed batch").containsExactly(NONE);
+  }
+
+  @Test
+  void aLeaseCountsFromWhenItsRequestWasSent() {
+    world.cluster.set(0, replicated(new Log().append(1, -1, List.of("a=1"))));
+    assertThat(read(0, ALL, true)).containsExactly(1L);
+    world.timeline.runFor(world.plan.maxStalenessNanos);
+
+    world.outageEnd = world.timeline.now() + world.plan.maxStalenessNanos / 2;
+    CompletableFuture<?> lateProbe = transport.confirm(route(), null);
+    world.timeline.runFor(10 * MS);
+    world.cluster.set(0, log().deleteBefore(1));
+    world.timeline.runFor(world.plan.maxStalenessNanos);
+    assertThat(lateProbe).isCompleted();
+    assertThat(read(0, ALL, true)).isEmpty();
+  }
+
+  @Test
+  void aFollowerGrantsNoLease() {
+    Log log = replicated(new Log().append(1, -1, List.of("a=1")).append(2, -1, List.of("b=1")));
+    world.cluster.set(0, log);
+    world.cluster.current(0).followed = log;
+    assertThat(read(0, 1, true)).containsExactly(1L);
+
+    world.cluster.set(0, log.deleteBefore(1));
+    world.timeline.runFor(world.plan.maxStalenessNanos);
+    int follower = (route().leader() + 1) % Cluster.BROKERS;
+    assertThat(read(follower, 1, 1, true)).containsExactly(2L);
+    assertThat(read(0, 1, true)).isEmpty();
+  }
+
+  @Test
+  void aBackwardReaderWithNoLeaseStopsAtALogStartInsideABatch() {
+    world.plan.maxStalenessNanos = 0;
+    FetchCache strict = new FetchCache(world.storage, world.plan.fetchSettings(), workers);
+    world.cluster.set(0, replicated(new Log().append(1, -1, List.of("a=1", "b=1", "c=1"))));
+    TopicPartition partition = Client.topicPartition(0);
+    BackwardSource source =
+        BackwardSource.open(new Caller(world, workers, strict).readContext, partition, 3);
+
+    world.cluster.set(0, log().deleteBefore(2));
+    try (Decoder decoder = new Decoder(ALL, 1, 0);
+        RecordReader reader = decoder.backward(partition, source, 3)) {
+      assertThat(reader.stream()).extracting(ConsumerRecord::offset).containsExactly(2L);
+    }
+  }
+
+  private Route route() {
+    return world.cluster.current(0).route;
+  }
+
+  private Log log() {
+    return world.cluster.current(0).log();
+  }
+
+  private static Log replicated(Log log) {
+    return log.replicated(log.end());
+  }
+
+  /** What a consumer makes of one fetch: for each offset, the serial of its record or none. */
+  private List<Long> read(long offset, int maxBytes, boolean readCommitted) {
+    return read(route().leader(), offset, maxBytes, readCommitted);
+  }
+
+  private List<Long> read(int broker, long offset, int maxBytes, boolean readCommitted) {
+    Fetch.Part part = new Fetch.Part(route(), offset, maxBytes);
+    CompletableFuture<List<Reply>> replies =
+        transport.fetch(new Fetch(broker, List.of(part), readCommitted, 0, 0, ALL));
+    world.timeline.runFor(50 * MS);
+    assertThat(replies).isCompleted();
+    return Served.byAbortedList(offset, replies.join().get(0).slices(), readCommitted).serials;
+  }
+}

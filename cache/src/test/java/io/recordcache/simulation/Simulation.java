@@ -1,0 +1,223 @@
+package io.recordcache.simulation;
+
+import static io.recordcache.simulation.Plan.MS;
+
+import io.recordcache.internal.decode.Decoder;
+import io.recordcache.internal.fetch.FetchCache;
+import io.recordcache.simulation.Plan.Trouble;
+import io.recordcache.simulation.Timeline.Role;
+import java.util.ArrayList;
+import java.util.List;
+import org.apache.kafka.common.KafkaException;
+
+/**
+ * One seed's run of the fetch cache against the model, on one thread. First clients read while
+ * troubles strike, and every answer goes to the {@link Oracle}. Then the troubles end: every call
+ * must finish, every client must be able to read everything, and doing so again must download
+ * nothing.
+ */
+final class Simulation {
+  private static final int ACTIONS = 120;
+
+  /** What a run has shown, so that a test can tell it was not idle. */
+  record Tally(long offsetsJudged, long hits, boolean repeatChecked) {}
+
+  private final World world;
+  private final Plan plan;
+  private final Timeline timeline;
+  private final Decoder decoder;
+  private final List<Client> clients = new ArrayList<>();
+  private Workers workers;
+  private FetchCache cache;
+  private Caller caller;
+
+  private Reading reading;
+  private int actionsLeft = ACTIONS;
+  private long earlierHits;
+
+  /** Adds what happens to a trace, unless that is null. */
+  Simulation(long seed, Decoder decoder, List<String> trace) {
+    world = new World(new Plan(seed), trace);
+    plan = world.plan;
+    timeline = world.timeline;
+    this.decoder = decoder;
+  }
+
+  Tally run() {
+    int history = plan.oneIn(50) ? 200 : plan.below(20 * plan.partitions);
+    for (int change = 0; change < history; change++) {
+      world.operator.act();
+    }
+    open();
+    act();
+    boolean reads = plan.oneIn(2);
+    while (actionsLeft > 0) {
+      timeline.runFor(pause() * 4);
+      if (plan.strikes(Trouble.CRASHES, 16)) {
+        crash();
+      } else if (plan.strikes(Trouble.REOPENING, 16)) {
+        reopen();
+      } else if (reads) {
+        read();
+      }
+    }
+    closeReading();
+    boolean storesFailed = plan.has(Trouble.EVICTION) || plan.has(Trouble.STORAGE_FAULTS);
+    settle();
+    boolean repeatChecked = replayTwice(storesFailed);
+    return new Tally(
+        world.oracle.offsetsJudged(), earlierHits + cache.counters().hits.sum(), repeatChecked);
+  }
+
+  private long pause() {
+    return plan.oneIn(30)
+        ? plan.longNanos()
+        : plan.between(0, plan.oneOf(List.of(2 * MS, 30 * MS, plan.maxStalenessNanos / 8)));
+  }
+
+  /** Goes on beside whatever blocks. */
+  private void act() {
+    if (--actionsLeft > 0) {
+      timeline.after(pause(), Role.CALLER, this::act);
+    }
+    if (plan.strikes(Trouble.EVICTION, 20)) {
+      world.storage.evict();
+    } else if (plan.strikes(Trouble.INVALIDATION, 40)) {
+      workers.write(this::invalidate);
+    } else if (plan.strikes(Trouble.OUTAGES, 25)) {
+      timeline.note(() -> "the network stops");
+      world.outageEnd = timeline.now() + plan.longNanos();
+    } else if (plan.strikes(Trouble.CLOCK_JUMPS, 60)) {
+      timeline.moveWallClock(plan.between(-500, 2000));
+    } else if (plan.oneIn(plan.changeRarity)) {
+      world.operator.act();
+    } else {
+      plan.oneOf(clients).act();
+    }
+  }
+
+  private void invalidate() {
+    int partition = plan.below(plan.partitions);
+    long began = timeline.tick();
+    timeline.note(() -> "partition " + partition + " is invalidated");
+    try {
+      cache.invalidate(caller.logs.clusterId(), Client.topicPartition(partition));
+      world.oracle.invalidated(partition, began, true);
+    } catch (KafkaException e) {
+      world.oracle.invalidated(partition, began, false);
+    }
+  }
+
+  private void read() {
+    try {
+      if (reading == null) {
+        reading = new Reading(caller, decoder);
+      }
+      for (int records = plan.oneOf(1, 3, 10); records > 0 && reading != null; records--) {
+        if (!reading.next()) {
+          closeReading();
+        }
+      }
+    } catch (RuntimeException e) {
+      caller.tolerate(e);
+      if (plan.oneIn(2)) {
+        closeReading();
+      }
+    }
+  }
+
+  private void closeReading() {
+    if (reading != null) {
+      reading.close();
+      reading = null;
+    }
+  }
+
+  private void open() {
+    workers = new Workers(plan, timeline);
+    cache = new FetchCache(world.storage, plan.fetchSettings(), workers);
+    caller = new Caller(world, workers, cache);
+
+    clients.add(caller);
+    for (int consumers = plan.below(3); consumers > 0; consumers--) {
+      clients.add(new AttachedConsumer(world, workers, cache, consumers));
+    }
+    world.oracle.reopened();
+  }
+
+  private void stop() {
+    closeReading();
+    workers.stop();
+    earlierHits += cache.counters().hits.sum();
+  }
+
+  private void crash() {
+    timeline.note(() -> "the process crashes");
+    stop();
+    world.storage.crash();
+    clients.clear();
+    open();
+  }
+
+  private void reopen() {
+    timeline.note(() -> "the cache is closed and reopened");
+    stop();
+    caller.logs.close();
+    timeline.withoutStalls(cache::close);
+    clients.clear();
+    open();
+  }
+
+  /** Ends the troubles, and waits until the slowest request and the longest lease are over. */
+  private void settle() {
+    plan.calm = true;
+    timeline.note(() -> "the troubles end");
+    world.operator.heal();
+    timeline.runFor(Caller.TIMEOUT_MS * MS + 6 * plan.longestNanos());
+    for (Client client : clients) {
+      if (!client.isIdle()) {
+        throw timeline.fail("A call of " + client.connection.name + " has not ended");
+      }
+    }
+  }
+
+  /** Returns whether the settings let the second replay be all hits. */
+  private boolean replayTwice(boolean storesFailed) {
+    long ageLimitMs = Long.MAX_VALUE;
+    for (Client client : clients) {
+      ageLimitMs = Math.min(ageLimitMs, world.oracle.ageLimitMs(client.connection));
+    }
+    if (ageLimitMs != Long.MAX_VALUE) {
+      // Or what was fetched earlier might expire between the two.
+      for (int partition = 0; partition < plan.partitions; partition++) {
+        cache.invalidate(null, Client.topicPartition(partition));
+      }
+    }
+    long began = timeline.now();
+    long invalidations = cache.counters().invalidations.sum();
+    replay();
+    // It may have been served a download that the storage once refused, or have come upon an
+    // unclean election and forgotten what it had read until then.
+    if (storesFailed || cache.counters().invalidations.sum() > invalidations) {
+      replay();
+    }
+    if (plan.oneIn(2)) {
+      world.operator.electCleanly(plan.below(plan.partitions));
+      world.operator.heal();
+    }
+    timeline.runFor(plan.oneOf(0, 1) * plan.maxStalenessNanos);
+    int downloads = world.oracle.downloads();
+    replay();
+    boolean mustHit = plan.cached && (timeline.now() - began) / MS + 1 < ageLimitMs;
+    if (mustHit && world.oracle.downloads() > downloads) {
+      throw timeline.fail("A repeated read was downloaded again");
+    }
+    return mustHit;
+  }
+
+  private void replay() {
+    timeline.note(() -> "a replay begins");
+    clients.forEach(Client::replay);
+    timeline.runFor(20 * MS);
+  }
+}

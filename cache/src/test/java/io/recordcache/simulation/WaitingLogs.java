@@ -1,0 +1,103 @@
+package io.recordcache.simulation;
+
+import io.recordcache.FetchQuery;
+import io.recordcache.internal.fetch.EpochEnd;
+import io.recordcache.internal.fetch.Slice;
+import io.recordcache.internal.fetch.Watermarks;
+import io.recordcache.internal.read.Bounds;
+import io.recordcache.internal.read.Chunk;
+import io.recordcache.internal.read.Failures;
+import io.recordcache.internal.read.Logs;
+import io.recordcache.internal.read.QueryAnswer;
+import java.util.List;
+import java.util.Map;
+import java.util.OptionalLong;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import org.apache.kafka.common.TopicPartition;
+
+/** Logs for a reader, which blocks: waiting for one of their futures lets simulated time pass. */
+final class WaitingLogs implements Logs {
+  private final Logs logs;
+  private final Timeline timeline;
+
+  WaitingLogs(Logs logs, Timeline timeline) {
+    this.logs = logs;
+    this.timeline = timeline;
+  }
+
+  private <T> CompletableFuture<T> waiting(CompletableFuture<T> future) {
+    CompletableFuture<T> waiting =
+        new CompletableFuture<>() {
+          @Override
+          public T get() throws InterruptedException, ExecutionException {
+            timeline.runUntilDone(this);
+            return super.get();
+          }
+        };
+    CompletableFuture<?> unused =
+        future.handle(
+            (value, failure) ->
+                failure == null ? waiting.complete(value) : waiting.completeExceptionally(failure));
+    return waiting;
+  }
+
+  /** Without a lease the real method blocks on a future of its own, so one is won here first. */
+  @Override
+  public Watermarks recheck(TopicPartition partition, Slice slice) {
+    if (peekBounds(partition) == null) {
+      Failures.await(bounds(partition, null));
+    }
+    return peekBounds(partition) == null ? null : logs.recheck(partition, slice);
+  }
+
+  @Override
+  public boolean readCommitted() {
+    return logs.readCommitted();
+  }
+
+  @Override
+  public Chunk peek(TopicPartition partition, long offset, int maxBytes) {
+    return logs.peek(partition, offset, maxBytes);
+  }
+
+  @Override
+  public CompletableFuture<Chunk> read(TopicPartition partition, long offset, int maxBytes) {
+    return waiting(logs.read(partition, offset, maxBytes));
+  }
+
+  @Override
+  public Bounds peekBounds(TopicPartition partition) {
+    return logs.peekBounds(partition);
+  }
+
+  @Override
+  public CompletableFuture<Bounds> bounds(TopicPartition partition, EpochEnd claim) {
+    return waiting(logs.bounds(partition, claim));
+  }
+
+  @Override
+  public CompletableFuture<Map<TopicPartition, QueryAnswer>> fetch(FetchQuery query) {
+    return waiting(logs.fetch(query));
+  }
+
+  @Override
+  public CompletableFuture<List<TopicPartition>> partitions(String topic) {
+    return waiting(logs.partitions(topic));
+  }
+
+  @Override
+  public CompletableFuture<OptionalLong> offsetAt(TopicPartition partition, long timestamp) {
+    return waiting(logs.offsetAt(partition, timestamp));
+  }
+
+  @Override
+  public String clusterId() {
+    return logs.clusterId();
+  }
+
+  @Override
+  public void close() {
+    logs.close();
+  }
+}
