@@ -32,7 +32,7 @@ public final class ProcessingComparison {
 
   private enum Workload {
     PARKED(40_000, MILLISECOND, 0),
-    EMPTY(200_000, 0, 0),
+    EMPTY(100_000, 0, 0),
     SKEWED(10_000, MILLISECOND, 1);
 
     final int records;
