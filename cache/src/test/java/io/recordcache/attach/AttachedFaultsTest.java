@@ -6,6 +6,7 @@ import io.recordcache.Caches;
 import io.recordcache.RecordCache;
 import io.recordcache.storage.RecordStorage;
 import io.recordcache.testkit.RecordSnapshot;
+import io.recordcache.testkit.Records;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -16,6 +17,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.header.Headers;
 import org.apache.kafka.common.protocol.ApiKeys;
@@ -61,15 +63,25 @@ class AttachedFaultsTest extends ConsumerFixture {
   @Tag("clients")
   @BothProtocols
   void aDeserializerThatWritesIntoItsBufferCannotDamageTheCache(String protocol) {
+    List<String> codecs = List.of("lz4", "none", "gzip", "snappy", "zstd");
+    List<TopicPartition> all = partitionsOf(kafka.topics().create(6), 6);
+    TopicPartition mixed = all.get(5);
+    for (int i = 0; i < codecs.size(); i++) {
+      List<ProducerRecord<byte[], byte[]>> records =
+          List.of(Records.of(all.get(i), null, "own"), Records.of(mixed, null, "mixed"));
+      kafka.records().write(Map.of("compression.type", codecs.get(i)), records);
+    }
+    List<RecordSnapshot> written = reference(all);
     RecordCache cache = cache();
     Map<String, String> overwriting = Map.of("value.deserializer", Overwriting.class.getName());
-    assertDeliversAll(fromStart(cache.attach(consumer(protocol, overwriting)), partitions));
-    relay.resetCounters();
 
-    assertDeliversAll(fromStart(cache.attach(consumer(protocol, overwriting)), partitions));
-    assertDeliversAll(fromStart(cache.attach(consumer(protocol)), partitions));
+    for (int pass = 0; pass < 3; pass++) {
+      relay.resetCounters();
+      var consumer = fromStart(cache.attach(consumer(protocol, overwriting)), all);
+      assertThat(sorted(take(consumer, written.size()))).isEqualTo(written);
+    }
 
-    assertThat(Caches.drain(cache.read(partitions.get(0)))).isEqualTo(expected.subList(0, COUNT));
+    assertThat(Caches.drain(cache.read(mixed))).isEqualTo(written.subList(5, 10));
     assertThat(relay.traffic().recordBytes()).isZero();
   }
 

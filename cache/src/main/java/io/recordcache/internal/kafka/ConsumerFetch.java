@@ -7,6 +7,8 @@ import io.recordcache.internal.fetch.Route;
 import io.recordcache.internal.fetch.Slice;
 import io.recordcache.internal.fetch.Verdicts;
 import io.recordcache.storage.PartitionKey;
+import io.recordcache.storage.internal.BatchHeader;
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -151,9 +153,31 @@ final class ConsumerFetch {
                   .setProducerId(aborted.producerId())
                   .setFirstOffset(aborted.firstOffset()));
     }
-    // Always a copy: deserializers are handed slices of it, and may write to them.
-    MovingParts.setRecords(partition, Slice.copyOf(listed.slices()));
+    MovingParts.setRecords(partition, records(listed.slices()));
     return partition;
+  }
+
+  /**
+   * Deserializers are handed views of an uncompressed batch, and may write to them, so that is
+   * always copied. A compressed batch is read by the codec alone.
+   */
+  private static ByteBuffer records(List<Slice> slices) {
+    return slices.size() == 1 && isCompressed(slices.get(0).buffer())
+        ? slices.get(0).buffer()
+        : Slice.copyOf(slices);
+  }
+
+  /** Whether every batch is, apart from markers, which no deserializer sees. */
+  private static boolean isCompressed(ByteBuffer batches) {
+    byte[] array = batches.array();
+    int end = batches.arrayOffset() + batches.limit();
+    for (int at = batches.arrayOffset(); at < end; at += BatchHeader.sizeInBytes(array, at)) {
+      if (BatchHeader.magic(array, at) < 2
+          || (BatchHeader.codec(array, at) == 0 && !BatchHeader.isControl(array, at))) {
+        return false;
+      }
+    }
+    return true;
   }
 
   private ClientResponse response(@Nullable FetchResponse body, @Nullable Throwable failure) {
