@@ -169,6 +169,7 @@ class SecurityOptionsTest {
         "security.protocol=sasl_plaintext ssl.truststore.location=t | does not encrypt",
         "bootstrap.servers=SSL://a:1 | but security.protocol is PLAINTEXT",
         "bootstrap.servers=a:port | 'a:port' is not host:port",
+        "bootstrap.servers=kafka://u:SECRET,1@a:1 | takes no credentials",
         "bootstrap.servers=a metadata.broker.list=b | name different brokers",
         LOGIN + "| needs sasl.username and sasl.password",
         LOGIN + "sasl.username=u sasl.password= | but sasl.password is not",

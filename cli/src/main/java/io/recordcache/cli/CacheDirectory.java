@@ -91,14 +91,22 @@ final class CacheDirectory {
     RecordStorage storage = RecordStorage.onDisk(path, limit);
     if (kept == null || kept != limit) {
       try {
-        Path next = Files.createTempFile(path, LIMIT_FILE, ".tmp");
-        Files.writeString(next, limit + "\n");
-        Files.move(next, path.resolve(LIMIT_FILE), StandardCopyOption.ATOMIC_MOVE);
+        keepLimit(path, limit);
       } catch (IOException e) {
         console.note("cannot write to " + path + ": " + Failures.describe(e));
       }
     }
     return storage;
+  }
+
+  private static void keepLimit(Path path, long limit) throws IOException {
+    Path next = Files.createTempFile(path, LIMIT_FILE, ".tmp");
+    try {
+      Files.writeString(next, limit + "\n");
+      Files.move(next, path.resolve(LIMIT_FILE), StandardCopyOption.ATOMIC_MOVE);
+    } finally {
+      Files.deleteIfExists(next);
+    }
   }
 
   private static long limitThatEvictsNothing(Path path, @Nullable Long kept) throws IOException {

@@ -23,8 +23,9 @@ final class OffsetList {
       Pattern.compile(
           "\\+?(\\d+|[1-9]\\d{0,2}(?:(?:[,\\h']\\d{3})+|(?:\\.\\d{3}){2,}))(?:[.,]00?)?");
 
-  /** A comment, a rule under a header, an empty row, or Excel's note of its separator. */
-  private static final Pattern NO_DATA = Pattern.compile("#.*|[-+=|,;:\"\\h]*|\"?sep=.?\"?");
+  /** A comment, a rule under a header, an empty row, Excel's separator, or psql's row count. */
+  private static final Pattern NO_DATA =
+      Pattern.compile("#.*|[-+=|,;:\"\\h]*|\"?sep=.?\"?|\\(\\d+ rows?\\)");
 
   /** A failed formula, such as #N/A or #REF!, looks like a comment but stands for a record. */
   private static final Pattern SPREADSHEET_ERROR =

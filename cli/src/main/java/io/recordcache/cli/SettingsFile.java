@@ -1,8 +1,10 @@
 package io.recordcache.cli;
 
+import java.io.FileInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.StringReader;
+import java.nio.file.AccessMode;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -58,7 +60,9 @@ final class SettingsFile {
     if (Files.isDirectory(file)) {
       throw new CommandException(file + " is a directory, not a settings file");
     }
-    try (InputStream in = Files.newInputStream(file)) {
+    file.getFileSystem().provider().checkAccess(file, AccessMode.READ);
+    // The stream of Files seeks, which fails on a pipe such as <(command).
+    try (InputStream in = new FileInputStream(file.toFile())) {
       return new SettingsFile(new TextLines(file.toString(), in)).settings(warnings);
     }
   }

@@ -41,7 +41,7 @@ class OffsetListTest {
         "note\tpartition\toffset\tsize\n\t0\t7\t3\nmy note\t12\t1234567\t",
         "0;7\n12;1\u00a0234\u00a0567",
         "| 0 | 7 |\n| 12 | 1.234.567 |",
-        " partition | offset \n-----------+--------\n 0 | 7\n 12 | 1234567"
+        " partition | offset \n-----------+--------\n 0 | 7\n 12 | 1234567\n(2 rows)\n"
       })
   void readsWhatScriptsAndSpreadsheetsExport(String text) throws IOException {
     assertThat(read(text.getBytes(UTF_8), null)).isEqualTo(EXPECTED);

@@ -7,6 +7,8 @@ import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.EnabledOnOs;
+import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -76,6 +78,37 @@ class UsageTest {
       assertThat(outcome.err).contains("nothing is cached in");
     }
     assertThat(home).isEmptyDirectory();
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"required username=\"u\" password=\"a\"SECRET\";", "SECRET;"})
+  void aMalformedLoginIsNotQuoted(String options) {
+    Outcome outcome =
+        shell.run(
+            "read -t t -b 127.0.0.1:1 -X security.protocol=sasl_plaintext -X sasl.jaas.config={}",
+            "org.apache.kafka.common.security.plain.PlainLoginModule " + options);
+
+    outcome.failsWith("sasl.jaas.config must have the form");
+    assertThat(outcome.err).doesNotContain("SECRET");
+  }
+
+  @ParameterizedTest
+  @EnabledOnOs({OS.LINUX, OS.MAC})
+  @CsvSource(
+      delimiter = '|',
+      value = {
+        "-F {} | security.protocol is 'piped'",
+        "-X security.protocol=ssl -X ssl.ca.location={} | holds no certificate"
+      })
+  void aFileMayBeAPipe(String options, String complaint) throws Exception {
+    Path pipe = home.resolve("pipe");
+    shell.finish(shell.program("mkfifo {}", pipe)).exits(0);
+    Process writer = shell.program("sh -c {} {}", "echo security.protocol=piped >$0", pipe).start();
+    try {
+      shell.run("read -t t " + options, pipe).failsWith(complaint);
+    } finally {
+      writer.destroyForcibly();
+    }
   }
 
   @Test

@@ -37,6 +37,10 @@ final class BrokerList {
   }
 
   private static List<String> parse(String key, String value, SecurityProtocol protocol) {
+    if (value.contains("@")) {
+      // Quoting it would quote a password.
+      throw new ConfigException(key + " takes no credentials; use sasl.username and sasl.password");
+    }
     return SEPARATOR
         .splitAsStream(value)
         .filter(broker -> !broker.isEmpty())

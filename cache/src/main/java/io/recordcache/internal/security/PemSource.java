@@ -2,6 +2,7 @@ package io.recordcache.internal.security;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import java.io.DataInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.AccessDeniedException;
@@ -65,7 +66,8 @@ final class PemSource {
       // A value that had to fit on one line spells its line breaks out.
       return text.replace("\\n", "\n").getBytes(UTF_8);
     }
-    try (InputStream in = Files.newInputStream(path)) {
+    // On some JDKs the file's own readNBytes seeks, which fails on a pipe.
+    try (InputStream in = new DataInputStream(Files.newInputStream(path))) {
       byte[] bytes = in.readNBytes(MAX_BYTES + 1);
       if (bytes.length > MAX_BYTES) {
         throw error("is too large to be a PEM file");
