@@ -13,9 +13,6 @@ import picocli.CommandLine.Option;
 
 /** How to reach the brokers. {@code -b} overrides {@code -X}, which overrides {@code -F}. */
 final class ConnectionOptions {
-  /** The client's own minute is too long to wait at a prompt for a mistyped address. */
-  private static final String DEFAULT_TIMEOUT_MS = "15000";
-
   @Option(
       names = {"-b", "--brokers"},
       paramLabel = "HOST:PORT",
@@ -60,7 +57,6 @@ final class ConnectionOptions {
     // librdkafka takes it in any case.
     settings.computeIfPresent("isolation.level", (key, level) -> level.toLowerCase(Locale.ROOT));
     settings.putIfAbsent("client.id", "recordcache");
-    settings.putIfAbsent("default.api.timeout.ms", DEFAULT_TIMEOUT_MS);
 
     Map<String, Object> config = SecurityOptions.translate(settings);
     for (String key : settings.keySet()) {

@@ -1,18 +1,15 @@
 package io.recordcache.cli;
 
 import io.recordcache.RecordReader;
-import java.util.ArrayList;
 import java.util.Comparator;
-import java.util.List;
 import java.util.PriorityQueue;
 import java.util.Queue;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 
 /** Merges backward readers by timestamp. Each partition's records keep their reversed order. */
-final class NewestFirst implements AutoCloseable {
+final class NewestFirst {
   private record Source(int index, RecordReader reader, long from) {}
 
-  private final List<Source> sources = new ArrayList<>();
   private final Queue<Source> atARecord =
       new PriorityQueue<>(
           Comparator.comparingLong((Source source) -> source.reader().timestamp())
@@ -20,22 +17,20 @@ final class NewestFirst implements AutoCloseable {
               .reversed());
   private boolean started;
 
-  /** Takes over a reader, of which the records at or above {@code from} count. */
+  /** Adds a reader that is at its first record. Those at or above {@code from} count. */
   void add(RecordReader backward, long from) {
-    sources.add(new Source(sources.size(), backward, from));
+    offer(new Source(atARecord.size(), backward, from));
   }
 
   boolean next() {
     if (started) {
       Source source = atARecord.remove();
       // Looking below the range would fetch for nothing, and offline it would fail.
-      if (source.reader().offset() > source.from()) {
-        advance(source);
+      if (source.reader().offset() > source.from() && source.reader().next()) {
+        offer(source);
       }
-    } else {
-      started = true;
-      sources.forEach(this::advance);
     }
+    started = true;
     return !atARecord.isEmpty();
   }
 
@@ -43,14 +38,9 @@ final class NewestFirst implements AutoCloseable {
     return atARecord.element().reader().copy();
   }
 
-  private void advance(Source source) {
-    if (source.reader().next() && source.reader().offset() >= source.from()) {
+  private void offer(Source source) {
+    if (source.reader().offset() >= source.from()) {
       atARecord.add(source);
     }
-  }
-
-  @Override
-  public void close() {
-    sources.forEach(source -> source.reader().close());
   }
 }

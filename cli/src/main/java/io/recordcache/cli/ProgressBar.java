@@ -3,13 +3,17 @@ package io.recordcache.cli;
 import java.util.Locale;
 import java.util.concurrent.TimeUnit;
 
-/** One line of standard error that is redrawn in place. Away from a terminal it shows nothing. */
+/**
+ * One line of standard error that is redrawn in place. Away from a terminal it shows nothing.
+ * Thread-safe.
+ */
 final class ProgressBar implements AutoCloseable {
   private static final int WIDTH = 30;
   private static final long REDRAW_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
 
   private final Console console;
   private final long total;
+  private long done;
   private long drawnAt;
   private int drawnLength;
 
@@ -18,7 +22,8 @@ final class ProgressBar implements AutoCloseable {
     this.total = total;
   }
 
-  void show(long done, long bytesDownloaded) {
+  synchronized void advance(long offsets, long bytesDownloaded) {
+    done += offsets;
     long now = System.nanoTime();
     boolean due = drawnLength == 0 || done == total || now - drawnAt >= REDRAW_NANOS;
     if (!console.errIsTerminal() || !due) {
@@ -41,7 +46,7 @@ final class ProgressBar implements AutoCloseable {
 
   /** Erases the line. */
   @Override
-  public void close() {
+  public synchronized void close() {
     if (drawnLength > 0) {
       console.status("\r" + " ".repeat(drawnLength) + "\r");
     }

@@ -4,7 +4,6 @@ import io.recordcache.OffsetRange;
 import io.recordcache.RecordCache;
 import io.recordcache.cli.Position.Kind;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import org.apache.kafka.common.TopicPartition;
@@ -54,28 +53,27 @@ final class RangeOptions {
 
   /** The range of each partition, in order, ending no later than the log does now. */
   Map<TopicPartition, OffsetRange> resolve(Session session) {
-    RecordCache cache = session.cache();
     List<TopicPartition> chosen =
         partitions.isEmpty()
             ? session.partitions()
             : partitions.stream().distinct().map(session::partition).toList();
-    Map<TopicPartition, OffsetRange> ranges = new LinkedHashMap<>();
-    for (TopicPartition partition : chosen) {
-      OffsetRange log = cache.offsets(partition);
-      long from = start().resolve(cache, partition, () -> log);
-      if (start().kind() == Kind.OFFSET && from < log.from()) {
-        throw new CommandException(
-            "%s starts at offset %s, so %s is gone; use -o beginning"
-                .formatted(partition, log.from(), from));
-      }
-      long end = Math.min(to, log.to());
-      for (Position stop : ends()) {
-        end = Math.min(end, stop.resolve(cache, partition, () -> log));
-      }
-      from = Math.max(from, log.from());
-      ranges.put(partition, new OffsetRange(from, Math.max(from, end)));
+    return SideBySide.all(chosen, partition -> resolve(session.cache(), partition));
+  }
+
+  private OffsetRange resolve(RecordCache cache, TopicPartition partition) {
+    OffsetRange log = cache.offsets(partition);
+    long from = start().resolve(cache, partition, () -> log);
+    if (start().kind() == Kind.OFFSET && from < log.from()) {
+      throw new CommandException(
+          "%s starts at offset %s, so %s is gone; use -o beginning"
+              .formatted(partition, log.from(), from));
     }
-    return ranges;
+    long end = Math.min(to, log.to());
+    for (Position stop : ends()) {
+      end = Math.min(end, stop.resolve(cache, partition, () -> log));
+    }
+    from = Math.max(from, log.from());
+    return new OffsetRange(from, Math.max(from, end));
   }
 
   private Position start() {

@@ -37,7 +37,7 @@ final class ReadCommand extends Subcommand {
     range.check();
     try (Session session = options.openOrBypass(console)) {
       Map<TopicPartition, OffsetRange> ranges = range.resolve(session);
-      ranges.values().removeIf(OffsetRange::isEmpty);
+      ranges.values().removeIf(offsets -> offsets.isEmpty() || output.count == 0);
       if (reverse) {
         printNewestFirst(session.cache(), ranges, format, console);
       } else {
@@ -54,15 +54,22 @@ final class ReadCommand extends Subcommand {
       RecordFormat format,
       Console console)
       throws IOException {
-    long left = output.count;
-    for (Map.Entry<TopicPartition, OffsetRange> entry : ranges.entrySet()) {
-      if (left == 0) {
-        return;
-      }
-      OffsetRange offsets = entry.getValue();
-      try (RecordReader reader = cache.read(entry.getKey(), offsets.from(), offsets.to())) {
-        for (; left > 0 && reader.next(); left--) {
-          format.write(reader.copy(), console.out());
+    try (Readers readers = new Readers();
+        var started =
+            new SideBySide<>(
+                ranges.entrySet(),
+                entry ->
+                    readers.start(
+                        cache.read(
+                            entry.getKey(), entry.getValue().from(), entry.getValue().to())))) {
+      long left = output.count;
+      for (int i = 0; i < ranges.size() && left > 0; i++) {
+        RecordReader reader = started.next().orElse(null);
+        if (reader != null) {
+          do {
+            format.write(reader.copy(), console.out());
+          } while (--left > 0 && reader.next());
+          readers.finish(reader);
         }
       }
     }
@@ -74,10 +81,14 @@ final class ReadCommand extends Subcommand {
       RecordFormat format,
       Console console)
       throws IOException {
-    try (NewestFirst records = new NewestFirst()) {
-      ranges.forEach(
-          (partition, offsets) ->
-              records.add(cache.readBackward(partition, offsets.to()), offsets.from()));
+    try (Readers readers = new Readers()) {
+      NewestFirst records = new NewestFirst();
+      SideBySide.all(
+              ranges.entrySet(),
+              entry -> readers.start(cache.readBackward(entry.getKey(), entry.getValue().to())))
+          .forEach(
+              (entry, started) ->
+                  started.ifPresent(reader -> records.add(reader, entry.getValue().from())));
       for (long left = output.count; left > 0 && records.next(); left--) {
         format.write(records.copy(), console.out());
       }

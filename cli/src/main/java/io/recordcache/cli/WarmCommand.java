@@ -1,11 +1,9 @@
 package io.recordcache.cli;
 
 import io.recordcache.OffsetRange;
-import io.recordcache.WarmResult;
 import io.recordcache.storage.PartitionKey;
 import io.recordcache.storage.RecordStorage;
 import java.io.IOException;
-import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -26,7 +24,16 @@ import picocli.CommandLine.Option;
       "  recordcache warm -F client.properties -t orders -o s@2025-03-01T00:00Z"
     })
 final class WarmCommand extends Subcommand {
-  private record Stored(PartitionKey key, OffsetRange offsets, long count) {}
+  /** A range, what it lacked when its download ended, and the keys that it may be stored under. */
+  private record Warmed(OffsetRange offsets, List<OffsetRange> missing, List<PartitionKey> keys) {
+    List<OffsetRange> missingNow(RecordStorage storage) {
+      return keys.stream()
+          .map(key -> Coverage.of(storage, key).gaps(offsets))
+          .filter(gaps -> !gaps.isEmpty())
+          .findFirst()
+          .orElse(keys.isEmpty() ? List.of(offsets) : missing);
+    }
+  }
 
   @Mixin SessionOptions options = new SessionOptions();
   @Mixin RangeOptions range = new RangeOptions();
@@ -56,45 +63,27 @@ final class WarmCommand extends Subcommand {
 
   private int warm(Session session, Map<TopicPartition, OffsetRange> ranges, Console console) {
     long total = ranges.values().stream().mapToLong(WarmCommand::length).sum();
-    long done = 0;
-    long downloaded = 0;
-    Map<TopicPartition, List<OffsetRange>> missing = new LinkedHashMap<>();
-    List<Stored> complete = new ArrayList<>();
-    try (ProgressBar bar = new ProgressBar(console, total)) {
-      for (Map.Entry<TopicPartition, OffsetRange> entry : ranges.entrySet()) {
-        TopicPartition partition = entry.getKey();
-        OffsetRange offsets = entry.getValue();
-        long base = done - offsets.from();
-        long before = downloaded;
-        WarmResult result =
-            session
-                .cache()
-                .warm(
-                    partition,
-                    offsets.from(),
-                    offsets.to(),
-                    now -> bar.show(base + now.position(), before + now.bytesDownloaded()));
-        done += length(offsets);
-        downloaded += result.bytesDownloaded();
-        bar.show(done, downloaded);
-        if (result.isComplete()) {
-          complete.addAll(storedNow(session.storage(), partition, result.range()));
-        } else {
-          missing.put(partition, result.missing());
-        }
-      }
-    }
-    // A partition that fitted may have been evicted by a later one.
     RecordStorage storage = session.storage();
-    for (Stored stored : complete) {
-      PartitionKey key = stored.key();
-      if (storage.stats().evictions() > 0
-          && count(storage, key, stored.offsets()) < stored.count()) {
-        missing.put(
-            new TopicPartition(key.topic(), key.partition()),
-            Coverage.of(storage, key).gaps(stored.offsets()));
-      }
+    Map<TopicPartition, List<OffsetRange>> missing = new LinkedHashMap<>();
+    Warming warming;
+    try (ProgressBar bar = new ProgressBar(console, total)) {
+      warming = new Warming(session.cache(), storage.stats().maxBytes(), bar);
+      var results =
+          SideBySide.all(
+              ranges.entrySet(),
+              entry ->
+                  new Warmed(
+                      entry.getValue(),
+                      warming.warm(entry.getKey(), entry.getValue()),
+                      keysOf(storage, entry.getKey(), entry.getValue())));
+      // A partition that fitted may have been evicted by another.
+      boolean recheck = warming.gaveUp() || storage.stats().evictions() > 0;
+      results.forEach(
+          (entry, warmed) ->
+              missing.put(entry.getKey(), recheck ? warmed.missingNow(storage) : warmed.missing()));
     }
+    missing.values().removeIf(List::isEmpty);
+    long downloaded = warming.bytesDownloaded();
 
     if (missing.isEmpty()) {
       console.note(
@@ -107,20 +96,17 @@ final class WarmCommand extends Subcommand {
     return NEGATIVE;
   }
 
-  /** What is stored of a range, under each topic id that has the partition's name. */
-  private static List<Stored> storedNow(
+  /** Of the topic ids that have the partition's name, those that hold the most of a range now. */
+  private static List<PartitionKey> keysOf(
       RecordStorage storage, TopicPartition partition, OffsetRange offsets) {
-    List<Stored> candidates =
-        storage.partitions().stream()
-            .filter(key -> partition.equals(new TopicPartition(key.topic(), key.partition())))
-            .map(key -> new Stored(key, offsets, count(storage, key, offsets)))
-            .toList();
-    long most = candidates.stream().mapToLong(Stored::count).max().orElse(0);
-    return candidates.stream().filter(stored -> stored.count() == most).toList();
-  }
-
-  private static long count(RecordStorage storage, PartitionKey key, OffsetRange offsets) {
-    return Coverage.of(storage, key).count(offsets.from(), offsets.to());
+    Map<PartitionKey, Long> counts = new LinkedHashMap<>();
+    storage.partitions().stream()
+        .filter(key -> partition.equals(new TopicPartition(key.topic(), key.partition())))
+        .forEach(
+            key -> counts.put(key, Coverage.of(storage, key).count(offsets.from(), offsets.to())));
+    long most = counts.values().stream().max(Long::compare).orElse(0L);
+    counts.values().removeIf(stored -> stored < most);
+    return List.copyOf(counts.keySet());
   }
 
   private static long length(OffsetRange offsets) {

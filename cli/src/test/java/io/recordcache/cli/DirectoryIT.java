@@ -49,6 +49,14 @@ class DirectoryIT extends BrokerFixture {
   }
 
   @Test
+  void warmStopsOnceItHasDownloadedMoreThanTheLimit() {
+    Outcome outcome = run(LARGE, "warm --max-size 32K").exits(1);
+
+    assertThat(outcome.err).contains(LARGE + "-0 lacks ", LARGE + "-2 lacks ", "does not fit");
+    assertThat(RELAY.traffic().recordBytes()).isLessThan(PARTITION_BYTES);
+  }
+
+  @Test
   void warmExits1IfThePartitionsFitOnlyOneByOne() {
     assertThat(run(LARGE, "warm --max-size 2M").exits(1).err).contains("does not fit");
     run(LARGE, "warm --max-size 4M").exits(0);

@@ -6,6 +6,10 @@ import com.fasterxml.jackson.databind.JsonNode;
 import io.recordcache.testkit.Topics;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.protocol.ApiKeys;
 import org.junit.jupiter.api.Test;
@@ -40,6 +44,30 @@ class ReadIT extends BrokerFixture {
 
     assertThat(String.join(" ", outcome.lines())).isEqualTo(values);
     assertThat(outcome.err).isEmpty();
+  }
+
+  @Test
+  void manyPartitionsKeepTheirOrderColdWarmedAndReversed() {
+    String topic = CLUSTER.topics().create(24, KEEP_FOREVER);
+    // Every third partition stays empty.
+    List<Integer> filled = IntStream.range(0, 24).filter(p -> p % 3 != 1).boxed().toList();
+    CLUSTER
+        .records()
+        .write(
+            Map.of(),
+            filled.stream()
+                .map(
+                    p ->
+                        new ProducerRecord<byte[], byte[]>(
+                            topic, p, EPOCH_MS - p, null, bytes("v" + p)))
+                .toList());
+    List<String> values = filled.stream().map(p -> "v" + p).toList();
+
+    assertThat(run(topic, "read -c 5").lines()).isEqualTo(values.subList(0, 5));
+    assertThat(run(topic, "read --dir {}", home.resolve("a")).lines()).isEqualTo(values);
+    assertThat(run(topic, "read --reverse --dir {}", home.resolve("b")).lines()).isEqualTo(values);
+    assertThat(run(topic, "warm").exits(0).err).contains("16 offsets");
+    assertThat(run(topic, "read --offline").lines()).isEqualTo(values);
   }
 
   @Test
@@ -138,7 +166,7 @@ class ReadIT extends BrokerFixture {
     assertThat(run(LARGE, "get --offline -p 1 -o -1 -f %o").lines()).containsExactly("999");
     assertThat(run(LARGE, "read --offline -p 1 --reverse -c 1 -f %o").lines())
         .containsExactly("999");
-    run(LARGE, "get --offline -p 0 -o 999").failsWith(LARGE + "-0", "999");
+    run(LARGE, "get --offline -p 0 -o 999").failsWith("1000) of " + LARGE + "-0 are not cached");
     run(LARGE, "read --offline -p 2").failsWith(LARGE + "-2");
     assertThat(RELAY.traffic().requests()).isZero();
   }
