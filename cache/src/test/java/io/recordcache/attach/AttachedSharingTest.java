@@ -26,6 +26,13 @@ class AttachedSharingTest extends ConsumerFixture {
   private static final int VALUE_BYTES = 2000;
   private static final long TOPIC_BYTES = 4L * COUNT * VALUE_BYTES;
 
+  /**
+   * A download that is overdue is repeated by design, as happens on a busy machine. As in any long
+   * read, one fetch must therefore be a small part of the whole.
+   */
+  private static final Map<String, Integer> MANY_FETCHES =
+      Map.of("max.partition.fetch.bytes", 64 << 10);
+
   private static List<TopicPartition> partitions;
 
   @BeforeAll
@@ -72,7 +79,7 @@ class AttachedSharingTest extends ConsumerFixture {
   }
 
   private Reader newGroupMember(RecordCache cache, String protocol) {
-    var consumer = cache.attach(consumer(protocol, newGroup(protocol)));
+    var consumer = cache.attach(consumer(protocol, newGroup(protocol), MANY_FETCHES));
     consumer.subscribe(List.of(partitions.get(0).topic()));
     return new Reader(consumer);
   }
