@@ -7,7 +7,6 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicReference;
-import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -16,7 +15,6 @@ import org.jspecify.annotations.Nullable;
  */
 final class Completions implements AutoCloseable {
   private static final long STALL_NANOS = TimeUnit.MILLISECONDS.toNanos(50);
-  private static final long GATHER_NANOS = TimeUnit.MILLISECONDS.toNanos(1);
 
   private final Queue<PendingWrite> queue = new ConcurrentLinkedQueue<>();
   private final ExecutorService threads =
@@ -24,8 +22,6 @@ final class Completions implements AutoCloseable {
 
   /** The token of the task that is draining the queue, if one is. */
   private final AtomicReference<@Nullable Object> drainer = new AtomicReference<>();
-
-  private volatile boolean gathering;
 
   // For the thread that calls watch.
   private @Nullable PendingWrite watchedHead;
@@ -35,17 +31,8 @@ final class Completions implements AutoCloseable {
     queue.add(write);
   }
 
-  /**
-   * To be called after {@link #add}.
-   *
-   * @param manyFollow whether so much is in flight that a millisecond is little to its callers.
-   *     Outcomes are then gathered for that long, since a wake-up for every batch costs more than
-   *     completing its futures does.
-   */
-  void wake(boolean manyFollow) {
-    if (gathering != manyFollow) {
-      gathering = manyFollow;
-    }
+  /** To be called after {@link #add}. */
+  void wake() {
     if (drainer.get() == null) {
       replace(null);
     }
@@ -64,15 +51,10 @@ final class Completions implements AutoCloseable {
   }
 
   private void drain(Object token) {
-    boolean announced = false;
     while (drainer.get() == token) {
       PendingWrite write = queue.poll();
       if (write != null) {
         write.announce();
-        announced = true;
-      } else if (announced && gathering) {
-        announced = false;
-        LockSupport.parkNanos(GATHER_NANOS);
       } else if (!drainer.compareAndSet(token, null)
           || queue.isEmpty()
           || !drainer.compareAndSet(null, token)) {

@@ -15,9 +15,6 @@ import org.jspecify.annotations.Nullable;
  * the first one settles the write and releases its bytes. Thread-safe.
  */
 final class WriteBuffer {
-  /** More than a broker confirms in a millisecond or two. */
-  private static final long DEEP_BYTES = 1 << 20;
-
   private final long maxBytes;
   private final long maxRecordBytes;
   private final Completions completions;
@@ -104,7 +101,6 @@ final class WriteBuffer {
               null));
       return;
     }
-    boolean deep;
     synchronized (this) {
       if (write.settled) {
         return;
@@ -114,9 +110,8 @@ final class WriteBuffer {
       payloadBytes += write.payloadBytes;
       countBatch(write);
       settle(write);
-      deep = bytes >= DEEP_BYTES;
     }
-    completions.wake(deep);
+    completions.wake();
   }
 
   /**
@@ -142,7 +137,7 @@ final class WriteBuffer {
       failures.merge(failure.reason(), 1L, Long::sum);
       settle(write);
     }
-    completions.wake(false);
+    completions.wake();
   }
 
   private void settle(PendingWrite write) {

@@ -20,9 +20,9 @@ import org.apache.kafka.clients.producer.ProducerRecord;
  * neither.
  */
 public final class WriterComparison {
-  private static final int WARM_UPS = 8;
-  private static final int MEASURED = 20;
-  private static final int TRIAL_BYTES = 30_000_000;
+  private static final int WARM_UPS = 4;
+  private static final int MEASURED = 10;
+  private static final int TRIAL_BYTES = 60_000_000;
   private static final int IN_FLIGHT_BYTES = 4_000_000;
 
   /** What a writer gives its producer, but for {@code max.block.ms}: a bare producer must wait. */
