@@ -22,6 +22,19 @@ final class Polls {
         .pollInterval(Duration.ofMillis(5));
   }
 
+  /** Repeats something until a time has passed, counted from this call. */
+  static void repeatFor(Duration time, Runnable step) {
+    long start = System.nanoTime();
+    if (!time.isZero()) {
+      patiently()
+          .until(
+              () -> {
+                step.run();
+                return System.nanoTime() - start >= time.toNanos();
+              });
+    }
+  }
+
   /** Assigns the partition at an offset, and returns the consumer. */
   static KafkaConsumer<byte[], byte[]> at(
       KafkaConsumer<byte[], byte[]> consumer, TopicPartition partition, long offset) {

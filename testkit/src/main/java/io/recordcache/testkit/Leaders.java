@@ -80,19 +80,25 @@ public final class Leaders {
   /**
    * Begins an unclean election by stopping the partition's followers. What is written from now on
    * is acknowledged and readable, but is lost at {@link UncleanElection#complete}.
+   *
+   * @param others partitions with the same leader and followers, which share its fate
    */
-  public UncleanElection isolate(TopicPartition partition) {
-    awaitInSync(partition.topic());
+  public UncleanElection isolate(TopicPartition partition, TopicPartition... others) {
+    List<TopicPartition> partitions = new ArrayList<>(List.of(others));
+    partitions.add(0, partition);
+    partitions.forEach(each -> awaitInSync(each.topic()));
     Broker leader = of(partition);
     List<Broker> followers = followers(partition);
     if (followers.isEmpty()) {
       throw new IllegalArgumentException(partition + " has only one replica");
     }
     followers.forEach(Broker::stop);
-    Wait.until(
-        "only the leader of " + partition + " is in sync",
-        () -> ids(describe(partition).isr()).equals(List.of(leader.id())));
-    return new UncleanElection(partition, leader, followers);
+    for (TopicPartition each : partitions) {
+      Wait.until(
+          "only broker " + leader.id() + " is in sync for " + each,
+          () -> ids(describe(each).isr()).equals(List.of(leader.id())));
+    }
+    return new UncleanElection(partitions, leader, followers);
   }
 
   /** Asks for an election until one of the candidates leads and serves. */
@@ -120,14 +126,15 @@ public final class Leaders {
     return nodes.stream().map(Node::id).toList();
   }
 
-  /** A partition whose leader is its only running replica. */
+  /** Partitions whose leader is their only running replica. */
   public final class UncleanElection {
-    private final TopicPartition partition;
+    private final List<TopicPartition> partitions;
     private final Broker leader;
     private final List<Broker> followers;
 
-    private UncleanElection(TopicPartition partition, Broker leader, List<Broker> followers) {
-      this.partition = partition;
+    private UncleanElection(
+        List<TopicPartition> partitions, Broker leader, List<Broker> followers) {
+      this.partitions = partitions;
       this.leader = leader;
       this.followers = followers;
     }
@@ -139,12 +146,10 @@ public final class Leaders {
     public Broker complete() {
       leader.stop();
       cluster.start(followers);
-      elect(
-          ElectionType.UNCLEAN,
-          partition,
-          followers.stream().map(Broker::id).collect(Collectors.toSet()));
+      Set<Integer> candidates = followers.stream().map(Broker::id).collect(Collectors.toSet());
+      partitions.forEach(each -> elect(ElectionType.UNCLEAN, each, candidates));
       cluster.startAll();
-      return of(partition);
+      return of(partitions.get(0));
     }
   }
 }

@@ -39,11 +39,29 @@ public final class Records {
 
   /** Appends records {@code key-N} = {@code prefix-N} for N from 0, and returns their offsets. */
   public List<Long> write(TopicPartition partition, String prefix, int count) {
+    return write(Map.of(), numbered(partition, prefix, count));
+  }
+
+  /** As {@link #write(TopicPartition, String, int)}, in one batch of at most 512 KiB. */
+  public List<Long> writeBatch(TopicPartition partition, String prefix, int count) {
     return write(
-        Map.of(),
-        IntStream.range(0, count)
-            .mapToObj(n -> of(partition, "key-" + n, prefix + "-" + n))
-            .toList());
+        Map.of("linger.ms", 60_000, "batch.size", 512 << 10), numbered(partition, prefix, count));
+  }
+
+  /** As {@link #write(TopicPartition, String, int)}, with each record in a batch of its own. */
+  public List<Long> writeSingly(TopicPartition partition, String prefix, int count) {
+    try (KafkaProducer<byte[], byte[]> producer = cluster.producer(Map.of("linger.ms", 0))) {
+      return numbered(partition, prefix, count).stream()
+          .map(record -> Wait.result(producer.send(record)).offset())
+          .toList();
+    }
+  }
+
+  private static List<ProducerRecord<byte[], byte[]>> numbered(
+      TopicPartition partition, String prefix, int count) {
+    return IntStream.range(0, count)
+        .mapToObj(n -> of(partition, "key-" + n, prefix + "-" + n))
+        .toList();
   }
 
   /** Sends the records with a producer of its own, and returns their acknowledged offsets. */

@@ -1,6 +1,12 @@
 package io.recordcache.testkit;
 
+import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import org.apache.kafka.clients.admin.AbortTransactionSpec;
+import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.admin.ProducerState;
+import org.apache.kafka.clients.admin.TransactionDescription;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.common.TopicPartition;
 
@@ -9,6 +15,7 @@ public final class Transactions implements AutoCloseable {
   private final KafkaCluster cluster;
   private final TopicPartition partition;
   private final KafkaProducer<byte[], byte[]> producer;
+  private final String id = Topics.uniqueName("transactions");
   private boolean open;
 
   Transactions(KafkaCluster cluster, TopicPartition partition) {
@@ -16,13 +23,7 @@ public final class Transactions implements AutoCloseable {
     this.partition = partition;
     producer =
         cluster.producer(
-            Map.of(
-                "transactional.id",
-                Topics.uniqueName("transactions"),
-                "transaction.timeout.ms",
-                600_000,
-                "linger.ms",
-                0));
+            Map.of("transactional.id", id, "transaction.timeout.ms", 600_000, "linger.ms", 0));
     producer.initTransactions();
   }
 
@@ -44,6 +45,30 @@ public final class Transactions implements AutoCloseable {
   /** Aborts, and waits for the marker. Nothing else may write to the partition meanwhile. */
   public Transactions abort() {
     return end(producer::abortTransaction);
+  }
+
+  /**
+   * Has the leader write an abort marker for this producer behind its coordinator's back, as an
+   * operator does for a hanging transaction. None need be open.
+   */
+  public Transactions forceAbort() {
+    Admin admin = cluster.admin();
+    TransactionDescription described =
+        Wait.result(admin.describeTransactions(List.of(id)).description(id));
+    Optional<ProducerState> known =
+        Wait.result(admin.describeProducers(List.of(partition)).partitionResult(partition))
+            .activeProducers()
+            .stream()
+            .filter(state -> state.producerId() == described.producerId())
+            .findAny();
+    AbortTransactionSpec marker =
+        new AbortTransactionSpec(
+            partition,
+            described.producerId(),
+            known.map(ProducerState::producerEpoch).orElse(described.producerEpoch()).shortValue(),
+            known.map(state -> state.coordinatorEpoch().orElse(0)).orElse(0));
+    Wait.result(admin.abortTransaction(marker).all());
+    return this;
   }
 
   private Transactions end(Runnable ending) {

@@ -1,0 +1,169 @@
+package io.recordcache;
+
+import static io.recordcache.testkit.Security.ALICE;
+import static io.recordcache.testkit.Security.BOB;
+import static org.apache.kafka.common.acl.AclOperation.DESCRIBE;
+import static org.apache.kafka.common.acl.AclOperation.DESCRIBE_CONFIGS;
+import static org.apache.kafka.common.acl.AclOperation.READ;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.recordcache.testkit.Access;
+import io.recordcache.testkit.KafkaCluster;
+import io.recordcache.testkit.RecordSnapshot;
+import io.recordcache.testkit.Security;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.function.UnaryOperator;
+import java.util.regex.Pattern;
+import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.errors.TopicAuthorizationException;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** A cached record goes only to those whom the broker would give it to. Alice may read. */
+class PermissionsTest {
+  private static final Duration SHORT = Duration.ofMillis(200);
+
+  private final KafkaCluster kafka = KafkaCluster.sharedSecured();
+  private final Security security = kafka.security();
+  private final TopicPartition partition = kafka.topics().createPartition();
+  private final String topic = partition.topic();
+
+  @BeforeEach
+  void writeAndGrant() {
+    kafka.records().writeSingly(partition, "value", 10);
+    security.grant(ALICE, topic, READ, DESCRIBE);
+    security.grant(BOB, topic, DESCRIBE);
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"PT0S", "PT0.3S"})
+  void aRevokedReadEndsHitsAndAGrantBringsThemBack(Duration maxStaleness) {
+    try (Witnesses witnesses = new Witnesses(login(ALICE), partition, maxStaleness)) {
+      witnesses.cache(4, "value-4");
+
+      security.revoke(ALICE, topic, READ);
+      witnesses.keepReading(4, maxStaleness);
+      witnesses.allGet(4, TopicAuthorizationException.class);
+
+      security.grant(ALICE, topic, READ);
+      // A consumer may still hold a refusal that it fetched ahead.
+      witnesses.see(4);
+      witnesses.allSee(4, "value-4");
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"PT0S", "PT0.3S"})
+  void aRevokedReadStopsAnOpenReader(Duration maxStaleness) {
+    try (RecordCache cache = RecordCache.builder(login(ALICE)).maxStaleness(maxStaleness).build();
+        RecordReader reader = cache.read(partition)) {
+      assertThat(reader.next()).isTrue();
+
+      security.revoke(ALICE, topic, READ);
+      Polls.repeatFor(maxStaleness, () -> {});
+
+      assertThatThrownBy(reader::next)
+          .isInstanceOf(TopicAuthorizationException.class)
+          .hasMessageContaining(partition.toString());
+    }
+  }
+
+  @Test
+  void whoMayOnlyDescribeIsRefusedByAWarmCache(@TempDir Path directory) {
+    try (Witnesses alice = Witnesses.onDisk(login(ALICE), partition, directory)) {
+      alice.cache(4, "value-4");
+    }
+    try (Witnesses bob = Witnesses.onDisk(login(BOB), partition, directory)) {
+      bob.allGet(4, TopicAuthorizationException.class);
+      bob.allGet(4, TopicAuthorizationException.class);
+    }
+    try (Witnesses alice = Witnesses.onDisk(login(ALICE), partition, directory)) {
+      alice.allHit(4, "value-4");
+    }
+  }
+
+  @Tag("clients")
+  @ParameterizedTest
+  @ValueSource(strings = {"classic", "consumer"})
+  void aConsumerThatMayNotReadGetsNothingThatAnotherCached(String protocol) {
+    try (RecordCache cache =
+            RecordCache.builder(login(ALICE)).maxStaleness(Duration.ofDays(1)).build();
+        KafkaConsumer<byte[], byte[]> alice = cache.attach(consumer(ALICE, protocol));
+        KafkaConsumer<byte[], byte[]> bob = cache.attach(consumer(BOB, protocol))) {
+      assertThat(Polls.upTo(Polls.at(alice, partition, 0), 10)).hasSize(10);
+      assertThat(cache.get(partition, 4)).isPresent();
+      long downloaded = cache.stats().bytesFromBrokers();
+
+      List<RecordSnapshot> delivered = new ArrayList<>();
+      for (int offset = 0; offset < 3; offset++) {
+        Polls.at(bob, partition, offset);
+        assertThatThrownBy(() -> Polls.upTo(bob, 10, delivered))
+            .isInstanceOfSatisfying(
+                TopicAuthorizationException.class,
+                refusal -> assertThat(refusal.unauthorizedTopics()).containsExactly(topic));
+      }
+      assertThat(delivered).isEmpty();
+
+      assertThat(Polls.upTo(Polls.at(alice, partition, 0), 10)).hasSize(10);
+      assertThat(cache.stats().bytesFromBrokers()).isEqualTo(downloaded);
+    }
+  }
+
+  @Test
+  void aConsumersRightsDoNotPassToItsCache() {
+    try (RecordCache cache = RecordCache.builder(login(BOB)).build();
+        KafkaConsumer<byte[], byte[]> alice = cache.attach(consumer(ALICE, "classic"))) {
+      assertThat(Polls.upTo(Polls.at(alice, partition, 0), 10)).hasSize(10);
+
+      assertThatThrownBy(() -> cache.get(partition, 4))
+          .isInstanceOf(TopicAuthorizationException.class)
+          .hasMessageContaining(partition + " at offset 4");
+      assertThatThrownBy(() -> cache.warm(partition, 0, 10))
+          .isInstanceOf(TopicAuthorizationException.class);
+    }
+  }
+
+  @Test
+  void aPolicyThatMayNotBeReadCountsAsCompacted() {
+    assertThat(downloadsAgain(builder -> builder)).containsOnly(true);
+
+    security.grant(ALICE, topic, DESCRIBE_CONFIGS);
+    assertThat(downloadsAgain(builder -> builder)).containsOnly(false);
+  }
+
+  @Test
+  void appendOnlyTopicsStandsInForAPolicyThatMayNotBeRead() {
+    assertThat(downloadsAgain(builder -> builder.appendOnlyTopics(Pattern.compile(topic))))
+        .containsOnly(false);
+  }
+
+  private List<Boolean> downloadsAgain(UnaryOperator<RecordCacheBuilder> options) {
+    try (Witnesses witnesses =
+        new Witnesses(
+            login(ALICE), partition, builder -> options.apply(builder.compactedMaxAge(SHORT)))) {
+      return witnesses.downloadAgainAfter(SHORT, 9, "value-9");
+    }
+  }
+
+  private Map<String, Object> login(String user) {
+    Map<String, Object> config = security.clientConfig(Access.PLAIN, user);
+    config.put("retry.backoff.ms", 20);
+    return config;
+  }
+
+  private KafkaConsumer<byte[], byte[]> consumer(String user, String protocol) {
+    Map<String, Object> settings = login(user);
+    settings.putAll(Map.of("group.protocol", protocol, "fetch.max.wait.ms", 10));
+    return kafka.consumer(settings);
+  }
+}

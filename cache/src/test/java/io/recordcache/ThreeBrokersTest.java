@@ -1,0 +1,50 @@
+package io.recordcache;
+
+import io.recordcache.testkit.KafkaCluster;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.ClassOrderer;
+import org.junit.jupiter.api.Nested;
+import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.TestClassOrder;
+
+/** Runs all that needs three brokers on one cluster, which is slow to start. */
+@TestClassOrder(ClassOrderer.OrderAnnotation.class)
+class ThreeBrokersTest {
+  private static KafkaCluster kafka;
+
+  @BeforeAll
+  static void start() {
+    kafka = KafkaCluster.builder().brokers(3).racks().start();
+  }
+
+  @AfterAll
+  static void stop() {
+    kafka.close();
+  }
+
+  @Nested
+  @Order(1)
+  class UncleanElection extends UncleanElectionCases {
+    UncleanElection() {
+      super(ThreeBrokersTest.kafka);
+    }
+  }
+
+  @Nested
+  @Order(2)
+  class RollingRestart extends RollingRestartCases {
+    RollingRestart() {
+      super(ThreeBrokersTest.kafka);
+    }
+  }
+
+  /** Last, since its thousand partitions would slow every restart. */
+  @Nested
+  @Order(3)
+  class Routing extends RoutingCases {
+    Routing() {
+      super(ThreeBrokersTest.kafka);
+    }
+  }
+}
