@@ -27,7 +27,7 @@ class ScenarioTest {
   private final FetchCache cache =
       new FetchCache(world.storage, world.plan.fetchSettings(), workers);
   private final CachingTransport transport =
-      new CachingTransport(cache, new Connection(world, workers, "test"), false);
+      new CachingTransport(cache, new Connection(world, workers, "test"));
 
   @Test
   void aVerdictDiesWithItsMarkerAboveTheLastStableOffset() {

@@ -20,22 +20,14 @@ public final class CachingTransport implements Transport {
   final Leases leases;
   final Lookup lookup;
   final Downloader downloader;
-  final RecentHits recentHits;
   private final Transport upstream;
 
-  /**
-   * Wraps a transport.
-   *
-   * @param oneFetchAtATime whether the caller, like a consumer, sends a broker no fetch while
-   *     another is out, so that a parked one would hold up its next hit
-   */
-  public CachingTransport(FetchCache cache, Transport upstream, boolean oneFetchAtATime) {
+  public CachingTransport(FetchCache cache, Transport upstream) {
     this.cache = cache;
     this.upstream = upstream;
     leases = new Leases(cache, upstream);
     lookup = new Lookup(cache);
     downloader = new Downloader(cache, upstream, leases);
-    recentHits = new RecentHits(oneFetchAtATime);
   }
 
   @Override

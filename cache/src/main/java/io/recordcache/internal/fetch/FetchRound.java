@@ -85,17 +85,7 @@ final class FetchRound {
           CompletableFuture.anyOf(
               pending.stream().map(this::endOf).toArray(CompletableFuture<?>[]::new)));
     }
-    long pause =
-        fetch.maxWaitMs() == 0
-            ? 0
-            : transport.recentHits.pauseNanos(fetch.broker(), cache.environment.nanoTime());
-    if (pause == 0) {
-      return download(fetch.maxWaitMs());
-    }
-    transport.downloader.sendInBackground(fetch, misses);
-    CompletableFuture<List<Reply>> empty = new CompletableFuture<>();
-    Future<?> unused = cache.environment.schedule(pause, () -> empty.complete(replies()));
-    return empty;
+    return download(fetch.maxWaitMs());
   }
 
   private void lookUp(Fetch.Part part) {
@@ -112,7 +102,6 @@ final class FetchRound {
       serve(lease, part, hit.slice());
       return;
     }
-    transport.recentHits.missed(lease);
     if (outcome instanceof Outcome.Unconfirmed unconfirmed) {
       confirm(lease, part.route(), unconfirmed);
     } else if (outcome instanceof Outcome.Pending waiting) {
@@ -164,8 +153,6 @@ final class FetchRound {
     if (held == null || !first.wasDownloaded()) {
       cache.counters.hit(reply.sizeInBytes());
     }
-    transport.recentHits.hit(
-        lease, fetch.broker(), slices.get(slices.size() - 1).to(), cache.environment.nanoTime());
   }
 
   private @Nullable Slice following(Lease lease, Route route, Slice slice) {

@@ -69,7 +69,7 @@ final class AttachedClient implements InvocationHandler {
     positions = new ConsumerPositions(parts.subscriptions(), metadata);
     outbox = new Outbox(client);
     upstream = new ConsumerTransport(outbox, metadata);
-    link = new Link(cache, new CachingTransport(cache, upstream, false));
+    link = new Link(cache, new CachingTransport(cache, upstream));
   }
 
   /** Lets the consumer carry on uncached. Any thread may call it. */

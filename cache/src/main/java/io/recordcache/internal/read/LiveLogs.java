@@ -37,7 +37,7 @@ public final class LiveLogs implements Logs {
   public LiveLogs(FetchCache cache, Brokers brokers, ClientSettings settings) {
     this.cache = cache;
     this.brokers = brokers;
-    transport = new CachingTransport(cache, brokers, false);
+    transport = new CachingTransport(cache, brokers);
     routes = new Routes(brokers, cache.environment());
     calls = new Calls(cache.environment(), settings, routes::everAnswered);
     readCommitted = settings.readCommitted();
