@@ -251,18 +251,16 @@ final class QueryCall {
 
   /** A follower hears of an acknowledged write late, so only the leader can say there is none. */
   private CompletableFuture<?> confirmEnd(Fetch.Part part) {
-    return routes.with(
-        part.route().topicPartition(),
-        route ->
-            bounds
-                .apply(route)
-                .thenAccept(
-                    known -> {
-                      if (known.marks().contains(part.offset(), readCommitted)) {
-                        attempts = 0;
-                        throw lagging(part);
-                      }
-                    }));
+    // Off the I/O thread: the route may be of a recreated topic, whose state is yet to be read.
+    return CompletableFuture.completedFuture(part.route().topicPartition())
+        .thenComposeAsync(partition -> routes.with(partition, bounds), environment::read)
+        .thenAccept(
+            known -> {
+              if (known.marks().contains(part.offset(), readCommitted)) {
+                attempts = 0;
+                throw lagging(part);
+              }
+            });
   }
 
   private OffsetNotAvailableException lagging(Fetch.Part part) {
