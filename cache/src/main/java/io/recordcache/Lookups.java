@@ -28,8 +28,14 @@ import org.apache.kafka.common.Uuid;
 
 /** The forms of {@code get}. Thread-safe. */
 final class Lookups {
-  /** How many downloads {@code getAll} keeps under way, which bounds the batches that it holds. */
+  /** The most downloads that {@code getAll} keeps under way. */
   private static final int WINDOW = 2048;
+
+  /** The heap that their batches may take, which narrows the window where batches are large. */
+  private static final long WINDOW_BYTES = Runtime.getRuntime().maxMemory() / 8;
+
+  /** Assumed until a batch has been seen: about the most that a broker accepts by default. */
+  private static final int UNSEEN_BATCH_BYTES = 1 << 20;
 
   private static final Comparator<RecordAddress> LOG_ORDER =
       Comparator.<RecordAddress, String>comparing(address -> address.partition().topic())
@@ -94,15 +100,21 @@ final class Lookups {
     Map<RecordAddress, T> found = new HashMap<>();
     Deque<Map.Entry<RecordAddress, CompletableFuture<Chunk>>> underWay = new ArrayDeque<>();
     Iterator<RecordAddress> remaining = addresses.stream().distinct().sorted(LOG_ORDER).iterator();
+    int largest = 0;
     while (remaining.hasNext() || !underWay.isEmpty()) {
+      long window = Math.min(WINDOW, WINDOW_BYTES / (largest == 0 ? UNSEEN_BATCH_BYTES : largest));
       if (remaining.hasNext()
           && (underWay.isEmpty()
-              || (underWay.size() < WINDOW && !underWay.element().getValue().isDone()))) {
+              || (underWay.size() < window && !underWay.element().getValue().isDone()))) {
         RecordAddress address = remaining.next();
         underWay.add(Map.entry(address, find(address)));
       } else {
         RecordAddress address = underWay.element().getKey();
-        decode(address.partition(), address.offset(), Failures.await(underWay.remove().getValue()))
+        Chunk chunk = Failures.await(underWay.remove().getValue());
+        for (Slice slice : chunk.slices()) {
+          largest = Math.max(largest, slice.sizeInBytes());
+        }
+        decode(address.partition(), address.offset(), chunk)
             .ifPresent(record -> found.put(address, convert.apply(record)));
       }
     }

@@ -20,9 +20,9 @@ public final class RecordCacheBuilder {
   @Nullable Pattern appendOnlyTopics;
   @Nullable Duration maxAge;
   @Nullable Pattern topics;
-  long decodedBytes = 32 << 20;
+  long decodedBytes = withinHeap(32 << 20);
   int decodeThreads = 1;
-  long readAheadBytes = 64 << 20;
+  long readAheadBytes = withinHeap(64 << 20);
   int maxBatchBytes = 256 << 20;
   boolean offline;
   boolean jmx = true;
@@ -80,7 +80,10 @@ public final class RecordCacheBuilder {
     return this;
   }
 
-  /** Heap for the decompressed batches that {@code get} uses again, 32 MiB by default. */
+  /**
+   * Heap for the decompressed batches that {@code get} uses again. By default 32 MiB, or an eighth
+   * of the heap if that is less.
+   */
   public RecordCacheBuilder decodedBytes(long decodedBytes) {
     Arguments.checkAtLeast("decodedBytes", decodedBytes, 0);
     this.decodedBytes = decodedBytes;
@@ -97,7 +100,10 @@ public final class RecordCacheBuilder {
     return this;
   }
 
-  /** How much all readers together may download ahead of themselves, 64 MiB by default. */
+  /**
+   * How much all readers together may download ahead of themselves. By default 64 MiB, or an eighth
+   * of the heap if that is less.
+   */
   public RecordCacheBuilder readAheadBytes(long readAheadBytes) {
     Arguments.checkAtLeast("readAheadBytes", readAheadBytes, 0);
     this.readAheadBytes = readAheadBytes;
@@ -147,6 +153,10 @@ public final class RecordCacheBuilder {
         topics == null ? topic -> true : topics.asMatchPredicate(),
         appendOnlyTopics == null ? topic -> false : appendOnlyTopics.asMatchPredicate(),
         String.join(",", client.bootstrapServers()));
+  }
+
+  private static long withinHeap(long bytes) {
+    return Math.min(bytes, Runtime.getRuntime().maxMemory() / 8);
   }
 
   private static Duration notNegative(String name, Duration value) {
