@@ -87,7 +87,10 @@ public interface RecordStorage extends AutoCloseable {
    */
   List<StoredRange> list(PartitionKey partition, long from, long to);
 
-  /** The partitions that have a state, in no order. */
+  /**
+   * The partitions that have a state, in no order. An invalidation relies on this list, so a
+   * storage that cannot tell must throw.
+   */
   List<PartitionKey> partitions();
 
   /**

@@ -10,6 +10,7 @@ import java.io.Closeable;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
+import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -31,6 +32,7 @@ public final class DiskStorage implements RecordStorage {
 
   private final Directory directory;
   private final @Nullable Closeable directoryLock;
+  private final @Nullable IOException manifestFailure;
   private final Budget budget;
   private final Faults faults;
   private final EvictionPolicy policy;
@@ -45,6 +47,7 @@ public final class DiskStorage implements RecordStorage {
   private DiskStorage(Recovery recovery, Budget budget, Faults faults, Duration interval) {
     this.directory = recovery.directory();
     this.directoryLock = recovery.lock();
+    this.manifestFailure = recovery.manifestFailure();
     this.budget = budget;
     this.faults = faults;
     this.usageFileBytes = recovery.usageFileBytes();
@@ -182,6 +185,11 @@ public final class DiskStorage implements RecordStorage {
   @Override
   public List<PartitionKey> partitions() {
     requireOpen();
+    if (manifestFailure != null) {
+      // An empty list would tell an invalidation that there is nothing to forget.
+      throw new UncheckedIOException(
+          "cannot tell what " + directory + " holds: " + manifestFailure, manifestFailure);
+    }
     return manifest.keys();
   }
 
@@ -290,7 +298,7 @@ public final class DiskStorage implements RecordStorage {
   void keepHouse() {
     synchronized (lock) {
       try {
-        Set<String> names = directory.list().keySet();
+        Set<String> names = fileNames();
         segments.retain(names);
         if (!names.contains(FileNames.MANIFEST)) {
           manifest.vanished();
@@ -301,6 +309,14 @@ public final class DiskStorage implements RecordStorage {
       segments.retryGarbage();
       manifest.acceptUpdates();
       writeAndSettleManifest();
+    }
+  }
+
+  private Set<String> fileNames() throws IOException {
+    try {
+      return directory.list().keySet();
+    } catch (NoSuchFileException directoryDeleted) {
+      return Set.of();
     }
   }
 

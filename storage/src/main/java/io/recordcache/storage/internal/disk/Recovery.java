@@ -29,6 +29,7 @@ final class Recovery {
   private ManifestFormat.@Nullable Contents manifest;
   private @Nullable ByteBuffer usage;
   private @Nullable Closeable lock;
+  private @Nullable IOException manifestFailure;
 
   private record Found(Segment segment, SegmentContents.Placed placed) {}
 
@@ -62,6 +63,11 @@ final class Recovery {
 
   @Nullable Closeable lock() {
     return lock;
+  }
+
+  /** Why it is not known which partitions the directory holds, or null if it is. */
+  @Nullable IOException manifestFailure() {
+    return manifestFailure;
   }
 
   long usageFileBytes() {
@@ -103,6 +109,7 @@ final class Recovery {
     } catch (IOException e) {
       // The data may be fine, so it is neither served nor deleted.
       becomeReadOnly("cannot read the manifest", e);
+      manifestFailure = e;
       manifest = UNKNOWN_MANIFEST;
       files = Map.of();
     }

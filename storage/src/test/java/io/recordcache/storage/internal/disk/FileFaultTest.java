@@ -200,7 +200,8 @@ class FileFaultTest {
           }
         };
     try (DiskStorage storage = directory.open(LIMIT)) {
-      assertThat(storage.partitions()).isEmpty();
+      assertThat(log.hits(storage, 0, 100)).isZero();
+      assertThatThrownBy(storage::partitions).isInstanceOf(UncheckedIOException.class);
       assertThatThrownBy(() -> storage.delete(log.key())).isInstanceOf(UncheckedIOException.class);
     }
     directory.hook = (operation, name) -> {};

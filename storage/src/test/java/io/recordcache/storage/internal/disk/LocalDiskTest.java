@@ -131,6 +131,24 @@ class LocalDiskTest {
   }
 
   @Test
+  void aDirectoryDeletedWhileOpenHoldsNoSpace() throws IOException {
+    try (DiskStorage storage = (DiskStorage) RecordStorage.onDisk(path, LIMIT)) {
+      log.begin(storage).store(storage, 0, 2000, 1000);
+      assertThat(log.hits(storage, 0, 2000)).isEqualTo(200);
+      for (String name : contents().keySet()) {
+        Files.delete(path.resolve(name));
+      }
+      Files.delete(path);
+      storage.keepHouse();
+      Files.createDirectory(path);
+
+      assertThat(log.hits(storage, 0, 2000)).isZero();
+      assertThat(openFiles()).noneMatch(name -> name.endsWith("(deleted)"));
+      assertThat(log.store(storage, 0, 100, 1000)).isTrue();
+    }
+  }
+
+  @Test
   void anInterruptedCallerFinishesAndKeepsItsFlag() {
     Thread.currentThread().interrupt();
     try {
