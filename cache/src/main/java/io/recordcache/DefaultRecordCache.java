@@ -24,7 +24,6 @@ import io.recordcache.storage.RecordStorage;
 import io.recordcache.storage.StorageStats;
 import java.time.Instant;
 import java.util.Collection;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -36,6 +35,7 @@ import java.util.function.Consumer;
 import java.util.function.Function;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.serialization.Deserializer;
 import org.jspecify.annotations.Nullable;
@@ -129,23 +129,15 @@ final class DefaultRecordCache implements RecordCache {
   @Override
   public Map<RecordAddress, CompletableFuture<Optional<ConsumerRecord<byte[], byte[]>>>>
       getAllAsync(Collection<RecordAddress> addresses) {
-    return getAllAsync(addresses, Function.identity());
+    checkOpen();
+    return lookups.getAllAsync(List.copyOf(addresses), Function.identity());
   }
 
   @Override
   public <K, V> Map<RecordAddress, CompletableFuture<Optional<ConsumerRecord<K, V>>>> getAllAsync(
       Collection<RecordAddress> addresses, Deserializer<K> keys, Deserializer<V> values) {
-    return getAllAsync(addresses, new Deserializers<>(keys, values));
-  }
-
-  private <T> Map<RecordAddress, CompletableFuture<Optional<T>>> getAllAsync(
-      Collection<RecordAddress> addresses, Function<ConsumerRecord<byte[], byte[]>, T> convert) {
     checkOpen();
-    Map<RecordAddress, CompletableFuture<Optional<T>>> futures = new LinkedHashMap<>();
-    for (RecordAddress address : List.copyOf(addresses)) {
-      futures.computeIfAbsent(address, unused -> lookups.getAsync(address, convert));
-    }
-    return futures;
+    return lookups.getAllAsync(List.copyOf(addresses), new Deserializers<>(keys, values));
   }
 
   @Override
@@ -253,7 +245,12 @@ final class DefaultRecordCache implements RecordCache {
   public void invalidate(TopicPartition partition) {
     Arguments.checkPartition(partition);
     checkOpen();
-    fetchCache.invalidate(logs.clusterId(), partition);
+    try {
+      fetchCache.invalidate(logs.clusterId(), partition);
+    } catch (KafkaException e) {
+      checkOpen(); // A storage that was closed under the call is not at fault.
+      throw e;
+    }
   }
 
   @Override

@@ -8,46 +8,38 @@ import io.recordcache.internal.read.Logs;
 import io.recordcache.internal.read.Threads;
 import io.recordcache.storage.PartitionKey;
 import java.util.ArrayDeque;
-import java.util.Comparator;
 import java.util.Deque;
 import java.util.HashMap;
-import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.BiConsumer;
+import java.util.function.BiFunction;
 import java.util.function.Function;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.Uuid;
+import org.apache.kafka.common.errors.TimeoutException;
+import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
+import org.jspecify.annotations.Nullable;
 
 /** The forms of {@code get}. Thread-safe. */
 final class Lookups {
-  /** The most downloads that {@code getAll} keeps under way. */
-  private static final int WINDOW = 2048;
-
-  /** The heap that their batches may take, which narrows the window where batches are large. */
+  /** The heap that the batches of one call's downloads may take. */
   private static final long WINDOW_BYTES = Runtime.getRuntime().maxMemory() / 8;
-
-  /** Assumed until a batch has been seen: about the most that a broker accepts by default. */
-  private static final int UNSEEN_BATCH_BYTES = 1 << 20;
-
-  private static final Comparator<RecordAddress> LOG_ORDER =
-      Comparator.<RecordAddress, String>comparing(address -> address.partition().topic())
-          .thenComparingInt(address -> address.partition().partition())
-          .thenComparingLong(RecordAddress::offset);
 
   private final Logs logs;
   private final Decoder decoder;
   private final Threads threads;
 
-  /** Each fails a future that a user holds, since close drops the work behind it. */
-  private final Set<Runnable> open = ConcurrentHashMap.newKeySet();
+  /** Futures that close must fail, since it drops the work behind them. */
+  private final Set<CompletableFuture<?>> open = ConcurrentHashMap.newKeySet();
 
   private volatile boolean closed;
 
@@ -65,55 +57,120 @@ final class Lookups {
 
   <T> CompletableFuture<Optional<T>> getAsync(
       RecordAddress address, Function<ConsumerRecord<byte[], byte[]>, T> convert) {
-    CompletableFuture<Optional<T>> result = new CompletableFuture<>();
-    Runnable abort = () -> result.completeExceptionally(Failures.closed());
-    open.add(abort);
-    CompletableFuture<?> unused =
-        CompletableFuture.completedFuture(address)
-            .thenComposeAsync(this::find, threads::read)
-            .handleAsync(
-                (chunk, failure) -> {
-                  if (failure != null) {
-                    throw new CompletionException(Failures.unwrap(failure));
-                  }
-                  return decode(address.partition(), address.offset(), chunk).map(convert);
-                },
-                threads::callback)
-            .whenComplete(
-                (record, failure) -> {
-                  open.remove(abort);
-                  if (failure == null) {
-                    result.complete(record);
-                  } else {
-                    result.completeExceptionally(Failures.unwrap(failure));
-                  }
-                });
-    if (closed) {
-      abort.run();
-    }
+    CompletableFuture<Optional<T>> result = failedByClose();
+    start(address, convert, result, (chunk, failure) -> {});
     return result;
   }
 
-  /** Looks up in log order, so that neighbours share a download and a decompression. */
+  /** Completes the result on a callback thread, having first told {@code found} there. */
+  private <T> void start(
+      RecordAddress address,
+      Function<ConsumerRecord<byte[], byte[]>, T> convert,
+      CompletableFuture<Optional<T>> result,
+      BiConsumer<@Nullable Chunk, @Nullable Throwable> found) {
+    CompletableFuture<?> unused =
+        CompletableFuture.completedFuture(address)
+            .thenComposeAsync(this::find, threads::read)
+            .whenCompleteAsync(
+                (chunk, failure) -> {
+                  try {
+                    found.accept(chunk, failure);
+                    if (failure == null) {
+                      result.complete(
+                          decode(address.partition(), address.offset(), chunk).map(convert));
+                    } else {
+                      result.completeExceptionally(Failures.unwrap(failure));
+                    }
+                  } catch (Throwable e) {
+                    result.completeExceptionally(e);
+                  }
+                },
+                threads::callback);
+  }
+
+  <T> Map<RecordAddress, CompletableFuture<Optional<T>>> getAllAsync(
+      List<RecordAddress> addresses, Function<ConsumerRecord<byte[], byte[]>, T> convert) {
+    Map<RecordAddress, CompletableFuture<Optional<T>>> results = new LinkedHashMap<>();
+    addresses.forEach(address -> results.computeIfAbsent(address, first -> failedByClose()));
+    new AsyncCall<>(results, convert).advance();
+    return results;
+  }
+
+  /** One {@code getAllAsync}. Each lookup that ends starts the next, ahead of any user code. */
+  private final class AsyncCall<T> {
+    private final LookupQueue queue;
+    private final Map<RecordAddress, CompletableFuture<Optional<T>>> notBegun;
+    private final Function<ConsumerRecord<byte[], byte[]>, T> convert;
+
+    AsyncCall(
+        Map<RecordAddress, CompletableFuture<Optional<T>>> results,
+        Function<ConsumerRecord<byte[], byte[]>, T> convert) {
+      queue = new LookupQueue(results.keySet(), WINDOW_BYTES, /* inTurns= */ true);
+      notBegun = new ConcurrentHashMap<>(results);
+      this.convert = convert;
+    }
+
+    void advance() {
+      for (RecordAddress next = queue.next(); next != null && !closed; next = queue.next()) {
+        TopicPartition partition = next.partition();
+        CompletableFuture<Optional<T>> result = take(next);
+        if (result.isDone()) { // The user cancelled it.
+          queue.end(null);
+        } else {
+          start(next, convert, result, (chunk, failure) -> found(partition, chunk, failure));
+        }
+      }
+    }
+
+    private void found(
+        TopicPartition partition, @Nullable Chunk chunk, @Nullable Throwable failure) {
+      Throwable cause = failure == null ? null : Failures.unwrap(failure);
+      // These come only after a wait, which every later window would sit through again.
+      if (cause instanceof TimeoutException) {
+        abandon(partition, cause, TimeoutException::new);
+      } else if (cause instanceof UnknownTopicOrPartitionException) {
+        abandon(partition, cause, UnknownTopicOrPartitionException::new);
+      }
+      queue.end(chunk);
+      advance();
+    }
+
+    private void abandon(
+        TopicPartition partition, Throwable cause, BiFunction<String, Throwable, Throwable> type) {
+      for (RecordAddress address : queue.abandon(partition)) {
+        CompletableFuture<?> result = take(address);
+        String message =
+            "Gave up on "
+                + partition
+                + " at offset "
+                + address.offset()
+                + ": "
+                + cause.getMessage();
+        threads.callback(() -> result.completeExceptionally(type.apply(message, cause)));
+      }
+    }
+
+    private CompletableFuture<Optional<T>> take(RecordAddress address) {
+      return Objects.requireNonNull(notBegun.remove(address));
+    }
+  }
+
   <T> Map<RecordAddress, T> getAll(
       List<RecordAddress> addresses, Function<ConsumerRecord<byte[], byte[]>, T> convert) {
     Map<RecordAddress, T> found = new HashMap<>();
     Deque<Map.Entry<RecordAddress, CompletableFuture<Chunk>>> underWay = new ArrayDeque<>();
-    Iterator<RecordAddress> remaining = addresses.stream().distinct().sorted(LOG_ORDER).iterator();
-    int largest = 0;
-    while (remaining.hasNext() || !underWay.isEmpty()) {
-      long window = Math.min(WINDOW, WINDOW_BYTES / (largest == 0 ? UNSEEN_BATCH_BYTES : largest));
-      if (remaining.hasNext()
-          && (underWay.isEmpty()
-              || (underWay.size() < window && !underWay.element().getValue().isDone()))) {
-        RecordAddress address = remaining.next();
-        underWay.add(Map.entry(address, find(address)));
+    LookupQueue queue = new LookupQueue(addresses, WINDOW_BYTES, /* inTurns= */ false);
+    while (true) {
+      RecordAddress next =
+          underWay.isEmpty() || !underWay.element().getValue().isDone() ? queue.next() : null;
+      if (next != null) {
+        underWay.add(Map.entry(next, find(next)));
+      } else if (underWay.isEmpty()) {
+        break;
       } else {
         RecordAddress address = underWay.element().getKey();
         Chunk chunk = Failures.await(underWay.remove().getValue());
-        for (Slice slice : chunk.slices()) {
-          largest = Math.max(largest, slice.sizeInBytes());
-        }
+        queue.end(chunk);
         decode(address.partition(), address.offset(), chunk)
             .ifPresent(record -> found.put(address, convert.apply(record)));
       }
@@ -138,20 +195,41 @@ final class Lookups {
     if (address.topicId().isEmpty()) {
       return chunk;
     }
-    // On a mismatch it may be the cache, not the address, that is of the old topic.
     return chunk.thenCompose(
         first ->
             isOf(address, first.key())
                 ? CompletableFuture.completedFuture(first)
-                : CompletableFuture.completedFuture(partition)
-                    .thenComposeAsync(same -> logs.bounds(same, null), threads::read)
-                    .thenComposeAsync(
-                        bounds ->
-                            isOf(address, bounds.key())
-                                ? logs.read(partition, address.offset(), 1)
-                                : CompletableFuture.completedFuture(first),
-                        threads::read)
-                    .thenApply(second -> isOf(address, second.key()) ? second : nothing(second)));
+                : findAfterMismatch(address, first));
+  }
+
+  /** It may be the cache, not the address, that is of the old topic. */
+  private CompletableFuture<Chunk> findAfterMismatch(RecordAddress address, Chunk first) {
+    CompletableFuture<Chunk> result = failedByClose();
+    CompletableFuture<?> unused =
+        CompletableFuture.completedFuture(address.partition())
+            .thenComposeAsync(partition -> logs.bounds(partition, null), threads::read)
+            .thenComposeAsync(
+                bounds ->
+                    isOf(address, bounds.key())
+                        ? logs.read(address.partition(), address.offset(), 1)
+                        : CompletableFuture.completedFuture(first),
+                threads::read)
+            .handle(
+                (second, failure) ->
+                    failure == null
+                        ? result.complete(isOf(address, second.key()) ? second : nothing(second))
+                        : result.completeExceptionally(failure));
+    return result;
+  }
+
+  private <T> CompletableFuture<T> failedByClose() {
+    CompletableFuture<T> future = new CompletableFuture<>();
+    open.add(future);
+    CompletableFuture<?> unused = future.handle((value, failure) -> open.remove(future));
+    if (closed) {
+      future.completeExceptionally(Failures.closed());
+    }
+    return future;
   }
 
   private static boolean isOf(RecordAddress address, PartitionKey key) {
@@ -176,6 +254,6 @@ final class Lookups {
 
   void close() {
     closed = true;
-    open.forEach(threads::callback);
+    open.forEach(future -> threads.callback(() -> future.completeExceptionally(Failures.closed())));
   }
 }

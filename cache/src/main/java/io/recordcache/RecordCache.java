@@ -86,7 +86,11 @@ public interface RecordCache extends AutoCloseable {
   <K, V> Map<RecordAddress, ConsumerRecord<K, V>> getAll(
       Collection<RecordAddress> addresses, Deserializer<K> keys, Deserializer<V> values);
 
-  /** A future for each address, in the order asked. See {@link #getAsync(TopicPartition, long)}. */
+  /**
+   * A future for each address, in the order asked; see {@link #getAsync(TopicPartition, long)}.
+   * Only as many are looked up at a time as the heap allows. Once one times out or finds its
+   * partition unknown, those of that partition that have not begun fail likewise.
+   */
   Map<RecordAddress, CompletableFuture<Optional<ConsumerRecord<byte[], byte[]>>>> getAllAsync(
       Collection<RecordAddress> addresses);
 

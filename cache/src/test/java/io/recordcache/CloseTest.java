@@ -12,6 +12,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
@@ -122,6 +123,21 @@ class CloseTest extends OnSharedBroker {
                     }
                   }));
     }
+  }
+
+  @Test
+  void anInvalidationWhoseStorageIsClosedUnderItSaysThatTheCacheIsClosed() {
+    TroubledStorage storage = new TroubledStorage();
+    RecordCache cache = Caches.on(relay).storage(storage.open()).build();
+    Future<?> invalidation;
+    try (TroubledStorage.Block block = storage.block("partitions")) {
+      invalidation = inBackground(Executors.callable(() -> cache.invalidate(log.partition)));
+      block.awaitReached();
+      cache.close();
+      storage.failing.add("partitions");
+    }
+
+    assertThat(failureOf(invalidation)).isInstanceOf(IllegalStateException.class);
   }
 
   @Test

@@ -3,7 +3,9 @@ package io.recordcache;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.recordcache.testkit.RecordSnapshot;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -11,6 +13,8 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.LongStream;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.errors.TimeoutException;
+import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
 import org.apache.kafka.common.serialization.Deserializer;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -138,6 +142,62 @@ class GetAsyncTest extends OnSharedBroker {
       assertHas(kept, 42);
       assertThat(downloaded()).isEqualTo(log.size(4, 5));
     }
+  }
+
+  @Test
+  void aLongListEndsWithOneTimeoutAndNotOneForEachWindow() {
+    List<RecordAddress> addresses = addresses(log.partition, LookupQueue.WINDOW + 1);
+    relay.stall();
+    try (RecordCache cache = Caches.on(relay, Map.of("default.api.timeout.ms", 200)).build()) {
+      var futures = cache.getAllAsync(addresses);
+
+      assertThat(futures.values())
+          .allSatisfy(each -> assertThat(failureOf(each)).isInstanceOf(TimeoutException.class));
+      assertThat(failureOf(futures.get(addresses.get(LookupQueue.WINDOW))))
+          .hasMessageStartingWith("Gave up on %s at offset %d", log.partition, LookupQueue.WINDOW);
+    }
+  }
+
+  @Test
+  void aLongListGoesOnPastAnUnknownPartitionAndCancelledFutures() {
+    TopicPartition unknown = new TopicPartition(log.partition.topic(), 7);
+    List<RecordAddress> addresses = new ArrayList<>(addresses(unknown, 2 * LookupQueue.WINDOW));
+    addresses.addAll(addresses(log.partition, 2 * LookupQueue.WINDOW));
+    relay.stall();
+    try (RecordCache cache = Caches.on(relay).build()) {
+      var futures = cache.getAllAsync(addresses);
+      addresses.stream()
+          .filter(address -> address.offset() % 2 == 1)
+          .forEach(address -> futures.remove(address).cancel(false));
+      relay.resume();
+
+      futures.forEach(
+          (address, future) -> {
+            if (address.partition().equals(unknown)) {
+              assertThat(failureOf(future)).isInstanceOf(UnknownTopicOrPartitionException.class);
+            } else if (address.offset() < log.end()) {
+              assertHas(future, address.offset());
+            } else {
+              assertThat(resultOf(future)).isEmpty();
+            }
+          });
+    }
+  }
+
+  @Test
+  void closeFailsLookupsThatHaveNotBegun() {
+    relay.stall();
+    RecordCache cache = Caches.on(relay).build();
+    var futures = cache.getAllAsync(addresses(log.partition, LookupQueue.WINDOW + 1));
+
+    cache.close();
+
+    assertThat(futures.values())
+        .allSatisfy(each -> assertThat(failureOf(each)).isInstanceOf(IllegalStateException.class));
+  }
+
+  private static List<RecordAddress> addresses(TopicPartition partition, int count) {
+    return LongStream.range(0, count).mapToObj(n -> new RecordAddress(partition, n)).toList();
   }
 
   private void assertHas(

@@ -15,6 +15,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.Future;
 import java.util.stream.IntStream;
 import org.apache.kafka.clients.admin.NewTopic;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
@@ -62,6 +63,33 @@ abstract class RoutingCases {
         assertThat(relay.to(leader.id()).traffic().recordBytes())
             .isEqualTo(leader.logBytes(partition).length);
       }
+    }
+  }
+
+  @Test
+  void followingABusyAndAnIdleBrokerLeavesOneFetchWaitingAndMissesNoRecord() {
+    List<TopicPartition> partitions = spreadPartitions(3);
+    TopicPartition busy = partitions.get(0);
+    TopicPartition idle = partitions.get(1);
+    int idleBroker = kafka.leaders().of(idle).id();
+    Duration forever = Duration.ofHours(1);
+    FetchQuery both = FetchQuery.builder().add(busy, 0).add(idle, 1).maxWait(forever).build();
+
+    try (RecordCache cache = Caches.on(relay).maxStaleness(forever).build()) {
+      cache.fetch(both);
+      long fetches = relay.to(idleBroker).traffic().fetches();
+      for (int call = 0; call < 100; call++) {
+        assertThat(cache.fetch(both).partition(busy).nextOffset()).isEqualTo(1);
+      }
+      FetchQuery.Builder alone = FetchQuery.builder().add(idle, 1);
+      FetchResult waited = cache.fetch(alone.maxWait(Duration.ofMillis(50)).build());
+      assertThat(waited.partition(idle).nextOffset()).isEqualTo(1);
+      assertThat(relay.to(idleBroker).traffic().fetches() - fetches).isLessThan(10);
+
+      Future<FetchResult> waiting =
+          OnSharedBroker.inBackground(() -> cache.fetch(alone.maxWait(forever).build()));
+      kafka.records().writeSingly(idle, "value", 1);
+      assertThat(OnSharedBroker.resultOf(waiting).partition(idle).nextOffset()).isEqualTo(2);
     }
   }
 

@@ -88,6 +88,10 @@ class SmallHeapTest extends OnSharedBroker {
                 .toList();
         assertThat(cache.getAll(onePerBatch, (topic, key) -> 0, (topic, value) -> value.length))
             .hasSameSizeAs(onePerBatch);
+        cache.invalidate(longLog);
+        assertThat(cache.getAllAsync(onePerBatch, (t, key) -> 0, (t, value) -> value.length))
+            .hasSameSizeAs(onePerBatch)
+            .allSatisfy((address, found) -> assertThat(found.join()).isPresent());
       }
     }
 

@@ -29,6 +29,7 @@ public final class LiveLogs implements Logs {
   private final CachingTransport transport;
   private final Routes routes;
   private final Calls calls;
+  private final ParkedFetches parked = new ParkedFetches();
   private final boolean readCommitted;
   private final AtomicBoolean renewing = new AtomicBoolean();
   private volatile boolean closed;
@@ -168,6 +169,7 @@ public final class LiveLogs implements Logs {
             readCommitted,
             transport,
             routes,
+            parked,
             cache.environment(),
             route -> bounds(route, null));
     return call(() -> "fetching " + query.offsets(), query.maxWait().toMillis(), attempts::attempt);

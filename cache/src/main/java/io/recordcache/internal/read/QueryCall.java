@@ -15,6 +15,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
+import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 import org.apache.kafka.common.KafkaException;
@@ -24,6 +25,7 @@ import org.apache.kafka.common.errors.AuthenticationException;
 import org.apache.kafka.common.errors.LeaderNotAvailableException;
 import org.apache.kafka.common.errors.OffsetNotAvailableException;
 import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
+import org.jspecify.annotations.Nullable;
 
 /** The attempts at one {@link FetchQuery}, which may span brokers. */
 final class QueryCall {
@@ -34,6 +36,7 @@ final class QueryCall {
   private final boolean readCommitted;
   private final CachingTransport transport;
   private final Routes routes;
+  private final ParkedFetches parked;
   private final Environment environment;
   private final Function<Route, CompletableFuture<Bounds>> bounds;
   private final long waitEndNanos;
@@ -43,6 +46,9 @@ final class QueryCall {
   /** Set once a follower has been found to lag, so that the call does not wait for it. */
   private volatile boolean leadersOnly;
 
+  /** Whether the last attempt passed a broker over, which must then be asked before giving up. */
+  private volatile boolean passedOver;
+
   /** What the last attempt asked of followers. */
   private volatile List<Fetch.Part> ofFollowers = List.of();
 
@@ -51,12 +57,14 @@ final class QueryCall {
       boolean readCommitted,
       CachingTransport transport,
       Routes routes,
+      ParkedFetches parked,
       Environment environment,
       Function<Route, CompletableFuture<Bounds>> bounds) {
     this.query = query;
     this.readCommitted = readCommitted;
     this.transport = transport;
     this.routes = routes;
+    this.parked = parked;
     this.environment = environment;
     this.bounds = bounds;
     waitEndNanos = environment.nanoTime() + query.maxWait().toNanos();
@@ -97,26 +105,52 @@ final class QueryCall {
     boolean allRouted =
         found.values().stream().noneMatch(CompletableFuture::isCompletedExceptionally);
     int waitMs = allRouted ? waitLeftMs() : 0;
-    Map<List<Fetch.Part>, CompletableFuture<List<Reply>>> sent = new LinkedHashMap<>();
+    Map<Fetch, CompletableFuture<List<Reply>>> sent = new LinkedHashMap<>();
+    Map<Fetch, CompletableFuture<?>> twins = new LinkedHashMap<>();
     byBroker.forEach(
-        (broker, parts) ->
-            sent.put(
-                parts,
-                transport.fetch(
-                    new Fetch(
-                        broker,
-                        parts,
-                        readCommitted,
-                        waitMs,
-                        query.minBytes(),
-                        query.maxBytes(),
-                        !leadersOnly))));
-    return enough(sent.values(), waitMs)
+        (broker, parts) -> {
+          Fetch fetch =
+              new Fetch(
+                  broker,
+                  parts,
+                  readCommitted,
+                  waitMs,
+                  query.minBytes(),
+                  query.maxBytes(),
+                  !leadersOnly);
+          CompletableFuture<?> twin = parked.endOfTwin(fetch);
+          if (twin == null) {
+            sent.put(fetch, transport.fetch(fetch));
+          } else {
+            twins.put(fetch, twin);
+          }
+        });
+    passedOver = !twins.isEmpty();
+    return (passedOver
+            ? firstOf(sent.values(), twins.values(), waitMs)
+            : enough(sent.values(), waitMs))
         .thenCompose(
             done -> {
-              sent.forEach((parts, replies) -> answerAll(parts, replies, answers));
+              sent.forEach(parked::leave);
+              sent.forEach((fetch, replies) -> answerAll(fetch.parts(), replies, answers));
+              twins.keySet().forEach(fetch -> answerAll(fetch.parts(), null, answers));
               return settled(answers.values()).thenApply(all -> collect(answers));
             });
+  }
+
+  /** An earlier call's fetch only says when to ask again, and may outlast this call's wait. */
+  private CompletableFuture<?> firstOf(
+      Collection<CompletableFuture<List<Reply>>> sent,
+      Collection<CompletableFuture<?>> twins,
+      int waitMs) {
+    CompletableFuture<?> waited = new CompletableFuture<>();
+    Future<?> timer =
+        environment.schedule(TimeUnit.MILLISECONDS.toNanos(waitMs), () -> waited.complete(null));
+    List<CompletableFuture<?>> events = new ArrayList<>(twins);
+    events.addAll(sent);
+    events.add(waited);
+    return CompletableFuture.anyOf(events.toArray(CompletableFuture<?>[]::new))
+        .handle((first, failure) -> timer.cancel(false));
   }
 
   /**
@@ -142,14 +176,14 @@ final class QueryCall {
 
   private void answerAll(
       List<Fetch.Part> parts,
-      CompletableFuture<List<Reply>> replies,
+      @Nullable CompletableFuture<List<Reply>> replies,
       Map<TopicPartition, CompletableFuture<QueryAnswer>> answers) {
     for (int i = 0; i < parts.size(); i++) {
       int index = i;
       Fetch.Part part = parts.get(i);
       Route route = part.route();
       CompletableFuture<Reply> reply =
-          replies.isDone()
+          replies != null && replies.isDone()
               ? replies.thenApply(all -> all.get(index))
               : CompletableFuture.completedFuture(
                   Reply.empty(
@@ -239,7 +273,7 @@ final class QueryCall {
       }
       return CompletableFuture.completedFuture(answers);
     }
-    boolean again = waitLeftMs() > 0 || (redirected && ++attempts < PATIENT_ATTEMPTS);
+    boolean again = waitLeftMs() > 0 || passedOver || (redirected && ++attempts < PATIENT_ATTEMPTS);
     redirected = false;
     return again
         ? CompletableFuture.completedFuture(answers)
