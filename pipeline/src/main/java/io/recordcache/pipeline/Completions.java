@@ -1,5 +1,6 @@
 package io.recordcache.pipeline;
 
+import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.ExecutorService;
@@ -7,6 +8,7 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -16,7 +18,17 @@ import org.jspecify.annotations.Nullable;
 final class Completions implements AutoCloseable {
   private static final long STALL_NANOS = TimeUnit.MILLISECONDS.toNanos(50);
 
+  // Completing is quicker than confirming, so the thread would run dry and be woken several times
+  // in each batch. With this much in flight, a pause costs less than that and adds little latency.
+  private static final long GATHER_ABOVE_BYTES = 1 << 20;
+  private static final long GATHER_NANOS = TimeUnit.MILLISECONDS.toNanos(1);
+
+  private final WriteOutcomes outcomes = new WriteOutcomes(this::wake);
+  private final WriteBuffer buffer;
+
+  /** Released from the buffer, and next to be completed. Refilled under this object's monitor. */
   private final Queue<PendingWrite> queue = new ConcurrentLinkedQueue<>();
+
   private final ExecutorService threads =
       Executors.newCachedThreadPool(Threads.named("completion", true));
 
@@ -27,12 +39,21 @@ final class Completions implements AutoCloseable {
   private @Nullable PendingWrite watchedHead;
   private long watchedSince = System.nanoTime();
 
-  void add(PendingWrite write) {
-    queue.add(write);
+  Completions(long maxBufferedBytes, long maxRecordBytes) {
+    this.buffer = new WriteBuffer(maxBufferedBytes, maxRecordBytes, outcomes);
   }
 
-  /** To be called after {@link #add}. */
-  void wake() {
+  /** Where writes are settled, to be completed here. */
+  WriteOutcomes outcomes() {
+    return outcomes;
+  }
+
+  /** Where writes are admitted, to be released here. */
+  WriteBuffer buffer() {
+    return buffer;
+  }
+
+  private void wake() {
     if (drainer.get() == null) {
       replace(null);
     }
@@ -55,17 +76,38 @@ final class Completions implements AutoCloseable {
       PendingWrite write = queue.poll();
       if (write != null) {
         write.announce();
-      } else if (!drainer.compareAndSet(token, null)
-          || queue.isEmpty()
-          || !drainer.compareAndSet(null, token)) {
+      } else if (!refill()
+          && (!drainer.compareAndSet(token, null)
+              || !hasWaiting()
+              || !drainer.compareAndSet(null, token))) {
         return;
       }
     }
   }
 
+  /** Takes all settled writes at once, so the callers' lock is not taken for each. */
+  private boolean refill() {
+    if (buffer.bytes() > GATHER_ABOVE_BYTES) {
+      LockSupport.parkNanos(GATHER_NANOS);
+    }
+    synchronized (this) {
+      if (!queue.isEmpty()) {
+        return true; // A thread that was replaced has just done it.
+      }
+      List<PendingWrite> settled = outcomes.take();
+      buffer.release(settled);
+      return queue.addAll(settled);
+    }
+  }
+
+  private synchronized @Nullable PendingWrite head() {
+    PendingWrite head = queue.peek();
+    return head != null ? head : outcomes.peek();
+  }
+
   /** Replaces a blocked thread, and returns whether every future has been completed. */
   boolean watch() {
-    PendingWrite head = queue.peek();
+    PendingWrite head = head();
     long now = System.nanoTime();
     if (head != watchedHead) {
       watchedHead = head;
@@ -80,7 +122,7 @@ final class Completions implements AutoCloseable {
   }
 
   boolean hasWaiting() {
-    return !queue.isEmpty();
+    return head() != null;
   }
 
   @Override

@@ -34,7 +34,7 @@ final class PendingWrite extends CompletableFuture<RecordAddress> implements Cal
   /** What it takes of the buffer: no less than it takes of a request. */
   final long weight;
 
-  private final WriteBuffer buffer;
+  private final WriteOutcomes outcomes;
 
   /** Null once the producer has it, or it has an outcome. */
   @Nullable ProducerRecord<byte[], byte[]> record;
@@ -49,17 +49,19 @@ final class PendingWrite extends CompletableFuture<RecordAddress> implements Cal
   private @Nullable Thread sender;
   private @Nullable Exception refusal;
 
-  // Guarded by the buffer's lock.
-  long admittedAt;
+  // Guarded by the lock of the outcomes.
   boolean settled;
   long offset;
   @Nullable WriteException failure;
+
+  // Guarded by the buffer's lock.
+  long admittedAt;
   @Nullable PendingWrite older;
   @Nullable PendingWrite newer;
 
   PendingWrite(
-      WriteBuffer buffer, TopicPartition partition, ProducerRecord<byte[], byte[]> record) {
-    this.buffer = buffer;
+      WriteOutcomes outcomes, TopicPartition partition, ProducerRecord<byte[], byte[]> record) {
+    this.outcomes = outcomes;
     this.partition = partition;
     this.record = record;
     long bytes = length(record.key()) + length(record.value());
@@ -93,7 +95,7 @@ final class PendingWrite extends CompletableFuture<RecordAddress> implements Cal
       return false;
     } catch (RuntimeException e) {
       // It may throw after it has queued the record, and then calls back as well.
-      buffer.fail(this, WriteException.of(partition, e, false));
+      outcomes.fail(this, WriteException.of(partition, e, false));
       return true;
     } finally {
       sender = null;
@@ -104,7 +106,7 @@ final class PendingWrite extends CompletableFuture<RecordAddress> implements Cal
     }
     record = null;
     if (refused != null) {
-      buffer.fail(this, WriteException.of(partition, refused, true));
+      outcomes.fail(this, WriteException.of(partition, refused, true));
     }
     return true;
   }
@@ -112,11 +114,11 @@ final class PendingWrite extends CompletableFuture<RecordAddress> implements Cal
   @Override
   public void onCompletion(RecordMetadata metadata, @Nullable Exception exception) {
     if (exception == null) {
-      buffer.confirm(this, metadata.offset());
+      outcomes.confirm(this, metadata.offset());
     } else if (sender == Thread.currentThread()) {
       refusal = exception;
     } else {
-      buffer.fail(this, WriteException.of(partition, exception, false));
+      outcomes.fail(this, WriteException.of(partition, exception, false));
     }
   }
 

@@ -32,7 +32,9 @@ final class RecordDecoder<K, V> {
       origin = DeserializationExceptionOrigin.VALUE;
       V value = raw.value() == null ? null : values.deserialize(raw.topic(), headers, raw.value());
       return new SourceRecord<>(raw, key, value, headers, tenure);
-    } catch (RuntimeException e) {
+    } catch (Throwable e) {
+      // Errors and undeclared exceptions too: the consumer has moved past the whole poll, so
+      // whatever escaped from here would make the next poll skip it.
       throw new RecordDeserializationException(
           origin,
           tenure.partition(),

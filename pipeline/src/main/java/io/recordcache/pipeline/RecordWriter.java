@@ -39,10 +39,14 @@ public final class RecordWriter implements AutoCloseable {
   private final Producer<byte[], byte[]> producer;
   private final Admin admin;
   private final long timeoutNanos;
-  private final Completions completions = new Completions();
+  private final Completions completions;
+  private final WriteOutcomes outcomes;
   private final WriteBuffer buffer;
   private final WriteRoutes routes;
   private final Thread thread;
+
+  /** Saves making and hashing one for each record. Any thread's value will do: it is checked. */
+  private TopicPartition lastPartition;
 
   RecordWriter(
       String topic,
@@ -55,8 +59,11 @@ public final class RecordWriter implements AutoCloseable {
     this.producer = producer;
     this.admin = admin;
     this.timeoutNanos = TimeUnit.MILLISECONDS.toNanos(timeoutMs);
-    this.buffer = new WriteBuffer(maxBufferedBytes, maxRecordBytes, completions);
-    this.routes = new WriteRoutes(producer, admin, buffer, timeoutMs);
+    this.completions = new Completions(maxBufferedBytes, maxRecordBytes);
+    this.outcomes = completions.outcomes();
+    this.buffer = completions.buffer();
+    this.routes = new WriteRoutes(producer, admin, outcomes, timeoutMs);
+    this.lastPartition = new TopicPartition(topic, 0);
     this.thread = Threads.named("writer", true).newThread(this::run);
   }
 
@@ -129,7 +136,12 @@ public final class RecordWriter implements AutoCloseable {
     if (partition == null) {
       throw new IllegalArgumentException("a record for " + record.topic() + " names no partition");
     }
-    return new PendingWrite(buffer, new TopicPartition(record.topic(), partition), record);
+    TopicPartition target = lastPartition;
+    if (target.partition() != partition || !target.topic().equals(record.topic())) {
+      target = new TopicPartition(record.topic(), partition);
+      lastPartition = target;
+    }
+    return new PendingWrite(outcomes, target, record);
   }
 
   private void send(PendingWrite write) {
@@ -149,7 +161,7 @@ public final class RecordWriter implements AutoCloseable {
         sentBytes += total.doubleValue();
       }
     }
-    return buffer.stats((long) sentBytes);
+    return outcomes.stats((long) sentBytes, buffer.bytes());
   }
 
   private void run() {

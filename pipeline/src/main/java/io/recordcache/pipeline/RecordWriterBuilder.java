@@ -49,7 +49,7 @@ public final class RecordWriterBuilder {
   }
 
   /**
-   * How much may be admitted and not yet confirmed; by default 64 MiB. A record weighs its key,
+   * How much may be admitted and not yet completed; by default 64 MiB. A record weighs its key,
    * value and headers, plus 128 bytes and 10 for each header.
    */
   public RecordWriterBuilder maxBufferedBytes(long maxBufferedBytes) {
@@ -100,7 +100,10 @@ public final class RecordWriterBuilder {
     try {
       topicsToCreate.forEach(newTopic -> create(admin, newTopic));
       Producer<byte[], byte[]> producer =
-          new KafkaProducer<>(settings, new ByteArraySerializer(), new ByteArraySerializer());
+          Settings.client(
+              () ->
+                  new KafkaProducer<>(
+                      settings, new ByteArraySerializer(), new ByteArraySerializer()));
       return new RecordWriter(topic, producer, admin, maxBufferedBytes, maxRecordBytes, timeoutMs)
           .start();
     } catch (RuntimeException e) {

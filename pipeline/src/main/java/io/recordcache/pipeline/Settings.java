@@ -3,9 +3,14 @@ package io.recordcache.pipeline;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Properties;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.consumer.ConsumerConfig;
+import org.apache.kafka.common.KafkaException;
+import org.apache.kafka.common.config.ConfigException;
 
 /** Reads and checks what the builders are given, so that one mistake always gets one message. */
 final class Settings {
@@ -40,7 +45,24 @@ final class Settings {
     Map<String, Object> copy = new HashMap<>(config);
     // Each call has its own timeout, and an admin client refuses values that a consumer takes.
     copy.remove(ConsumerConfig.DEFAULT_API_TIMEOUT_MS_CONFIG);
-    return Admin.create(copy);
+    return client(() -> Admin.create(copy));
+  }
+
+  /**
+   * Constructs a Kafka client. The complaint about a malformed JAAS entry is replaced, cause and
+   * all, because it quotes the offending word and that is often the password.
+   */
+  static <T> T client(Supplier<T> constructor) {
+    try {
+      return constructor.get();
+    } catch (KafkaException e) {
+      if (Stream.<Throwable>iterate(e, Objects::nonNull, Throwable::getCause)
+          .anyMatch(cause -> String.valueOf(cause.getMessage()).endsWith("' in JAAS config"))) {
+        throw new ConfigException(
+            "sasl.jaas.config must have the form: <login module> required name=\"value\" ...;");
+      }
+      throw e.getCause() instanceof ConfigException invalid ? invalid : e;
+    }
   }
 
   static void checkAtLeast(String name, long value, long minimum) {

@@ -109,7 +109,10 @@ public final class SourceBuilder<K, V> {
           new StartPolicy(StartPolicy.parseReset(reset), ignoreGroupOffsets, earliestIfUnfit);
       Map<String, Object> settings = consumerSettings();
       KafkaConsumer<byte[], byte[]> consumer =
-          new KafkaConsumer<>(settings, new ByteArrayDeserializer(), new ByteArrayDeserializer());
+          Settings.client(
+              () ->
+                  new KafkaConsumer<>(
+                      settings, new ByteArrayDeserializer(), new ByteArrayDeserializer()));
       opened.push(consumer);
       if (cache != null) {
         cache.attach(consumer);

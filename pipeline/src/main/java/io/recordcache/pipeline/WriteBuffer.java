@@ -1,39 +1,29 @@
 package io.recordcache.pipeline;
 
 import io.recordcache.pipeline.WriteException.Reason;
-import java.util.EnumMap;
-import java.util.Map;
-import java.util.concurrent.Future;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.concurrent.TimeUnit;
-import org.apache.kafka.clients.producer.RecordMetadata;
 import org.apache.kafka.common.TopicPartition;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The writes that have no outcome yet, oldest first, and their weight. An outcome may come from the
- * producer's callback, from an exception of {@code send} and from the timeout, in any combination:
- * the first one settles the write and releases its bytes. Thread-safe.
+ * The admitted writes, oldest first, and their weight. A write stays until its future is about to
+ * be completed, so slow callbacks fill the buffer and not the heap. Thread-safe.
  */
 final class WriteBuffer {
   private final long maxBytes;
   private final long maxRecordBytes;
-  private final Completions completions;
-  private final Map<Reason, Long> failures = new EnumMap<>(Reason.class);
+  private final WriteOutcomes outcomes;
   private @Nullable PendingWrite oldest;
   private @Nullable PendingWrite newest;
   private long bytes;
   private boolean closed;
-  private long records;
-  private long batches;
-  private long payloadBytes;
-  private @Nullable Future<RecordMetadata> lastConfirmed;
-  private @Nullable TopicPartition lastPartition;
-  private long lastOffset;
 
-  WriteBuffer(long maxBytes, long maxRecordBytes, Completions completions) {
+  WriteBuffer(long maxBytes, long maxRecordBytes, WriteOutcomes outcomes) {
     this.maxBytes = maxBytes;
     this.maxRecordBytes = maxRecordBytes;
-    this.completions = completions;
+    this.outcomes = outcomes;
   }
 
   /** Admits all of a call's writes, or fails all of them and returns false. */
@@ -58,8 +48,8 @@ final class WriteBuffer {
         }
         return true;
       }
-      failures.merge(reason, (long) writes.length, Long::sum);
     }
+    outcomes.refused(reason, writes.length);
     String why =
         largest > maxRecordBytes
             ? "a record of " + largest + " bytes is larger than max.request.size, " + maxRecordBytes
@@ -89,58 +79,15 @@ final class WriteBuffer {
     newest = write;
   }
 
-  void confirm(PendingWrite write, long offset) {
-    if (offset < 0) {
-      // The producer's answer to a retry of a batch that the broker has, but no longer remembers.
-      fail(
-          write,
-          new WriteException(
-              Reason.REJECTED,
-              false,
-              "the broker of " + write.partition + " gave no offset",
-              null));
-      return;
+  /** Frees the bytes of settled writes. Each must be given once. */
+  synchronized void release(List<PendingWrite> writes) {
+    for (PendingWrite write : writes) {
+      unlink(write);
+      bytes -= write.weight;
     }
-    synchronized (this) {
-      if (write.settled) {
-        return;
-      }
-      write.offset = offset;
-      records++;
-      payloadBytes += write.payloadBytes;
-      countBatch(write);
-      settle(write);
-    }
-    completions.wake();
   }
 
-  /**
-   * The producer counts no batches. But it runs all the callbacks of a batch before it completes
-   * the batch's futures, so a record begins a new batch if the previous record's future is done.
-   */
-  private void countBatch(PendingWrite write) {
-    boolean follows = write.offset == lastOffset + 1 && write.partition.equals(lastPartition);
-    if (!follows || lastConfirmed == null || lastConfirmed.isDone()) {
-      batches++;
-    }
-    lastConfirmed = write.sent;
-    lastPartition = write.partition;
-    lastOffset = write.offset;
-  }
-
-  void fail(PendingWrite write, WriteException failure) {
-    synchronized (this) {
-      if (write.settled) {
-        return;
-      }
-      write.failure = failure;
-      failures.merge(failure.reason(), 1L, Long::sum);
-      settle(write);
-    }
-    completions.wake();
-  }
-
-  private void settle(PendingWrite write) {
+  private void unlink(PendingWrite write) {
     if (write.older == null) {
       oldest = write.newer;
     } else {
@@ -153,12 +100,6 @@ final class WriteBuffer {
     }
     write.older = null;
     write.newer = null;
-    write.record = null;
-    write.sent = null;
-    write.settled = true;
-    bytes -= write.weight;
-    // Under the lock, so that a write is always either here or there when the writer closes.
-    completions.add(write);
   }
 
   /**
@@ -166,12 +107,9 @@ final class WriteBuffer {
    * starts only when it takes the record, and is not checked while it waits for a producer id.
    */
   void expire(long timeoutNanos) {
-    long now = System.nanoTime();
     WriteException failure = null;
     TopicPartition failed = null;
-    for (PendingWrite write = oldest();
-        write != null && now - write.admittedAt >= timeoutNanos;
-        write = oldest()) {
+    for (PendingWrite write : admittedBy(System.nanoTime() - timeoutNanos)) {
       // Shared, because a stack trace for each of a full buffer's records would take seconds.
       if (failure == null
           || !write.partition.equals(failed)
@@ -188,12 +126,18 @@ final class WriteBuffer {
                     + " ms",
                 null);
       }
-      fail(write, failure);
+      outcomes.fail(write, failure);
     }
   }
 
-  private synchronized @Nullable PendingWrite oldest() {
-    return oldest;
+  private synchronized List<PendingWrite> admittedBy(long time) {
+    List<PendingWrite> writes = new ArrayList<>();
+    for (PendingWrite write = oldest;
+        write != null && time - write.admittedAt >= 0;
+        write = write.newer) {
+      writes.add(write);
+    }
+    return writes;
   }
 
   synchronized void close() {
@@ -208,7 +152,7 @@ final class WriteBuffer {
     return oldest == null;
   }
 
-  synchronized WriterStats stats(long compressedBytes) {
-    return new WriterStats(records, batches, payloadBytes, compressedBytes, bytes, failures);
+  synchronized long bytes() {
+    return bytes;
   }
 }

@@ -33,7 +33,7 @@ final class WriteRoutes {
 
   private final Producer<byte[], byte[]> producer;
   private final Admin admin;
-  private final WriteBuffer buffer;
+  private final WriteOutcomes outcomes;
   private final int timeoutMs;
 
   /** How long a partition gets to appear, since news of a new one takes a moment to spread. */
@@ -58,10 +58,11 @@ final class WriteRoutes {
 
   private record Lookup(KafkaFuture<TopicDescription> answer, long askedAt) {}
 
-  WriteRoutes(Producer<byte[], byte[]> producer, Admin admin, WriteBuffer buffer, int timeoutMs) {
+  WriteRoutes(
+      Producer<byte[], byte[]> producer, Admin admin, WriteOutcomes outcomes, int timeoutMs) {
     this.producer = producer;
     this.admin = admin;
-    this.buffer = buffer;
+    this.outcomes = outcomes;
     this.timeoutMs = timeoutMs;
     this.graceNanos = TimeUnit.MILLISECONDS.toNanos(Math.min(1_000, timeoutMs / 4));
   }
@@ -136,12 +137,12 @@ final class WriteRoutes {
     } catch (KafkaException e) {
       // An answer from before the write may be out of date.
       if (lookup.askedAt() - write.admittedAt >= 0) {
-        buffer.fail(write, WriteException.of(partition, e, true));
+        outcomes.fail(write, WriteException.of(partition, e, true));
         return;
       }
     }
     if (missing != null && lookup.askedAt() - write.admittedAt >= graceNanos) {
-      buffer.fail(
+      outcomes.fail(
           write,
           new WriteException(
               Reason.UNKNOWN_PARTITION,

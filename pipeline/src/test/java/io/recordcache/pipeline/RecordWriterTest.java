@@ -12,6 +12,7 @@ import io.recordcache.testkit.Records;
 import io.recordcache.testkit.Topics;
 import java.nio.ByteBuffer;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
@@ -224,6 +225,42 @@ class RecordWriterTest {
           .succeedsWithin(Duration.ofSeconds(90))
           .isEqualTo(new RecordAddress(partition, 1));
     }
+  }
+
+  @Test
+  void slowCallbacksFillTheBufferInsteadOfPilingUpBehindIt() {
+    TopicPartition partition = cluster.topics().createPartition();
+    int room = 200;
+    Thread caller = Thread.currentThread();
+    CompletableFuture<Void> gate = new CompletableFuture<>();
+    List<CompletableFuture<RecordAddress>> writes = new ArrayList<>();
+    RecordWriter writer =
+        writer(partition.topic(), Map.of("linger.ms", 100))
+            .maxBufferedBytes((long) room * PendingWrite.OVERHEAD_BYTES)
+            .build();
+    try (writer) {
+      try {
+        for (int call = 0; call < 4; call++) {
+          for (CompletableFuture<RecordAddress> write :
+              writer.writeAll(Collections.nCopies(room, Records.of(partition, null, null)))) {
+            writes.add(write);
+            var unused =
+                write.thenApply(at -> Thread.currentThread() == caller ? null : gate.join());
+          }
+          Group.await().until(() -> outcomes(writer.stats()) == writes.size());
+          assertThat(writes.stream().filter(write -> !write.isDone()).count())
+              .isLessThanOrEqualTo(2L * room);
+        }
+      } finally {
+        gate.complete(null);
+      }
+    }
+    assertThat(writes).allMatch(CompletableFuture::isDone);
+    assertThat(writer.stats().bufferedBytes()).isZero();
+  }
+
+  private static long outcomes(WriterStats stats) {
+    return stats.records() + stats.failures(Reason.BUFFER_FULL);
   }
 
   @Test

@@ -15,12 +15,15 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.NoOffsetForPartitionException;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.errors.RecordDeserializationException;
 import org.apache.kafka.common.errors.WakeupException;
+import org.apache.kafka.common.serialization.Deserializer;
+import org.apache.kafka.common.serialization.StringDeserializer;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -194,6 +197,27 @@ class SourceStartTest {
       assertThat(read(source, 1))
           .singleElement()
           .matches(record -> record.offset() == 3 && record.value() == null);
+    }
+  }
+
+  @Test
+  void anErrorInADeserializerSkipsNoRecordOfItsPoll() {
+    Group group = new Group(Protocol.CLASSIC, 1).write(3);
+    AtomicInteger calls = new AtomicInteger();
+    Deserializer<String> overflowsOnce =
+        (topic, bytes) -> {
+          if (calls.getAndIncrement() == 0) {
+            throw new StackOverflowError();
+          }
+          return "";
+        };
+    try (Source<String, String> source =
+        Source.builder(group.config, new StringDeserializer(), overflowsOnce)
+            .topics(group.topic)
+            .build()) {
+      assertThat(Group.failureOf(source, RecordDeserializationException.class))
+          .hasCauseInstanceOf(StackOverflowError.class);
+      assertThat(read(source, 3)).extracting(ConsumerRecord::offset).containsExactly(0L, 1L, 2L);
     }
   }
 
