@@ -29,6 +29,9 @@ final class Connection implements Brokers {
   final int principal;
   final boolean readCommitted;
 
+  /** If set, the next fetch throws it. */
+  RuntimeException nextFault;
+
   private final World world;
   private final Plan plan;
   private final Timeline timeline;
@@ -48,6 +51,11 @@ final class Connection implements Brokers {
 
   @Override
   public CompletableFuture<List<Reply>> fetch(Fetch fetch) {
+    RuntimeException fault = nextFault;
+    nextFault = null;
+    if (fault != null) {
+      throw fault;
+    }
     long sent = timeline.tick();
     timeline.note(() -> name + " sends " + fetch.parts() + " to broker " + fetch.broker());
     CompletableFuture<List<Reply>> result = new CompletableFuture<>();

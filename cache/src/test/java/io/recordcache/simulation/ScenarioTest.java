@@ -26,8 +26,8 @@ class ScenarioTest {
   private final Workers workers = new Workers(world.plan, world.timeline);
   private final FetchCache cache =
       new FetchCache(world.storage, world.plan.fetchSettings(), workers);
-  private final CachingTransport transport =
-      new CachingTransport(cache, new Connection(world, workers, "test"));
+  private final Connection connection = new Connection(world, workers, "test");
+  private final CachingTransport transport = new CachingTransport(cache, connection);
 
   @Test
   void aVerdictDiesWithItsMarkerAboveTheLastStableOffset() {
@@ -106,6 +106,50 @@ class ScenarioTest {
     int follower = (route().leader() + 1) % Cluster.BROKERS;
     assertThat(read(follower, 1, 1, true)).containsExactly(2L);
     assertThat(read(0, 1, true)).isEmpty();
+  }
+
+  @Test
+  void aFollowerThatHasYetToTruncateLeavesNoVerdict() {
+    int follower = cutOffAllButOneFollower();
+    assertThat(read(follower, 0, 1, true)).as("as the follower has it").containsExactly(1L);
+
+    assertThat(read(0, 1, true)).containsExactly(NONE);
+  }
+
+  @Test
+  void aFollowerThatHasYetToTruncateLeavesNoBatch() {
+    int follower = cutOffAllButOneFollower();
+    assertThat(read(follower, 0, ALL, false)).containsExactly(1L, NONE, 3L);
+
+    assertThat(read(2, ALL, false)).containsExactly(5L);
+    assertThat(read(0, ALL, true)).containsExactly(NONE, NONE, 5L);
+  }
+
+  /** Returns a follower that knows the new epoch, and still has a commit and a record it lost. */
+  private int cutOffAllButOneFollower() {
+    Log old =
+        replicated(
+            new Log()
+                .append(1, 0, List.of("a=1"))
+                .endTransaction(2, 0, true)
+                .append(3, -1, List.of("b=1")));
+    world.cluster.set(0, old);
+    world.cluster.elect(0, old.elected(1, 1, 1));
+    world.cluster.set(
+        0, replicated(log().endTransaction(4, 0, false).append(5, -1, List.of("c=1"))));
+    world.cluster.current(0).followed = old.elected(1, old.end(), old.end());
+    return (route().leader() + 1) % Cluster.BROKERS;
+  }
+
+  @Test
+  void aDownloadWhoseTransportThrowsHoldsUpNoLaterOne() {
+    world.cluster.set(0, replicated(new Log().append(1, -1, List.of("a=1"))));
+    connection.nextFault = new IllegalStateException("The request cannot be built");
+    Fetch.Part part = new Fetch.Part(route(), 0, ALL);
+    assertThat(transport.fetch(new Fetch(route().leader(), List.of(part), true, 0, 0, ALL)))
+        .isCompletedExceptionally();
+
+    assertThat(read(0, ALL, true)).containsExactly(1L);
   }
 
   @Test

@@ -37,8 +37,9 @@ final class Downloader {
   CompletableFuture<List<Reply>> send(Fetch fetch, List<Download> downloads, int maxWaitMs) {
     List<Fetch.Part> parts = new ArrayList<>(downloads.size());
     downloads.forEach(download -> parts.add(download.part));
-    return upstream
-        .fetch(fetch.with(parts, maxWaitMs))
+    // Composed, so that the downloads end even if the transport throws.
+    return CompletableFuture.completedFuture(fetch.with(parts, maxWaitMs))
+        .thenCompose(upstream::fetch)
         .thenApply(replies -> land(fetch.broker(), downloads, replies, maxWaitMs))
         .whenComplete(
             (replies, failure) -> {
@@ -78,13 +79,14 @@ final class Downloader {
     if (slice == null) {
       return reply.with(marks, List.of());
     }
-    boolean confirmable = claim != null && lease.isPossible(route);
+    RunNotes notes =
+        claim == null || !lease.isPossible(route) ? null : notes(download, slice, claim, marks);
+    boolean confirmable = notes != null && !mayRestOnLostMarkers(broker, download, notes);
     (confirmable && lease.partition.topic.stored ? cache.counters.misses : cache.counters.bypasses)
         .increment();
-    if (claim == null || !confirmable) {
+    if (notes == null || !confirmable) {
       return reply.with(marks, reply.slices());
     }
-    RunNotes notes = notes(download, slice, claim, marks);
     lease.partition.downloads.land(download, new Download.Landed(slice, notes));
     lease.policy.refreshAhead(route.leader(), cache.environment.nanoTime());
     Slice.Origin origin =
@@ -106,6 +108,21 @@ final class Downloader {
               : new EpochEnd(download.part.route().leaderEpoch(), marks.high());
     }
     return new RunNotes(download.stamp.wallMs(), claim, transactional, verdictClaim, slice.aborted);
+  }
+
+  /**
+   * Whether verdicts claim the leader's log beyond their batches, on the word of a follower that
+   * may not have it. A follower answers under a new epoch before it has truncated, and a consumer
+   * keeps to it through an election. A leader names only followers that have fetched without
+   * diverging.
+   */
+  private static boolean mayRestOnLostMarkers(int broker, Download download, RunNotes notes) {
+    Route route = download.part.route();
+    EpochEnd verdictClaim = notes.verdictClaim;
+    return broker != route.leader()
+        && verdictClaim != null
+        && verdictClaim.epoch() > notes.claim.epoch()
+        && !download.lease.wasReferredTo(broker, route, download.stamp);
   }
 
   private void end(Download download, @Nullable Reply reply) {

@@ -1,5 +1,7 @@
 package io.recordcache.internal.fetch;
 
+import java.util.HashMap;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
@@ -11,6 +13,8 @@ final class Lease {
   private record Grant(Route route, Stamp sent) {}
 
   private record Refusal(Route route, Reply reply, long ticket) {}
+
+  private record Referral(int leaderEpoch, long ticket) {}
 
   /** A probe in flight. */
   record Probe(Fetch.Part part, Stamp sent, CompletableFuture<?> answered) {}
@@ -31,6 +35,7 @@ final class Lease {
   private long endedAtTicket;
   private long idleSinceNanos;
   private boolean everUsed;
+  private final Map<Integer, Referral> referrals = new HashMap<>();
 
   Lease(Leases owner, CachedPartition partition, TopicPolicy policy, long maxStalenessNanos) {
     this.owner = owner;
@@ -101,6 +106,22 @@ final class Lease {
     if (part.isProbe()) {
       refusal = new Refusal(part.route(), reply, ticket);
     }
+  }
+
+  /** Notes that the leader has named a follower to read from. */
+  synchronized void referTo(int follower, Route route, long ticket) {
+    referrals.merge(
+        follower,
+        new Referral(route.leaderEpoch(), ticket),
+        (old, next) -> next.leaderEpoch > old.leaderEpoch ? next : old);
+  }
+
+  /** Whether this route's leader had named a follower by the time that a request was sent. */
+  synchronized boolean wasReferredTo(int follower, Route route, Stamp sent) {
+    Referral referral = referrals.get(follower);
+    return referral != null
+        && referral.leaderEpoch == route.leaderEpoch()
+        && referral.ticket < sent.ticket();
   }
 
   synchronized void endAsImpossible(Route route) {

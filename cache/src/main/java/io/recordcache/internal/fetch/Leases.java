@@ -93,6 +93,9 @@ final class Leases {
     } else if (fromLeader && reply.marks().isKnown()) {
       lease.partition.observe(part, reply, last);
       lease.grant(route, sent);
+      if (reply.preferredReplica() >= 0) {
+        lease.referTo(reply.preferredReplica(), route, cache.stamp().ticket());
+      }
       cache.forgetPredecessors(lease.partition);
     }
   }
