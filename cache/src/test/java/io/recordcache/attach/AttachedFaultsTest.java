@@ -1,8 +1,10 @@
 package io.recordcache.attach;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.recordcache.Caches;
+import io.recordcache.FetchQuery;
 import io.recordcache.RecordCache;
 import io.recordcache.storage.RecordStorage;
 import io.recordcache.testkit.RecordSnapshot;
@@ -16,6 +18,7 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.BooleanSupplier;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.TopicPartition;
@@ -24,6 +27,7 @@ import org.apache.kafka.common.protocol.ApiKeys;
 import org.apache.kafka.common.serialization.Deserializer;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
 
 /** A consumer, its storage and its connection cannot harm one another. */
 class AttachedFaultsTest extends ConsumerFixture {
@@ -152,23 +156,41 @@ class AttachedFaultsTest extends ConsumerFixture {
     assertThat(cache.stats().errors()).isPositive();
   }
 
+  /** Makes a storage throw an error when it is asked for a batch. */
+  private static RecordStorage failingLoads(BooleanSupplier failing) {
+    return hooked(
+        (method, arguments) -> {
+          if (method.equals("load") && failing.getAsBoolean()) {
+            throw new NoClassDefFoundError("a storage's missing dependency");
+          }
+          return null;
+        });
+  }
+
   @BothProtocols
   void aStorageThatThrowsAnErrorCostsAMiss(String protocol) {
     AtomicBoolean armed = new AtomicBoolean();
-    RecordStorage storage =
-        hooked(
-            (method, arguments) -> {
-              if (armed.get() && method.equals("load")) {
-                throw new NoClassDefFoundError("a storage's missing dependency");
-              }
-              return null;
-            });
-    RecordCache cache = cache(options -> options.storage(storage));
+    RecordCache cache = cache(options -> options.storage(failingLoads(armed::get)));
     warm(cache, partitions);
     armed.set(true);
 
     assertDeliversAll(fromStart(cache.attach(consumer(protocol, SMALL_FETCHES)), partitions));
+
     assertThat(cache.stats().errors()).isPositive();
+  }
+
+  @Test
+  void anErrorOnOnePartitionLeavesNoOtherWaiting() {
+    AtomicBoolean armed = new AtomicBoolean();
+    RecordCache cache =
+        cache(options -> options.storage(failingLoads(() -> armed.getAndSet(false))));
+    warm(cache, partitions.subList(1, 2));
+    armed.set(true);
+    FetchQuery both =
+        FetchQuery.builder().add(partitions.get(0), 0).add(partitions.get(1), 0).build();
+    assertThatThrownBy(() -> cache.fetch(both)).hasStackTraceContaining("missing dependency");
+
+    assertThat(cache.get(partitions.get(0), 0)).isPresent();
   }
 
   @Tag("clients")

@@ -10,11 +10,13 @@ import io.recordcache.storage.RecordStorage;
 import io.recordcache.testkit.RecordSnapshot;
 import io.recordcache.testkit.Records;
 import io.recordcache.testkit.Topics;
+import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
 import java.util.Map;
+import java.util.OptionalLong;
 import java.util.concurrent.Future;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.clients.producer.KafkaProducer;
@@ -85,6 +87,25 @@ class AttachedWaitingTest extends ConsumerFixture {
 
   @Tag("clients")
   @BothProtocols
+  void anIdlePartitionDelaysNoHitThatMustBeConfirmedFirst(String protocol) {
+    TopicPartition idle = kafka.topics().createPartition();
+    RecordCache cache = cache(options -> options.maxStaleness(Duration.ZERO));
+    warm(cache, List.of(cached));
+    relay.resetCounters();
+    var consumer = cache.attach(consumer(protocol, ENDLESS_WAIT, SMALL_STEPS));
+    fromStart(consumer, List.of(cached, idle)).pause(List.of(cached));
+    pollIdle(consumer, () -> relay.traffic().fetches() >= 2);
+    pollUntilParked(consumer);
+
+    consumer.resume(List.of(cached));
+
+    assertThat(take(consumer, COUNT)).isEqualTo(expected);
+    assertThat(relay.traffic().recordBytes()).isZero();
+    assertWokenByAWrite(consumer, idle);
+  }
+
+  @Tag("clients")
+  @BothProtocols
   void aPausedPartitionCausesNoSpinAndHitsOnceResumed(String protocol) {
     TopicPartition idle = kafka.topics().createPartition();
     KafkaConsumer<byte[], byte[]> consumer = beside(idle, protocol);
@@ -97,6 +118,22 @@ class AttachedWaitingTest extends ConsumerFixture {
 
     assertThat(records).isEqualTo(expected);
     assertWokenByAWrite(consumer, idle);
+  }
+
+  @BothProtocols
+  void aHitDoesNotMakeAnotherPartitionLookCaughtUp(String protocol) {
+    TopicPartition grown = filledTopic(1, 10).get(0);
+    RecordCache cache = cache();
+    warm(cache, List.of(cached, grown));
+    kafka.records().write(grown, "late", 10);
+    var consumer = cache.attach(consumer(protocol, Map.of("max.poll.records", "1")));
+    consumer.assign(List.of(cached, grown));
+    consumer.seek(cached, 0);
+    consumer.seek(grown, 10);
+
+    take(consumer, 1);
+
+    assertThat(consumer.currentLag(grown)).isNotEqualTo(OptionalLong.of(0));
   }
 
   @BothProtocols

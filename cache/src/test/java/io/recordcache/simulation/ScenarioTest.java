@@ -153,6 +153,29 @@ class ScenarioTest {
   }
 
   @Test
+  void aStoreThatOvertakesAFetchIsNotLoadedOnItsThread() {
+    world.cluster.set(0, replicated(new Log().append(1, -1, List.of("a=1"))));
+    assertThat(read(1, ALL, true)).isEmpty();
+    Fetch.Part part = new Fetch.Part(route(), 0, ALL);
+    Fetch fetch = new Fetch(route().leader(), List.of(part), true, 0, 0, ALL);
+    assertThat(transport.needsStorage(fetch)).isFalse();
+    assertThat(read(0, ALL, true)).containsExactly(1L);
+
+    // The storage fails the test if it is called in this role.
+    CompletableFuture<List<Reply>> replies = new CompletableFuture<>();
+    world.timeline.after(
+        0,
+        Timeline.Role.NETWORK,
+        () -> {
+          var unused = transport.fetchWithoutBlocking(fetch).thenAccept(replies::complete);
+        });
+    world.timeline.runFor(50 * MS);
+
+    assertThat(replies).isCompletedWithValueMatching(all -> all.get(0).hasBatches());
+    assertThat(world.oracle.downloads()).isEqualTo(1);
+  }
+
+  @Test
   void aBackwardReaderWithNoLeaseStopsAtALogStartInsideABatch() {
     world.plan.maxStalenessNanos = 0;
     FetchCache strict = new FetchCache(world.storage, world.plan.fetchSettings(), workers);

@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
  * own leases allow, and from the transport that it wraps otherwise. Thread-safe.
  *
  * <p>Unlike other transports it reads the storage on the calling thread, so {@link #fetch} may
- * block unless {@link #needsStorage} is false.
+ * block.
  */
 public final class CachingTransport implements Transport {
   private static final int MAX_PROBES = 5;
@@ -26,13 +26,21 @@ public final class CachingTransport implements Transport {
     this.cache = cache;
     this.upstream = upstream;
     leases = new Leases(cache, upstream);
-    lookup = new Lookup(cache);
+    lookup = new Lookup(cache, true);
     downloader = new Downloader(cache, upstream, leases);
   }
 
   @Override
   public CompletableFuture<List<Reply>> fetch(Fetch fetch) {
-    return new FetchRound(this, fetch, cache.since(), 0).run();
+    return new FetchRound(this, lookup, fetch, cache.since(), 0).run();
+  }
+
+  /**
+   * A fetch for which {@link #needsStorage} was false. It never reads the storage on the calling
+   * thread, even if its offsets have been stored since.
+   */
+  public CompletableFuture<List<Reply>> fetchWithoutBlocking(Fetch fetch) {
+    return new FetchRound(this, new Lookup(cache, false), fetch, cache.since(), 0).run();
   }
 
   @Override

@@ -33,6 +33,7 @@ final class FetchRound {
   private static final long MAX_JOIN_NANOS = TimeUnit.SECONDS.toNanos(1);
 
   private final CachingTransport transport;
+  private final Lookup lookup;
   private final FetchCache cache;
   private final Fetch fetch;
   private final long since;
@@ -51,8 +52,9 @@ final class FetchRound {
   private final List<Download> misses = new ArrayList<>();
   private final List<Download> claimed = new ArrayList<>();
 
-  FetchRound(CachingTransport transport, Fetch fetch, long since, int round) {
+  FetchRound(CachingTransport transport, Lookup lookup, Fetch fetch, long since, int round) {
     this.transport = transport;
+    this.lookup = lookup;
     this.cache = transport.cache;
     this.fetch = fetch;
     this.since = since;
@@ -61,10 +63,16 @@ final class FetchRound {
   }
 
   CompletableFuture<List<Reply>> run() {
-    fetch.parts().forEach(this::lookUp);
-    if (!unleased.isEmpty()) {
-      confirmations.add(
-          transport.leases.probe(unleased, cache.settings.maxStalenessNanos(), since));
+    try {
+      fetch.parts().forEach(this::lookUp);
+      if (!unleased.isEmpty()) {
+        confirmations.add(
+            transport.leases.probe(unleased, cache.settings.maxStalenessNanos(), since));
+      }
+    } catch (RuntimeException | Error e) {
+      // Later fetches would wait for a claim that is never sent.
+      transport.downloader.sendInBackground(fetch, claimed);
+      throw e;
     }
     if (!answers.isEmpty()) {
       oldErrors.forEach(answers::putIfAbsent);
@@ -118,7 +126,7 @@ final class FetchRound {
 
   private Outcome find(Lease lease, Fetch.Part part) {
     return round < MAX_ROUNDS
-        ? transport.lookup.find(lease, fetch, part, Math.max(1, budget.available()), since)
+        ? lookup.find(lease, fetch, part, Math.max(1, budget.available()), since)
         : new Outcome.Miss(new Download(lease, part, fetch.readCommitted(), cache.stamp()), false);
   }
 
@@ -157,8 +165,7 @@ final class FetchRound {
 
   private @Nullable Slice following(Lease lease, Route route, Slice slice) {
     Outcome outcome =
-        transport.lookup.stored(
-            lease, route, slice.to(), budget.available(), fetch.readCommitted(), since);
+        lookup.stored(lease, route, slice.to(), budget.available(), fetch.readCommitted(), since);
     return outcome instanceof Outcome.Hit hit
             && hit.slice().generation() == slice.generation()
             && BatchHeader.baseOffset(hit.slice().array, hit.slice().start) >= slice.to()
@@ -229,15 +236,23 @@ final class FetchRound {
 
   private CompletableFuture<List<Reply>> again(CompletableFuture<?> after) {
     return after.thenComposeAsync(
-        done -> new FetchRound(transport, fetch, since, round + 1).run(), cache.environment::read);
+        done -> new FetchRound(transport, transport.lookup, fetch, since, round + 1).run(),
+        cache.environment::read);
   }
 
   private List<Reply> replies() {
     List<Reply> replies = new ArrayList<>(leases.size());
     for (Lease lease : leases) {
       Reply answer = answers.get(lease);
-      replies.add(answer != null ? answer : Reply.empty(lease.partition.view().marks()));
+      Route route = fetch.parts().get(replies.size()).route();
+      replies.add(answer != null ? answer : Reply.empty(leasedMarks(lease, route)));
     }
     return replies;
+  }
+
+  /** Older bounds would tell a consumer that it has caught up with a log that has grown since. */
+  private Watermarks leasedMarks(Lease lease, Route route) {
+    LogView view = lease.view(route.leaderEpoch(), cache.environment.nanoTime(), since);
+    return view == null ? Watermarks.UNKNOWN : view.marks();
   }
 }

@@ -16,9 +16,12 @@ final class Lookup {
   static final long NO_CALL = Long.MAX_VALUE;
 
   private final FetchCache cache;
+  private final boolean mayBlock;
 
-  Lookup(FetchCache cache) {
+  /** One that may not block reports whatever the storage may hold as unconfirmed. */
+  Lookup(FetchCache cache, boolean mayBlock) {
     this.cache = cache;
+    this.mayBlock = mayBlock;
   }
 
   /** Looks everywhere for one partition of a fetch. */
@@ -109,6 +112,9 @@ final class Lookup {
   @Nullable Outcome stored(
       Lease lease, Route route, long offset, int maxBytes, boolean readCommitted, long since) {
     LogView view = lease.partition.view();
+    if (!mayBlock && view.mayHold(offset)) {
+      return new Outcome.Unconfirmed(false, null);
+    }
     CachedPartition.Loaded loaded =
         view.mayHold(offset) ? lease.partition.load(view.generation(), offset, maxBytes) : null;
     if (loaded == null) {

@@ -1,6 +1,7 @@
 package io.recordcache.internal.kafka;
 
 import io.recordcache.internal.fetch.CachingTransport;
+import io.recordcache.internal.fetch.Fetch;
 import io.recordcache.internal.fetch.FetchCache;
 import io.recordcache.internal.fetch.Reply;
 import io.recordcache.internal.read.Failures;
@@ -15,6 +16,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Function;
 import org.apache.kafka.clients.ClientRequest;
 import org.apache.kafka.clients.ClientResponse;
 import org.apache.kafka.clients.KafkaClient;
@@ -149,19 +151,20 @@ final class AttachedClient implements InvocationHandler {
     } else {
       positions.asked(fetch.fetch);
       if (now.transport.needsStorage(fetch.fetch)) {
-        now.cache.environment().read(() -> start(now, fetch));
+        now.cache.environment().read(() -> start(now, fetch, now.transport::fetch));
       } else {
-        start(now, fetch);
+        start(now, fetch, now.transport::fetchWithoutBlocking);
       }
     }
     return true;
   }
 
-  private void start(Link via, ConsumerFetch fetch) {
+  private void start(
+      Link via, ConsumerFetch fetch, Function<Fetch, CompletableFuture<List<Reply>>> door) {
     answerWith(
         fetch,
         CompletableFuture.completedFuture(fetch.fetch)
-            .thenCompose(via.transport::fetch)
+            .thenCompose(door)
             .exceptionallyCompose(
                 failure ->
                     Failures.unwrap(failure) instanceof ApiException

@@ -21,11 +21,13 @@ import org.jspecify.annotations.Nullable;
  * Fetches over an attached consumer's own connections, and so with its credentials.
  *
  * <p>A fetch that the broker may park blocks the connection for all others. It is therefore held
- * until the polling thread either sends it or drops it, and a broker has one at a time.
+ * until the polling thread either sends it or drops it, and a broker has one at a time. While it is
+ * parked, other requests take a second connection.
  */
 final class ConsumerTransport implements Transport {
   private final Outbox outbox;
   private final Metadata metadata;
+  private final Lanes lanes = new Lanes();
 
   /** For each broker, the long poll that is held: completing it says whether to send it. */
   private final Map<Integer, CompletableFuture<Boolean>> held = new ConcurrentHashMap<>();
@@ -85,8 +87,10 @@ final class ConsumerTransport implements Transport {
   }
 
   private CompletableFuture<List<Reply>> park(Fetch fetch) {
+    // Sent first, so that it takes the consumer's own connection.
+    CompletableFuture<List<Reply>> sent = send(fetch);
     parked.add(fetch.broker());
-    return send(fetch).whenComplete((replies, failure) -> parked.remove(fetch.broker()));
+    return sent.whenComplete((replies, failure) -> parked.remove(fetch.broker()));
   }
 
   private CompletableFuture<List<Reply>> send(Fetch fetch) {
@@ -103,6 +107,7 @@ final class ConsumerTransport implements Transport {
     Node node = metadata.fetch().nodeById(broker);
     return node == null
         ? KafkaBrokers.unknown(broker)
-        : outbox.submit(node, request, requestTimeoutMs);
+        : outbox.submit(
+            parked.contains(broker) ? lanes.spare(node) : node, request, requestTimeoutMs);
   }
 }

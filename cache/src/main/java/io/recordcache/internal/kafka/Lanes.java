@@ -5,6 +5,7 @@ import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
@@ -75,6 +76,12 @@ final class Lanes {
   @Nullable Lane quick(int broker) {
     List<Lane> lanes = brokers.get(broker);
     return lanes == null ? null : lanes.get(QUICK);
+  }
+
+  /** A connection other than the one that a consumer itself keeps to this broker. */
+  Lane spare(Node broker) {
+    learn(broker);
+    return Objects.requireNonNull(brokers.get(broker.id())).get(BULK);
   }
 
   /** The connection for a fetch, or null if the broker is unknown. */
