@@ -222,6 +222,7 @@ final class Lookups {
     return result;
   }
 
+  @SuppressWarnings("CollectionUndefinedEquality") // Futures are meant to be told by identity.
   private <T> CompletableFuture<T> failedByClose() {
     CompletableFuture<T> future = new CompletableFuture<>();
     open.add(future);
