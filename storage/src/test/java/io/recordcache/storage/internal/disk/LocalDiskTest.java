@@ -138,12 +138,13 @@ class LocalDiskTest {
       for (String name : contents().keySet()) {
         Files.delete(path.resolve(name));
       }
+      Files.delete(path.resolve(FileNames.LOCK));
       Files.delete(path);
       storage.keepHouse();
       Files.createDirectory(path);
 
       assertThat(log.hits(storage, 0, 2000)).isZero();
-      assertThat(openFiles()).noneMatch(name -> name.endsWith("(deleted)"));
+      assertThat(openFiles()).allMatch(name -> name.contains(FileNames.LOCK)); // It is empty.
       assertThat(log.store(storage, 0, 100, 1000)).isTrue();
     }
   }
