@@ -4,4 +4,7 @@ package io.recordcache.internal.decode;
 interface EarlyStop {
   /** Asked between blocks: whether what is in {@code output} so far is enough. */
   boolean isSatisfiedBy(OutputBuffer output);
+
+  /** A guess, from 0 to 1, at how much of the batch will be enough. */
+  double likelyShare();
 }

@@ -77,7 +77,7 @@ final class RecordFinder {
       int size = opener.open(array, at, null);
       boolean compressed = BatchHeader.codec(array, at) != Codecs.NONE;
       if (compressed && !into.fits(size)) {
-        return new Search(cursor, offset).finish();
+        return new Search(cursor, offset, 1).finish();
       }
       DecodedBatch decoded = DecodedBatch.of(cursor, size, compressed);
       into.put(key, decoded);
@@ -92,21 +92,35 @@ final class RecordFinder {
       TopicPartition partition, byte[] array, int at, long offset) {
     RecordCursor cursor = new RecordCursor(partition);
     try (BatchOpener opener = new BatchOpener(codecs, maxBatchBytes, cursor)) {
-      Search search = new Search(cursor, offset);
+      Search search = new Search(cursor, offset, shareUpTo(array, at, offset));
       opener.open(array, at, search);
       return search.finish();
     }
+  }
+
+  private static double shareUpTo(byte[] array, int at, long offset) {
+    long base = BatchHeader.baseOffset(array, at);
+    return RawBatch.isLegacy(array, at)
+        ? 1
+        : (offset - base + 1.0) / (BatchHeader.nextOffset(array, at) - base);
   }
 
   /** Walks to the first record at or past an offset, keeping up with the decompression. */
   private static final class Search implements EarlyStop {
     private final RecordCursor cursor;
     private final long offset;
+    private final double likelyShare;
     private boolean arrived;
 
-    Search(RecordCursor cursor, long offset) {
+    Search(RecordCursor cursor, long offset, double likelyShare) {
       this.cursor = cursor;
       this.offset = offset;
+      this.likelyShare = likelyShare;
+    }
+
+    @Override
+    public double likelyShare() {
+      return likelyShare;
     }
 
     @Override
