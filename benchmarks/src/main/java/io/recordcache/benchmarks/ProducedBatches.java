@@ -1,7 +1,6 @@
 package io.recordcache.benchmarks;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
+import io.recordcache.benchmarks.workload.Events;
 import io.recordcache.storage.Run;
 import io.recordcache.storage.internal.BatchHeader;
 import java.io.ByteArrayOutputStream;
@@ -9,7 +8,6 @@ import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.SplittableRandom;
-import java.util.UUID;
 import org.apache.kafka.common.compress.Compression;
 import org.apache.kafka.common.record.TimestampType;
 import org.apache.kafka.common.record.internal.MemoryRecords;
@@ -35,8 +33,7 @@ final class ProducedBatches {
       // As in a producer, how much fits is judged by how well earlier batches compressed.
       batch.setEstimatedCompressionRatio(ratio);
       do {
-        batch.append(
-            START_MILLIS + offset, ("order-" + offset).getBytes(UTF_8), event(offset, random));
+        batch.append(START_MILLIS + offset, Events.key(offset), Events.value(offset, random));
       } while (++offset < records && !batch.isFull());
       batches.add(bytes(batch));
       ratio = (float) batch.compressionRatio();
@@ -80,26 +77,5 @@ final class ProducedBatches {
     byte[] bytes = new byte[buffer.remaining()];
     buffer.get(bytes);
     return bytes;
-  }
-
-  private static byte[] event(int offset, SplittableRandom random) {
-    return ("{\"id\":\""
-            + new UUID(random.nextLong(), random.nextLong())
-            + "\",\"type\":\"order.updated\",\"time\":"
-            + (START_MILLIS + offset)
-            + ",\"customer\":\"customer-"
-            + random.nextInt(1_000_000)
-            + "\",\"sku\":\"sku-"
-            + random.nextInt(50_000)
-            + "\",\"quantity\":"
-            + random.nextInt(1, 10)
-            + ",\"cents\":"
-            + random.nextInt(100_000)
-            + ",\"currency\":\"EUR\",\"warehouse\":\"warehouse-"
-            + random.nextInt(40)
-            + "\",\"status\":\""
-            + (random.nextBoolean() ? "shipped" : "pending")
-            + "\",\"gift\":false}")
-        .getBytes(UTF_8);
   }
 }

@@ -1,6 +1,5 @@
 package io.recordcache.benchmarks.compare;
 
-
 /**
  * One line of the comparison.
  *
