@@ -27,7 +27,7 @@ final class AttachedConsumer extends Client {
 
   AttachedConsumer(World world, Workers workers, FetchCache cache, int number) {
     super(world, workers, "consumer" + number);
-    transport = new CachingTransport(cache, connection);
+    transport = CachingTransport.forConsumer(cache, connection);
     positions = new long[plan.partitions];
     replicas = new int[plan.partitions];
     fetching = new boolean[plan.partitions];

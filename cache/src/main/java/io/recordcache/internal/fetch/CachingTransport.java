@@ -16,14 +16,34 @@ import org.jspecify.annotations.Nullable;
 public final class CachingTransport implements Transport {
   private static final int MAX_PROBES = 5;
 
+  /** Half of what the memory storage keeps in one array. */
+  private static final int WORTH_A_RESPONSE_BYTES = 128 << 10;
+
   final FetchCache cache;
   final Leases leases;
   final Lookup lookup;
   final Downloader downloader;
+
+  /** A partition's reply ends with the first slice that is this large. */
+  final int lastSliceBytes;
+
   private final Transport upstream;
 
   public CachingTransport(FetchCache cache, Transport upstream) {
+    this(cache, upstream, Integer.MAX_VALUE);
+  }
+
+  /**
+   * One for a consumer, which needs a partition's batches in one buffer. Joining large slices would
+   * cost it more than another fetch does, so it gets them one at a time.
+   */
+  public static CachingTransport forConsumer(FetchCache cache, Transport upstream) {
+    return new CachingTransport(cache, upstream, WORTH_A_RESPONSE_BYTES);
+  }
+
+  private CachingTransport(FetchCache cache, Transport upstream, int lastSliceBytes) {
     this.cache = cache;
+    this.lastSliceBytes = lastSliceBytes;
     this.upstream = upstream;
     leases = new Leases(cache, upstream);
     lookup = new Lookup(cache, true);

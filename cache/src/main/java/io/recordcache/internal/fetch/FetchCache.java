@@ -5,6 +5,7 @@ import io.recordcache.storage.PartitionKey;
 import io.recordcache.storage.RecordStorage;
 import io.recordcache.storage.StorageStats;
 import io.recordcache.storage.StoredRange;
+import io.recordcache.storage.internal.memory.MemoryStorage;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -68,6 +69,11 @@ public final class FetchCache {
 
   public Environment environment() {
     return environment;
+  }
+
+  /** Whether reading the storage is known never to block. */
+  public boolean isAllInMemory() {
+    return storage instanceof MemoryStorage;
   }
 
   /** Marks the start of a call: whatever is sent from now on counts as sent after it. */

@@ -145,7 +145,9 @@ final class FetchRound {
       }
       slices.add(taken);
       next =
-          taken.to() == next.to() && budget.available() >= BatchHeader.SIZE
+          taken.to() == next.to()
+                  && taken.sizeInBytes() < transport.lastSliceBytes
+                  && budget.available() >= BatchHeader.SIZE
               ? following(lease, part.route(), taken)
               : null;
     }

@@ -34,7 +34,7 @@ import org.slf4j.LoggerFactory;
  * It is a proxy so that methods which later versions add to {@link KafkaClient} are forwarded too.
  *
  * <p>The consumer calls it from one thread at a time, which may be its heartbeat thread, so lookups
- * in the storage run on a worker. Their responses are queued, and delivered in {@code poll}.
+ * in a storage that may block run on a worker. Responses are queued, and delivered in {@code poll}.
  *
  * <p>A consumer sends a broker no fetch while another is out, so one that waits at the log's end
  * would hold up its next hit. Such a fetch is answered empty as soon as the consumer stands
@@ -71,7 +71,7 @@ final class AttachedClient implements InvocationHandler {
     positions = new ConsumerPositions(parts.subscriptions(), metadata);
     outbox = new Outbox(client);
     upstream = new ConsumerTransport(outbox, metadata);
-    link = new Link(cache, new CachingTransport(cache, upstream));
+    link = new Link(cache, CachingTransport.forConsumer(cache, upstream));
   }
 
   /** Lets the consumer carry on uncached. Any thread may call it. */
@@ -150,7 +150,9 @@ final class AttachedClient implements InvocationHandler {
       takenFor(request.destination()).forEach(each -> cutShort(each, each.answerEmpty()));
     } else {
       positions.asked(fetch.fetch);
-      if (now.transport.needsStorage(fetch.fetch)) {
+      if (now.cache.isAllInMemory()) {
+        start(now, fetch, now.transport::fetch);
+      } else if (now.transport.needsStorage(fetch.fetch)) {
         now.cache.environment().read(() -> start(now, fetch, now.transport::fetch));
       } else {
         start(now, fetch, now.transport::fetchWithoutBlocking);
