@@ -34,4 +34,10 @@ interface Directory {
    * @throws StorageLockedException if it is held
    */
   Closeable lock(boolean shared) throws IOException;
+
+  /**
+   * Takes the exclusive lock again if its file has been deleted. If someone else was quicker, the
+   * directory is theirs: from then on it lists nothing and refuses every change.
+   */
+  void keepLock() throws IOException;
 }

@@ -24,7 +24,7 @@ final class DirectoryLock implements Closeable {
   private static final Map<Path, LocalFile> PARKED = new HashMap<>();
 
   private final Path directory;
-  private final LocalFile file;
+  private LocalFile file; // Guarded by the class's monitor.
 
   /** Opens the lock file. */
   interface Opener {
@@ -60,6 +60,24 @@ final class DirectoryLock implements Closeable {
     }
     HELD.add(realDirectory);
     return new DirectoryLock(realDirectory, file);
+  }
+
+  /** Moves the lock to a new file, because its own has been deleted. False if that one is held. */
+  boolean moveTo(Opener opener) throws IOException {
+    synchronized (DirectoryLock.class) {
+      LocalFile spare = opener.open();
+      try {
+        if (!spare.tryLock(false)) {
+          return false;
+        }
+        LocalFile deleted = file;
+        file = spare;
+        spare = deleted;
+        return true;
+      } finally {
+        spare.close();
+      }
+    }
   }
 
   private static StorageLockedException heldBy(String holder, Path directory) {

@@ -267,22 +267,14 @@ public final class DiskStorage implements RecordStorage {
   private void writeManifest() {
     forgetExcessPartitions();
     segments.shrinkTo(segmentRoom(), Set.of());
-    try {
-      manifest.write();
-    } catch (IOException e) {
-      faults.report("cannot write the manifest", e);
-    }
+    faults.attempt("cannot write the manifest", manifest::write);
   }
 
   /** Also finishes what failed invalidations, damage and forgotten partitions have left open. */
   private void writeAndSettleManifest() {
     writeManifest();
-    try {
-      if (manifest.isUncommitted()) {
-        manifest.commit();
-      }
-    } catch (IOException e) {
-      faults.report("cannot sync the manifest", e);
+    if (manifest.isUncommitted()) {
+      faults.attempt("cannot sync the manifest", manifest::commit);
     }
   }
 
@@ -297,26 +289,26 @@ public final class DiskStorage implements RecordStorage {
   /** Writes the states that changed, notices deleted files and retries what failed. */
   void keepHouse() {
     synchronized (lock) {
-      try {
-        Set<String> names = fileNames();
-        segments.retain(names);
-        if (!names.contains(FileNames.MANIFEST)) {
-          manifest.vanished();
-        }
-      } catch (IOException e) {
-        faults.report("cannot list the files", e);
-      }
+      noticeDeletions();
       segments.retryGarbage();
       manifest.acceptUpdates();
       writeAndSettleManifest();
     }
   }
 
-  private Set<String> fileNames() throws IOException {
+  private void noticeDeletions() {
+    faults.attempt("cannot keep the lock", directory::keepLock);
     try {
-      return directory.list().keySet();
+      Set<String> names = directory.list().keySet();
+      segments.retain(names);
+      if (!names.contains(FileNames.MANIFEST)) {
+        manifest.vanished();
+      }
     } catch (NoSuchFileException directoryDeleted) {
-      return Set.of();
+      segments.retain(Set.of());
+      manifest.vanished();
+    } catch (IOException e) {
+      faults.report("cannot list the files", e);
     }
   }
 

@@ -17,6 +17,10 @@ final class Faults {
   private final AtomicLong count = new AtomicLong();
   private final AtomicLong nextWarning = new AtomicLong(System.nanoTime());
 
+  interface Operation {
+    void run() throws IOException;
+  }
+
   Faults(Directory directory) {
     this.directory = directory;
   }
@@ -36,13 +40,18 @@ final class Faults {
     }
   }
 
-  void close(@Nullable Closeable file) {
+  /** Reports a failure of the operation instead of throwing it. */
+  void attempt(String failure, Operation operation) {
     try {
-      if (file != null) {
-        file.close();
-      }
+      operation.run();
     } catch (IOException e) {
-      report("cannot close a file", e);
+      report(failure, e);
+    }
+  }
+
+  void close(@Nullable Closeable file) {
+    if (file != null) {
+      attempt("cannot close a file", file::close);
     }
   }
 

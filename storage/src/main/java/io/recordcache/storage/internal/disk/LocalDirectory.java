@@ -17,13 +17,18 @@ import java.nio.file.attribute.PosixFilePermissions;
 import java.util.Arrays;
 import java.util.HashSet;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
 
 /** A directory of the file system. What it creates is for the owner alone. */
 final class LocalDirectory implements Directory {
   private final Path path;
   private final boolean posix;
+  private @Nullable DirectoryLock exclusiveLock;
+  private @Nullable Object lockFileKey;
+  private volatile boolean takenOver;
 
   LocalDirectory(Path path) {
     this.path = path;
@@ -40,6 +45,9 @@ final class LocalDirectory implements Directory {
   @Override
   public Map<String, Long> list() throws IOException {
     Map<String, Long> sizes = new TreeMap<>();
+    if (takenOver) {
+      return sizes;
+    }
     try (DirectoryStream<Path> files = Files.newDirectoryStream(path)) {
       for (Path file : files) {
         String name = String.valueOf(file.getFileName());
@@ -56,16 +64,20 @@ final class LocalDirectory implements Directory {
 
   private static long regularFileSize(Path file) throws IOException {
     try {
-      BasicFileAttributes attributes =
-          Files.readAttributes(file, BasicFileAttributes.class, LinkOption.NOFOLLOW_LINKS);
+      BasicFileAttributes attributes = attributes(file);
       return attributes.isRegularFile() ? attributes.size() : -1;
     } catch (NoSuchFileException e) {
       return -1;
     }
   }
 
+  private static BasicFileAttributes attributes(Path file) throws IOException {
+    return Files.readAttributes(file, BasicFileAttributes.class, LinkOption.NOFOLLOW_LINKS);
+  }
+
   @Override
-  public OpenFile create(String name) throws IOException {
+  public LocalFile create(String name) throws IOException {
+    requireOurs();
     return open(name, StandardOpenOption.CREATE_NEW, StandardOpenOption.WRITE);
   }
 
@@ -76,6 +88,7 @@ final class LocalDirectory implements Directory {
 
   @Override
   public OpenFile openToWrite(String name) throws IOException {
+    requireOurs();
     return open(name, StandardOpenOption.WRITE);
   }
 
@@ -87,16 +100,19 @@ final class LocalDirectory implements Directory {
 
   @Override
   public void delete(String name) throws IOException {
+    requireOurs();
     Files.deleteIfExists(path.resolve(name));
   }
 
   @Override
   public void rename(String from, String to) throws IOException {
+    requireOurs();
     Files.move(path.resolve(from), path.resolve(to), StandardCopyOption.ATOMIC_MOVE);
   }
 
   @Override
   public void sync() throws IOException {
+    requireOurs();
     if (posix) { // Windows cannot open a directory.
       try (LocalFile directory = new LocalFile(path, Set.of(StandardOpenOption.READ))) {
         directory.sync();
@@ -105,14 +121,47 @@ final class LocalDirectory implements Directory {
   }
 
   @Override
-  public Closeable lock(boolean shared) throws IOException {
-    return DirectoryLock.acquire(
-        path.toRealPath(),
-        shared,
-        () ->
-            shared
-                ? open(FileNames.LOCK, StandardOpenOption.READ)
-                : open(FileNames.LOCK, StandardOpenOption.CREATE, StandardOpenOption.WRITE));
+  public synchronized Closeable lock(boolean shared) throws IOException {
+    DirectoryLock lock =
+        DirectoryLock.acquire(
+            path.toRealPath(),
+            shared,
+            () ->
+                shared
+                    ? open(FileNames.LOCK, StandardOpenOption.READ)
+                    : open(FileNames.LOCK, StandardOpenOption.CREATE, StandardOpenOption.WRITE));
+    if (!shared) {
+      try {
+        lockFileKey = attributes(path.resolve(FileNames.LOCK)).fileKey();
+      } catch (IOException e) {
+        lock.close();
+        throw e;
+      }
+      exclusiveLock = lock;
+    }
+    return lock;
+  }
+
+  /** A deleted directory is not made again: it may be a volume that is no longer mounted. */
+  @Override
+  public synchronized void keepLock() throws IOException {
+    if (exclusiveLock != null && !takenOver) {
+      Path file = path.resolve(FileNames.LOCK);
+      try {
+        takenOver = !Objects.equals(lockFileKey, attributes(file).fileKey());
+      } catch (NoSuchFileException deleted) {
+        takenOver = !exclusiveLock.moveTo(() -> create(FileNames.LOCK));
+        lockFileKey = attributes(file).fileKey();
+      }
+    }
+    requireOurs();
+  }
+
+  private void requireOurs() throws IOException {
+    if (takenOver) {
+      throw new IOException(
+          FileNames.LOCK + " was deleted, and another storage has opened " + path + " since");
+    }
   }
 
   private FileAttribute<?>[] permissions(String mode) {

@@ -59,6 +59,11 @@ final class ReadOnlyDirectory implements Directory {
   }
 
   @Override
+  public void keepLock() {
+    // Nothing is changed through this, so nobody has to be kept out.
+  }
+
+  @Override
   public String toString() {
     return directory.toString();
   }

@@ -16,6 +16,7 @@ import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -132,7 +133,7 @@ class LocalDiskTest {
 
   @Test
   void aDirectoryDeletedWhileOpenHoldsNoSpace() throws IOException {
-    try (DiskStorage storage = (DiskStorage) RecordStorage.onDisk(path, LIMIT)) {
+    try (DiskStorage storage = openWithoutHousekeeper()) {
       log.begin(storage).store(storage, 0, 2000, 1000);
       assertThat(log.hits(storage, 0, 2000)).isEqualTo(200);
       for (String name : contents().keySet()) {
@@ -141,12 +142,34 @@ class LocalDiskTest {
       Files.delete(path.resolve(FileNames.LOCK));
       Files.delete(path);
       storage.keepHouse();
-      Files.createDirectory(path);
+      Files.createDirectory(path); // It was not made again.
+      storage.keepHouse();
 
       assertThat(log.hits(storage, 0, 2000)).isZero();
-      assertThat(openFiles()).allMatch(name -> name.contains(FileNames.LOCK)); // It is empty.
+      assertThat(openFiles()).noneMatch(name -> name.endsWith("(deleted)"));
       assertThat(log.store(storage, 0, 100, 1000)).isTrue();
     }
+  }
+
+  @Test
+  void aDirectoryThatAnotherHasLockedSinceIsLeftAlone() throws IOException {
+    Map<String, ByteBuffer> theirs;
+    try (DiskStorage storage = openWithoutHousekeeper()) {
+      log.begin(storage).store(storage, 0, 2000, 1000);
+      Files.delete(path.resolve(FileNames.LOCK));
+      Files.createFile(path.resolve(FileNames.LOCK));
+      theirs = contents();
+      storage.keepHouse();
+
+      assertThat(log.hits(storage, 0, 2000)).isZero();
+      assertThat(log.store(storage, 2000, 2100, 1000)).isFalse();
+      assertThat(storage.stats().errors()).isPositive();
+      assertThatThrownBy(() -> storage.delete(log.key()))
+          .isInstanceOf(UncheckedIOException.class)
+          .hasMessageContaining("another storage has opened");
+    }
+    assertThat(contents()).isEqualTo(theirs);
+    assertThat(openFiles()).isEmpty();
   }
 
   @Test
@@ -308,6 +331,10 @@ class LocalDiskTest {
     } finally {
       pool.shutdownNow();
     }
+  }
+
+  private DiskStorage openWithoutHousekeeper() {
+    return DiskStorage.open(new LocalDirectory(path), Budget.of(LIMIT), Duration.ofDays(1));
   }
 
   private static String mode(Path file) throws IOException {

@@ -9,6 +9,7 @@ import io.recordcache.storage.StorageLockedException;
 import io.recordcache.storage.StoredRange;
 import java.io.BufferedReader;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -99,13 +100,29 @@ class OtherProcessTest {
     try (RecordStorage storage = RecordStorage.onDisk(path, TIGHT)) {
       assertThatThrownBy(() -> RecordStorage.onDisk(path, TIGHT))
           .isInstanceOf(StorageLockedException.class);
-      Process writer = startWriter(TIGHT, 1);
-      try (BufferedReader out = writer.inputReader()) {
-        assertThat(out.readLine()).contains("is already open in another process");
-      } finally {
-        writer.destroyForcibly().waitFor();
-      }
+      assertAnotherProcessIsRefused();
       assertThat(storage.partitions()).isEmpty();
+    }
+  }
+
+  @Test
+  void aDeletedLockIsTakenAgain() throws Exception {
+    try (DiskStorage storage = (DiskStorage) RecordStorage.onDisk(path, TIGHT)) {
+      Files.delete(path.resolve(FileNames.LOCK));
+      storage.keepHouse();
+
+      assertAnotherProcessIsRefused();
+      storage.keepHouse();
+      assertThat(storage.stats().errors()).isZero();
+    }
+  }
+
+  private void assertAnotherProcessIsRefused() throws Exception {
+    Process writer = startWriter(TIGHT, 1);
+    try (BufferedReader out = writer.inputReader()) {
+      assertThat(out.readLine()).contains("is already open in another process");
+    } finally {
+      writer.destroyForcibly().waitFor();
     }
   }
 

@@ -180,6 +180,11 @@ final class SimulatedDirectory implements Directory {
     return new Handle(FileNames.LOCK, new Inode());
   }
 
+  @Override
+  public void keepLock() {
+    // The lock is no file here, so it cannot be deleted.
+  }
+
   private void beforeChange(String operation, String name) throws IOException {
     hook.before(operation, name);
     if (readOnly) {
