@@ -20,7 +20,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Properties;
-import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.TopicPartition;
@@ -76,27 +75,12 @@ class SecretsTest {
     save("jaas-stray-quote", plain, "sasl.jaas.config", login + "password=\"a\"" + WRONG + "\";");
     save("jaas-password-alone", plain, "sasl.jaas.config", "alice " + WRONG + ";");
 
-    Path log = directory.resolve("output");
-    Process process =
-        new ProcessBuilder(
-                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
-                "-XX:TieredStopAtLevel=1",
-                "-Dorg.slf4j.simpleLogger.defaultLogLevel=trace",
-                "-cp",
-                System.getProperty("java.class.path"),
-                Talkative.class.getName(),
-                directory.toString(),
-                topic)
-            .redirectErrorStream(true)
-            .redirectOutput(log.toFile())
-            .start();
-    try {
-      assertThat(process.waitFor(2, TimeUnit.MINUTES)).isTrue();
-      output = Files.readString(log, ISO_8859_1);
-      assertThat(process.exitValue()).as(output).isZero();
-    } finally {
-      process.destroyForcibly();
-    }
+    output =
+        ForkedJvm.run(
+            List.of("-Dorg.slf4j.simpleLogger.defaultLogLevel=trace"),
+            Talkative.class,
+            directory.toString(),
+            topic);
   }
 
   @Test

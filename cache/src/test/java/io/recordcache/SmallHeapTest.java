@@ -4,12 +4,9 @@ import static io.recordcache.SampleLog.HEADER_BYTES;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.TimeUnit;
 import java.util.stream.LongStream;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.InvalidRecordException;
@@ -33,27 +30,13 @@ class SmallHeapTest extends OnSharedBroker {
         .forge(0, batch -> batch.put(HEADER_BYTES, new byte[] {-2, -1, -1, -1, 0x0F}));
     SampleLog.append(Map.of(), 5, zeros(topic, 2, LONG_LOG_RECORDS));
 
-    Path output = scratch.resolve("output.txt");
-    Process process =
-        new ProcessBuilder(
-                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
-                "-Xmx64m",
-                "-XX:+ExitOnOutOfMemoryError",
-                "-XX:TieredStopAtLevel=1",
-                "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
-                "-cp",
-                System.getProperty("java.class.path"),
-                Reads.class.getName(),
-                kafka.bootstrapServers(),
-                topic)
-            .redirectErrorStream(true)
-            .redirectOutput(output.toFile())
-            .start();
     try {
-      assertThat(process.waitFor(4, TimeUnit.MINUTES)).isTrue();
-      assertThat(process.exitValue()).as(Files.readString(output)).isZero();
+      ForkedJvm.run(
+          List.of("-Xmx64m", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"),
+          Reads.class,
+          kafka.bootstrapServers(),
+          topic);
     } finally {
-      process.destroyForcibly();
       kafka.topics().delete(topic);
     }
   }
