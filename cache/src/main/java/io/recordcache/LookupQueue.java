@@ -1,11 +1,10 @@
 package io.recordcache;
 
-import io.recordcache.internal.fetch.Slice;
-import io.recordcache.internal.read.Chunk;
 import java.util.ArrayDeque;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.Deque;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -20,26 +19,32 @@ final class LookupQueue {
   /** The most lookups under way. */
   static final int WINDOW = 2048;
 
-  /** Assumed until a batch has been seen: about the most that a broker accepts by default. */
+  /** Timeouts run while lookups queue for the link, so a large heap must not let out more. */
+  private static final long MAX_WINDOW_BYTES = 128 << 20;
+
+  /**
+   * Assumed until a batch of the topic has been seen: about the most that a broker accepts by
+   * default.
+   */
   private static final int UNSEEN_BATCH_BYTES = 1 << 20;
 
   private final long windowBytes;
   private final boolean inTurns;
   private final Map<TopicPartition, Deque<RecordAddress>> byPartition = new LinkedHashMap<>();
   private final Deque<Deque<RecordAddress>> turns;
+  private final Map<String, Integer> largestBatchByTopic = new HashMap<>();
   private int underWay;
-  private int largestBatchBytes;
 
   /**
    * Queues each address once.
    *
-   * @param windowBytes what the batches under way may take, though one may be of any size
+   * @param heapBytes the batches under way may take an eighth of it, though one may be of any size
    * @param inTurns whether partitions take turns, so that their timeouts run side by side;
    *     otherwise each is finished before the next
    */
-  LookupQueue(Collection<RecordAddress> addresses, long windowBytes, boolean inTurns) {
+  LookupQueue(Collection<RecordAddress> addresses, long heapBytes, boolean inTurns) {
     this.inTurns = inTurns;
-    this.windowBytes = windowBytes;
+    this.windowBytes = Math.min(MAX_WINDOW_BYTES, heapBytes / 8);
     addresses.stream()
         .distinct()
         .sorted(Comparator.comparingLong(RecordAddress::offset))
@@ -53,31 +58,34 @@ final class LookupQueue {
 
   /** An address to look up now, or null if none is left or the window is full. */
   synchronized @Nullable RecordAddress next() {
-    int batchBytes = largestBatchBytes == 0 ? UNSEEN_BATCH_BYTES : largestBatchBytes;
-    if (underWay >= Math.max(1, Math.min(WINDOW, windowBytes / batchBytes))) {
+    while (!turns.isEmpty() && turns.element().isEmpty()) {
+      turns.remove();
+    }
+    Deque<RecordAddress> turn = turns.peek();
+    if (turn == null || underWay >= window(turn.element().partition().topic())) {
       return null;
     }
-    for (Deque<RecordAddress> turn = turns.poll(); turn != null; turn = turns.poll()) {
-      if (!turn.isEmpty()) {
-        if (inTurns) {
-          turns.addLast(turn);
-        } else {
-          turns.addFirst(turn);
-        }
-        underWay++;
-        return turn.remove();
-      }
+    if (inTurns) {
+      turns.add(turns.remove());
     }
-    return null;
+    underWay++;
+    return turn.remove();
   }
 
-  /** Ends a lookup that {@link #next} began, with what it found, if anything. */
-  synchronized void end(@Nullable Chunk chunk) {
+  private long window(String topic) {
+    int batchBytes = largestBatchByTopic.getOrDefault(topic, UNSEEN_BATCH_BYTES);
+    return Math.max(1, Math.min(WINDOW, windowBytes / batchBytes));
+  }
+
+  /**
+   * Ends a lookup that {@link #next} began.
+   *
+   * @param batchBytes the size of the batch that it found, or 0
+   */
+  synchronized void end(TopicPartition partition, int batchBytes) {
     underWay--;
-    if (chunk != null) {
-      for (Slice slice : chunk.slices()) {
-        largestBatchBytes = Math.max(largestBatchBytes, slice.sizeInBytes());
-      }
+    if (batchBytes > 0) {
+      largestBatchByTopic.merge(partition.topic(), batchBytes, Math::max);
     }
   }
 

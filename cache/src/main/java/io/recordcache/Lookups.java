@@ -31,8 +31,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The forms of {@code get}. Thread-safe. */
 final class Lookups {
-  /** The heap that the batches of one call's downloads may take. */
-  private static final long WINDOW_BYTES = Runtime.getRuntime().maxMemory() / 8;
+  private static final long HEAP_BYTES = Runtime.getRuntime().maxMemory();
 
   private final Logs logs;
   private final Decoder decoder;
@@ -105,7 +104,7 @@ final class Lookups {
     AsyncCall(
         Map<RecordAddress, CompletableFuture<Optional<T>>> results,
         Function<ConsumerRecord<byte[], byte[]>, T> convert) {
-      queue = new LookupQueue(results.keySet(), WINDOW_BYTES, /* inTurns= */ true);
+      queue = new LookupQueue(results.keySet(), HEAP_BYTES, /* inTurns= */ true);
       notBegun = new ConcurrentHashMap<>(results);
       this.convert = convert;
     }
@@ -115,7 +114,7 @@ final class Lookups {
         TopicPartition partition = next.partition();
         CompletableFuture<Optional<T>> result = take(next);
         if (result.isDone()) { // The user cancelled it.
-          queue.end(null);
+          queue.end(partition, 0);
         } else {
           start(next, convert, result, (chunk, failure) -> found(partition, chunk, failure));
         }
@@ -131,7 +130,7 @@ final class Lookups {
       } else if (cause instanceof UnknownTopicOrPartitionException) {
         abandon(partition, cause, UnknownTopicOrPartitionException::new);
       }
-      queue.end(chunk);
+      queue.end(partition, chunk == null ? 0 : chunk.sizeInBytes());
       advance();
     }
 
@@ -159,7 +158,7 @@ final class Lookups {
       List<RecordAddress> addresses, Function<ConsumerRecord<byte[], byte[]>, T> convert) {
     Map<RecordAddress, T> found = new HashMap<>();
     Deque<Map.Entry<RecordAddress, CompletableFuture<Chunk>>> underWay = new ArrayDeque<>();
-    LookupQueue queue = new LookupQueue(addresses, WINDOW_BYTES, /* inTurns= */ false);
+    LookupQueue queue = new LookupQueue(addresses, HEAP_BYTES, /* inTurns= */ false);
     while (true) {
       RecordAddress next =
           underWay.isEmpty() || !underWay.element().getValue().isDone() ? queue.next() : null;
@@ -170,7 +169,7 @@ final class Lookups {
       } else {
         RecordAddress address = underWay.element().getKey();
         Chunk chunk = Failures.await(underWay.remove().getValue());
-        queue.end(chunk);
+        queue.end(address.partition(), chunk.sizeInBytes());
         decode(address.partition(), address.offset(), chunk)
             .ifPresent(record -> found.put(address, convert.apply(record)));
       }

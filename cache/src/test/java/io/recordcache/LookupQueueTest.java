@@ -2,6 +2,7 @@ package io.recordcache;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.stream.LongStream;
@@ -13,14 +14,31 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 class LookupQueueTest {
   @ParameterizedTest
-  @CsvSource({"0, 1", "8, 8", "100000, 2048"})
-  void theHeapBoundsWhatIsUnderWayAndEachEndLetsOneMoreOut(long mebibytes, int window) {
+  @CsvSource({"0, 1", "64, 8", "100000, 128"})
+  void theHeapAndACeilingBoundWhatIsUnderWayAndEachEndLetsOneMoreOut(long mebibytes, int window) {
     List<RecordAddress> addresses = LongStream.range(0, 5000).mapToObj(n -> at(0, n)).toList();
     LookupQueue queue = new LookupQueue(addresses, mebibytes << 20, false);
 
     assertThat(letOut(queue)).isEqualTo(addresses.subList(0, window));
-    queue.end(null);
+    queue.end(at(0, 0).partition(), 0);
     assertThat(letOut(queue)).containsExactly(at(0, window));
+  }
+
+  @Test
+  void smallBatchesWidenTheWindowForTheirOwnTopicAlone() {
+    TopicPartition other = new TopicPartition("other", 0);
+    List<RecordAddress> addresses = new ArrayList<>();
+    LongStream.range(0, 3000).forEach(n -> addresses.add(at(0, n)));
+    LongStream.range(1, 3000).forEach(n -> addresses.add(new RecordAddress(other, n)));
+    LookupQueue queue = new LookupQueue(addresses, 64 << 20, false);
+
+    for (int window : new int[] {8, LookupQueue.WINDOW, 3000 - 8 - LookupQueue.WINDOW}) {
+      List<RecordAddress> begun = letOut(queue);
+      assertThat(begun).hasSize(window);
+      begun.forEach(address -> queue.end(address.partition(), 100));
+    }
+
+    assertThat(letOut(queue)).hasSize(8).allMatch(address -> address.partition().equals(other));
   }
 
   @Test

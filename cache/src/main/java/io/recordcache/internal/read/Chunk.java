@@ -11,4 +11,12 @@ import java.util.List;
  * @param leaderEpoch the epoch under which it was read
  * @param slices empty only if the offset lies outside the log, as the marks then show
  */
-public record Chunk(PartitionKey key, int leaderEpoch, Watermarks marks, List<Slice> slices) {}
+public record Chunk(PartitionKey key, int leaderEpoch, Watermarks marks, List<Slice> slices) {
+  public int sizeInBytes() {
+    int bytes = 0;
+    for (Slice slice : slices) {
+      bytes += slice.sizeInBytes();
+    }
+    return bytes;
+  }
+}
