@@ -77,7 +77,9 @@ final class DefaultRecordCache implements RecordCache {
         offline
             ? new OfflineLogs(fetchCache, decoder, client)
             : new LiveLogs(fetchCache, brokers, client);
-    reads = new ReadContext(logs, fetchCache, new Windows(options.readAheadBytes));
+    reads =
+        new ReadContext(
+            logs, fetchCache, new Windows(options.readAheadBytes, client.requestTimeoutMs()));
     lookups = new Lookups(logs, decoder, threads);
     attachments = new Attachments(fetchCache);
     bean = options.jmx ? StatsBean.register(options.config, this::stats) : null;

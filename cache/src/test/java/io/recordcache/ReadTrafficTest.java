@@ -7,6 +7,7 @@ import io.recordcache.Doors.Door;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -41,6 +42,23 @@ class ReadTrafficTest extends OnSharedBroker {
     }
 
     assertThat(downloaded()).isBetween(size, size * 12 / 10);
+  }
+
+  @ParameterizedTest
+  @EnumSource(names = {"READ", "READ_BACKWARD"})
+  void downloadsThatTakeAnEighthOfTheRequestTimeoutDoNotGrow(Door door) {
+    try (RecordCache cache =
+        Caches.on(relay, Map.of("request.timeout.ms", 2400))
+            .maxStaleness(Duration.ofHours(1))
+            .build()) {
+      log.assertGets(cache, 0);
+      relay.roundTrip(Duration.ofMillis(300));
+      relay.resetCounters();
+
+      log.doors.check(cache, door, 40, 200);
+
+      assertThat(downloaded()).isBetween((long) log.size(1, 5), relay.traffic().fetches() << 16);
+    }
   }
 
   @Test

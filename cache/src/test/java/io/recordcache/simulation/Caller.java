@@ -39,7 +39,8 @@ final class Caller extends Client {
             Workers.BACKOFF_MS,
             Workers.BACKOFF_MS);
     logs = new LiveLogs(cache, connection, settings);
-    readContext = new ReadContext(new WaitingLogs(logs, timeline), cache, new Windows(64 << 20));
+    readContext =
+        new ReadContext(new WaitingLogs(logs, timeline), cache, new Windows(64 << 20, TIMEOUT_MS));
   }
 
   @Override

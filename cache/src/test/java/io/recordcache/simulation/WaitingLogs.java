@@ -26,15 +26,21 @@ final class WaitingLogs implements Logs {
     this.timeline = timeline;
   }
 
+  private final class Waiting<T> extends CompletableFuture<T> {
+    @Override
+    public T get() throws InterruptedException, ExecutionException {
+      timeline.runUntilDone(this);
+      return super.get();
+    }
+
+    @Override
+    public <U> CompletableFuture<U> newIncompleteFuture() {
+      return new Waiting<>();
+    }
+  }
+
   private <T> CompletableFuture<T> waiting(CompletableFuture<T> future) {
-    CompletableFuture<T> waiting =
-        new CompletableFuture<>() {
-          @Override
-          public T get() throws InterruptedException, ExecutionException {
-            timeline.runUntilDone(this);
-            return super.get();
-          }
-        };
+    CompletableFuture<T> waiting = new Waiting<>();
     CompletableFuture<?> unused =
         future.handle(
             (value, failure) ->

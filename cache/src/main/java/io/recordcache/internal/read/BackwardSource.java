@@ -17,12 +17,14 @@ import org.jspecify.annotations.Nullable;
  */
 public final class BackwardSource extends LogSource {
   private final long to;
+  private final Pace pace;
   private final Deque<Slice> stack = new ArrayDeque<>();
   private @Nullable EpochEnd newest;
   private long span = 1;
 
   private BackwardSource(ReadContext context, TopicPartition partition, Bounds bounds, long to) {
     super(context, partition, bounds);
+    pace = new Pace(context, partition);
     this.to = Math.min(to, bounds.marks().end(logs.readCommitted()));
   }
 
@@ -79,7 +81,7 @@ public final class BackwardSource extends LogSource {
       Density density = context.cache().density(key);
       int bytes = Windows.fitted(span == 1 ? 1 : maxBytes, position - at, density);
       Chunk stored = logs.peek(partition, at, Math.min(bytes, LOAD_BYTES));
-      Chunk chunk = stored != null ? stored : Failures.await(logs.read(partition, at, bytes));
+      Chunk chunk = stored != null ? stored : Failures.await(pace.read(at, bytes));
       if (!checkSameLog(chunk, position)) {
         return;
       }

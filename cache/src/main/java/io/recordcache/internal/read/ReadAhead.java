@@ -21,7 +21,7 @@ final class ReadAhead {
   private record Link(long offset, int reservedBytes, CompletableFuture<Chunk> chunk) {}
 
   private final ReadContext context;
-  private final TopicPartition partition;
+  private final Pace pace;
   private final PartitionKey key;
   private final long end;
   private final boolean exact;
@@ -37,7 +37,7 @@ final class ReadAhead {
   ReadAhead(
       ReadContext context, TopicPartition partition, PartitionKey key, long end, boolean exact) {
     this.context = context;
-    this.partition = partition;
+    this.pace = new Pace(context, partition);
     this.key = key;
     this.end = end;
     this.exact = exact;
@@ -45,7 +45,7 @@ final class ReadAhead {
 
   /** Downloads at the reader's position, and waits. */
   Chunk download(long position) {
-    Chunk chunk = Failures.await(context.logs().read(partition, position, nextWindow(position)));
+    Chunk chunk = Failures.await(pace.read(position, nextWindow(position)));
     synchronized (this) {
       next = sequential ? continuation(chunk) : -1;
       sequential = true;
@@ -124,7 +124,7 @@ final class ReadAhead {
     if (!context.windows().reserve(bytes)) {
       return;
     }
-    Link link = new Link(next, bytes, context.logs().read(partition, next, bytes));
+    Link link = new Link(next, bytes, pace.read(next, bytes));
     next = -1;
     links.add(link);
     CompletableFuture<?> unused =

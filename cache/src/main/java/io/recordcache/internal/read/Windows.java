@@ -1,6 +1,7 @@
 package io.recordcache.internal.read;
 
 import io.recordcache.internal.fetch.Density;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
@@ -14,9 +15,13 @@ public final class Windows {
   /** The largest download of one reader. */
   final int maxBytes;
 
+  /** How long a download should take at most. */
+  final long goodNanos;
+
   private final AtomicLong free;
 
-  public Windows(long readAheadBytes) {
+  public Windows(long readAheadBytes, int requestTimeoutMs) {
+    goodNanos = TimeUnit.MILLISECONDS.toNanos(requestTimeoutMs) / 8;
     maxBytes = (int) Math.max(1 << 20, Math.min(8 << 20, readAheadBytes / 8));
     free = new AtomicLong(readAheadBytes);
   }

@@ -1,0 +1,40 @@
+package io.recordcache.internal.read;
+
+import io.recordcache.internal.fetch.Environment;
+import java.util.concurrent.CompletableFuture;
+import org.apache.kafka.common.TopicPartition;
+
+/**
+ * Keeps one reader's downloads to what its share of the link carries in good time. A request that
+ * outlasts {@code request.timeout.ms} is lost with all others on its connection, and so is its
+ * retry. Thread-safe.
+ */
+final class Pace {
+  private final ReadContext context;
+  private final TopicPartition partition;
+  private volatile int maxBytes = Integer.MAX_VALUE;
+
+  Pace(ReadContext context, TopicPartition partition) {
+    this.context = context;
+    this.partition = partition;
+  }
+
+  /** As {@link Logs#read}, but asks for less if the last download was slow. */
+  CompletableFuture<Chunk> read(long offset, int bytes) {
+    Environment clock = context.cache().environment();
+    long start = clock.nanoTime();
+    return context
+        .logs()
+        .read(partition, offset, Math.min(bytes, maxBytes))
+        .whenComplete(
+            (chunk, failure) ->
+                took(clock.nanoTime() - start, chunk == null ? 0 : chunk.sizeInBytes()));
+  }
+
+  /** A quick download is mostly its round trip, so it says only that there is room to grow. */
+  private void took(long nanos, int bytes) {
+    long goodNanos = context.windows().goodNanos;
+    double limit = nanos <= goodNanos / 4 ? 4.0 * maxBytes : (double) bytes * goodNanos / nanos;
+    maxBytes = Math.max(Windows.FIRST_BYTES, (int) limit);
+  }
+}
