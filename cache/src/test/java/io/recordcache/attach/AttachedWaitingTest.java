@@ -18,6 +18,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
 import java.util.concurrent.Future;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.common.TopicPartition;
@@ -134,6 +135,34 @@ class AttachedWaitingTest extends ConsumerFixture {
     take(consumer, 1);
 
     assertThat(consumer.currentLag(grown)).isNotEqualTo(OptionalLong.of(0));
+  }
+
+  @BothProtocols
+  void aRefusedSecondConnectionCausesNoSpin(String protocol) {
+    TopicPartition idle = kafka.topics().createPartition();
+    AtomicInteger loads = new AtomicInteger();
+    RecordStorage storage =
+        hooked(
+            (method, arguments) -> {
+              loads.addAndGet(method.equals("load") ? 1 : 0);
+              return null;
+            });
+    RecordCache cache = cache(options -> options.storage(storage).maxStaleness(Duration.ZERO));
+    warm(cache, List.of(cached));
+    relay.resetCounters();
+    var consumer = cache.attach(consumer(protocol, ENDLESS_WAIT));
+    fromStart(consumer, List.of(cached, idle)).pause(List.of(cached));
+    pollIdle(consumer, () -> relay.traffic().fetches() >= 2);
+    pollUntilParked(consumer);
+    relay.refuseNew();
+    loads.set(0);
+
+    consumer.resume(List.of(cached));
+    pollUntilParked(consumer);
+
+    assertThat(loads).hasValueLessThan(3);
+    kafka.records().write(idle, "late", 1);
+    assertThat(take(consumer, COUNT + 1)).hasSize(COUNT + 1).containsSubsequence(expected);
   }
 
   @BothProtocols

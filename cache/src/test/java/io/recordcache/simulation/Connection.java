@@ -32,6 +32,9 @@ final class Connection implements Brokers {
   /** If set, the next fetch throws it. */
   RuntimeException nextFault;
 
+  /** Whether it claims to be carrying its requests, which makes others wait longer for it. */
+  boolean moving;
+
   private final World world;
   private final Plan plan;
   private final Timeline timeline;
@@ -71,6 +74,11 @@ final class Connection implements Brokers {
         };
     timeline.after(latency(), Role.MODEL, arrival);
     return result;
+  }
+
+  @Override
+  public boolean isMoving() {
+    return moving;
   }
 
   private static boolean hasNothingToSay(Reply reply) {

@@ -88,7 +88,13 @@ public final class Relay {
 
   /** Drops all connections and refuses new ones until {@link #resume}, as a dead broker does. */
   public void refuse() {
-    ports.forEach(RelayPort::refuse);
+    refuseNew();
+    dropConnections();
+  }
+
+  /** Refuses new connections until {@link #resume}, as a broker at its limit does. */
+  public void refuseNew() {
+    ports.forEach(RelayPort::refuseNew);
   }
 
   /** Ends a stall or a refusal. */

@@ -95,7 +95,7 @@ final class RelayPort {
     }
   }
 
-  void refuse() {
+  void refuseNew() {
     Thread ending;
     synchronized (this) {
       if (server != null) {
@@ -112,7 +112,6 @@ final class RelayPort {
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
     }
-    dropConnections();
   }
 
   void dropConnections() {

@@ -46,6 +46,15 @@ final class Background {
         : null;
   }
 
+  /** Whether a download sent before {@code since} has found this part's offset out of range. */
+  boolean wasOutOfRange(Fetch fetch, Fetch.Part part, long since) {
+    Held now = find(fetch, part);
+    return now != null
+        && now.notice != null
+        && now.notice.isOutOfRange()
+        && now.download.stamp.ticket() <= since;
+  }
+
   void drop(Held which) {
     held.compareAndSet(which, null);
   }

@@ -27,6 +27,9 @@ final class Download {
   /** Completes when what landed has been offered to the storage, or given up on. */
   final CompletableFuture<@Nullable Void> offered = new CompletableFuture<>();
 
+  /** Completes if someone waits for the store, and the probe before it is going nowhere. */
+  final CompletableFuture<@Nullable Void> hurried = new CompletableFuture<>();
+
   volatile @Nullable Landed landed;
 
   Download(Lease lease, Fetch.Part part, boolean readCommitted, Stamp stamp) {

@@ -52,7 +52,7 @@ final class Downloader {
 
   private List<Reply> land(
       int broker, List<Download> downloads, List<Reply> replies, int maxWaitMs) {
-    if (maxWaitMs == 0) {
+    if (maxWaitMs == 0 && replies.stream().anyMatch(Reply::hasBatches)) {
       leases.downloadTook(cache.environment.nanoTime() - downloads.get(0).stamp.nanos());
     }
     List<Reply> landed = new ArrayList<>(replies.size());
@@ -75,7 +75,11 @@ final class Downloader {
     Watermarks marks =
         reply.marks().isKnown() || reply.error() != null
             ? reply.marks()
-            : lease.partition.view().marks();
+            : lease.marksFor(
+                download.part,
+                download.readCommitted,
+                cache.environment.nanoTime(),
+                Lookup.NO_CALL);
     if (slice == null) {
       return reply.with(marks, List.of());
     }

@@ -127,11 +127,22 @@ final class Downloads {
   }
 
   /** Completes when what has landed so far has been offered to the storage. */
-  synchronized CompletableFuture<Void> flushed() {
+  CompletableFuture<Void> flushed() {
+    List<Download> landed;
+    synchronized (this) {
+      landed = open.stream().filter(download -> download.landed != null).toList();
+    }
+    for (Download download : landed) {
+      // The caller may be the very thread that would have to poll for that connection's probe.
+      CompletableFuture<?> unused =
+          download
+              .lease
+              .owner
+              .patience
+              .await(download.offered, 0, Long.MAX_VALUE)
+              .thenRun(() -> download.hurried.complete(null));
+    }
     return CompletableFuture.allOf(
-        open.stream()
-            .filter(download -> download.landed != null)
-            .map(download -> download.offered)
-            .toArray(CompletableFuture<?>[]::new));
+        landed.stream().map(download -> download.offered).toArray(CompletableFuture<?>[]::new));
   }
 }

@@ -8,7 +8,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
@@ -22,14 +21,14 @@ import org.jspecify.annotations.Nullable;
  *   <li>waits for a download by someone else, and tries again;
  *   <li>asks the broker, which alone may take the caller's wait.
  * </ol>
+ *
+ * <p>Before that, it asks again about any offset that an earlier call had found out of range.
  */
 final class FetchRound {
   /** After this many tries the broker is asked, whatever the cache might have. */
   private static final int MAX_ROUNDS = 16;
 
-  /** How long past its usual time to wait for a connection that its owner may not be driving. */
-  private static final long JOIN_SLACK_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
-
+  /** The longest wait for the download of another connection, even one that is moving. */
   private static final long MAX_JOIN_NANOS = TimeUnit.SECONDS.toNanos(1);
 
   private final CachingTransport transport;
@@ -63,6 +62,13 @@ final class FetchRound {
   }
 
   CompletableFuture<List<Reply>> run() {
+    List<Download> doubted = round < MAX_ROUNDS ? onceOutOfRange() : List.of();
+    if (!doubted.isEmpty()) {
+      transport.downloader.sendInBackground(fetch, doubted);
+      return again(
+          CompletableFuture.allOf(
+              doubted.stream().map(each -> each.ended).toArray(CompletableFuture<?>[]::new)));
+    }
     try {
       fetch.parts().forEach(this::lookUp);
       if (!unleased.isEmpty()) {
@@ -96,13 +102,30 @@ final class FetchRound {
     return download(fetch.maxWaitMs());
   }
 
+  /**
+   * New downloads for the offsets that were out of range before this call. The log may have reached
+   * them since, and a consumer that is told otherwise resets, and so repeats or skips records.
+   */
+  private List<Download> onceOutOfRange() {
+    List<Download> downloads = new ArrayList<>();
+    for (Fetch.Part part : fetch.parts()) {
+      Lease lease = transport.leases.find(part.route().key());
+      if (lease != null && lease.background.wasOutOfRange(fetch, part, since)) {
+        downloads.add(new Download(lease, part, fetch.readCommitted(), cache.stamp()));
+      }
+    }
+    return downloads;
+  }
+
   private void lookUp(Fetch.Part part) {
     Lease lease = transport.leases.of(part.route().key());
     leases.add(lease);
     budget.nextPartition(part.maxBytes());
     Outcome outcome = find(lease, part);
     if (outcome instanceof Outcome.Noticed noticed && isOldError(noticed)) {
-      oldErrors.put(lease, noticed.reply());
+      if (!noticed.reply().isOutOfRange()) {
+        oldErrors.put(lease, noticed.reply());
+      }
       lease.background.drop(noticed.held());
       outcome = find(lease, part);
     }
@@ -225,15 +248,15 @@ final class FetchRound {
       return download.ended;
     }
     long usual = Math.max(owner.usualDownloadNanos(), transport.leases.usualDownloadNanos());
-    CompletableFuture<?> ended = download.ended.copy();
-    Future<?> overdue =
-        cache.environment.schedule(
-            Math.min(MAX_JOIN_NANOS, usual + JOIN_SLACK_NANOS),
-            () -> {
-              download.lease.partition.downloads.abandon(download);
-              ended.complete(null);
+    return owner
+        .patience
+        .await(download.ended, usual, MAX_JOIN_NANOS)
+        .thenAccept(
+            ended -> {
+              if (!ended) {
+                download.lease.partition.downloads.abandon(download);
+              }
             });
-    return ended.whenComplete((done, failure) -> overdue.cancel(false));
   }
 
   private CompletableFuture<List<Reply>> again(CompletableFuture<?> after) {
@@ -244,17 +267,15 @@ final class FetchRound {
 
   private List<Reply> replies() {
     List<Reply> replies = new ArrayList<>(leases.size());
+    long now = cache.environment.nanoTime();
     for (Lease lease : leases) {
       Reply answer = answers.get(lease);
-      Route route = fetch.parts().get(replies.size()).route();
-      replies.add(answer != null ? answer : Reply.empty(leasedMarks(lease, route)));
+      Fetch.Part part = fetch.parts().get(replies.size());
+      replies.add(
+          answer != null
+              ? answer
+              : Reply.empty(lease.marksFor(part, fetch.readCommitted(), now, since)));
     }
     return replies;
-  }
-
-  /** Older bounds would tell a consumer that it has caught up with a log that has grown since. */
-  private Watermarks leasedMarks(Lease lease, Route route) {
-    LogView view = lease.view(route.leaderEpoch(), cache.environment.nanoTime(), since);
-    return view == null ? Watermarks.UNKNOWN : view.marks();
   }
 }

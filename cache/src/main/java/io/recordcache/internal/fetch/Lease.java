@@ -68,6 +68,18 @@ final class Lease {
     return view.leaderEpoch() == leaderEpoch ? view : null;
   }
 
+  /**
+   * The bounds for a reply that has none from the broker. They are unknown if they are older than
+   * the lease or end before the offset: a consumer's lag would then be zero, or less, in a log that
+   * has grown.
+   */
+  Watermarks marksFor(Fetch.Part part, boolean readCommitted, long nowNanos, long since) {
+    LogView view = view(part.route().leaderEpoch(), nowNanos, since);
+    return view == null || part.offset() > view.marks().end(readCommitted)
+        ? Watermarks.UNKNOWN
+        : view.marks();
+  }
+
   /** Asks for renewal. Mostly a plain read, so that hits on several cores share no written line. */
   void markUsed() {
     if (!used) {

@@ -26,6 +26,8 @@ final class Leases {
   /** A lease to win, and a claim to ask about if nothing is more pressing. */
   record Need(Lease lease, Route route, @Nullable EpochEnd claim) {}
 
+  final Patience patience;
+
   private final FetchCache cache;
   private final Transport upstream;
   private final long maxStalenessNanos;
@@ -39,6 +41,7 @@ final class Leases {
   Leases(FetchCache cache, Transport upstream) {
     this.cache = cache;
     this.upstream = upstream;
+    this.patience = new Patience(cache.environment, upstream);
     this.maxStalenessNanos = cache.settings.maxStalenessNanos();
   }
 

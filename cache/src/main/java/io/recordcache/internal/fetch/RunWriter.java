@@ -36,12 +36,14 @@ final class RunWriter {
       return;
     }
     Leases.Need need = new Leases.Need(download.lease, download.part.route(), landed.notes().claim);
+    CompletableFuture<?> probe = leases.probe(List.of(need), Long.MAX_VALUE, Lookup.NO_CALL);
     CompletableFuture<?> unused =
-        leases
-            .probe(List.of(need), Long.MAX_VALUE, Lookup.NO_CALL)
+        CompletableFuture.anyOf(probe, download.hurried)
             .whenComplete(
-                (answered, failure) ->
-                    confirmThenStore(download, landed, failure == null ? probesLeft - 1 : 0));
+                (answered, failure) -> {
+                  boolean last = failure != null || download.hurried.isDone();
+                  confirmThenStore(download, landed, last ? 0 : probesLeft - 1);
+                });
   }
 
   private static boolean needsProbe(Download download, RunNotes notes) {

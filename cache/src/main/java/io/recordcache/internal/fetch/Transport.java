@@ -14,4 +14,12 @@ public interface Transport {
 
   /** Asks a broker how a topic is cleaned. */
   CompletableFuture<CleanupPolicy> cleanupPolicy(int broker, String topic);
+
+  /**
+   * Whether some thread is carrying its requests at this moment. A classic consumer's move only
+   * inside its own calls.
+   */
+  default boolean isMoving() {
+    return true;
+  }
 }

@@ -14,6 +14,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import org.apache.kafka.clients.ClientResponse;
 import org.apache.kafka.clients.Metadata;
 import org.apache.kafka.common.Node;
+import org.apache.kafka.common.errors.NetworkException;
 import org.apache.kafka.common.requests.AbstractRequest;
 import org.jspecify.annotations.Nullable;
 
@@ -22,7 +23,7 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>A fetch that the broker may park blocks the connection for all others. It is therefore held
  * until the polling thread either sends it or drops it, and a broker has one at a time. While it is
- * parked, other requests take a second connection.
+ * parked, other requests take a second connection, or wait behind it if there is none to be had.
  */
 final class ConsumerTransport implements Transport {
   private final Outbox outbox;
@@ -105,9 +106,24 @@ final class ConsumerTransport implements Transport {
 
   private CompletableFuture<ClientResponse> ask(int broker, AbstractRequest.Builder<?> request) {
     Node node = metadata.fetch().nodeById(broker);
-    return node == null
-        ? KafkaBrokers.unknown(broker)
-        : outbox.submit(
-            parked.contains(broker) ? lanes.spare(node) : node, request, requestTimeoutMs);
+    if (node == null) {
+      return KafkaBrokers.unknown(broker);
+    }
+    if (!parked.contains(broker)) {
+      return outbox.submit(node, request, requestTimeoutMs);
+    }
+    // A consumer backs off only when its own connection fails, and would retry this one at once.
+    return outbox
+        .submit(lanes.spare(node), request, requestTimeoutMs)
+        .exceptionallyCompose(
+            failure ->
+                failure instanceof NetworkException && parked.contains(broker)
+                    ? outbox.submit(node, request, requestTimeoutMs)
+                    : CompletableFuture.failedFuture(failure));
+  }
+
+  @Override
+  public boolean isMoving() {
+    return outbox.isPolled();
   }
 }

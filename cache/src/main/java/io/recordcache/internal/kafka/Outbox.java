@@ -78,6 +78,11 @@ final class Outbox {
     return request.response;
   }
 
+  /** Whether a thread is inside {@link #poll}. */
+  boolean isPolled() {
+    return poller != null;
+  }
+
   /** Ends the wait of a poll that is under way on another thread, or of the next one. */
   void wakeUp() {
     if (poller != Thread.currentThread()) {
