@@ -3,8 +3,10 @@ package io.recordcache.testkit;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Arrays;
 import java.util.stream.Stream;
 import org.apache.kafka.common.TopicPartition;
 
@@ -57,6 +59,29 @@ public final class Broker {
   /** {@link #stop}, then {@link #start}. */
   public void restart() {
     stop();
+    start();
+  }
+
+  /**
+   * Restarts with only the first bytes of a partition's log, as after a power failure. A lone
+   * broker then leads a truncated log under a new epoch.
+   *
+   * @param bytes an earlier length of {@link #logBytes}, within the first segment
+   */
+  public void restartTruncated(TopicPartition partition, int bytes) {
+    stop();
+    byte[] kept = Arrays.copyOf(logBytes(partition), bytes);
+    Path directory = logDirectory(partition);
+    // Without its indexes, the segment is recovered.
+    try (DirectoryStream<Path> files =
+        Files.newDirectoryStream(directory, "*.{log,*index,snapshot}")) {
+      for (Path file : files) {
+        Files.delete(file);
+      }
+      Files.write(directory.resolve("0".repeat(20) + ".log"), kept);
+    } catch (IOException e) {
+      throw new UncheckedIOException("Cannot truncate " + partition + " on broker " + id, e);
+    }
     start();
   }
 
