@@ -24,28 +24,64 @@ final class Intake<K, V> {
 
   List<Delivery<K, V>> prepare(List<ConsumerRecord<byte[], byte[]>> records) {
     List<Delivery<K, V>> deliveries = new ArrayList<>(records.size());
-    RuntimeException partitionerFailure = null;
     for (ConsumerRecord<byte[], byte[]> raw : records) {
       Delivery<K, V> delivery = new Delivery<>(raw);
       decode(delivery);
-      if (delivery.record != null && processing.maxPartitions() > 1) {
-        try {
-          delivery.index = index(delivery.record, raw);
-        } catch (RuntimeException e) {
-          delivery.index = Delivery.UNSPLIT;
-          partitionerFailure = partitionerFailure == null ? e : partitionerFailure;
-        }
-      }
       deliveries.add(delivery);
     }
-    if (partitionerFailure != null) {
-      processing.report(tenure.partition(), partitionerFailure);
-    }
+    partition(deliveries);
     return deliveries;
   }
 
-  /** Gives the delivery a new key and value: a handler that failed may have changed the old. */
-  void decode(Delivery<K, V> delivery) {
+  /** Gives the records of a retry new keys and values: a failed handler may have changed them. */
+  void renew(List<Delivery<K, V>> retried) {
+    boolean recovered = false;
+    for (Delivery<K, V> delivery : retried) {
+      boolean failedBefore = delivery.record == null;
+      decode(delivery);
+      recovered |= failedBefore && delivery.record != null;
+    }
+    if (recovered) {
+      recoverAfter(retried.get(retried.size() - 1));
+    }
+  }
+
+  /**
+   * A deserializer that was down, for want of its schema registry say, has failed on all that was
+   * polled meanwhile. Each of those records would otherwise cost a round, a report and a backoff.
+   */
+  private void recoverAfter(Delivery<K, V> last) {
+    List<Delivery<K, V>> recovered = new ArrayList<>();
+    for (Delivery<K, V> waiting = last.next; waiting != null; waiting = waiting.next) {
+      if (waiting.record == null) {
+        decode(waiting);
+        if (waiting.record == null) {
+          break; // It may be down again, and slow to say so.
+        }
+        recovered.add(waiting);
+      }
+    }
+    partition(recovered);
+  }
+
+  private void partition(List<Delivery<K, V>> deliveries) {
+    Throwable failure = null;
+    for (Delivery<K, V> delivery : deliveries) {
+      if (delivery.record != null && processing.maxPartitions() > 1) {
+        try {
+          delivery.index = index(delivery.record, Objects.requireNonNull(delivery.raw));
+        } catch (Throwable e) {
+          delivery.index = Delivery.UNSPLIT;
+          failure = failure == null ? e : failure;
+        }
+      }
+    }
+    if (failure != null) {
+      processing.report(tenure.partition(), failure);
+    }
+  }
+
+  private void decode(Delivery<K, V> delivery) {
     try {
       delivery.record = decoder.decode(Objects.requireNonNull(delivery.raw), tenure);
       delivery.undecodable = null;

@@ -110,7 +110,7 @@ final class PartitionWork<K, V> {
       if (!awaitingRetry || draining || !backoff.isDue(nanoClock.getAsLong())) {
         return;
       }
-      ledger.takeBack().forEach(intake::decode);
+      intake.renew(ledger.takeBack());
       awaitingRetry = false;
     }
     advance();
@@ -161,7 +161,7 @@ final class PartitionWork<K, V> {
     for (VirtualPartitionHandler<K, V> handler : handlers.values()) {
       try {
         handler.close();
-      } catch (RuntimeException | Error e) {
+      } catch (Throwable e) {
         processing.report(partition(), e);
       }
     }
@@ -225,7 +225,7 @@ final class PartitionWork<K, V> {
   private void dispatch(RoundShare<K, V> share) {
     try {
       processing.executor().execute(() -> run(share));
-    } catch (RuntimeException | Error e) {
+    } catch (Throwable e) {
       // No fault of the records, so it brings none of them closer to being given up.
       share.round().failed = true;
       processing.report(partition(), e);

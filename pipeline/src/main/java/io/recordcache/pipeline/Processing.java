@@ -41,7 +41,7 @@ record Processing<K, V>(
   void report(TopicPartition partition, Throwable failure) {
     try {
       failureListener.accept(partition, failure);
-    } catch (RuntimeException | Error e) {
+    } catch (Throwable e) {
       LOG.error("The failure listener threw when told of {}", failure, e);
     }
   }

@@ -174,6 +174,34 @@ class RoundsTest {
   }
 
   @Test
+  void whatWasPolledWhileADeserializerWasDownRunsSplitOnceItIsBack() {
+    AtomicBoolean down = new AtomicBoolean(true);
+    partition.values =
+        (topic, bytes) ->
+            SimulatedPartition.parse(topic, down.get() ? GARBLED.getBytes(UTF_8) : bytes);
+    partition.start(this::see).add("A1 B2 A3 B4");
+    partition.add("A5 B6 B7");
+    partition.runRound();
+    down.set(false);
+    partition.runAll();
+    assertThat(seen).containsExactly("collapsed [1]", "[2, 4, 6, 7]", "[3, 5]");
+    assertThat(partition.failures).hasSize(1);
+    assertThat(partition.through()).isEqualTo(7);
+  }
+
+  @Test
+  void aPartitionerThatThrowsAnErrorCostsOnlyTheSplit() {
+    partition.partitioner =
+        record -> {
+          throw new NoClassDefFoundError("Order");
+        };
+    partition.start(this::see).add("A1 B2");
+    partition.runAll();
+    assertThat(seen).containsExactly("collapsed [1, 2]");
+    assertThat(partition.failures).singleElement().isInstanceOf(NoClassDefFoundError.class);
+  }
+
+  @Test
   void aRetryGetsRecordsThatTheFailedAttemptHasNotTouched() {
     partition.start(
         share -> {

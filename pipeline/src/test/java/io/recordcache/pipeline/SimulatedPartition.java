@@ -16,6 +16,7 @@ import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.Uuid;
 import org.apache.kafka.common.errors.SerializationException;
+import org.apache.kafka.common.serialization.Deserializer;
 import org.apache.kafka.common.serialization.StringDeserializer;
 
 /** A partition's rounds without a broker, a thread or a clock: the test runs each task itself. */
@@ -31,6 +32,7 @@ final class SimulatedPartition implements Progress.Coordinator {
 
   // Settings, to be changed before start.
   Function<ConsumerRecord<String, String>, Object> partitioner = ConsumerRecord::key;
+  Deserializer<String> values = SimulatedPartition::parse;
   Executor executor = tasks::add;
   int maxPartitions = 4;
   int minRoundRecords = 500;
@@ -69,7 +71,7 @@ final class SimulatedPartition implements Progress.Coordinator {
     work =
         new PartitionWork<>(
             tenure,
-            new RecordDecoder<>(new StringDeserializer(), SimulatedPartition::parse),
+            new RecordDecoder<>(new StringDeserializer(), values),
             processing,
             this,
             () -> now);
