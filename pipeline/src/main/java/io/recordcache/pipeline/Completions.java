@@ -23,6 +23,9 @@ final class Completions implements AutoCloseable {
   private static final long GATHER_ABOVE_BYTES = 1 << 20;
   private static final long GATHER_NANOS = TimeUnit.MILLISECONDS.toNanos(1);
 
+  /** Set on the threads that complete futures, which end with their owner. */
+  private static final ThreadLocal<@Nullable Completions> OWNER = new ThreadLocal<>();
+
   private final WriteOutcomes outcomes = new WriteOutcomes(this::wake);
   private final WriteBuffer buffer;
 
@@ -72,6 +75,7 @@ final class Completions implements AutoCloseable {
   }
 
   private void drain(Object token) {
+    OWNER.set(this);
     while (drainer.get() == token) {
       PendingWrite write = queue.poll();
       if (write != null) {
@@ -119,6 +123,11 @@ final class Completions implements AutoCloseable {
       replace(drainer.get());
     }
     return head == null && drainer.get() == null;
+  }
+
+  /** Whether the caller is a callback of one of these futures. */
+  boolean isCallback() {
+    return OWNER.get() == this;
   }
 
   boolean hasWaiting() {

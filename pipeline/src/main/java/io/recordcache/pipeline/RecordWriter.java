@@ -32,7 +32,7 @@ public final class RecordWriter implements AutoCloseable {
   private static final long BUSY_TICK_NANOS = TimeUnit.MILLISECONDS.toNanos(2);
   private static final long IDLE_TICK_NANOS = TimeUnit.MILLISECONDS.toNanos(50);
 
-  /** How long closing waits for a caller's callback, which may be the one that is closing. */
+  /** How long closing waits for a caller's callback, which may be waiting for the closer. */
   private static final long CALLBACK_PATIENCE_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
 
   private final String topic;
@@ -186,12 +186,15 @@ public final class RecordWriter implements AutoCloseable {
 
   /**
    * Refuses further calls, and waits until every admitted write has its outcome, which the write
-   * timeout bounds. Closing twice is harmless.
+   * timeout bounds. In a future's callback it does not wait, since the other futures are behind
+   * that one. Closing twice is harmless.
    */
   @Override
   public void close() {
     buffer.close();
     LockSupport.unpark(thread);
-    Threads.join(thread);
+    if (!completions.isCallback()) {
+      Threads.join(thread);
+    }
   }
 }

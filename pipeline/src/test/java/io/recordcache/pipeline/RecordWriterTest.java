@@ -228,6 +228,22 @@ class RecordWriterTest {
   }
 
   @Test
+  void callbacksThatCloseTheWriterDoNotWaitForEachOther() {
+    TopicPartition missing = new TopicPartition(Topics.uniqueName("missing"), 0);
+    RecordWriter writer = writer(missing.topic()).build();
+    try (writer) {
+      List<CompletableFuture<RecordAddress>> closers =
+          writer.writeAll(Collections.nCopies(10_000, Records.of(missing, null, null))).stream()
+              .map(write -> write.whenComplete((at, failure) -> writer.close()))
+              .toList();
+      Group.await().until(() -> closers.stream().allMatch(CompletableFuture::isDone));
+      assertThatThrownBy(() -> writer.write(0, null, null)).hasMessageContaining("closed");
+    }
+    assertThat(writer.stats().failures(Reason.UNKNOWN_PARTITION)).isEqualTo(10_000);
+    assertThat(writer.stats().bufferedBytes()).isZero();
+  }
+
+  @Test
   void slowCallbacksFillTheBufferInsteadOfPilingUpBehindIt() {
     TopicPartition partition = cluster.topics().createPartition();
     int room = 200;
