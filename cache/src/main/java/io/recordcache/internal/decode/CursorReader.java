@@ -157,8 +157,10 @@ abstract class CursorReader implements RecordReader {
         buffer = view;
         array = bytes;
       }
-      // The user may have changed any of these on the last record.
-      return view.clear().position(start).limit(start + size).order(ByteOrder.BIG_ENDIAN);
+      if (view.order() != ByteOrder.BIG_ENDIAN) { // The user may have changed it.
+        view.order(ByteOrder.BIG_ENDIAN);
+      }
+      return view.limit(start + size).position(start);
     }
 
     void clear() {

@@ -44,6 +44,9 @@ final class Lz4Codec {
   private static final LZ4SafeDecompressor BLOCKS = LZ4Factory.fastestInstance().safeDecompressor();
   private static final XXHash32 HASH = XXHashFactory.fastestInstance().hash32();
 
+  /** For the few bytes of a header, a native call would cost more than the hashing. */
+  private static final XXHash32 HEADER_HASH = XXHashFactory.safeInstance().hash32();
+
   private Lz4Codec() {}
 
   /** Under magic 0 the header checksum is ignored: Kafka then computed it over the wrong bytes. */
@@ -64,7 +67,8 @@ final class Lz4Codec {
     int descriptorBytes = (flags & CONTENT_SIZE) == 0 ? 2 : 10;
     need(5 + descriptorBytes, start, end);
     int at = start + 5 + descriptorBytes;
-    if (magic != 0 && in[at - 1] != (byte) (HASH.hash(in, start + 4, descriptorBytes, 0) >> 8)) {
+    if (magic != 0
+        && in[at - 1] != (byte) (HEADER_HASH.hash(in, start + 4, descriptorBytes, 0) >> 8)) {
       throw new IOException("the lz4 header checksum does not match");
     }
     int maxBlockBytes = 1 << (8 + 2 * (sizeCode >> 4));

@@ -58,7 +58,12 @@ abstract class SourceReader extends CursorReader {
   /** Called with the cursor at the batch's start. If it throws, the batch is entered again. */
   abstract void entered(byte[] array, int at);
 
-  /** Opens the next batch of the plan, reading the source as needed. Returns false at the end. */
+  /**
+   * Opens the next batch of the plan, reading the source as needed. Returns false at the end.
+   *
+   * <p>Keep it above 325 bytes of bytecode. JDK 17 inlines a shorter one into {@code next}, which
+   * is then too large to be inlined into the user's loop, and an lz4 replay loses 5%.
+   */
   final boolean enterBatch() {
     while (!exhausted && !isAtEnd()) {
       Batches current = batches;
@@ -73,39 +78,44 @@ abstract class SourceReader extends CursorReader {
       }
       codecs.requireOpen();
       if (current == null) {
-        read();
+        Batches read = source.read(position);
+        if (read == null) {
+          exhausted = true;
+          return false;
+        }
+        if (positionAfter(read) == position) {
+          throw new IllegalStateException(
+              "Offsets [%d, %d) of %s lead nowhere from offset %d"
+                  .formatted(read.from(), read.to(), cursor.partition(), position));
+        }
+        batches = read;
+        planned = read.start();
+        justRead = true;
+        planMore(read);
         continue;
       }
+      byte[] array = current.array();
       int at = plan.get(taken);
-      position = positionBefore(current.array(), at);
+      position = positionBefore(array, at);
       if (!justRead && !source.isCurrent()) {
         drop();
       } else if (!isAtEnd()) {
         justRead = false;
-        open(current.array(), at);
-        entered(current.array(), at);
+        OutputBuffer records = ahead == null ? null : ahead.take(array, plan, taken);
+        if (records != null) {
+          cursor.open(array, at, records.array(), 0, records.size());
+        } else {
+          int size = opener.open(array, at, null);
+          if (ahead != null) {
+            ahead.expect(size);
+          }
+        }
+        entered(array, at);
         taken++;
         return true;
       }
     }
     return false;
-  }
-
-  private void read() {
-    Batches read = source.read(position);
-    if (read == null) {
-      exhausted = true;
-      return;
-    }
-    if (positionAfter(read) == position) {
-      throw new IllegalStateException(
-          "Offsets [%d, %d) of %s lead nowhere from offset %d"
-              .formatted(read.from(), read.to(), cursor.partition(), position));
-    }
-    batches = read;
-    planned = read.start();
-    justRead = true;
-    planMore(read);
   }
 
   /**
@@ -120,19 +130,6 @@ abstract class SourceReader extends CursorReader {
     } catch (CorruptRecordException e) {
       drop();
       throw e;
-    }
-  }
-
-  private void open(byte[] array, int at) {
-    if (ahead == null) {
-      opener.open(array, at, null);
-      return;
-    }
-    OutputBuffer records = ahead.take(array, plan, taken);
-    if (records == null) {
-      ahead.expect(opener.open(array, at, null));
-    } else {
-      cursor.open(array, at, records.array(), 0, records.size());
     }
   }
 
