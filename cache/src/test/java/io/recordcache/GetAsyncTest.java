@@ -131,6 +131,34 @@ class GetAsyncTest extends OnSharedBroker {
   }
 
   @Test
+  void callbacksThatWaitForTheCacheStartALimitedNumberOfThreads() {
+    int limit = 256 + 2 * Runtime.getRuntime().availableProcessors() + 8;
+    Set<Thread> threads = ConcurrentHashMap.newKeySet();
+    try (RecordCache cache = trusting().build()) {
+      Deserializer<Boolean> waiting =
+          (topic, bytes) -> {
+            threads.add(Thread.currentThread());
+            return cache.get(log.partition, 150).isPresent();
+          };
+      cache.warm(log.partition, 0, 10);
+      relay.stall();
+      var futures =
+          LongStream.range(0, 3L * limit)
+              .mapToObj(n -> cache.getAsync(log.partition, 0, (topic, key) -> key, waiting))
+              .toList();
+      eventually()
+          .until(
+              () ->
+                  threads.size() > 256
+                      && threads.stream().allMatch(t -> t.getState() == Thread.State.WAITING));
+      relay.resume();
+
+      assertThat(futures).allMatch(future -> resultOf(future).orElseThrow().value());
+      assertThat(threads).hasSizeLessThan(limit);
+    }
+  }
+
+  @Test
   void cancellingOneFutureLeavesAnotherForTheSameRecord() {
     relay.stall();
     try (RecordCache cache = Caches.on(relay).build()) {

@@ -5,7 +5,10 @@ import io.recordcache.internal.fetch.Watermarks;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ExecutionException;
+import java.util.concurrent.ForkJoinWorkerThread;
+import java.util.concurrent.Semaphore;
 import org.apache.kafka.clients.consumer.OffsetOutOfRangeException;
 import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.TopicPartition;
@@ -15,12 +18,17 @@ import org.apache.kafka.common.errors.RetriableException;
 
 /** Waits for futures, and makes the exceptions that several kinds of read share. */
 public final class Failures {
+  /** A fork-join pool, such as the callbacks', starts a thread for each that waits on a future. */
+  private static final Semaphore SPARE_THREADS = new Semaphore(256);
+
   private Failures() {}
 
   /** A future's result, or its failure thrown as it is. An interrupt is kept and reported. */
   public static <T> T await(CompletableFuture<T> future) {
     try {
-      return future.get();
+      return Thread.currentThread() instanceof ForkJoinWorkerThread && !future.isDone()
+          ? getInPool(future)
+          : future.get();
     } catch (InterruptedException e) {
       throw new InterruptException(e);
     } catch (ExecutionException e) {
@@ -30,6 +38,22 @@ public final class Failures {
       }
       throw cause instanceof RuntimeException unchecked ? unchecked : new KafkaException(cause);
     }
+  }
+
+  /** The future needs no thread of the pool, so without a spare one the wait still ends. */
+  private static <T> T getInPool(CompletableFuture<T> future)
+      throws InterruptedException, ExecutionException {
+    if (SPARE_THREADS.tryAcquire()) {
+      try {
+        return future.get();
+      } finally {
+        SPARE_THREADS.release();
+      }
+    }
+    CountDownLatch done = new CountDownLatch(1);
+    CompletableFuture<?> unused = future.whenComplete((value, failure) -> done.countDown());
+    done.await();
+    return future.get();
   }
 
   public static Throwable unwrap(Throwable failure) {
