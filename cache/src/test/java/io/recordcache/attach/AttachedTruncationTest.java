@@ -3,20 +3,20 @@ package io.recordcache.attach;
 import static io.recordcache.attach.ConsumerFixture.take;
 import static org.apache.kafka.common.IsolationLevel.READ_UNCOMMITTED;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.catchThrowableOfType;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
 import io.recordcache.RecordCache;
 import io.recordcache.testkit.KafkaCluster;
 import io.recordcache.testkit.RecordSnapshot;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import org.apache.kafka.clients.consumer.ConsumerRebalanceListener;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.clients.consumer.LogTruncationException;
+import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.common.TopicPartition;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
@@ -38,8 +38,7 @@ class AttachedTruncationTest {
 
   @BeforeAll
   static void readThenTruncate() {
-    // The members are not polled while the broker restarts, and must stay in their groups.
-    kafka = KafkaCluster.builder().setting("group.consumer.session.timeout.ms", 60_000).start();
+    kafka = KafkaCluster.builder().start();
     log = kafka.topics().createPartition();
     kafka.records().writeSingly(log, "kept", 5);
     int keptBytes = kafka.broker(0).logBytes(log).length;
@@ -50,7 +49,11 @@ class AttachedTruncationTest {
         join(new Member(true, protocol, reset));
       }
     }
-    members.values().forEach(member -> assertThat(take(member, 10)).hasSize(10));
+    for (KafkaConsumer<byte[], byte[]> member : members.values()) {
+      assertThat(take(member, 10)).hasSize(10);
+      // The restart may cause a rebalance, after which a member resumes from this.
+      member.commitSync();
+    }
 
     kafka.broker(0).restartTruncated(log, keptBytes);
     kafka.records().writeSingly(log, "new", 8);
@@ -73,22 +76,8 @@ class AttachedTruncationTest {
       ConsumerFixture.warm(cache, List.of(log));
       cache.attach(consumer);
     }
-    consumer.subscribe(
-        List.of(log.topic()),
-        new ConsumerRebalanceListener() {
-          private boolean placed;
-
-          @Override
-          public void onPartitionsAssigned(Collection<TopicPartition> gained) {
-            if (!placed && gained.contains(log)) {
-              placed = true;
-              consumer.seek(log, 0);
-            }
-          }
-
-          @Override
-          public void onPartitionsRevoked(Collection<TopicPartition> lost) {}
-        });
+    consumer.commitSync(Map.of(log, new OffsetAndMetadata(0)));
+    consumer.subscribe(List.of(log.topic()));
   }
 
   @AfterAll
@@ -100,15 +89,19 @@ class AttachedTruncationTest {
 
   @BothProtocols
   void aMemberWithNoResetPolicyIsToldWhereTheLogWasCut(String protocol) {
+    assumeFalse(
+        protocol.equals("consumer") && "3.9.1".equals(System.getProperty("recordcache.clients")),
+        "Under this protocol a plain 3.9.1 consumer logs the exception, and never throws it");
     for (boolean attached : List.of(false, true)) {
       var member = members.get(new Member(attached, protocol, "none"));
 
-      LogTruncationException thrown =
-          catchThrowableOfType(LogTruncationException.class, () -> take(member, 1));
-
-      assertThat(thrown).as("attached: %s", attached).isNotNull();
-      assertThat(thrown.offsetOutOfRangePartitions()).isEqualTo(Map.of(log, 10L));
-      assertThat(thrown.divergentOffsets().get(log).offset()).isEqualTo(5);
+      assertThatThrownBy(() -> take(member, 1), "attached: %s", attached)
+          .isInstanceOfSatisfying(
+              LogTruncationException.class,
+              thrown -> {
+                assertThat(thrown.offsetOutOfRangePartitions()).isEqualTo(Map.of(log, 10L));
+                assertThat(thrown.divergentOffsets().get(log).offset()).isEqualTo(5);
+              });
       member.seek(log, 0);
       assertThat(take(member, 13)).isEqualTo(newLog);
     }
