@@ -5,6 +5,7 @@ import java.io.IOException;
 import java.util.concurrent.TimeUnit;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.openjdk.jmh.annotations.Benchmark;
+import org.openjdk.jmh.annotations.Fork;
 import org.openjdk.jmh.annotations.Level;
 import org.openjdk.jmh.annotations.Measurement;
 import org.openjdk.jmh.annotations.OutputTimeUnit;
@@ -17,7 +18,13 @@ import org.openjdk.jmh.annotations.Warmup;
 /**
  * Reads a whole topic with a consumer that is attached to a cache in memory. The peer is {@link
  * ReplayBenchmark#consumer}: the same settings, the default fetch sizes and the same loop.
+ *
+ * <p>The heap is fixed. Emptying a cache for each pass would make it grow, and paging in the new
+ * part would pause a measured pass.
  */
+@Fork(
+    value = 1,
+    jvmArgsAppend = {"-Xms2g", "-Xmx2g", "-XX:+AlwaysPreTouch"})
 @OutputTimeUnit(TimeUnit.MILLISECONDS)
 @Warmup(iterations = 1, time = 5)
 @Measurement(iterations = 1, time = 3)
@@ -56,9 +63,11 @@ public class AttachedBenchmark extends BrokerSuite {
     }
 
     @TearDown(Level.Invocation)
-    public void empty() {
-      metered.checkCold(logBytes);
-      metered.empty(topic);
+    public void empty(Turns turns) {
+      if (turns.ours()) {
+        metered.checkCold(logBytes);
+        metered.empty(topic);
+      }
     }
 
     @TearDown
@@ -73,9 +82,20 @@ public class AttachedBenchmark extends BrokerSuite {
     return Replays.poll(warm.consumer, topic);
   }
 
+  /** In {@link Turns} with the peer. */
   @Benchmark
-  public long cold(Topic topic, Cold cold) {
-    return Replays.poll(cold.consumer, topic);
+  @Warmup(iterations = 14, time = 100, timeUnit = TimeUnit.MILLISECONDS)
+  @Measurement(iterations = 20, time = 100, timeUnit = TimeUnit.MILLISECONDS)
+  public long warmOrPlain(Turns turns, Topic topic, Warm warm, ReplayBenchmark.Peer peer) {
+    return Replays.poll(turns.ours() ? warm.consumer : peer.consumer, topic);
+  }
+
+  /** In {@link Turns} with the peer. */
+  @Benchmark
+  @Warmup(iterations = 14, time = 100, timeUnit = TimeUnit.MILLISECONDS)
+  @Measurement(iterations = 20, time = 100, timeUnit = TimeUnit.MILLISECONDS)
+  public long coldOrPlain(Turns turns, Topic topic, Cold cold, ReplayBenchmark.Peer peer) {
+    return Replays.poll(turns.ours() ? cold.consumer : peer.consumer, topic);
   }
 
   private static KafkaConsumer<byte[], byte[]> attached(MeteredCache metered, Topic topic) {

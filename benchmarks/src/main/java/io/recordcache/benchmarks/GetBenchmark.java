@@ -99,7 +99,10 @@ public class GetBenchmark extends BrokerSuite {
     }
 
     @Setup(Level.Invocation)
-    public void chooseOffset() {
+    public void chooseOffset(Turns turns) {
+      if (!turns.ours()) {
+        return;
+      }
       if (position == round.size()) {
         checkCold();
         metered.empty(topic);
@@ -137,10 +140,15 @@ public class GetBenchmark extends BrokerSuite {
     return get(warm.metered, spread.anyPartition(), spread.anyOffset());
   }
 
-  /** Every lookup misses. */
+  /** Lookups that all miss, in {@link Turns} with the peer's. */
   @Benchmark
-  public ConsumerRecord<byte[], byte[]> cold(Topic topic, Cold cold) {
-    return get(cold.metered, topic.partitions.get(0), cold.offset);
+  @Warmup(iterations = 56, time = 250, timeUnit = TimeUnit.MILLISECONDS)
+  @Measurement(iterations = 16, time = 250, timeUnit = TimeUnit.MILLISECONDS)
+  public ConsumerRecord<byte[], byte[]> coldOrConsumer(
+      Turns turns, Spread spread, Cold cold, LookupPeer peer) {
+    return turns.ours()
+        ? get(cold.metered, spread.anyPartition(), cold.offset)
+        : consumer(spread, peer);
   }
 
   /** About half of the lookups miss, and each of those evicts. */

@@ -16,7 +16,7 @@ public final class Main {
           --out FOLDER          where to write; target/comparison by default
           --bootstrap ADDRESS   use the broker that serve keeps, and write the topics it lacks
           --link ADDRESS        that broker's delayed link
-          --no-peers            measure only recordcache's side
+          --no-peers            skip the peers that have a fork of their own
           -- JMH OPTIONS        for every fork, such as: -- -wi 5 -w 1 -prof stack
         serve      Keeps a broker for many runs, with the topics of all rows or of --only.
         rows       Lists the rows' ids and their benchmarks.

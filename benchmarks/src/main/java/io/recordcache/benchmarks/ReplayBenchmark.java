@@ -97,11 +97,16 @@ public class ReplayBenchmark extends BrokerSuite {
     return Replays.poll(peer.consumer, topic);
   }
 
-  /** The limit on one thread: see {@link BareCodec}. */
+  /** {@link #warm} in {@link Turns} with the limit on one thread, the {@link BareCodec}. */
   @Benchmark
-  @Warmup(iterations = 1, time = 1)
-  @Measurement(iterations = 1, time = 2)
-  public long codecAlone(Batches log) throws IOException {
+  @Warmup(iterations = 12, time = 150, timeUnit = TimeUnit.MILLISECONDS)
+  @Measurement(iterations = 12, time = 150, timeUnit = TimeUnit.MILLISECONDS)
+  public long warmOrCodecAlone(Turns turns, Topic topic, WarmCache warm, Batches log)
+      throws IOException {
+    return turns.ours() ? warm(topic, warm) : codecAlone(log);
+  }
+
+  private static long codecAlone(Batches log) throws IOException {
     long bytes = 0;
     for (byte[] batch : log.batches) {
       bytes += log.codec.decompress(batch);

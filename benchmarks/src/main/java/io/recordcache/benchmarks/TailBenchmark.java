@@ -20,37 +20,33 @@ import org.openjdk.jmh.annotations.Benchmark;
 import org.openjdk.jmh.annotations.Level;
 import org.openjdk.jmh.annotations.Measurement;
 import org.openjdk.jmh.annotations.OutputTimeUnit;
-import org.openjdk.jmh.annotations.Param;
 import org.openjdk.jmh.annotations.Scope;
 import org.openjdk.jmh.annotations.Setup;
 import org.openjdk.jmh.annotations.State;
 import org.openjdk.jmh.annotations.TearDown;
 import org.openjdk.jmh.annotations.Warmup;
-import org.openjdk.jmh.infra.IterationParams;
-import org.openjdk.jmh.runner.IterationType;
 
 /**
  * The time from a producer's {@code send} until a consumer that waits at the log's end has the
- * record. The consumer has Kafka's default settings, and the producer {@code linger.ms=0}.
+ * record. One that is attached to a cache in memory takes {@link Turns} with a plain one. They have
+ * Kafka's default settings, and the producer {@code linger.ms=0}.
  *
  * <p>Before each measured record the consumer polls idly for a moment, so that its fetch is parked
  * at the broker. The warm-up leaves that out, to run the code often enough for the JIT.
  */
 @OutputTimeUnit(TimeUnit.MICROSECONDS)
-@Warmup(iterations = 1, time = 10)
-@Measurement(iterations = 1, time = 4)
+@Warmup(iterations = 28, time = 500, timeUnit = TimeUnit.MILLISECONDS)
+@Measurement(iterations = 16, time = 500, timeUnit = TimeUnit.MILLISECONDS)
 @State(Scope.Thread)
 public class TailBenchmark extends BrokerSuite {
   private static final Duration IDLE = Duration.ofMillis(2);
-
-  /** Whether the consumer is attached to a cache in memory. */
-  @Param({"false", "true"})
-  public boolean attached;
 
   private final SplittableRandom random = new SplittableRandom(1);
   private BenchmarkBroker broker;
   private RecordCache cache;
   private KafkaProducer<byte[], byte[]> producer;
+  private KafkaConsumer<byte[], byte[]> plain;
+  private KafkaConsumer<byte[], byte[]> attached;
   private KafkaConsumer<byte[], byte[]> consumer;
   private ProducerRecord<byte[], byte[]> next;
   private boolean measuring;
@@ -72,16 +68,20 @@ public class TailBenchmark extends BrokerSuite {
             new ByteArraySerializer(),
             new ByteArraySerializer());
     cache = RecordCache.builder(Map.of("bootstrap.servers", address)).build();
-    consumer = attached ? cache.attach(Consumers.untuned(address)) : Consumers.untuned(address);
+    plain = Consumers.untuned(address);
+    attached = cache.attach(Consumers.untuned(address));
     List<TopicPartition> partitions = Dataset.TAIL.partitions();
-    consumer.assign(partitions);
-    consumer.seekToEnd(partitions);
-    offset = Math.toIntExact(consumer.position(partitions.get(0)));
+    attached.assign(partitions);
+    plain.assign(partitions);
+    plain.seekToEnd(partitions);
+    offset = Math.toIntExact(plain.position(partitions.get(0)));
   }
 
   @Setup(Level.Iteration)
-  public void noteIteration(IterationParams iteration) {
-    measuring = iteration.getType() == IterationType.MEASUREMENT;
+  public void takeTurn(Turns turns) {
+    measuring = turns.measuring();
+    consumer = turns.ours() ? attached : plain;
+    consumer.seek(Dataset.TAIL.partitions().get(0), offset);
   }
 
   @Setup(Level.Invocation)
@@ -97,7 +97,8 @@ public class TailBenchmark extends BrokerSuite {
   @TearDown
   public void close() {
     producer.close();
-    consumer.close();
+    plain.close();
+    attached.close();
     cache.close();
     broker.close();
   }

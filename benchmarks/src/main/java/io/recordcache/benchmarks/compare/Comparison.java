@@ -61,6 +61,9 @@ public final class Comparison {
     if (!jmh.getIncludes().isEmpty()) {
       throw new IllegalArgumentException("Select rows with --only, not " + jmh.getIncludes());
     }
+    if (jmh.getMeasurementIterations().orElse(2) < 2) {
+      throw new IllegalArgumentException("Sides that take turns need two iterations or more");
+    }
     rows = Rows.all().stream().filter(row -> filter.matcher(row.id()).find()).toList();
     if (rows.isEmpty()) {
       throw new IllegalArgumentException("No row's id matches " + filter);
@@ -70,7 +73,8 @@ public final class Comparison {
   /** Prints the selected rows, and the benchmarks behind them. */
   public void list() {
     for (Row row : rows) {
-      System.out.printf("%-30s %s  against  %s%n", row.id(), row.ours(), row.peer());
+      String peer = row.peer().side() == Side.WHOLE ? "against  " + row.peer() : "in turns";
+      System.out.printf("%-30s %s  %s%n", row.id(), row.ours(), peer);
     }
   }
 

@@ -16,24 +16,29 @@ record Job(
     Reading reading,
     @Nullable Dataset dataset,
     Map<String, String> parameters,
-    int threads) {
+    int threads,
+    Side side) {
 
   static Job of(Class<?> suite, String method, Reading reading, @Nullable Dataset dataset) {
-    return new Job(suite, method, reading, dataset, Map.of(), 1);
+    return new Job(suite, method, reading, dataset, Map.of(), 1, Side.WHOLE);
   }
 
   Job with(String name, Object value) {
     Map<String, String> more = new TreeMap<>(parameters);
     more.put(name, value.toString());
-    return new Job(suite, method, reading, dataset, more, threads);
+    return new Job(suite, method, reading, dataset, more, threads, side);
   }
 
   Job readAs(Reading other) {
-    return new Job(suite, method, other, dataset, parameters, threads);
+    return new Job(suite, method, other, dataset, parameters, threads, side);
   }
 
   Job onThreads(int count) {
-    return new Job(suite, method, reading, dataset, parameters, count);
+    return new Job(suite, method, reading, dataset, parameters, count, side);
+  }
+
+  Job side(Side one) {
+    return new Job(suite, method, reading, dataset, parameters, threads, one);
   }
 
   /** The parameters for JMH, the dataset among them where a suite has the choice. */

@@ -48,8 +48,8 @@ final class JobRunner {
     // Both readings come from the same samples.
     Job run = job.reading() == Reading.MIXED_LATENCY ? job.readAs(Reading.LATENCY) : job;
     return results
-        .computeIfAbsent(run, this::run)
-        .map(result -> Figure.of(job, result))
+        .computeIfAbsent(run.side(Side.WHOLE), unused -> run(run))
+        .map(result -> Figure.of(job, job.side().of(result)))
         .orElse(null);
   }
 
@@ -78,12 +78,20 @@ final class JobRunner {
                   options.build(),
                   OutputFormatFactory.createFormatInstance(log, VerboseMode.NORMAL))
               .runSingle();
-      System.err.println(job + ": " + Figure.of(job, result).text() + Comparison.since(start));
+      System.err.println(job + ": " + progress(job, result) + Comparison.since(start));
       return Optional.of(result);
     } catch (RunnerException e) {
       System.err.println(job + " failed: " + reason(e));
       return Optional.empty();
     }
+  }
+
+  private static String progress(Job job, RunResult result) {
+    return job.side() == Side.WHOLE
+        ? Figure.of(job, result).text()
+        : Figure.of(job, Side.OURS.of(result)).text()
+            + " against "
+            + Figure.of(job, Side.PEER.of(result)).text();
   }
 
   /** JMH hangs what a fork threw on a cause, as a suppressed exception. */

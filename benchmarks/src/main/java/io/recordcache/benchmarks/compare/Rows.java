@@ -65,7 +65,7 @@ final class Rows {
         get("consumer", LZ4).with("span", HOT_RECORDS),
         100);
     rows.add(
-        new Row("get-cold", "Cold get, lz4", get("cold", LZ4), CONSUMER, get("consumer", LZ4), 1)
+        inTurns("get-cold", "Cold get, lz4", get("coldOrConsumer", LZ4), CONSUMER, 1)
             .and(Row.Condition.AT_MOST_TWO_BATCHES));
     add(
         "getall-link",
@@ -98,12 +98,11 @@ final class Rows {
   private void replays() {
     for (Dataset codec : List.of(LZ4, ZSTD, SNAPPY, GZIP)) {
       rows.add(
-          new Row(
+          inTurns(
                   "replay-codec-" + codec.label(),
                   "Warm replay, memory, " + name(codec),
-                  replay("warm", codec),
+                  replay("warmOrCodecAlone", codec),
                   "codec alone",
-                  replay("codecAlone", codec),
                   0.85)
               .and(Row.Condition.NO_ALLOCATION_PER_RECORD));
     }
@@ -133,25 +132,27 @@ final class Rows {
   }
 
   private void attached() {
-    Job warm = Job.of(AttachedBenchmark.class, "warm", Reading.PASS, LZ4);
-    Job cold = Job.of(AttachedBenchmark.class, "cold", Reading.PASS, LZ4);
     Job tail = Job.of(TailBenchmark.class, "sendAndReceive", Reading.LATENCY, Dataset.TAIL);
-    addReplay("attached-cold", "Attached consumer, cold, lz4", cold, 0.9);
-    addReplay("attached-warm", "Attached consumer, warm, lz4", warm, 1.3);
+    rows.add(
+        inTurns(
+            "attached-cold", "Attached consumer, cold, lz4", poll("coldOrPlain"), CONSUMER, 0.9));
+    rows.add(
+        inTurns(
+            "attached-warm", "Attached consumer, warm, lz4", poll("warmOrPlain"), CONSUMER, 1.3));
     add(
         "attached-link",
         "Attached consumer, warm, over a 20 ms link, lz4",
-        warm.with("link", true),
+        poll("warm").with("link", true),
         CONSUMER,
         replay("consumer", LZ4).with("link", true),
         5);
-    add(
-        "attached-tail",
-        "Attached consumer, latency at the log's end",
-        tail.with("attached", true),
-        "plain consumer",
-        tail.with("attached", false),
-        1 / 1.1);
+    rows.add(
+        inTurns(
+            "attached-tail",
+            "Attached consumer, latency at the log's end",
+            tail,
+            "plain consumer",
+            1 / 1.1));
   }
 
   private void storage() {
@@ -224,6 +225,11 @@ final class Rows {
     rows.add(new Row(id, work, ours, against, peer, target));
   }
 
+  private static Row inTurns(String id, String work, Job both, String against, double target) {
+    return new Row(
+        id, work, both.side(Side.OURS), against + ", in turns", both.side(Side.PEER), target);
+  }
+
   private static String name(Dataset codec) {
     return codec == NONE ? "uncompressed" : codec.codec();
   }
@@ -238,6 +244,10 @@ final class Rows {
 
   private static Job replay(String method, Dataset dataset) {
     return Job.of(ReplayBenchmark.class, method, Reading.PASS, dataset);
+  }
+
+  private static Job poll(String method) {
+    return Job.of(AttachedBenchmark.class, method, Reading.PASS, LZ4);
   }
 
   private static Job lookUp(String method) {

@@ -3,10 +3,12 @@ package io.recordcache.benchmarks.compare;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
+import io.recordcache.benchmarks.Turns;
 import io.recordcache.benchmarks.workload.Units;
 import java.io.StringReader;
 import java.util.IntSummaryStatistics;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.IntStream;
 import javax.xml.parsers.DocumentBuilderFactory;
 import org.junit.jupiter.api.Test;
@@ -39,9 +41,21 @@ class ComparisonTest {
             .singleElement()
             .matches(
                 benchmark ->
-                    benchmark.getParams().get().keySet().containsAll(job.allParameters().keySet()));
+                    benchmark
+                        .getParams()
+                        .orElse(Map.of())
+                        .keySet()
+                        .containsAll(job.allParameters().keySet()));
       }
     }
+  }
+
+  @Test
+  void sidesThatTakeTurnsEachReadTheirOwnIterations() {
+    List<Integer> iterations = List.of(0, 1, 2, 3, 4);
+
+    assertThat(Side.PEER.among(iterations)).containsExactly(0, 2, 4);
+    assertThat(Side.OURS.among(iterations)).containsExactly(1, 3).allMatch(Turns::isOurs);
   }
 
   @Test
@@ -64,7 +78,7 @@ class ComparisonTest {
 
     assertThat(Table.of(outcomes))
         .contains("| 8 ns | tuned consumer | 100 ns | 12.5x | 10x | yes |")
-        .contains("| 400 ns; downloads 1.50 batches | tuned consumer | 100 ns | 0.25x |")
+        .contains("| 400 ns; downloads 1.50 batches | tuned consumer, in turns | 100 ns | 0.25x |")
         .contains("at most two batches | **no** |")
         .contains("| not measured | tuned consumer | 100 ns |  | 100x |  |");
     var chart =
@@ -78,7 +92,16 @@ class ComparisonTest {
 
   @ParameterizedTest
   @ValueSource(
-      strings = {"--only nothing", "--only (", "--only", "--fast", "--link a:1", "get", "-- -wi x"})
+      strings = {
+        "--only nothing",
+        "--only (",
+        "--only",
+        "--fast",
+        "--link a:1",
+        "get",
+        "-- -wi x",
+        "-- -i 1"
+      })
   void wrongArgumentsAreRefusedBeforeAnythingStarts(String arguments) {
     assertThatIllegalArgumentException().isThrownBy(() -> new Comparison(arguments.split(" ", -1)));
   }
