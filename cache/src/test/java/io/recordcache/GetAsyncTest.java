@@ -140,7 +140,9 @@ class GetAsyncTest extends OnSharedBroker {
             threads.add(Thread.currentThread());
             return cache.get(log.partition, 150).isPresent();
           };
-      cache.warm(log.partition, 0, 10);
+      // The second is a hit, after which this batch alone needs no broker.
+      log.assertGets(cache, 0);
+      log.assertGets(cache, 0);
       relay.stall();
       var futures =
           LongStream.range(0, 3L * limit)
