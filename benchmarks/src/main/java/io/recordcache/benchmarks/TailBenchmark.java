@@ -32,7 +32,7 @@ import org.openjdk.jmh.annotations.Warmup;
  * Kafka's default settings, and the producer {@code linger.ms=0}.
  *
  * <p>Before each measured record the consumer polls idly for a moment, so that its fetch is parked
- * at the broker. The warm-up leaves that out, to run the code often enough for the JIT.
+ * at the broker. The warm-up does so only now and then, to run the code often enough for the JIT.
  */
 @OutputTimeUnit(TimeUnit.MICROSECONDS)
 @Warmup(iterations = 28, time = 500, timeUnit = TimeUnit.MILLISECONDS)
@@ -40,6 +40,7 @@ import org.openjdk.jmh.annotations.Warmup;
 @State(Scope.Thread)
 public class TailBenchmark extends BrokerSuite {
   private static final Duration IDLE = Duration.ofMillis(2);
+  private static final int WARM_UP_IDLE_EVERY = 32;
 
   private final SplittableRandom random = new SplittableRandom(1);
   private BenchmarkBroker broker;
@@ -89,7 +90,7 @@ public class TailBenchmark extends BrokerSuite {
     next =
         new ProducerRecord<>(
             Dataset.TAIL.topic(), 0, Events.key(offset), Events.value(offset, random));
-    if (measuring && !consumer.poll(IDLE).isEmpty()) {
+    if ((measuring || offset % WARM_UP_IDLE_EVERY == 0) && !consumer.poll(IDLE).isEmpty()) {
       throw new IllegalStateException("Something else writes to " + Dataset.TAIL.topic());
     }
   }
