@@ -9,13 +9,16 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
-/** Takes landed downloads to the storage, off the thread that received them. */
+/** Takes landed downloads to the storage, on another thread unless that is the slower way. */
 final class RunWriter {
   /** A storage may repeat a run's notes for each block of it, so they are kept short. */
   private static final int MAX_ABORTED_BOUNDS = 32;
 
   /** One each for the tip, the download's own claim, and where the leader took over. */
   private static final int MAX_PROBES = 3;
+
+  /** Copying this much into memory takes less time than waking another thread. */
+  private static final int MAX_DIRECT_BYTES = 64 << 10;
 
   private final FetchCache cache;
   private final Leases leases;
@@ -32,7 +35,11 @@ final class RunWriter {
 
   private void confirmThenStore(Download download, Download.Landed landed, int probesLeft) {
     if (probesLeft == 0 || !needsProbe(download, landed.notes())) {
-      cache.environment.write(() -> store(download, landed));
+      if (cache.isAllInMemory() && landed.slice().sizeInBytes() <= MAX_DIRECT_BYTES) {
+        store(download, landed);
+      } else {
+        cache.environment.write(() -> store(download, landed));
+      }
       return;
     }
     Leases.Need need = new Leases.Need(download.lease, download.part.route(), landed.notes().claim);

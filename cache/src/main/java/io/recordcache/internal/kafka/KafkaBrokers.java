@@ -6,7 +6,6 @@ import io.recordcache.internal.fetch.Reply;
 import io.recordcache.internal.fetch.Route;
 import io.recordcache.internal.read.Brokers;
 import io.recordcache.internal.read.ClientSettings;
-import io.recordcache.internal.read.Failures;
 import io.recordcache.storage.PartitionKey;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -17,6 +16,7 @@ import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Supplier;
 import org.apache.kafka.clients.ClientResponse;
 import org.apache.kafka.clients.consumer.ConsumerConfig;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
@@ -36,29 +36,23 @@ import org.apache.kafka.common.requests.MetadataRequest;
 import org.apache.kafka.common.requests.MetadataResponse;
 import org.apache.kafka.common.serialization.ByteArrayDeserializer;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
- * The cache's own connections. One I/O thread drives the network client of a private consumer that
- * is never polled, so TLS, SASL and config providers work exactly as Kafka ships them.
+ * The cache's own connections. An {@link IoLoop} drives the network client of a private consumer
+ * that is never polled, so TLS, SASL and config providers work exactly as Kafka ships them.
  */
 public final class KafkaBrokers implements Brokers {
-  private static final Logger LOG = LoggerFactory.getLogger(KafkaBrokers.class);
   private static final AtomicInteger CLIENT_NUMBERS = new AtomicInteger();
-  private static final long POLL_MS = 1000;
 
-  private final KafkaConsumer<byte[], byte[]> consumer;
   private final Outbox outbox;
   private final ClientSettings settings;
   private final Lanes lanes = new Lanes();
-  private final Thread thread;
-  private volatile boolean started;
-  private volatile boolean closed;
+  private final IoLoop loop;
 
   /** Checks the settings and resolves the bootstrap addresses, but does not connect. */
   public KafkaBrokers(Map<String, Object> config, ClientSettings settings, ThreadFactory threads) {
     this.settings = settings;
+    KafkaConsumer<byte[], byte[]> consumer;
     try {
       consumer =
           new KafkaConsumer<>(
@@ -72,7 +66,7 @@ public final class KafkaBrokers implements Brokers {
       consumer.close();
       throw e;
     }
-    thread = threads.newThread(this::run);
+    loop = new IoLoop(outbox, threads, consumer::close);
   }
 
   /** Kafka quotes the word of a JAAS entry that it stumbles on, which is often the password. */
@@ -109,34 +103,13 @@ public final class KafkaBrokers implements Brokers {
     return own;
   }
 
-  private void run() {
-    try {
-      while (!closed) {
-        outbox.poll(() -> POLL_MS, System.currentTimeMillis());
-      }
-      outbox.close(Failures.closed());
-    } catch (RuntimeException | Error e) {
-      LOG.error("The I/O thread failed, so this cache can no longer reach its brokers", e);
-      outbox.close(new KafkaException("The cache's I/O thread failed: " + e, e));
-    } finally {
-      consumer.close();
-    }
-  }
-
   private CompletableFuture<ClientResponse> submit(
       @Nullable Node node, AbstractRequest.Builder<?> request, int waitMs) {
-    if (!started) {
-      start();
-    }
     long timeoutMs = (long) settings.requestTimeoutMs() + waitMs;
-    return outbox.submit(node, request, (int) Math.min(Integer.MAX_VALUE, timeoutMs));
-  }
-
-  private synchronized void start() {
-    if (!started && !closed) {
-      started = true;
-      thread.start();
-    }
+    CompletableFuture<ClientResponse> response =
+        outbox.submit(node, request, (int) Math.min(Integer.MAX_VALUE, timeoutMs));
+    loop.submitted();
+    return response;
   }
 
   private CompletableFuture<ClientResponse> ask(int broker, AbstractRequest.Builder<?> request) {
@@ -233,18 +206,13 @@ public final class KafkaBrokers implements Brokers {
             });
   }
 
-  /** The I/O thread ends soon after; whoever made it waits for that. */
   @Override
-  public synchronized void close() {
-    if (closed) {
-      return;
-    }
-    closed = true;
-    if (started) {
-      outbox.wakeUp();
-    } else {
-      outbox.close(Failures.closed());
-      consumer.close();
-    }
+  public <T> T await(Supplier<CompletableFuture<T>> call) {
+    return loop.await(call);
+  }
+
+  @Override
+  public void close() {
+    loop.close();
   }
 }

@@ -23,7 +23,7 @@ import org.apache.kafka.common.requests.AbstractRequest;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Carries requests from any thread to the one that polls a {@link KafkaClient}, and connects as
+ * Carries requests from any thread to whichever one polls a {@link KafkaClient}, and connects as
  * needed. Futures complete on the polling thread. A request to a broker that cannot be reached
  * fails at once; retrying is its caller's business.
  */
@@ -81,6 +81,22 @@ final class Outbox {
   /** Whether a thread is inside {@link #poll}. */
   boolean isPolled() {
     return poller != null;
+  }
+
+  /** Whether no request is waiting or in flight. For the polling thread. */
+  boolean isIdle() {
+    return submitted.isEmpty() && unaddressed.isEmpty() && unsent.isEmpty() && inFlight.isEmpty();
+  }
+
+  /** Whether there are requests, and all have their connection. For the polling thread. */
+  boolean isConnected() {
+    long nowMs = System.currentTimeMillis();
+    for (Request request : submitted) {
+      if (request.node == null || !client.isReady(request.node, nowMs)) {
+        return false;
+      }
+    }
+    return unaddressed.isEmpty() && unsent.isEmpty() && !isIdle();
   }
 
   /** Ends the wait of a poll that is under way on another thread, or of the next one. */

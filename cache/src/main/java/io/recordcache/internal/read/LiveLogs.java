@@ -94,6 +94,11 @@ public final class LiveLogs implements Logs {
             });
   }
 
+  @Override
+  public Chunk readAndWait(TopicPartition partition, long offset, int maxBytes) {
+    return brokers.await(() -> read(partition, offset, maxBytes));
+  }
+
   /** Only the leader's word, after the call began, makes an offset absent. */
   private Chunk outside(Fetch.Part part, Bounds bounds) {
     if (bounds.marks().contains(part.offset(), readCommitted)) {
