@@ -23,7 +23,7 @@ class PollingCallerTest extends OnSharedBroker {
   private FutureTask<Void> misses;
 
   @Test
-  void itCarriesTheRequestsOfOthersAndHandsThemOnWhenInterrupted() {
+  void itStepsAsideForARequestOfAnotherThread() {
     SampleLog other = SampleLog.write(3, 5, 10);
     try (RecordCache cache = trusting().build()) {
       cache.offsets(other.partition);
@@ -32,11 +32,43 @@ class PollingCallerTest extends OnSharedBroker {
       Future<?> second = inBackground(() -> cache.get(other.partition, 7).orElseThrow());
       awaitFetches(before, 1);
 
+      eventually().until(() -> caller.getState() == Thread.State.WAITING && !isPolling());
+
+      stop.set(true);
+      relay.resume();
+      assertThat(resultOf(second)).hasFieldOrPropertyWithValue("offset", 7L);
+      assertThat(misses).succeedsWithin(PATIENCE);
+    }
+  }
+
+  @Test
+  void itLeavesLargeBatchesToTheIoThread() {
+    SampleLog large = SampleLog.write(1, 50, 3_000);
+    try (RecordCache cache = trusting().build()) {
+      startMissing(cache, large);
+
+      for (int look = 0; look < 10; look++) {
+        assertThat(isPollingOnceStalled()).isFalse();
+      }
+
+      stop.set(true);
+      relay.resume();
+      assertThat(misses).succeedsWithin(PATIENCE);
+    }
+  }
+
+  @Test
+  void itHandsItsDownloadOnWhenInterrupted() {
+    try (RecordCache cache = trusting().build()) {
+      catchPolling(cache);
+
       caller.interrupt();
 
       assertThat(failureOf(misses)).isInstanceOf(InterruptException.class);
+      long before = relay.traffic().fetches();
       relay.resume();
-      assertThat(resultOf(second)).hasFieldOrPropertyWithValue("offset", 7L);
+      log.assertGets(cache, 42);
+      assertThat(relay.traffic().fetches()).isEqualTo(before);
       log.doors.check(cache);
       assertThat(cache.stats().errors()).isZero();
     }
@@ -99,34 +131,38 @@ class PollingCallerTest extends OnSharedBroker {
 
   /** Starts a loop of misses, and leaves it polling for a response that the relay holds back. */
   private void catchPolling(RecordCache cache) {
+    startMissing(cache, log);
+    eventually().until(this::isPollingOnceStalled);
+  }
+
+  private void startMissing(RecordCache cache, SampleLog missed) {
     misses =
         new FutureTask<>(
             () -> {
               while (!stop.get()) {
-                cache.invalidate(log.partition);
-                log.assertGets(cache, 42);
+                cache.invalidate(missed.partition);
+                missed.assertGets(cache, 42);
               }
               return null;
             });
     caller = new Thread(misses, "test-caller");
     caller.setDaemon(true);
     caller.start();
-    eventually()
-        .until(
-            () -> {
-              relay.resume();
-              awaitFetches(relay.traffic().fetches(), 5);
-              relay.stallResponses();
-              return isPollingOnceStuck();
-            });
   }
 
   /** The caller is stuck once several looks in a row find no new request. */
-  private boolean isPollingOnceStuck() {
+  private boolean isPollingOnceStalled() {
+    relay.resume();
+    awaitFetches(relay.traffic().fetches(), 5);
+    relay.stallResponses();
     AtomicLong seen = new AtomicLong(-1);
     eventually()
         .during(Duration.ofMillis(200))
         .until(() -> relay.traffic().fetches(), now -> seen.getAndSet(now) == now);
+    return isPolling();
+  }
+
+  private boolean isPolling() {
     return Arrays.stream(caller.getStackTrace())
         .anyMatch(frame -> frame.getClassName().endsWith(".NetworkClient"));
   }

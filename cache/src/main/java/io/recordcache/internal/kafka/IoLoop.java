@@ -8,7 +8,10 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Supplier;
+import org.apache.kafka.clients.ClientResponse;
 import org.apache.kafka.common.KafkaException;
+import org.apache.kafka.common.Node;
+import org.apache.kafka.common.requests.AbstractRequest;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -18,7 +21,9 @@ import org.slf4j.LoggerFactory;
  * calls come in quick succession and nothing else is under way. Such a caller then polls for
  * itself, which saves waking a thread on the way out and another on the way back.
  *
- * <p>A caller never opens a connection, since looking up a host may outlast its timeout.
+ * <p>A caller never opens a connection, since looking up a host may outlast its timeout. It also
+ * steps aside for any request that is not of its call: the JDK keeps, for each thread that reads a
+ * socket, a direct buffer as large as the largest response that it has read.
  */
 final class IoLoop {
   private static final Logger LOG = LoggerFactory.getLogger(IoLoop.class);
@@ -46,13 +51,18 @@ final class IoLoop {
     thread = threads.newThread(this::run);
   }
 
-  /** Call it after each request that is given to the outbox. */
-  void submitted() {
+  /** As {@link Outbox#submit}, and sees to it that some thread polls. */
+  CompletableFuture<ClientResponse> submit(
+      @Nullable Node node, AbstractRequest.Builder<?> request, int timeoutMs) {
+    Thread current = Thread.currentThread();
+    Thread owner = caller == current ? current : null;
+    CompletableFuture<ClientResponse> response = outbox.submit(node, request, timeoutMs, owner);
     if (!started) {
       start();
-    } else if (caller != Thread.currentThread() && !turn.isHeldByCurrentThread()) {
+    } else if (owner == null && !turn.isHeldByCurrentThread()) {
       LockSupport.unpark(thread);
     }
+    return response;
   }
 
   private synchronized void start() {
@@ -91,11 +101,9 @@ final class IoLoop {
     }
     try {
       CompletableFuture<?> unused = result.whenComplete((value, error) -> outbox.wakeUp());
-      while (isRunning()
-          && !result.isDone()
-          && !Thread.currentThread().isInterrupted()
-          && outbox.isConnected()) {
-        outbox.poll(() -> result.isDone() ? 0 : POLL_MS, System.currentTimeMillis());
+      boolean polled = true;
+      while (polled && isRunning() && !result.isDone() && !Thread.currentThread().isInterrupted()) {
+        polled = outbox.pollOwn(() -> result.isDone() ? 0 : POLL_MS, System.currentTimeMillis());
       }
       return result.isDone() && outbox.isIdle();
     } catch (RuntimeException | Error e) {

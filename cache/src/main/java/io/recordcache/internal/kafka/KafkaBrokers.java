@@ -44,7 +44,6 @@ import org.jspecify.annotations.Nullable;
 public final class KafkaBrokers implements Brokers {
   private static final AtomicInteger CLIENT_NUMBERS = new AtomicInteger();
 
-  private final Outbox outbox;
   private final ClientSettings settings;
   private final Lanes lanes = new Lanes();
   private final IoLoop loop;
@@ -60,6 +59,7 @@ public final class KafkaBrokers implements Brokers {
     } catch (KafkaException e) {
       throw explained(e);
     }
+    Outbox outbox;
     try {
       outbox = new Outbox(ConsumerParts.of(consumer).client());
     } catch (RuntimeException e) {
@@ -106,10 +106,7 @@ public final class KafkaBrokers implements Brokers {
   private CompletableFuture<ClientResponse> submit(
       @Nullable Node node, AbstractRequest.Builder<?> request, int waitMs) {
     long timeoutMs = (long) settings.requestTimeoutMs() + waitMs;
-    CompletableFuture<ClientResponse> response =
-        outbox.submit(node, request, (int) Math.min(Integer.MAX_VALUE, timeoutMs));
-    loop.submitted();
-    return response;
+    return loop.submit(node, request, (int) Math.min(Integer.MAX_VALUE, timeoutMs));
   }
 
   private CompletableFuture<ClientResponse> ask(int broker, AbstractRequest.Builder<?> request) {

@@ -20,7 +20,10 @@ public interface Brokers extends Transport, AutoCloseable {
   /** Asks the leader for the first offset at or after a time; -1 if there is none. */
   CompletableFuture<Long> listOffset(Route route, long timestamp, boolean readCommitted);
 
-  /** Makes a call that uses these brokers, and waits for it as {@link Failures#await} does. */
+  /**
+   * Makes a call that uses these brokers, and waits for it as {@link Failures#await} does. This
+   * thread may read the responses itself, so they should be small.
+   */
   default <T> T await(Supplier<CompletableFuture<T>> call) {
     return Failures.await(call.get());
   }
