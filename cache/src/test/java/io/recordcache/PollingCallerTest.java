@@ -25,7 +25,9 @@ class PollingCallerTest extends OnSharedBroker {
   @Test
   void itStepsAsideForARequestOfAnotherThread() {
     SampleLog other = SampleLog.write(3, 5, 10);
-    try (RecordCache cache = trusting().build()) {
+    // A request that timed out would end its polling too.
+    Map<String, Integer> settings = Map.of("request.timeout.ms", 600_000);
+    try (RecordCache cache = Caches.on(relay, settings).maxStaleness(Duration.ofHours(1)).build()) {
       cache.offsets(other.partition);
       catchPolling(cache);
       long before = relay.traffic().fetches();
