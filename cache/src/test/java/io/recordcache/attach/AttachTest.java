@@ -185,6 +185,7 @@ class AttachTest extends ConsumerFixture {
     kafka.records().write(partition, "late", 1);
 
     assertThat(take(consumer, 1)).extracting(RecordSnapshot::value).containsExactly("late-0");
+    assertThat(cache.stats().errors()).isZero();
   }
 
   @Test

@@ -56,6 +56,7 @@ public final class FetchCache {
   private final AtomicLong tickets = new AtomicLong();
   private final AtomicBoolean faultLogged = new AtomicBoolean();
   private final AtomicBoolean probeFailureLogged = new AtomicBoolean();
+  private volatile boolean closed;
 
   public FetchCache(RecordStorage storage, FetchSettings settings, Environment environment) {
     this.storage = storage;
@@ -74,6 +75,11 @@ public final class FetchCache {
   /** Whether reading the storage is known never to block. */
   public boolean isAllInMemory() {
     return storage instanceof MemoryStorage;
+  }
+
+  /** An attached consumer may still land a download after this has become true. */
+  boolean isClosed() {
+    return closed;
   }
 
   /** Marks the start of a call: whatever is sent from now on counts as sent after it. */
@@ -234,6 +240,7 @@ public final class FetchCache {
 
   /** Writes every partition's latest state, once the environment's threads have ended. */
   public void close() {
+    closed = true;
     for (CachedPartition partition : partitions.values()) {
       partition.downloads.giveUp();
       partition.tidy();

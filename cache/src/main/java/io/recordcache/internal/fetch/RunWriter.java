@@ -35,7 +35,8 @@ final class RunWriter {
 
   private void confirmThenStore(Download download, Download.Landed landed, int probesLeft) {
     if (probesLeft == 0 || !needsProbe(download, landed.notes())) {
-      if (cache.isAllInMemory() && landed.slice().sizeInBytes() <= MAX_DIRECT_BYTES) {
+      boolean small = landed.slice().sizeInBytes() <= MAX_DIRECT_BYTES;
+      if (small && cache.isAllInMemory() && !cache.isClosed()) {
         store(download, landed);
       } else {
         cache.environment.write(() -> store(download, landed));
