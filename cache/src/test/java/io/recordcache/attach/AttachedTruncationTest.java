@@ -90,7 +90,7 @@ class AttachedTruncationTest {
   @BothProtocols
   void aMemberWithNoResetPolicyIsToldWhereTheLogWasCut(String protocol) {
     assumeFalse(
-        protocol.equals("consumer") && "3.9.1".equals(System.getProperty("recordcache.clients")),
+        ConsumerFixture.isPreview(protocol),
         "Under this protocol a plain 3.9.1 consumer logs the exception, and never throws it");
     for (boolean attached : List.of(false, true)) {
       var member = members.get(new Member(attached, protocol, "none"));

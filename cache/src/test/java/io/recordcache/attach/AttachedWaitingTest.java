@@ -2,6 +2,7 @@ package io.recordcache.attach;
 
 import static org.apache.kafka.common.IsolationLevel.READ_COMMITTED;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
 import io.recordcache.Caches;
 import io.recordcache.RecordCache;
@@ -51,6 +52,12 @@ class AttachedWaitingTest extends ConsumerFixture {
         cache.attach(consumer(protocol, ENDLESS_WAIT, SMALL_STEPS)), List.of(cached, other));
   }
 
+  private static void assumeItAsksForAllPartitions(String protocol) {
+    assumeFalse(
+        isPreview(protocol),
+        "Under this protocol a 3.9.1 consumer, plain or attached, parks fetches that omit partitions");
+  }
+
   /** Polls until ten in a row have caused no fetch, which never happens to one that spins. */
   private void pollUntilParked(KafkaConsumer<byte[], byte[]> consumer) {
     Deque<Double> fetches = new ArrayDeque<>();
@@ -73,6 +80,7 @@ class AttachedWaitingTest extends ConsumerFixture {
   @Tag("clients")
   @BothProtocols
   void anIdlePartitionNeverDelaysAHit(String protocol) {
+    assumeItAsksForAllPartitions(protocol);
     TopicPartition idle = kafka.topics().createPartition();
     KafkaConsumer<byte[], byte[]> consumer = beside(idle, protocol);
     assertThat(take(consumer, COUNT)).isEqualTo(expected);
@@ -89,6 +97,7 @@ class AttachedWaitingTest extends ConsumerFixture {
   @Tag("clients")
   @BothProtocols
   void anIdlePartitionDelaysNoHitThatMustBeConfirmedFirst(String protocol) {
+    assumeItAsksForAllPartitions(protocol);
     TopicPartition idle = kafka.topics().createPartition();
     RecordCache cache = cache(options -> options.maxStaleness(Duration.ZERO));
     warm(cache, List.of(cached));
@@ -108,6 +117,7 @@ class AttachedWaitingTest extends ConsumerFixture {
   @Tag("clients")
   @BothProtocols
   void aPausedPartitionCausesNoSpinAndHitsOnceResumed(String protocol) {
+    assumeItAsksForAllPartitions(protocol);
     TopicPartition idle = kafka.topics().createPartition();
     KafkaConsumer<byte[], byte[]> consumer = beside(idle, protocol);
     List<RecordSnapshot> records = take(consumer, 1);

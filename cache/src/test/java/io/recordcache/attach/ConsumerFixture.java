@@ -92,6 +92,11 @@ abstract class ConsumerFixture {
     return consumer;
   }
 
+  /** Whether this is the new protocol as kafka-clients 3.9.1 has it, as a preview. */
+  static boolean isPreview(String protocol) {
+    return protocol.equals("consumer") && "3.9.1".equals(System.getProperty("recordcache.clients"));
+  }
+
   /** The settings of a new group's members. */
   static Map<String, String> newGroup(String protocol) {
     String id = Topics.uniqueName("group");

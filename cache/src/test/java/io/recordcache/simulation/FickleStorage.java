@@ -9,8 +9,6 @@ import io.recordcache.storage.Run;
 import io.recordcache.storage.StorageStats;
 import io.recordcache.storage.StoredRange;
 import io.recordcache.storage.internal.BatchHeader;
-import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -71,7 +69,16 @@ final class FickleStorage implements RecordStorage {
     }
     if (plan.strikes(Trouble.STORAGE_FAULTS, 12)) {
       timeline.note(() -> "the storage fails to " + operation);
-      throw new UncheckedIOException(new IOException("A simulated fault"));
+      throw new SimulatedFault();
+    }
+  }
+
+  /** Without a stack trace, since the cache logs one such fault for most seeds. */
+  private static final class SimulatedFault extends RuntimeException {
+    private static final long serialVersionUID = 1;
+
+    SimulatedFault() {
+      super("A simulated fault", null, false, false);
     }
   }
 
