@@ -122,6 +122,14 @@ public class ReplayBenchmark extends BrokerSuite {
     return Replays.read(warm.metered.cache, topic);
   }
 
+  /** {@link #warm} in {@link Turns} with {@link #consumer}. */
+  @Benchmark
+  @Warmup(iterations = 24, time = 100, timeUnit = TimeUnit.MILLISECONDS)
+  @Measurement(iterations = 12, time = 100, timeUnit = TimeUnit.MILLISECONDS)
+  public long warmOrConsumer(Turns turns, Topic topic, WarmCache warm, Peer peer) {
+    return turns.ours() ? warm(topic, warm) : consumer(topic, peer);
+  }
+
   /** Downloads, checks, stores on disk and decodes. */
   @Benchmark
   public long coldIntoDisk(Topic topic, Cold cold) {

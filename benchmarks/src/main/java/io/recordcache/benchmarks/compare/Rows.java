@@ -17,6 +17,7 @@ import io.recordcache.benchmarks.TailBenchmark;
 import io.recordcache.benchmarks.workload.Dataset;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 
@@ -106,20 +107,16 @@ final class Rows {
                   0.85)
               .and(Row.Condition.NO_ALLOCATION_PER_RECORD));
     }
-    Map<Dataset, Double> targets = Map.of(LZ4, 3.0, ZSTD, 2.0);
-    for (Dataset codec : CODECS) {
+    for (Medium medium : Medium.values()) {
+      warmReplay(medium, LZ4, 3);
+      warmReplay(medium, ZSTD, 2);
+    }
+    for (Dataset codec : List.of(SNAPPY, GZIP, NONE)) {
       addReplay(
           "replay-memory-" + codec.label(),
           "Warm replay, memory, " + name(codec),
           replay("warm", codec),
-          targets.getOrDefault(codec, NO_TARGET));
-    }
-    for (Dataset codec : List.of(LZ4, ZSTD)) {
-      addReplay(
-          "replay-disk-" + codec.label(),
-          "Warm replay, disk, " + name(codec),
-          replay("warm", codec).with("medium", Medium.DISK),
-          targets.getOrDefault(codec, NO_TARGET));
+          NO_TARGET);
     }
     add(
         "replay-decode-threads",
@@ -129,6 +126,17 @@ final class Rows {
         replay("warm", ZSTD),
         1.6);
     addReplay("replay-cold", "Cold replay into disk storage, lz4", replay("coldIntoDisk", LZ4), 1);
+  }
+
+  private void warmReplay(Medium medium, Dataset codec, double target) {
+    String place = medium.name().toLowerCase(Locale.ROOT);
+    rows.add(
+        inTurns(
+            "replay-" + place + "-" + codec.label(),
+            "Warm replay, " + place + ", " + name(codec),
+            replay("warmOrConsumer", codec).with("medium", medium),
+            CONSUMER,
+            target));
   }
 
   private void attached() {
