@@ -44,11 +44,7 @@ public record Reply(
   }
 
   public int sizeInBytes() {
-    int size = 0;
-    for (Slice slice : slices) {
-      size += slice.sizeInBytes();
-    }
-    return size;
+    return Slice.sizeOf(slices);
   }
 
   Reply with(Watermarks marks, List<Slice> slices) {

@@ -89,13 +89,22 @@ public final class Slice {
     return ByteBuffer.wrap(array, start, end - start).slice();
   }
 
+  /** The slices' sizes in bytes, added up. */
+  public static int sizeOf(List<Slice> slices) {
+    int size = 0;
+    for (Slice slice : slices) {
+      size += slice.sizeInBytes();
+    }
+    return size;
+  }
+
   /** The slices' bytes, joined in a new buffer. */
   public static ByteBuffer copyOf(List<Slice> slices) {
     if (slices.size() == 1) {
       Slice only = slices.get(0);
       return ByteBuffer.wrap(Arrays.copyOfRange(only.array, only.start, only.end));
     }
-    ByteBuffer copy = ByteBuffer.allocate(slices.stream().mapToInt(Slice::sizeInBytes).sum());
+    ByteBuffer copy = ByteBuffer.allocate(sizeOf(slices));
     slices.forEach(slice -> copy.put(slice.array, slice.start, slice.sizeInBytes()));
     return copy.flip();
   }

@@ -13,10 +13,6 @@ import java.util.List;
  */
 public record Chunk(PartitionKey key, int leaderEpoch, Watermarks marks, List<Slice> slices) {
   public int sizeInBytes() {
-    int bytes = 0;
-    for (Slice slice : slices) {
-      bytes += slice.sizeInBytes();
-    }
-    return bytes;
+    return Slice.sizeOf(slices);
   }
 }
