@@ -1,5 +1,17 @@
 package io.recordcache.cli;
 
+import io.recordcache.cli.internal.command.GetCommand;
+import io.recordcache.cli.internal.command.ListCommand;
+import io.recordcache.cli.internal.command.PurgeCommand;
+import io.recordcache.cli.internal.command.ReadCommand;
+import io.recordcache.cli.internal.command.Subcommand;
+import io.recordcache.cli.internal.command.VerifyCommand;
+import io.recordcache.cli.internal.command.WarmCommand;
+import io.recordcache.cli.internal.console.ClosedPipeException;
+import io.recordcache.cli.internal.console.CommandException;
+import io.recordcache.cli.internal.console.Console;
+import io.recordcache.cli.internal.console.ErrorLine;
+import io.recordcache.cli.internal.console.Logs;
 import java.io.PrintWriter;
 import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
@@ -32,20 +44,14 @@ import picocli.CommandLine.ParseResult;
       "Exit status: 0 done, 1 absent, incomplete or damaged, 2 error."
     })
 public final class Main {
-  private static final String LOG_LEVEL = "org.slf4j.simpleLogger.defaultLogLevel";
   private static final char UNDECODABLE = '\uFFFD';
 
   private Main() {}
 
   /** Runs one command and exits with its status. */
   public static void main(String[] args) {
-    // Failures reach the user as one line; the libraries' logs would bury it.
-    System.getProperties().putIfAbsent(LOG_LEVEL, "off");
+    Logs.offByDefault();
     System.exit(run(Console.system(), args));
-  }
-
-  static void enableLogs() {
-    System.setProperty(LOG_LEVEL, "info");
   }
 
   static int run(Console console, String... args) {
@@ -60,10 +66,10 @@ public final class Main {
     } catch (ParameterException e) {
       String command = e.getCommandLine().getCommandSpec().qualifiedName();
       console.note(
-          Failures.oneLine(String.valueOf(e.getMessage())) + " (see " + command + " --help)");
+          ErrorLine.oneLine(String.valueOf(e.getMessage())) + " (see " + command + " --help)");
       return Subcommand.ERROR;
     } catch (Exception | LinkageError | VirtualMachineError e) {
-      console.note(Failures.describe(e));
+      console.note(ErrorLine.describe(e));
       return Subcommand.ERROR;
     }
   }

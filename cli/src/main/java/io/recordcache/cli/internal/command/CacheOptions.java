@@ -1,0 +1,91 @@
+package io.recordcache.cli.internal.command;
+
+import io.recordcache.RecordCache;
+import io.recordcache.RecordCacheBuilder;
+import io.recordcache.cli.internal.console.ByteSize;
+import io.recordcache.cli.internal.console.CommandException;
+import io.recordcache.cli.internal.console.Console;
+import io.recordcache.cli.internal.directory.CacheDirectory;
+import io.recordcache.storage.RecordStorage;
+import io.recordcache.storage.StorageLockedException;
+import java.io.IOException;
+import java.util.Map;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+/** What the commands that read a topic through the cache have in common. */
+final class CacheOptions {
+  /** Lets neighbouring lookups share a batch, and reading run ahead, when there is no disk. */
+  private static final long UNCACHED_BYTES = 64 << 20;
+
+  @Option(
+      names = {"-t", "--topic"},
+      paramLabel = "TOPIC",
+      required = true,
+      description = "The topic.")
+  String topic = "";
+
+  @Mixin ConnectionOptions connection = new ConnectionOptions();
+  @Mixin CacheDirectory directory = new CacheDirectory();
+
+  @Option(
+      names = "--max-size",
+      paramLabel = "SIZE",
+      converter = ByteSize.class,
+      description =
+          "The directory's limit, such as 10G or 512MiB. Default: the last one given, or 10G.")
+  @Nullable Long maxBytes;
+
+  @Option(names = "--offline", description = "Never connect; serve only what is cached.")
+  boolean offline;
+
+  @Option(
+      names = "--append-only",
+      description = "Declare that the topic is not compacted, if you may not read its settings.")
+  boolean appendOnly;
+
+  @Option(names = "--stats", description = "Report hits, misses and bytes at the end.")
+  boolean stats;
+
+  /** Opens the cache, or fails if another process holds its directory. */
+  OpenCache open(Console console) throws IOException {
+    return open(console, false);
+  }
+
+  /** Opens the cache, or does without if another process holds its directory. */
+  OpenCache openOrBypass(Console console) throws IOException {
+    return open(console, !offline);
+  }
+
+  private OpenCache open(Console console, boolean mayBypass) throws IOException {
+    Map<String, Object> config = connection.config(console);
+    if (!offline && !config.containsKey("bootstrap.servers")) {
+      throw new CommandException("no broker is named; give -b, or -F with bootstrap.servers");
+    }
+    RecordCacheBuilder builder = RecordCache.builder(config).offline(offline).jmx(false);
+    if (appendOnly) {
+      builder.appendOnlyTopics(Pattern.compile(topic, Pattern.LITERAL));
+    }
+    RecordStorage storage = storage(console, mayBypass);
+    try {
+      return new OpenCache(builder.storage(storage).build(), storage, topic, stats, console);
+    } catch (RuntimeException e) {
+      storage.close();
+      throw e;
+    }
+  }
+
+  private RecordStorage storage(Console console, boolean mayBypass) throws IOException {
+    try {
+      return offline ? directory.openAsItIs(console) : directory.open(console, maxBytes);
+    } catch (StorageLockedException e) {
+      if (!mayBypass) {
+        throw e;
+      }
+      console.note("another process holds " + directory.path(console) + "; reading uncached");
+      return RecordStorage.inMemory(Math.min(UNCACHED_BYTES, Runtime.getRuntime().maxMemory() / 8));
+    }
+  }
+}

@@ -1,0 +1,108 @@
+package io.recordcache.cli.internal.command;
+
+import io.recordcache.RecordCache;
+import io.recordcache.cli.internal.console.CommandException;
+import io.recordcache.cli.internal.console.Console;
+import io.recordcache.cli.internal.console.ErrorLine;
+import io.recordcache.cli.internal.input.NonNegative;
+import io.recordcache.cli.internal.input.OffsetArgument;
+import io.recordcache.cli.internal.input.OffsetList;
+import io.recordcache.cli.internal.input.TextLines;
+import io.recordcache.cli.internal.output.RecordFormat;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import org.apache.kafka.common.TopicPartition;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+@Command(
+    name = "get",
+    description = {
+      "Print the records at given offsets.",
+      "Without -o, they are read from standard input as 'partition offset' lines. Exit 1 if one is"
+          + " absent."
+    },
+    footer = {
+      "  recordcache get -b localhost:9092 -t orders -p 0 -o 42",
+      "  recordcache get -b localhost:9092 -t orders -p 0 -o 7,19,-1 -J",
+      "  recordcache get -F kcat.conf -t orders -f '%%k %%s\\n' < offsets.txt"
+    })
+public final class GetCommand extends Subcommand {
+  @Mixin CacheOptions options = new CacheOptions();
+
+  @Option(
+      names = {"-p", "--partition"},
+      paramLabel = "N",
+      converter = NonNegative.Int.class,
+      description = "The partition. With it, a line of input needs only an offset.")
+  @Nullable Integer partitionNumber;
+
+  @Option(
+      names = {"-o", "--offset"},
+      paramLabel = "WHERE",
+      split = ",",
+      converter = OffsetArgument.Converter.class,
+      description = "An offset, beginning, -N from the end, or s@TIME. Repeatable, or with commas.")
+  List<OffsetArgument> positions = new ArrayList<>();
+
+  @Mixin OutputOptions output = new OutputOptions();
+
+  @Override
+  public int run(Console console) throws IOException {
+    RecordFormat format = output.format();
+    if (positions.stream().anyMatch(position -> position.kind() == OffsetArgument.Kind.END_TIME)) {
+      throw new CommandException("-o e@ ends a range, which get does not take; use read");
+    }
+    try (OpenCache open = options.openOrBypass(console)) {
+      PendingGets gets = new PendingGets(open.cache(), format, output.count, console);
+      try {
+        if (positions.isEmpty()) {
+          lookUpInput(open, gets, console);
+        } else {
+          lookUpPositions(open, gets);
+        }
+      } catch (CommandException badLine) {
+        gets.finish();
+        throw badLine;
+      }
+      gets.finish();
+      return gets.allFound() ? DONE : NEGATIVE;
+    }
+  }
+
+  private void lookUpPositions(OpenCache open, PendingGets gets) throws IOException {
+    if (partitionNumber == null && open.partitions().size() > 1) {
+      throw new CommandException(
+          options.topic + " has " + open.partitions().size() + " partitions; name one with -p");
+    }
+    RecordCache cache = open.cache();
+    TopicPartition partition = open.partition(partitionNumber == null ? 0 : partitionNumber);
+    for (OffsetArgument position : positions) {
+      gets.add(partition, position.resolve(cache, partition, () -> cache.offsets(partition)));
+    }
+  }
+
+  private void lookUpInput(OpenCache open, PendingGets gets, Console console) throws IOException {
+    TextLines lines = new TextLines("standard input", console.in());
+    OffsetList list = new OffsetList(lines, options.topic, partitionNumber);
+    for (String line; gets.wantsMore() && (line = lines.next()) != null; ) {
+      OffsetList.Entry entry = list.parse(line);
+      if (entry != null) {
+        TopicPartition partition;
+        try {
+          partition = open.partition(entry.partition());
+        } catch (CommandException e) {
+          throw lines.error(lines.number(), ErrorLine.describe(e));
+        }
+        gets.add(partition, entry.offset());
+      }
+      // Whoever types the lines, or writes the next after reading the answer, must not wait.
+      if (!lines.ready()) {
+        gets.finish();
+      }
+    }
+  }
+}

@@ -1,0 +1,95 @@
+package io.recordcache.cli.internal.command;
+
+import io.recordcache.CacheStats;
+import io.recordcache.RecordCache;
+import io.recordcache.cli.internal.console.CommandException;
+import io.recordcache.cli.internal.console.Console;
+import io.recordcache.storage.RecordStorage;
+import java.util.List;
+import java.util.Locale;
+import org.apache.kafka.common.TopicPartition;
+import org.jspecify.annotations.Nullable;
+
+/** An open cache and the topic of one command. A signal closes it too, so nothing is lost. */
+final class OpenCache implements AutoCloseable {
+  private final RecordCache cache;
+  private final RecordStorage storage;
+  private final String topic;
+  private final boolean reportStats;
+  private final Console console;
+  private final Thread onSignal;
+  private @Nullable List<TopicPartition> partitions;
+
+  OpenCache(
+      RecordCache cache,
+      RecordStorage storage,
+      String topic,
+      boolean reportStats,
+      Console console) {
+    this.cache = cache;
+    this.storage = storage;
+    this.topic = topic;
+    this.reportStats = reportStats;
+    this.console = console;
+    this.onSignal =
+        new Thread(
+            () -> {
+              console.silence();
+              cache.close();
+            },
+            "recordcache-signal");
+    Runtime.getRuntime().addShutdownHook(onSignal);
+  }
+
+  RecordCache cache() {
+    return cache;
+  }
+
+  RecordStorage storage() {
+    return storage;
+  }
+
+  List<TopicPartition> partitions() {
+    if (partitions == null) {
+      partitions = cache.partitions(topic);
+    }
+    return partitions;
+  }
+
+  /** The topic's partition of this number, which must exist. */
+  TopicPartition partition(int number) {
+    List<TopicPartition> all = partitions();
+    TopicPartition partition = new TopicPartition(topic, number);
+    boolean inPlace = number < all.size() && all.get(number).equals(partition);
+    if (!inPlace && !all.contains(partition)) {
+      throw new CommandException(
+          "%s has no partition %s; it has %s".formatted(topic, number, all.size()));
+    }
+    return partition;
+  }
+
+  @Override
+  public void close() {
+    try (cache) {
+      if (reportStats) {
+        console.note(describe(cache.stats()));
+      }
+    }
+    Runtime.getRuntime().removeShutdownHook(onSignal);
+  }
+
+  private static String describe(CacheStats stats) {
+    return String.format(
+        Locale.ROOT,
+        "hits=%d misses=%d bytes_from_cache=%d bytes_from_brokers=%d evictions=%d bypasses=%d"
+            + " errors=%d size_bytes=%d",
+        stats.hits(),
+        stats.misses(),
+        stats.bytesFromCache(),
+        stats.bytesFromBrokers(),
+        stats.evictions(),
+        stats.bypasses(),
+        stats.errors(),
+        stats.sizeInBytes());
+  }
+}

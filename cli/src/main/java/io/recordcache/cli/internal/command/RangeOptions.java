@@ -1,0 +1,93 @@
+package io.recordcache.cli.internal.command;
+
+import io.recordcache.OffsetRange;
+import io.recordcache.RecordCache;
+import io.recordcache.cli.internal.console.CommandException;
+import io.recordcache.cli.internal.input.NonNegative;
+import io.recordcache.cli.internal.input.OffsetArgument;
+import io.recordcache.cli.internal.input.OffsetArgument.Kind;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import org.apache.kafka.common.TopicPartition;
+import picocli.CommandLine.Option;
+
+/** Which offsets of which partitions. */
+final class RangeOptions {
+  @Option(
+      names = {"-p", "--partition"},
+      paramLabel = "N",
+      split = ",",
+      converter = NonNegative.Int.class,
+      description = "Partitions, with commas. Default: all.")
+  List<Integer> partitions = new ArrayList<>();
+
+  @Option(
+      names = {"-o", "--offset"},
+      paramLabel = "WHERE",
+      converter = OffsetArgument.Converter.class,
+      description = {
+        "Where to start: an offset, beginning (the default), end, -N from the end, or s@TIME. A"
+            + " second -o e@TIME stops before that time. TIME is milliseconds or ISO 8601."
+      })
+  List<OffsetArgument> positions = new ArrayList<>();
+
+  @Option(
+      names = "--to",
+      paramLabel = "OFFSET",
+      converter = NonNegative.class,
+      description = "Stop before this offset.")
+  long to = Long.MAX_VALUE;
+
+  /** Refuses options that contradict each other, before anything is opened. */
+  void check() {
+    if (starts().size() > 1 || ends().size() > 1) {
+      throw new CommandException("-o takes one start and one e@TIME; stop at an offset with --to");
+    }
+    OffsetArgument start = start();
+    if (start.kind() == Kind.OFFSET && to < start.value()) {
+      throw new CommandException("--to " + to + " lies before -o " + start.value());
+    }
+    if (start.kind() == Kind.START_TIME
+        && ends().stream().anyMatch(e -> e.value() < start.value())) {
+      throw new CommandException("the time of -o e@ lies before that of -o s@");
+    }
+  }
+
+  /** The range of each partition, in order, ending no later than the log does now. */
+  Map<TopicPartition, OffsetRange> resolve(OpenCache open) {
+    List<TopicPartition> chosen =
+        partitions.isEmpty()
+            ? open.partitions()
+            : partitions.stream().distinct().map(open::partition).toList();
+    return SideBySide.all(chosen, partition -> resolve(open.cache(), partition));
+  }
+
+  private OffsetRange resolve(RecordCache cache, TopicPartition partition) {
+    OffsetRange log = cache.offsets(partition);
+    long from = start().resolve(cache, partition, () -> log);
+    if (start().kind() == Kind.OFFSET && from < log.from()) {
+      throw new CommandException(
+          "%s starts at offset %s, so %s is gone; use -o beginning"
+              .formatted(partition, log.from(), from));
+    }
+    long end = Math.min(to, log.to());
+    for (OffsetArgument stop : ends()) {
+      end = Math.min(end, stop.resolve(cache, partition, () -> log));
+    }
+    from = Math.max(from, log.from());
+    return new OffsetRange(from, Math.max(from, end));
+  }
+
+  private OffsetArgument start() {
+    return starts().isEmpty() ? OffsetArgument.BEGINNING : starts().get(0);
+  }
+
+  private List<OffsetArgument> starts() {
+    return positions.stream().filter(position -> position.kind() != Kind.END_TIME).toList();
+  }
+
+  private List<OffsetArgument> ends() {
+    return positions.stream().filter(position -> position.kind() == Kind.END_TIME).toList();
+  }
+}

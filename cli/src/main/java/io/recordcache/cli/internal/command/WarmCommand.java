@@ -1,0 +1,132 @@
+package io.recordcache.cli.internal.command;
+
+import io.recordcache.OffsetRange;
+import io.recordcache.cli.internal.console.ByteSize;
+import io.recordcache.cli.internal.console.CommandException;
+import io.recordcache.cli.internal.console.Console;
+import io.recordcache.cli.internal.directory.Coverage;
+import io.recordcache.cli.internal.input.NonNegative;
+import io.recordcache.cli.internal.output.ProgressBar;
+import io.recordcache.storage.PartitionKey;
+import io.recordcache.storage.RecordStorage;
+import java.io.IOException;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.apache.kafka.common.TopicPartition;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+@Command(
+    name = "warm",
+    description = {
+      "Download ranges ahead of their use.",
+      "Run again, it fetches only what is missing. Exit 1 if the ranges do not fit."
+    },
+    footer = {
+      "  recordcache warm -b localhost:9092 -t orders --max-size 50G",
+      "  recordcache warm -b localhost:9092 -t orders -p 3 -o -100000",
+      "  recordcache warm -F client.properties -t orders -o s@2025-03-01T00:00Z"
+    })
+public final class WarmCommand extends Subcommand {
+  /** A range, what it lacked when its download ended, and the keys that it may be stored under. */
+  private record Warmed(OffsetRange offsets, List<OffsetRange> missing, List<PartitionKey> keys) {
+    List<OffsetRange> missingNow(RecordStorage storage) {
+      return keys.stream()
+          .map(key -> Coverage.of(storage, key).gaps(offsets))
+          .filter(gaps -> !gaps.isEmpty())
+          .findFirst()
+          .orElse(keys.isEmpty() ? List.of(offsets) : missing);
+    }
+  }
+
+  @Mixin CacheOptions options = new CacheOptions();
+  @Mixin RangeOptions range = new RangeOptions();
+
+  @Option(
+      names = {"-c", "--count"},
+      paramLabel = "N",
+      converter = NonNegative.class,
+      description = "At most this many offsets of each partition.")
+  long count = Long.MAX_VALUE;
+
+  @Override
+  public int run(Console console) throws IOException {
+    range.check();
+    if (options.offline) {
+      throw new CommandException("warm downloads, which --offline forbids");
+    }
+    try (OpenCache open = options.open(console)) {
+      Map<TopicPartition, OffsetRange> ranges = range.resolve(open);
+      ranges.values().removeIf(offsets -> offsets.isEmpty() || count == 0);
+      ranges.replaceAll(
+          (partition, offsets) ->
+              new OffsetRange(offsets.from(), offsets.from() + Math.min(count, length(offsets))));
+      return warm(open, ranges, console);
+    }
+  }
+
+  private int warm(OpenCache open, Map<TopicPartition, OffsetRange> ranges, Console console) {
+    long total = ranges.values().stream().mapToLong(WarmCommand::length).sum();
+    RecordStorage storage = open.storage();
+    Map<TopicPartition, List<OffsetRange>> missing = new LinkedHashMap<>();
+    TopicWarmer warming;
+    try (ProgressBar bar = new ProgressBar(console, total)) {
+      warming = new TopicWarmer(open.cache(), storage.stats().maxBytes(), bar);
+      var results =
+          SideBySide.all(
+              ranges.entrySet(),
+              entry ->
+                  new Warmed(
+                      entry.getValue(),
+                      warming.warm(entry.getKey(), entry.getValue()),
+                      keysOf(storage, entry.getKey(), entry.getValue())));
+      // A partition that fitted may have been evicted by another.
+      boolean recheck = warming.gaveUp() || storage.stats().evictions() > 0;
+      results.forEach(
+          (entry, warmed) ->
+              missing.put(entry.getKey(), recheck ? warmed.missingNow(storage) : warmed.missing()));
+    }
+    missing.values().removeIf(List::isEmpty);
+    long downloaded = warming.bytesDownloaded();
+
+    if (missing.isEmpty()) {
+      console.note(
+          "%s offsets of %s are cached; downloaded %s"
+              .formatted(total, options.topic, ByteSize.format(downloaded)));
+      return DONE;
+    }
+    missing.forEach((partition, gaps) -> console.note(partition + " lacks " + Coverage.list(gaps)));
+    console.note(whyNot(open, downloaded));
+    return NEGATIVE;
+  }
+
+  /** Of the topic ids that have the partition's name, those that hold the most of a range now. */
+  private static List<PartitionKey> keysOf(
+      RecordStorage storage, TopicPartition partition, OffsetRange offsets) {
+    Map<PartitionKey, Long> counts = new LinkedHashMap<>();
+    storage.partitions().stream()
+        .filter(key -> partition.equals(new TopicPartition(key.topic(), key.partition())))
+        .forEach(
+            key -> counts.put(key, Coverage.of(storage, key).count(offsets.from(), offsets.to())));
+    long most = counts.values().stream().max(Long::compare).orElse(0L);
+    counts.values().removeIf(stored -> stored < most);
+    return List.copyOf(counts.keySet());
+  }
+
+  private static long length(OffsetRange offsets) {
+    return offsets.to() - offsets.from();
+  }
+
+  private static String whyNot(OpenCache open, long downloaded) {
+    if (open.cache().stats().bypasses() > 0) {
+      return "some of the range cannot be cached; -v shows why";
+    }
+    if (open.storage().stats().errors() > 0) {
+      return "some of the range could not be written to disk; -v shows why";
+    }
+    return "the range does not fit in %s (downloaded %s); raise --max-size"
+        .formatted(ByteSize.format(open.storage().stats().maxBytes()), ByteSize.format(downloaded));
+  }
+}

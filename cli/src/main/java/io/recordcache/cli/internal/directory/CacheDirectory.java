@@ -1,0 +1,141 @@
+package io.recordcache.cli.internal.directory;
+
+import io.recordcache.cli.internal.console.ByteSize;
+import io.recordcache.cli.internal.console.CommandException;
+import io.recordcache.cli.internal.console.Console;
+import io.recordcache.cli.internal.console.ErrorLine;
+import io.recordcache.storage.RecordStorage;
+import java.io.IOException;
+import java.nio.file.DirectoryStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Option;
+
+/**
+ * The cache's directory and its limit. Only an explicit {@code --max-size} makes it shrink: the
+ * last limit is kept in a file, and a directory that another program filled is given room.
+ */
+public final class CacheDirectory {
+  static final long DEFAULT_MAX_BYTES = 10L << 30;
+  static final long MIN_BYTES = 32 << 10;
+  private static final String LIMIT_FILE = "recordcache.max-size";
+  private static final String OUR_FILES = "recordcache[.-]*";
+
+  @Option(
+      names = "--dir",
+      paramLabel = "DIR",
+      description = "The cache's directory. Default: recordcache in $XDG_CACHE_HOME or ~/.cache.")
+  @Nullable Path chosen;
+
+  public Path path(Console console) {
+    if (chosen != null) {
+      if (chosen.toString().isEmpty()) {
+        throw new CommandException("--dir is empty");
+      }
+      return chosen;
+    }
+    // The XDG specification has an empty or relative value ignored.
+    String cacheHome = console.variable("XDG_CACHE_HOME");
+    if (cacheHome != null && Path.of(cacheHome).isAbsolute()) {
+      return Path.of(cacheHome, "recordcache");
+    }
+    String home = console.variable("HOME");
+    return Path.of(
+        home == null || home.isEmpty() ? System.getProperty("user.home") : home,
+        ".cache",
+        "recordcache");
+  }
+
+  /**
+   * Whether there is a cache to look at. Where there is none, looking must not create one.
+   *
+   * @throws CommandException if {@code --dir} names no directory, which is likely a slip
+   */
+  public boolean holdsCache(Console console) throws IOException {
+    Path path = path(console);
+    if (!Files.isDirectory(path)) {
+      if (chosen != null) {
+        throw new CommandException("--dir " + path + ": no such directory");
+      }
+      return false;
+    }
+    try (DirectoryStream<Path> files = Files.newDirectoryStream(path, OUR_FILES)) {
+      for (Path file : files) {
+        if (file.toString().endsWith(".manifest") || file.toString().endsWith(".segment")) {
+          return true;
+        }
+      }
+    }
+    return false;
+  }
+
+  public String nothingCached(Console console) {
+    return "nothing is cached in " + path(console);
+  }
+
+  /** Opens an existing cache with no limit, so that nothing is evicted. */
+  public RecordStorage openAsItIs(Console console) throws IOException {
+    if (!holdsCache(console)) {
+      throw new CommandException(nothingCached(console));
+    }
+    return RecordStorage.onDisk(path(console), Long.MAX_VALUE);
+  }
+
+  /** Opens the cache to fill it, creating it if need be. */
+  public RecordStorage open(Console console, @Nullable Long maxBytes) throws IOException {
+    if (maxBytes != null && maxBytes < MIN_BYTES) {
+      throw new CommandException(
+          "--max-size is " + ByteSize.format(maxBytes) + "; the least is 32K");
+    }
+    Path path = path(console);
+    Long kept = keptLimit(path);
+    long limit = maxBytes != null ? maxBytes : limitThatEvictsNothing(path, kept);
+    RecordStorage storage = RecordStorage.onDisk(path, limit);
+    if (kept == null || kept != limit) {
+      try {
+        keepLimit(path, limit);
+      } catch (IOException e) {
+        console.note("cannot write to " + path + ": " + ErrorLine.describe(e));
+      }
+    }
+    return storage;
+  }
+
+  private static void keepLimit(Path path, long limit) throws IOException {
+    Path next = Files.createTempFile(path, LIMIT_FILE, ".tmp");
+    try {
+      Files.writeString(next, limit + "\n");
+      Files.move(next, path.resolve(LIMIT_FILE), StandardCopyOption.ATOMIC_MOVE);
+    } finally {
+      Files.deleteIfExists(next);
+    }
+  }
+
+  private static long limitThatEvictsNothing(Path path, @Nullable Long kept) throws IOException {
+    long size = 0;
+    if (Files.isDirectory(path)) {
+      try (DirectoryStream<Path> files = Files.newDirectoryStream(path, OUR_FILES)) {
+        for (Path file : files) {
+          // Zero for a file that another process has just evicted.
+          size += file.endsWith(LIMIT_FILE) ? 0 : file.toFile().length();
+        }
+      }
+    }
+    if (kept != null && size <= kept) {
+      return kept;
+    }
+    // A storage holds a part of its limit back for its own books.
+    return Math.max(kept != null ? kept : DEFAULT_MAX_BYTES, size + size / 8 + MIN_BYTES);
+  }
+
+  private static @Nullable Long keptLimit(Path path) {
+    try {
+      long limit = Long.parseLong(Files.readString(path.resolve(LIMIT_FILE)).strip());
+      return limit >= MIN_BYTES ? limit : null;
+    } catch (IOException | NumberFormatException missingOrDamaged) {
+      return null;
+    }
+  }
+}

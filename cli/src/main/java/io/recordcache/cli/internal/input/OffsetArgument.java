@@ -1,0 +1,105 @@
+package io.recordcache.cli.internal.input;
+
+import io.recordcache.OffsetRange;
+import io.recordcache.RecordCache;
+import java.time.DateTimeException;
+import java.time.Instant;
+import java.time.LocalDate;
+import java.time.LocalTime;
+import java.time.ZoneId;
+import java.time.ZoneOffset;
+import java.util.Locale;
+import java.util.function.Supplier;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.apache.kafka.common.TopicPartition;
+import picocli.CommandLine.ITypeConverter;
+import picocli.CommandLine.TypeConversionException;
+
+/**
+ * A place in a partition, as {@code -o} names it.
+ *
+ * @param value an offset, a distance from the end, or milliseconds since the epoch
+ */
+public record OffsetArgument(Kind kind, long value) {
+  public enum Kind {
+    OFFSET,
+    BEGINNING,
+    FROM_END,
+    START_TIME,
+    END_TIME
+  }
+
+  public static final OffsetArgument BEGINNING = new OffsetArgument(Kind.BEGINNING, 0);
+
+  private static final Pattern ISO_TIME =
+      Pattern.compile(
+          "(\\d{4}-\\d\\d-\\d\\d)(?:[T ](\\d\\d:\\d\\d(?::\\d\\d(?:[.,]\\d+)?)?))?"
+              + " ?(Z|UTC|[+-]\\d\\d(?::?\\d\\d)?)?");
+
+  /** Reads an option's value, with times that name no zone in the local one. */
+  public static final class Converter implements ITypeConverter<OffsetArgument> {
+    @Override
+    public OffsetArgument convert(String text) {
+      return parse(text, ZoneId.systemDefault());
+    }
+  }
+
+  public static OffsetArgument parse(String text, ZoneId localZone) {
+    String word = text.strip().toUpperCase(Locale.ROOT);
+    try {
+      if (word.equals("BEGINNING")) {
+        return BEGINNING;
+      } else if (word.equals("END")) {
+        return new OffsetArgument(Kind.FROM_END, 0);
+      } else if (word.matches("\\d+")) {
+        return new OffsetArgument(Kind.OFFSET, Long.parseLong(word));
+      } else if (word.matches("-\\d+")) {
+        return new OffsetArgument(Kind.FROM_END, Long.parseLong(word.substring(1)));
+      }
+      Kind kind = word.startsWith("E@") ? Kind.END_TIME : Kind.START_TIME;
+      String time = word.replaceFirst("^[SE]@", "");
+      if (time.matches("\\d+")) {
+        return new OffsetArgument(kind, Long.parseLong(time));
+      }
+      Matcher iso = ISO_TIME.matcher(time);
+      if (iso.matches()) {
+        return new OffsetArgument(kind, Math.max(0, epochMillis(iso, localZone)));
+      }
+    } catch (NumberFormatException e) {
+      throw new TypeConversionException("'" + text + "' is too large");
+    } catch (DateTimeException e) {
+      throw new TypeConversionException("'" + text + "' is not a valid time: " + e.getMessage());
+    }
+    throw new TypeConversionException(
+        "'"
+            + text
+            + "' is not an offset, beginning, end, -N, s@TIME or e@TIME, where TIME is milliseconds"
+            + " or like 2025-03-01T09:30:00Z");
+  }
+
+  private static long epochMillis(Matcher iso, ZoneId localZone) {
+    String time = iso.group(2);
+    String zone = iso.group(3);
+    return LocalDate.parse(iso.group(1))
+        .atTime(time == null ? LocalTime.MIDNIGHT : LocalTime.parse(time.replace(',', '.')))
+        .atZone(zone == null ? localZone : ZoneOffset.of(zone.replace("UTC", "Z")))
+        .toInstant()
+        .toEpochMilli();
+  }
+
+  /**
+   * The offset that this is in a partition. A time after the last record is the log's end.
+   *
+   * @param log the log's range, asked for only if it matters
+   */
+  public long resolve(RecordCache cache, TopicPartition partition, Supplier<OffsetRange> log) {
+    return switch (kind) {
+      case OFFSET -> value;
+      case BEGINNING -> log.get().from();
+      case FROM_END -> log.get().to() - value;
+      case START_TIME, END_TIME ->
+          cache.offsetAt(partition, Instant.ofEpochMilli(value)).orElseGet(() -> log.get().to());
+    };
+  }
+}

@@ -1,0 +1,168 @@
+package io.recordcache.cli.internal.input;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import java.io.IOException;
+import java.io.OutputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Properties;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class SettingsFileTest {
+  private static final String KCAT =
+      """
+      metadata.broker.list=a:9093,b:9093
+      sasl.password=pä\\n=ss #"w\\u12:rd\\
+      ssl.ca.location=C:\\temp\\new ca.pem
+      sasl.username=DOMAIN\\reader
+      """;
+
+  private static final String JAVA =
+      """
+      bootstrap.servers=a\\:9093,\\
+          b\\:9093
+      sasl.jaas.config=PlainLoginModule required \\
+          username="r\\u00e4" \\
+          password="ä\\\\\\\\b";
+      ssl.truststore.location=C:\\\\temp\\\\new.jks
+      """;
+
+  private final List<String> warnings = new ArrayList<>();
+  @TempDir Path folder;
+
+  @ParameterizedTest
+  @EnumSource
+  void backslashesInAKcatFileAreLiteral(Saved saved) throws IOException {
+    assertThat(read(saved.bytes(KCAT)))
+        .isEqualTo(
+            Map.of(
+                "metadata.broker.list", "a:9093,b:9093",
+                "sasl.password", "pä\\n=ss #\"w\\u12:rd\\",
+                "ssl.ca.location", "C:\\temp\\new ca.pem",
+                "sasl.username", "DOMAIN\\reader"));
+  }
+
+  @ParameterizedTest
+  @EnumSource
+  void aJavaFileHasEscapesAndContinuedLines(Saved saved) throws IOException {
+    assertThat(read(saved.bytes(JAVA)))
+        .isEqualTo(
+            Map.of(
+                "bootstrap.servers", "a:9093,b:9093",
+                "sasl.jaas.config",
+                    "PlainLoginModule required username=\"rä\" password=\"ä\\\\b\";",
+                "ssl.truststore.location", "C:\\temp\\new.jks"));
+  }
+
+  @Test
+  void readsWhatJavaWrites() throws IOException {
+    Properties written = new Properties();
+    written.setProperty("ssl.truststore.password", " \\a=b:c#d!e\tf\n密🔑\\");
+    written.setProperty("ssl.endpoint.identification.algorithm", "");
+    Path file = folder.resolve("client.properties");
+    try (OutputStream out = Files.newOutputStream(file)) {
+      written.store(out, "a comment\\");
+    }
+
+    assertThat(SettingsFile.read(file, warnings::add)).isEqualTo(written);
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "client.id=a=b",
+        "client.id = a=b",
+        "\tclient.id\t=\ta=b\u00a0",
+        "client.id: a=b",
+        "client.id a=b",
+        "! comment\\\nclient.id=a=b",
+        "client.id=first\n\n\nclient.id=a=b"
+      })
+  void keyAndValueMayBePartedAnyUsualWay(String text) throws IOException {
+    assertThat(read(text)).isEqualTo(Map.of("client.id", "a=b"));
+  }
+
+  @Test
+  void quotesAndTrailingCommentsGoWhereTheyCannotBeMeant() throws IOException {
+    assertThat(read("bootstrap.servers=\"a:1\"  # staging\nsecurity.protocol='ssl'"))
+        .isEqualTo(Map.of("bootstrap.servers", "a:1", "security.protocol", "ssl"));
+    assertThat(read("client.id=\"me\"\ncheck.crcs='true'\nssl.ca.location=\"/my ca.pem\""))
+        .isEqualTo(
+            Map.of("client.id", "me", "check.crcs", "true", "ssl.ca.location", "/my ca.pem"));
+    assertThat(warnings).isEmpty();
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"\"SECRET\"", "SECRET # mine"})
+  void quotesAndTrailingCommentsStayInAPasswordWithAWarning(String password) throws IOException {
+    assertThat(read("sasl.password=" + password)).containsValue(password);
+    assertThat(warnings).singleElement().asString().contains("line 1").doesNotContain("SECRET");
+  }
+
+  @Test
+  void readsLatin1() throws IOException {
+    assertThat(read("sasl.password=päß".getBytes(ISO_8859_1)))
+        .isEqualTo(Map.of("sasl.password", "päß"));
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "security.protocol=ssl\n\nssl.key.password=SE\\tCRET",
+        "security.protocol=ssl\n\nssl.key.password=SECRET\\\nclient.id=a",
+        "sasl.username=u\nssl.truststore.type=PEM\nssl.key.password=SE\\\\CRET"
+      })
+  void saysWhereTheReadingsDifferIfTheKeysDoNotTell(String text) {
+    assertThatThrownBy(() -> read(text))
+        .hasMessageContainingAll("line 3", "ssl.key.password", "# syntax: kcat", "# syntax: java")
+        .hasMessageNotContaining("CRET");
+  }
+
+  @Test
+  void aCommentSettlesTheSyntax() throws IOException {
+    assertThat(read("# syntax: kcat\nssl.key.password=a\\tb")).containsValue("a\\tb");
+    assertThat(read("ssl.key.password=a\\tb\n#Syntax: Java")).containsValue("a\tb");
+  }
+
+  @Test
+  void aFileThatOnlyOneSyntaxCanReadIsReadThatWay() throws IOException {
+    assertThat(read("bootstrap.servers=a:1,\\\n  b:2")).containsValue("a:1,b:2");
+    assertThat(read("ssl.keystore.location=C:\\users\\k.p12")).containsValue("C:\\users\\k.p12");
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "client.id=a\nSECRET",
+        "client.id=a\nSECRET.with.dots",
+        "client.id=a\nthe SECRET settings",
+        "client.id=a\n=SECRET",
+        "client.id=a\n[SECRET]",
+        "client.id=a\nssl.truststore.password=SECRET\\u12",
+        "client.id=a\nSECRET\0"
+      })
+  void namesABadLineWithoutQuotingIt(String text) {
+    assertThatThrownBy(() -> read(text))
+        .hasMessageContaining("settings, line 2: ")
+        .hasMessageNotContaining("SECRET");
+  }
+
+  private Map<String, String> read(String text) throws IOException {
+    return read(text.getBytes(UTF_8));
+  }
+
+  private Map<String, String> read(byte[] bytes) throws IOException {
+    return SettingsFile.read(Files.write(folder.resolve("settings"), bytes), warnings::add);
+  }
+}
