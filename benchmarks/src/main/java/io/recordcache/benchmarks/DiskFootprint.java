@@ -1,5 +1,7 @@
 package io.recordcache.benchmarks;
 
+import io.recordcache.benchmarks.fixture.RepeatedRun;
+import io.recordcache.benchmarks.fixture.ScratchDirectory;
 import io.recordcache.storage.PartitionKey;
 import io.recordcache.storage.PartitionState;
 import io.recordcache.storage.RecordStorage;

@@ -1,4 +1,4 @@
-/** JMH suites and the demo. */
+/** The programs that can be run from {@code benchmarks.jar}. */
 @NullMarked
 package io.recordcache.benchmarks;
 

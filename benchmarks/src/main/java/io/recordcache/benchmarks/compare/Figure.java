@@ -1,6 +1,6 @@
 package io.recordcache.benchmarks.compare;
 
-import io.recordcache.benchmarks.DownloadProfiler;
+import io.recordcache.benchmarks.fixture.DownloadProfiler;
 import io.recordcache.benchmarks.workload.Units;
 import java.util.Locale;
 import java.util.Objects;

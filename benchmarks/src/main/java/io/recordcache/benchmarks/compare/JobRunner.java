@@ -1,6 +1,6 @@
 package io.recordcache.benchmarks.compare;
 
-import io.recordcache.benchmarks.DownloadProfiler;
+import io.recordcache.benchmarks.fixture.DownloadProfiler;
 import java.io.PrintStream;
 import java.lang.management.ManagementFactory;
 import java.util.ArrayList;

@@ -1,6 +1,6 @@
 package io.recordcache.benchmarks.compare;
 
-import io.recordcache.benchmarks.Turns;
+import io.recordcache.benchmarks.fixture.Turns;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.openjdk.jmh.results.BenchmarkResult;

@@ -3,7 +3,7 @@ package io.recordcache.benchmarks.compare;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
-import io.recordcache.benchmarks.Turns;
+import io.recordcache.benchmarks.fixture.Turns;
 import io.recordcache.benchmarks.workload.Units;
 import java.io.StringReader;
 import java.util.IntSummaryStatistics;

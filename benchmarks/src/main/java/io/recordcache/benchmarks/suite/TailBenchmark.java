@@ -1,6 +1,7 @@
-package io.recordcache.benchmarks;
+package io.recordcache.benchmarks.suite;
 
 import io.recordcache.RecordCache;
+import io.recordcache.benchmarks.fixture.Turns;
 import io.recordcache.benchmarks.workload.BenchmarkBroker;
 import io.recordcache.benchmarks.workload.Consumers;
 import io.recordcache.benchmarks.workload.Dataset;

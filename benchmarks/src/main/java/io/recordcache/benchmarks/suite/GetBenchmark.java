@@ -1,5 +1,12 @@
-package io.recordcache.benchmarks;
+package io.recordcache.benchmarks.suite;
 
+import io.recordcache.benchmarks.fixture.LookupPeer;
+import io.recordcache.benchmarks.fixture.Medium;
+import io.recordcache.benchmarks.fixture.MeteredCache;
+import io.recordcache.benchmarks.fixture.SmallCache;
+import io.recordcache.benchmarks.fixture.Topic;
+import io.recordcache.benchmarks.fixture.Turns;
+import io.recordcache.benchmarks.fixture.WarmCache;
 import io.recordcache.benchmarks.workload.LookupConsumer;
 import io.recordcache.benchmarks.workload.RawLog;
 import io.recordcache.storage.internal.BatchHeader;

@@ -1,5 +1,11 @@
-package io.recordcache.benchmarks;
+package io.recordcache.benchmarks.suite;
 
+import io.recordcache.benchmarks.fixture.Medium;
+import io.recordcache.benchmarks.fixture.MeteredCache;
+import io.recordcache.benchmarks.fixture.Replays;
+import io.recordcache.benchmarks.fixture.Topic;
+import io.recordcache.benchmarks.fixture.Turns;
+import io.recordcache.benchmarks.fixture.WarmCache;
 import io.recordcache.benchmarks.workload.Consumers;
 import java.io.IOException;
 import java.util.concurrent.TimeUnit;

@@ -1,7 +1,9 @@
-package io.recordcache.benchmarks;
+package io.recordcache.benchmarks.suite;
 
-import io.recordcache.benchmarks.StorageLookupBenchmark.Disk;
-import io.recordcache.benchmarks.StorageLookupBenchmark.Workload;
+import io.recordcache.benchmarks.fixture.ProducedBatches;
+import io.recordcache.benchmarks.fixture.ScratchDirectory;
+import io.recordcache.benchmarks.suite.StorageLookupBenchmark.Disk;
+import io.recordcache.benchmarks.suite.StorageLookupBenchmark.Workload;
 import io.recordcache.storage.Run;
 import java.io.IOException;
 import java.io.OutputStream;

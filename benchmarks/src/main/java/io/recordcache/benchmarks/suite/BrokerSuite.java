@@ -1,4 +1,4 @@
-package io.recordcache.benchmarks;
+package io.recordcache.benchmarks.suite;
 
 import org.openjdk.jmh.annotations.BenchmarkMode;
 import org.openjdk.jmh.annotations.Fork;

@@ -1,5 +1,7 @@
-package io.recordcache.benchmarks;
+package io.recordcache.benchmarks.suite;
 
+import io.recordcache.benchmarks.fixture.ProducedBatches;
+import io.recordcache.benchmarks.fixture.ScratchDirectory;
 import io.recordcache.storage.PartitionKey;
 import io.recordcache.storage.PartitionState;
 import io.recordcache.storage.RecordStorage;

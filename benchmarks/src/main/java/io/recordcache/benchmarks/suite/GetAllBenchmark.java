@@ -1,6 +1,10 @@
-package io.recordcache.benchmarks;
+package io.recordcache.benchmarks.suite;
 
 import io.recordcache.RecordAddress;
+import io.recordcache.benchmarks.fixture.LookupPeer;
+import io.recordcache.benchmarks.fixture.Medium;
+import io.recordcache.benchmarks.fixture.MeteredCache;
+import io.recordcache.benchmarks.fixture.Topic;
 import java.io.IOException;
 import java.util.HashSet;
 import java.util.Objects;

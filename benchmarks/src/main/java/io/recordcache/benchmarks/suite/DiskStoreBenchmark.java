@@ -1,8 +1,10 @@
-package io.recordcache.benchmarks;
+package io.recordcache.benchmarks.suite;
 
 import static java.nio.file.StandardOpenOption.CREATE_NEW;
 import static java.nio.file.StandardOpenOption.WRITE;
 
+import io.recordcache.benchmarks.fixture.ProducedBatches;
+import io.recordcache.benchmarks.fixture.ScratchDirectory;
 import io.recordcache.storage.PartitionKey;
 import io.recordcache.storage.PartitionState;
 import io.recordcache.storage.RecordStorage;

@@ -1,0 +1,5 @@
+/** The JMH suites. What they measure on is in {@code fixture} and {@code workload}. */
+@NullMarked
+package io.recordcache.benchmarks.suite;
+
+import org.jspecify.annotations.NullMarked;
