@@ -51,7 +51,7 @@ final class Lookups {
   Optional<ConsumerRecord<byte[], byte[]>> get(TopicPartition partition, long offset) {
     Chunk chunk = logs.peek(partition, offset, 1);
     return decode(
-        partition, offset, chunk != null ? chunk : logs.readAndWait(partition, offset, 1));
+        partition, offset, chunk != null ? chunk : Failures.await(logs.read(partition, offset, 1)));
   }
 
   <T> CompletableFuture<Optional<T>> getAsync(

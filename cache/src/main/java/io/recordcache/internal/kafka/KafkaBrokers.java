@@ -16,7 +16,6 @@ import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.function.Supplier;
 import org.apache.kafka.clients.ClientResponse;
 import org.apache.kafka.clients.consumer.ConsumerConfig;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
@@ -201,11 +200,6 @@ public final class KafkaBrokers implements Brokers {
               }
               return found.offset();
             });
-  }
-
-  @Override
-  public <T> T await(Supplier<CompletableFuture<T>> call) {
-    return loop.await(call);
   }
 
   @Override

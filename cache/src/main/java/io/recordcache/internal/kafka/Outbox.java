@@ -7,7 +7,6 @@ import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -35,16 +34,11 @@ final class Outbox {
     final @Nullable Node node;
     final AbstractRequest.Builder<?> builder;
     final int timeoutMs;
-    final @Nullable Thread owner;
+
     final long createdMs = System.currentTimeMillis();
     final CompletableFuture<ClientResponse> response = new CompletableFuture<>();
 
-    Request(
-        @Nullable Node node,
-        AbstractRequest.Builder<?> builder,
-        int timeoutMs,
-        @Nullable Thread owner) {
-      this.owner = owner;
+    Request(@Nullable Node node, AbstractRequest.Builder<?> builder, int timeoutMs) {
       this.node = node;
       this.builder = builder;
       this.timeoutMs = timeoutMs;
@@ -74,16 +68,7 @@ final class Outbox {
    */
   CompletableFuture<ClientResponse> submit(
       @Nullable Node node, AbstractRequest.Builder<?> builder, int timeoutMs) {
-    return submit(node, builder, timeoutMs, null);
-  }
-
-  /** Queues a request that its owner, if it has one, may see through with {@link #pollOwn}. */
-  CompletableFuture<ClientResponse> submit(
-      @Nullable Node node,
-      AbstractRequest.Builder<?> builder,
-      int timeoutMs,
-      @Nullable Thread owner) {
-    Request request = new Request(node, builder, timeoutMs, owner);
+    Request request = new Request(node, builder, timeoutMs);
     submitted.add(request);
     RuntimeException closed = closedBy;
     if (closed != null) {
@@ -97,11 +82,6 @@ final class Outbox {
   /** Whether a thread is inside {@link #poll}. */
   boolean isPolled() {
     return poller != null;
-  }
-
-  /** Whether no request is waiting or in flight. For the polling thread. */
-  boolean isIdle() {
-    return submitted.isEmpty() && unaddressed.isEmpty() && unsent.isEmpty() && inFlight.isEmpty();
   }
 
   /** Ends the wait of a poll that is under way on another thread, or of the next one. */
@@ -126,44 +106,6 @@ final class Outbox {
     } finally {
       poller = null;
     }
-  }
-
-  /**
-   * Sends this thread's requests and polls the client, without opening a connection. Returns false
-   * instead of polling if there is no request, or any that needs {@link #poll}.
-   */
-  boolean pollOwn(LongSupplier timeoutMs, long nowMs) {
-    if (!unaddressed.isEmpty() || !unsent.isEmpty()) {
-      return false;
-    }
-    for (Request request : inFlight) {
-      if (!isOwnAndConnected(request, nowMs)) {
-        return false;
-      }
-    }
-    poller = Thread.currentThread();
-    try {
-      for (Request request = submitted.peek(); request != null; request = submitted.peek()) {
-        if (!isOwnAndConnected(request, nowMs)) {
-          return false;
-        }
-        send(Objects.requireNonNull(request.node), submitted.remove(), nowMs);
-      }
-      if (inFlight.isEmpty()) {
-        return false;
-      }
-      client.poll(timeoutMs.getAsLong(), nowMs);
-      return true;
-    } finally {
-      poller = null;
-    }
-  }
-
-  /** No node is ready while the client's own metadata is due, for which it might connect. */
-  private boolean isOwnAndConnected(Request request, long nowMs) {
-    return request.owner == Thread.currentThread()
-        && request.node != null
-        && client.isReady(request.node, nowMs);
   }
 
   /** Returns how long until more may be sendable. */

@@ -4,7 +4,6 @@ import io.recordcache.internal.fetch.Route;
 import io.recordcache.internal.fetch.Transport;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.Supplier;
 
 /** A transport that can also find its way around the cluster. */
 public interface Brokers extends Transport, AutoCloseable {
@@ -19,14 +18,6 @@ public interface Brokers extends Transport, AutoCloseable {
 
   /** Asks the leader for the first offset at or after a time; -1 if there is none. */
   CompletableFuture<Long> listOffset(Route route, long timestamp, boolean readCommitted);
-
-  /**
-   * Makes a call that uses these brokers, and waits for it as {@link Failures#await} does. This
-   * thread may read the responses itself, so they should be small.
-   */
-  default <T> T await(Supplier<CompletableFuture<T>> call) {
-    return Failures.await(call.get());
-  }
 
   /** Fails what is in flight and ends the I/O thread. */
   @Override

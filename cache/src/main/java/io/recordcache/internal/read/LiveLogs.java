@@ -2,7 +2,6 @@ package io.recordcache.internal.read;
 
 import io.recordcache.FetchQuery;
 import io.recordcache.internal.fetch.CachingTransport;
-import io.recordcache.internal.fetch.Density;
 import io.recordcache.internal.fetch.EpochEnd;
 import io.recordcache.internal.fetch.Fetch;
 import io.recordcache.internal.fetch.FetchCache;
@@ -25,8 +24,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Logs as the brokers have them, read through the fetch cache over the cache's own connections. */
 public final class LiveLogs implements Logs {
-  /** A thread that reads a response from a socket keeps that much direct memory for life. */
-  private static final int SMALL_RESPONSE_BYTES = 64 << 10;
 
   private final FetchCache cache;
   private final Brokers brokers;
@@ -96,15 +93,6 @@ public final class LiveLogs implements Logs {
               }
               return bounds(route, null).thenApply(bounds -> outside(part, bounds));
             });
-  }
-
-  @Override
-  public Chunk readAndWait(TopicPartition partition, long offset, int maxBytes) {
-    Route route = routes.lastKnown(partition);
-    Density density = route == null ? null : cache.density(route.key());
-    return density != null && Math.max(density.batchBytes(), maxBytes) <= SMALL_RESPONSE_BYTES
-        ? brokers.await(() -> read(partition, offset, maxBytes))
-        : Failures.await(read(partition, offset, maxBytes));
   }
 
   /** Only the leader's word, after the call began, makes an offset absent. */

@@ -24,11 +24,6 @@ public interface Logs extends AutoCloseable {
 
   CompletableFuture<Chunk> read(TopicPartition partition, long offset, int maxBytes);
 
-  /** A {@link #read} that this thread waits for. */
-  default Chunk readAndWait(TopicPartition partition, long offset, int maxBytes) {
-    return Failures.await(read(partition, offset, maxBytes));
-  }
-
   /** The bounds as last confirmed, if they still count. */
   @Nullable Bounds peekBounds(TopicPartition partition);
 
