@@ -83,7 +83,7 @@ final class FickleStorage implements RecordStorage {
   }
 
   private void dawdle() {
-    if (plan.strikes(Trouble.SLOW_STORAGE, 16)) {
+    if (mayBlock() && plan.strikes(Trouble.SLOW_STORAGE, 16)) {
       timeline.stall(plan.longNanos());
     }
   }
@@ -194,6 +194,11 @@ final class FickleStorage implements RecordStorage {
       shelf.byEnd.clear();
       shelf.journal.forEach(shelf::replace);
     }
+  }
+
+  @Override
+  public boolean mayBlock() {
+    return !plan.inMemory;
   }
 
   @Override

@@ -54,6 +54,9 @@ final class Plan {
   Policy policy = Policy.COMPACTED;
   boolean cached = true;
 
+  /** Whether the storage never blocks, so that small downloads are stored where they land. */
+  boolean inMemory;
+
   /** One action in this many changes the cluster, and the others read. */
   int changeRarity = 2;
 
@@ -77,6 +80,7 @@ final class Plan {
     deleteRetentionMs = oneOf(0, 2000, 2000, 86_400_000);
     policy = oneIn(3) ? Policy.COMPACTED : oneOf(List.of(Policy.values()));
     cached = !oneIn(50);
+    inMemory = oneIn(4);
     changeRarity = oneOf(2, 2, 4);
     int rarity = oneOf(2, 2, 4);
     for (Trouble trouble : Trouble.values()) {
@@ -142,6 +146,7 @@ final class Plan {
   public String toString() {
     return "%d partitions, %s, maxStaleness %d ms, compactedMaxAge %d ms, maxAge %d ms,"
             .formatted(partitions, policy, maxStalenessNanos / MS, compactedMaxAgeMs, maxAgeMs)
-        + " delete.retention.ms %d, cached %s, %s".formatted(deleteRetentionMs, cached, troubles);
+        + " delete.retention.ms %d, cached %s, in memory %s, %s"
+            .formatted(deleteRetentionMs, cached, inMemory, troubles);
   }
 }

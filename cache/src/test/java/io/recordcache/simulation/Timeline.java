@@ -152,14 +152,19 @@ final class Timeline {
       after(20 * Plan.MS, event.role, event.task);
       return;
     }
+    runAs(event.role, event.task);
+    rethrow();
+  }
+
+  /** Runs a task now, with the rights of another kind of thread. */
+  void runAs(Role inner, Runnable task) {
     Role outer = role;
     boolean outerWriting = writing;
-    role = event.role;
+    role = inner;
     writing |= role == Role.WRITER;
-    event.task.run();
+    task.run();
     role = outer;
     writing = outerWriting;
-    rethrow();
   }
 
   /** Keeps the first failure, so that no future can swallow it. */

@@ -44,6 +44,14 @@ final class Workers implements Environment {
     timeline.after(queueNanos(), Role.WRITER, unlessStopped(task));
   }
 
+  @Override
+  public void writeHere(Runnable task) {
+    if (!plan.inMemory) {
+      throw timeline.fail("A storage that may block is written in place");
+    }
+    timeline.runAs(Role.WRITER, unlessStopped(task));
+  }
+
   private long queueNanos() {
     return plan.strikes(Trouble.SLOW_STORAGE, 8) ? plan.longNanos() : plan.between(0, MS / 10);
   }

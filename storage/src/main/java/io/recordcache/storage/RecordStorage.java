@@ -117,6 +117,15 @@ public interface RecordStorage extends AutoCloseable {
    */
   void writeState(PartitionKey partition, PartitionState state);
 
+  /**
+   * Whether a call may wait for a disk, a network or a lock that is held for long. If not, the
+   * cache saves a hand-off by calling the storage on threads that must not wait, such as a
+   * consumer's own. A storage that wraps another should pass this on. The answer must not change.
+   */
+  default boolean mayBlock() {
+    return true;
+  }
+
   /** The current size and counters. */
   StorageStats stats();
 

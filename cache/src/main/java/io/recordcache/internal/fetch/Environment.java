@@ -14,6 +14,9 @@ public interface Environment {
   /** Runs a task that may block writing the storage, without delaying those that read. */
   void write(Runnable task);
 
+  /** Runs a short write on this thread, which may be an I/O thread: the storage must not block. */
+  void writeHere(Runnable task);
+
   /** Runs a short task later. Cancelling the result drops it. */
   Future<?> schedule(long delayNanos, Runnable task);
 }

@@ -5,7 +5,6 @@ import io.recordcache.storage.PartitionKey;
 import io.recordcache.storage.RecordStorage;
 import io.recordcache.storage.StorageStats;
 import io.recordcache.storage.StoredRange;
-import io.recordcache.storage.internal.memory.MemoryStorage;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -56,7 +55,6 @@ public final class FetchCache {
   private final AtomicLong tickets = new AtomicLong();
   private final AtomicBoolean faultLogged = new AtomicBoolean();
   private final AtomicBoolean probeFailureLogged = new AtomicBoolean();
-  private volatile boolean closed;
 
   public FetchCache(RecordStorage storage, FetchSettings settings, Environment environment) {
     this.storage = storage;
@@ -72,14 +70,9 @@ public final class FetchCache {
     return environment;
   }
 
-  /** Whether reading the storage is known never to block. */
-  public boolean isAllInMemory() {
-    return storage instanceof MemoryStorage;
-  }
-
-  /** An attached consumer may still land a download after this has become true. */
-  boolean isClosed() {
-    return closed;
+  /** As {@link RecordStorage#mayBlock}. */
+  public boolean storageMayBlock() {
+    return storage.mayBlock();
   }
 
   /** Marks the start of a call: whatever is sent from now on counts as sent after it. */
@@ -240,7 +233,7 @@ public final class FetchCache {
 
   /** Writes every partition's latest state, once the environment's threads have ended. */
   public void close() {
-    closed = true;
+
     for (CachedPartition partition : partitions.values()) {
       partition.downloads.giveUp();
       partition.tidy();

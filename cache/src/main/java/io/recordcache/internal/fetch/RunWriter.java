@@ -36,8 +36,8 @@ final class RunWriter {
   private void confirmThenStore(Download download, Download.Landed landed, int probesLeft) {
     if (probesLeft == 0 || !needsProbe(download, landed.notes())) {
       boolean small = landed.slice().sizeInBytes() <= MAX_DIRECT_BYTES;
-      if (small && cache.isAllInMemory() && !cache.isClosed()) {
-        store(download, landed);
+      if (small && !cache.storageMayBlock()) {
+        cache.environment.writeHere(() -> store(download, landed));
       } else {
         cache.environment.write(() -> store(download, landed));
       }

@@ -150,7 +150,7 @@ final class AttachedClient implements InvocationHandler {
       takenFor(request.destination()).forEach(each -> cutShort(each, each.answerEmpty()));
     } else {
       positions.asked(fetch.fetch);
-      if (now.cache.isAllInMemory()) {
+      if (!now.cache.storageMayBlock()) {
         start(now, fetch, now.transport::fetch);
       } else if (now.transport.needsStorage(fetch.fetch)) {
         now.cache.environment().read(() -> start(now, fetch, now.transport::fetch));

@@ -97,6 +97,14 @@ public final class Threads implements Environment, AutoCloseable {
   }
 
   @Override
+  public void writeHere(Runnable task) {
+    // An attached consumer may still land a download after the cache has closed.
+    if (!writers.isShutdown()) {
+      task.run();
+    }
+  }
+
+  @Override
   public Future<?> schedule(long delayNanos, Runnable task) {
     return timer.schedule(task, delayNanos, TimeUnit.NANOSECONDS);
   }

@@ -208,6 +208,11 @@ public final class MemoryStorage implements RecordStorage {
   }
 
   @Override
+  public boolean mayBlock() {
+    return false;
+  }
+
+  @Override
   public StorageStats stats() {
     synchronized (lock) {
       checkOpen();
