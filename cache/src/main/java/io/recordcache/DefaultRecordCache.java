@@ -1,25 +1,27 @@
 package io.recordcache;
 
-import io.recordcache.internal.decode.Batches;
+import io.recordcache.internal.attach.Attachments;
+import io.recordcache.internal.client.KafkaBrokers;
+import io.recordcache.internal.client.NoBrokers;
 import io.recordcache.internal.decode.Decoder;
-import io.recordcache.internal.fetch.Counters;
 import io.recordcache.internal.fetch.FetchCache;
-import io.recordcache.internal.fetch.Watermarks;
-import io.recordcache.internal.kafka.Attachments;
-import io.recordcache.internal.kafka.KafkaBrokers;
-import io.recordcache.internal.kafka.NoBrokers;
+import io.recordcache.internal.log.Slice;
+import io.recordcache.internal.log.Watermarks;
 import io.recordcache.internal.metrics.StatsBean;
 import io.recordcache.internal.read.BackwardSource;
-import io.recordcache.internal.read.Brokers;
-import io.recordcache.internal.read.ClientSettings;
-import io.recordcache.internal.read.Failures;
 import io.recordcache.internal.read.ForwardSource;
 import io.recordcache.internal.read.LiveLogs;
 import io.recordcache.internal.read.Logs;
+import io.recordcache.internal.read.Lookups;
 import io.recordcache.internal.read.OfflineLogs;
 import io.recordcache.internal.read.ReadContext;
 import io.recordcache.internal.read.Threads;
 import io.recordcache.internal.read.Windows;
+import io.recordcache.internal.stored.Counters;
+import io.recordcache.internal.transport.Brokers;
+import io.recordcache.internal.transport.ClientSettings;
+import io.recordcache.internal.transport.Failures;
+import io.recordcache.storage.PartitionKey;
 import io.recordcache.storage.RecordStorage;
 import io.recordcache.storage.StorageStats;
 import java.time.Instant;
@@ -29,6 +31,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
@@ -37,6 +40,7 @@ import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.Uuid;
 import org.apache.kafka.common.serialization.Deserializer;
 import org.jspecify.annotations.Nullable;
 
@@ -75,7 +79,7 @@ final class DefaultRecordCache implements RecordCache {
     decoder = new Decoder(options.maxBatchBytes, options.decodeThreads, options.decodedBytes);
     logs =
         offline
-            ? new OfflineLogs(fetchCache, decoder, client)
+            ? new OfflineLogs(fetchCache.catalog(), decoder, client)
             : new LiveLogs(fetchCache, brokers, client);
     reads =
         new ReadContext(
@@ -90,6 +94,13 @@ final class DefaultRecordCache implements RecordCache {
     Arguments.checkOffset(partition, offset);
     checkOpen();
     return lookups.get(partition, offset);
+  }
+
+  @Override
+  public Optional<ConsumerRecord<byte[], byte[]>> get(RecordAddress address) {
+    Objects.requireNonNull(address, "address");
+    checkOpen();
+    return lookups.get(address);
   }
 
   @Override
@@ -176,6 +187,16 @@ final class DefaultRecordCache implements RecordCache {
 
   @Override
   public List<TopicPartition> partitions(String topic) {
+    return describe(topic).stream().map(key -> new TopicPartition(topic, key.partition())).toList();
+  }
+
+  @Override
+  public Uuid topicId(String topic) {
+    UUID id = describe(topic).get(0).topicId();
+    return new Uuid(id.getMostSignificantBits(), id.getLeastSignificantBits());
+  }
+
+  private List<PartitionKey> describe(String topic) {
     Objects.requireNonNull(topic, "topic");
     checkOpen();
     return Failures.await(logs.partitions(topic));
@@ -185,8 +206,8 @@ final class DefaultRecordCache implements RecordCache {
   public OffsetRange offsets(TopicPartition partition) {
     Arguments.checkPartition(partition);
     checkOpen();
-    Watermarks marks = Failures.await(logs.bounds(partition, null)).marks();
-    return new OffsetRange(marks.logStart(), marks.end(logs.readCommitted()));
+    Watermarks watermarks = Failures.await(logs.bounds(partition, null)).watermarks();
+    return new OffsetRange(watermarks.logStart(), watermarks.end(logs.readCommitted()));
   }
 
   @Override
@@ -219,7 +240,7 @@ final class DefaultRecordCache implements RecordCache {
     checkOpen();
     try (ForwardSource source = ForwardSource.open(reads, partition, from, to, true)) {
       OffsetRange range = source.range();
-      for (Batches batches = source.read(from);
+      for (Slice batches = source.read(from);
           batches != null;
           batches = source.read(batches.to())) {
         checkOpen();
@@ -228,7 +249,7 @@ final class DefaultRecordCache implements RecordCache {
       }
       Failures.await(fetchCache.flushed(source.key()));
       return new WarmResult(
-          range, source.bytesDownloaded(), fetchCache.missing(source.key(), range));
+          range, source.bytesDownloaded(), fetchCache.catalog().missing(source.key(), range));
     }
   }
 
@@ -248,7 +269,7 @@ final class DefaultRecordCache implements RecordCache {
     Arguments.checkPartition(partition);
     checkOpen();
     try {
-      fetchCache.invalidate(logs.clusterId(), partition);
+      fetchCache.catalog().invalidate(logs.clusterId(), partition);
     } catch (KafkaException e) {
       checkOpen(); // A storage that was closed under the call is not at fault.
       throw e;
@@ -274,7 +295,7 @@ final class DefaultRecordCache implements RecordCache {
   }
 
   private StorageStats storageStats() {
-    StorageStats live = finalStorageStats == null ? fetchCache.storageStats() : null;
+    StorageStats live = finalStorageStats == null ? fetchCache.catalog().storageStats() : null;
     return Objects.requireNonNullElse(
         live, Objects.requireNonNullElse(finalStorageStats, new StorageStats(0, 0, 0, 0)));
   }

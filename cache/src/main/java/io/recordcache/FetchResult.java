@@ -2,6 +2,7 @@ package io.recordcache;
 
 import java.nio.ByteBuffer;
 import java.util.Collections;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Supplier;
@@ -43,6 +44,7 @@ public final class FetchResult {
         long highWatermark,
         long nextOffset,
         ByteBuffer batches,
+        List<AbortedTransaction> abortedTransactions,
         Supplier<RecordReader> readers) {}
 
     private final @Nullable KafkaException error;
@@ -92,6 +94,15 @@ public final class FetchResult {
      */
     public ByteBuffer batches() {
       return content.get().batches().asReadOnlyBuffer();
+    }
+
+    /**
+     * The list under which a consumer skips exactly the aborted ones of {@link #batches}, by
+     * ascending first offset. It is made for these batches and may differ from a broker's. Empty
+     * under read_uncommitted.
+     */
+    public List<AbortedTransaction> abortedTransactions() {
+      return content.get().abortedTransactions();
     }
 
     /** A new reader of the records that a consumer would deliver from these batches. */

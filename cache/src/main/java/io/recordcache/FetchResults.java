@@ -1,9 +1,10 @@
 package io.recordcache;
 
 import io.recordcache.internal.decode.Decoder;
-import io.recordcache.internal.fetch.Budget;
-import io.recordcache.internal.fetch.Slice;
-import io.recordcache.internal.fetch.Watermarks;
+import io.recordcache.internal.log.ResponseLimits;
+import io.recordcache.internal.log.Slice;
+import io.recordcache.internal.log.Verdicts;
+import io.recordcache.internal.log.Watermarks;
 import io.recordcache.internal.read.FixedSource;
 import io.recordcache.internal.read.QueryAnswer;
 import java.util.ArrayList;
@@ -21,27 +22,28 @@ final class FetchResults {
   static FetchResult of(
       FetchQuery query, Map<TopicPartition, QueryAnswer> answers, Decoder decoder) {
     Map<TopicPartition, FetchResult.Partition> partitions = new LinkedHashMap<>();
-    Budget budget = new Budget(query.maxBytes());
+    ResponseLimits limits = new ResponseLimits(query.maxBytes());
     query
         .offsets()
         .forEach(
             (partition, offset) -> {
               QueryAnswer answer = Objects.requireNonNull(answers.get(partition));
               KafkaException error = answer.error();
-              budget.nextPartition(query.maxPartitionBytes());
+              limits.nextPartition(query.maxPartitionBytes());
               partitions.put(
                   partition,
                   error != null
                       ? new FetchResult.Partition(error)
-                      : content(partition, offset, answer.marks(), fit(answer, budget), decoder));
+                      : content(
+                          partition, offset, answer.watermarks(), fit(answer, limits), decoder));
             });
     return new FetchResult(partitions);
   }
 
-  private static List<Slice> fit(QueryAnswer answer, Budget budget) {
+  private static List<Slice> fit(QueryAnswer answer, ResponseLimits limits) {
     List<Slice> kept = new ArrayList<>();
     for (Slice slice : answer.slices()) {
-      Slice taken = budget.take(slice);
+      Slice taken = limits.take(slice);
       if (taken != null) {
         kept.add(taken);
       }
@@ -55,17 +57,20 @@ final class FetchResults {
   private static FetchResult.Partition content(
       TopicPartition partition,
       long offset,
-      Watermarks marks,
-      List<Slice> slices,
+      Watermarks watermarks,
+      List<Slice> fitting,
       Decoder decoder) {
+    Verdicts.Listed listed = Verdicts.list(fitting);
+    List<Slice> slices = listed.slices();
     long next = slices.isEmpty() ? offset : slices.get(slices.size() - 1).to();
     return new FetchResult.Partition(
         new FetchResult.Partition.Content(
-            marks.logStart(),
-            marks.lastStable(),
-            marks.high(),
+            watermarks.logStart(),
+            watermarks.lastStable(),
+            watermarks.high(),
             next,
             slices.size() == 1 ? slices.get(0).buffer() : Slice.copyOf(slices),
+            List.copyOf(listed.aborted()),
             () -> decoder.forward(partition, new FixedSource(slices), offset, next)));
   }
 }

@@ -13,6 +13,7 @@ import java.util.function.Consumer;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.Uuid;
 import org.apache.kafka.common.serialization.Deserializer;
 
 /**
@@ -31,6 +32,9 @@ import org.apache.kafka.common.serialization.Deserializer;
  * {@code TopicAuthorizationException} and {@code UnknownTopicOrPartitionException}. A negative
  * offset or a reversed range is an {@link IllegalArgumentException}, and any call but {@link
  * #stats} after {@link #close} an {@link IllegalStateException}.
+ *
+ * <p>This interface may be mocked, but is not meant to be implemented: later releases add default
+ * methods, which may throw {@link UnsupportedOperationException}.
  */
 public interface RecordCache extends AutoCloseable {
 
@@ -57,6 +61,14 @@ public interface RecordCache extends AutoCloseable {
    *     the log
    */
   Optional<ConsumerRecord<byte[], byte[]>> get(TopicPartition partition, long offset);
+
+  /**
+   * As {@link #get(TopicPartition, long)}. An address that is bound to a topic id finds nothing in
+   * a topic with another.
+   */
+  default Optional<ConsumerRecord<byte[], byte[]>> get(RecordAddress address) {
+    return Optional.ofNullable(getAll(List.of(address)).get(address));
+  }
 
   /** As {@link #get(TopicPartition, long)}, deserialized on the calling thread. */
   <K, V> Optional<ConsumerRecord<K, V>> get(
@@ -126,6 +138,16 @@ public interface RecordCache extends AutoCloseable {
 
   /** The topic's partitions, in order. An unknown topic is an error and is never created. */
   List<TopicPartition> partitions(String topic);
+
+  /**
+   * The topic's id, asked of a broker now, for {@link RecordAddress#withTopicId}. An offline cache
+   * gives the one last stored.
+   *
+   * @return {@link Uuid#ZERO_UUID} if the broker has no topic ids
+   */
+  default Uuid topicId(String topic) {
+    throw new UnsupportedOperationException("topicId");
+  }
 
   /** The log's start and end, asked of the leader now. */
   OffsetRange offsets(TopicPartition partition);

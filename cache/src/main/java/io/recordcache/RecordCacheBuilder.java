@@ -1,7 +1,7 @@
 package io.recordcache;
 
-import io.recordcache.internal.fetch.FetchSettings;
-import io.recordcache.internal.read.ClientSettings;
+import io.recordcache.internal.stored.FetchSettings;
+import io.recordcache.internal.transport.ClientSettings;
 import io.recordcache.storage.RecordStorage;
 import java.time.Duration;
 import java.util.HashMap;

@@ -2,9 +2,12 @@ package io.recordcache;
 
 import io.recordcache.internal.decode.BufferReader;
 import java.nio.ByteBuffer;
+import java.util.Optional;
 import java.util.stream.Stream;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.header.Headers;
+import org.apache.kafka.common.record.TimestampType;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -18,6 +21,9 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>The key and the value are views that the reader moves from record to record. Their bytes lie
  * between the position, which is seldom 0, and the limit; each call sets both afresh.
+ *
+ * <p>This interface may be mocked, but is not meant to be implemented: later releases add default
+ * methods.
  */
 public interface RecordReader extends AutoCloseable {
 
@@ -54,11 +60,29 @@ public interface RecordReader extends AutoCloseable {
    */
   boolean next();
 
+  /**
+   * The record's topic and partition; an empty name and -1 for {@link #of(ByteBuffer) raw batches}.
+   */
+  default TopicPartition topicPartition() {
+    ConsumerRecord<byte[], byte[]> record = copy();
+    return new TopicPartition(record.topic(), record.partition());
+  }
+
   /** The record's offset. */
   long offset();
 
   /** The record's timestamp in milliseconds since the epoch, or -1 if it has none. */
   long timestamp();
+
+  /** Whether the producer or the broker set the timestamp. */
+  default TimestampType timestampType() {
+    return copy().timestampType();
+  }
+
+  /** The epoch of the leader that wrote the record, which old message formats lack. */
+  default Optional<Integer> leaderEpoch() {
+    return copy().leaderEpoch();
+  }
 
   /** A read-only view of the key, or null if the record has none. */
   @Nullable ByteBuffer key();

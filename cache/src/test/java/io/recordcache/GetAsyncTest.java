@@ -2,6 +2,7 @@ package io.recordcache;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.recordcache.internal.read.LookupQueue;
 import io.recordcache.testkit.RecordSnapshot;
 import java.util.ArrayList;
 import java.util.List;

@@ -56,6 +56,9 @@ final class TroubledStorage {
 
   private Object call(Method method, Object[] arguments) throws Throwable {
     String name = method.getName();
+    if (name.equals("mayBlock")) {
+      return true;
+    }
     callers.add(Thread.currentThread().getName());
     Block block = blocks.get(name);
     if (block != null) {

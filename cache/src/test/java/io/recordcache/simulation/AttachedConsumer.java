@@ -1,11 +1,11 @@
 package io.recordcache.simulation;
 
 import io.recordcache.internal.fetch.CachingTransport;
-import io.recordcache.internal.fetch.Fetch;
 import io.recordcache.internal.fetch.FetchCache;
-import io.recordcache.internal.fetch.Reply;
-import io.recordcache.internal.fetch.Route;
-import io.recordcache.internal.fetch.Watermarks;
+import io.recordcache.internal.log.Watermarks;
+import io.recordcache.internal.transport.Fetch;
+import io.recordcache.internal.transport.Reply;
+import io.recordcache.internal.transport.Route;
 import io.recordcache.simulation.Oracle.Call;
 import io.recordcache.simulation.Timeline.Role;
 import java.util.ArrayList;
@@ -110,7 +110,7 @@ final class AttachedConsumer extends Client {
 
   private void take(Call call, Fetch.Part part, Reply reply) {
     timeline.note(() -> connection.name + " has for " + part + ": " + Connection.describe(reply));
-    if (reply.diverging() != null || (reply.hasBatches() && !reply.marks().isKnown())) {
+    if (reply.diverging() != null || (reply.hasBatches() && !reply.watermarks().isKnown())) {
       throw oracle.wrong(call, "got " + Connection.describe(reply));
     }
     if (reply.error() != null) {
@@ -126,8 +126,8 @@ final class AttachedConsumer extends Client {
 
   @Override
   void replay() {
-    Arrays.setAll(positions, partition -> marks(partition).logStart());
-    IntPredicate behind = at -> marks(at).contains(positions[at], connection.readCommitted);
+    Arrays.setAll(positions, partition -> watermarks(partition).logStart());
+    IntPredicate behind = at -> watermarks(at).contains(positions[at], connection.readCommitted);
     int polls = 0;
     for (int partition = 0; partition < plan.partitions; partition++) {
       while (behind.test(partition) || !isIdle()) {
@@ -140,7 +140,7 @@ final class AttachedConsumer extends Client {
     }
   }
 
-  private Watermarks marks(int partition) {
-    return world.cluster.current(partition).log().marks();
+  private Watermarks watermarks(int partition) {
+    return world.cluster.current(partition).log().watermarks();
   }
 }

@@ -2,14 +2,14 @@ package io.recordcache.simulation;
 
 import io.recordcache.FetchQuery;
 import io.recordcache.internal.fetch.FetchCache;
-import io.recordcache.internal.fetch.Slice;
-import io.recordcache.internal.fetch.Watermarks;
+import io.recordcache.internal.log.Slice;
+import io.recordcache.internal.log.Watermarks;
 import io.recordcache.internal.read.Chunk;
-import io.recordcache.internal.read.ClientSettings;
 import io.recordcache.internal.read.LiveLogs;
 import io.recordcache.internal.read.QueryAnswer;
 import io.recordcache.internal.read.ReadContext;
 import io.recordcache.internal.read.Windows;
+import io.recordcache.internal.transport.ClientSettings;
 import io.recordcache.simulation.Oracle.Call;
 import java.time.Duration;
 import java.util.LinkedHashMap;
@@ -50,7 +50,7 @@ final class Caller extends Client {
     if (plan.oneIn(10)) {
       whenDone(
           logs.bounds(topicPartition(partition), null),
-          bounds -> oracle.checkBounds(call, bounds.marks()),
+          bounds -> oracle.checkBounds(call, bounds.watermarks()),
           () -> {});
     } else if (plan.oneIn(4)) {
       fetch();
@@ -107,7 +107,7 @@ final class Caller extends Client {
   private void check(Call call, long offset, QueryAnswer answer) {
     if (answer.error() instanceof OffsetOutOfRangeException) {
       oracle.checkOutside(call, offset);
-    } else if (answer.error() == null && !answer.marks().isKnown()) {
+    } else if (answer.error() == null && !answer.watermarks().isKnown()) {
       throw oracle.wrong(call, "got neither watermarks nor an error");
     } else if (!answer.slices().isEmpty()) {
       check(call, offset, answer.slices());
@@ -117,8 +117,9 @@ final class Caller extends Client {
   @Override
   void replay() {
     for (int partition = 0; partition < plan.partitions; partition++) {
-      Watermarks marks = world.cluster.current(partition).log().marks();
-      for (long offset = marks.logStart(); marks.contains(offset, connection.readCommitted); ) {
+      Watermarks watermarks = world.cluster.current(partition).log().watermarks();
+      for (long offset = watermarks.logStart();
+          watermarks.contains(offset, connection.readCommitted); ) {
         Call call = oracle.begin(connection, partition);
         CompletableFuture<Chunk> chunk = get(partition, offset);
         timeline.runUntilDone(chunk);

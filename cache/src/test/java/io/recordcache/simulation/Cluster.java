@@ -1,6 +1,6 @@
 package io.recordcache.simulation;
 
-import io.recordcache.internal.fetch.Route;
+import io.recordcache.internal.transport.Route;
 import io.recordcache.simulation.Plan.Policy;
 import io.recordcache.simulation.Plan.Trouble;
 import io.recordcache.storage.PartitionKey;

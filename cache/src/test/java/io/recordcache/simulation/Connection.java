@@ -2,14 +2,14 @@ package io.recordcache.simulation;
 
 import static io.recordcache.simulation.Plan.MS;
 
-import io.recordcache.internal.fetch.CleanupPolicy;
-import io.recordcache.internal.fetch.Fetch;
-import io.recordcache.internal.fetch.Intake;
-import io.recordcache.internal.fetch.Reply;
-import io.recordcache.internal.fetch.Route;
-import io.recordcache.internal.fetch.Slice;
-import io.recordcache.internal.fetch.Watermarks;
-import io.recordcache.internal.read.Brokers;
+import io.recordcache.internal.log.BatchValidator;
+import io.recordcache.internal.log.Slice;
+import io.recordcache.internal.log.Watermarks;
+import io.recordcache.internal.transport.Brokers;
+import io.recordcache.internal.transport.CleanupPolicy;
+import io.recordcache.internal.transport.Fetch;
+import io.recordcache.internal.transport.Reply;
+import io.recordcache.internal.transport.Route;
 import io.recordcache.simulation.Cluster.Term;
 import io.recordcache.simulation.Plan.Trouble;
 import io.recordcache.simulation.Timeline.Role;
@@ -118,9 +118,9 @@ final class Connection implements Brokers {
       return Reply.failed(Errors.TOPIC_AUTHORIZATION_FAILED.exception());
     }
     boolean leads = broker == term.route.leader();
-    Watermarks marks = (leads ? term.log() : term.followed).marks();
+    Watermarks watermarks = (leads ? term.log() : term.followed).watermarks();
     if (leads && hasRack && term.route.equals(part.route()) && isFollowed(term, part)) {
-      return new Reply(null, marks, List.of(), 0, null, (broker + 1) % Cluster.BROKERS, true);
+      return new Reply(null, watermarks, List.of(), 0, null, (broker + 1) % Cluster.BROKERS, true);
     }
     // A broker takes the watermarks first, so the records may reach past them.
     if (leads && plan.strikes(Trouble.LAGGING_WATERMARKS, 12)) {
@@ -137,20 +137,23 @@ final class Connection implements Brokers {
       damage(records);
     }
     try {
-      List<Slice> slices = Intake.accept(part, records, response.aborted());
+      List<Slice> slices =
+          BatchValidator.accept(
+              part.route().topicPartition(), part.offset(), records, response.aborted());
       for (Slice slice : slices) {
         world.oracle.downloaded(
             new Oracle.Download(
                 this, sent, new Cluster.Version(term.route, log), slice.from(), slice.to()));
       }
-      return new Reply(null, marks, slices, records.remaining(), response.diverging(), -1, true);
+      return new Reply(
+          null, watermarks, slices, records.remaining(), response.diverging(), -1, true);
     } catch (CorruptRecordException e) {
       return Reply.failed(e);
     }
   }
 
   private static boolean isFollowed(Term term, Fetch.Part part) {
-    return part.offset() >= term.followed.marks().logStart()
+    return part.offset() >= term.followed.watermarks().logStart()
         && part.offset() <= term.followed.end();
   }
 
@@ -165,7 +168,7 @@ final class Connection implements Brokers {
     if (reply.error() != null) {
       return reply.error().getClass().getSimpleName();
     }
-    return reply.marks()
+    return reply.watermarks()
         + " "
         + Served.describe(reply.slices())
         + (reply.diverging() == null ? "" : " " + reply.diverging())

@@ -2,8 +2,8 @@ package io.recordcache.simulation;
 
 import static io.recordcache.simulation.Batch.NONE;
 
-import io.recordcache.internal.fetch.EpochEnd;
-import io.recordcache.internal.fetch.Watermarks;
+import io.recordcache.internal.log.EpochEnd;
+import io.recordcache.internal.log.Watermarks;
 import io.recordcache.simulation.Batch.Entry;
 import io.recordcache.simulation.Batch.Identity;
 import io.recordcache.simulation.Batch.Kind;
@@ -31,7 +31,7 @@ final class Log {
   /** The highest watermark of any leader so far, as far as its records have survived. */
   private long acknowledged;
 
-  private Watermarks marks;
+  private Watermarks watermarks;
 
   private Log copy() {
     Log log = new Log();
@@ -62,16 +62,16 @@ final class Log {
     return cleanedUpTo;
   }
 
-  Watermarks marks() {
-    if (marks == null) {
-      marks = marksAt(high);
+  Watermarks watermarks() {
+    if (watermarks == null) {
+      watermarks = marksAt(high);
     }
-    return marks;
+    return watermarks;
   }
 
   /** The bounds that producers have been promised, which a new leader's may lag behind. */
   Watermarks acknowledged() {
-    return acknowledged == high ? marks() : marksAt(acknowledged);
+    return acknowledged == high ? watermarks() : marksAt(acknowledged);
   }
 
   private Watermarks marksAt(long watermark) {
@@ -247,13 +247,13 @@ final class Log {
     log.epochs.removeIf(entry -> entry.offset >= end);
     log.epochs.add(new EpochStart(epoch, end));
     // No replica cleans past its own last stable offset.
-    return log.marks().lastStable() < cleanedUpTo
+    return log.watermarks().lastStable() < cleanedUpTo
         ? log.uncleaned()
         : log.cleaned(kept.subList(0, indexOf(kept, end)), cleanedUpTo);
   }
 
   @Override
   public String toString() {
-    return "epoch " + epoch() + " " + marks() + " " + kept;
+    return "epoch " + epoch() + " " + watermarks() + " " + kept;
   }
 }

@@ -2,9 +2,9 @@ package io.recordcache.simulation;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.recordcache.internal.fetch.EpochEnd;
-import io.recordcache.internal.fetch.Fetch;
-import io.recordcache.internal.fetch.Route;
+import io.recordcache.internal.log.EpochEnd;
+import io.recordcache.internal.transport.Fetch;
+import io.recordcache.internal.transport.Route;
 import io.recordcache.storage.PartitionKey;
 import io.recordcache.testkit.KafkaCluster;
 import java.util.List;
@@ -44,7 +44,7 @@ class ModelTest {
                   .toArray(String[]::new));
         }
         if (step % 12 == 0) {
-          twin.deleteBefore(twin.log().marks().logStart() + random.nextInt(5));
+          twin.deleteBefore(twin.log().watermarks().logStart() + random.nextInt(5));
           twin.assertSameAnswers();
         }
       }

@@ -1,6 +1,6 @@
 package io.recordcache.simulation;
 
-import io.recordcache.internal.fetch.Watermarks;
+import io.recordcache.internal.log.Watermarks;
 import io.recordcache.simulation.Cluster.Term;
 import io.recordcache.simulation.Plan.Policy;
 import io.recordcache.simulation.Plan.Trouble;
@@ -32,7 +32,8 @@ final class Operator {
     } else if (plan.strikes(Trouble.DELETION, 20)) {
       Log log = log(partition);
       long reach = plan.oneIn(4) ? log.end() : 4;
-      cluster.set(partition, log.deleteBefore(log.marks().logStart() + plan.between(0, reach)));
+      cluster.set(
+          partition, log.deleteBefore(log.watermarks().logStart() + plan.between(0, reach)));
     } else if (plan.strikes(Trouble.RECREATION, 40)) {
       cluster.createTopic();
     } else if (plan.strikes(Trouble.REVOCATION, 10)) {
@@ -80,9 +81,10 @@ final class Operator {
 
   private void compact(int partition) {
     Log log = log(partition);
-    Watermarks marks = log.marks();
-    long upTo = log.boundary(near(marks.lastStable(), 3));
-    if (upTo > Math.max(marks.logStart(), log.cleanedUpTo()) && upTo <= marks.lastStable()) {
+    Watermarks watermarks = log.watermarks();
+    long upTo = log.boundary(near(watermarks.lastStable(), 3));
+    if (upTo > Math.max(watermarks.logStart(), log.cleanedUpTo())
+        && upTo <= watermarks.lastStable()) {
       long nowMs = timeline.now() / Plan.MS;
       cluster.set(
           partition,
@@ -105,7 +107,7 @@ final class Operator {
 
   private void elect(int partition, Log log, long keepUpTo) {
     int epoch = log(partition).epoch() + plan.oneOf(1, 1, 2);
-    long high = plan.has(Trouble.LAGGING_WATERMARKS) ? near(log.marks().high(), 6) : keepUpTo;
+    long high = plan.has(Trouble.LAGGING_WATERMARKS) ? near(log.watermarks().high(), 6) : keepUpTo;
     cluster.elect(
         partition, (plan.oneIn(2) ? log : log.uncleaned()).elected(epoch, keepUpTo, high));
   }

@@ -3,7 +3,7 @@ package io.recordcache.simulation;
 import static io.recordcache.simulation.Batch.NONE;
 import static io.recordcache.simulation.Plan.MS;
 
-import io.recordcache.internal.fetch.Watermarks;
+import io.recordcache.internal.log.Watermarks;
 import io.recordcache.simulation.Cluster.Version;
 import io.recordcache.simulation.Plan.Policy;
 import java.util.ArrayList;
@@ -107,7 +107,7 @@ final class Oracle {
   }
 
   private boolean agrees(Call call, Log log, long offset, long serial) {
-    if (!log.marks().contains(offset, call.by.readCommitted)) {
+    if (!log.watermarks().contains(offset, call.by.readCommitted)) {
       return false;
     }
     Batch batch = log.writtenAt(offset);
@@ -169,13 +169,14 @@ final class Oracle {
   }
 
   /** Checks that bounds are no older than the call, and that a leader had them. */
-  void checkBounds(Call call, Watermarks marks) {
+  void checkBounds(Call call, Watermarks watermarks) {
     boolean committed = call.by.readCommitted;
-    long end = marks.end(committed);
-    if (!anyLeader(call.partition, call.began, log -> log.marks().logStart() == marks.logStart())
+    long end = watermarks.end(committed);
+    if (!anyLeader(
+            call.partition, call.began, log -> log.watermarks().logStart() == watermarks.logStart())
         || !anyLeader(
             call.partition, call.began, log -> log.acknowledged().end(committed) == end)) {
-      throw wrong(call, "got " + marks);
+      throw wrong(call, "got " + watermarks);
     }
   }
 
@@ -184,7 +185,7 @@ final class Oracle {
     Predicate<Log> hasBoth =
         log ->
             wrote(log, high, highSerial)
-                && (low < log.marks().logStart() || wrote(log, low, lowSerial));
+                && (low < log.watermarks().logStart() || wrote(log, low, lowSerial));
     if (!anyLeader(call.partition, Long.MIN_VALUE, hasBoth)) {
       throw wrong(call, "read #%d at %d and #%d at %d".formatted(lowSerial, low, highSerial, high));
     }

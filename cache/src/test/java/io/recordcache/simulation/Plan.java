@@ -1,6 +1,6 @@
 package io.recordcache.simulation;
 
-import io.recordcache.internal.fetch.FetchSettings;
+import io.recordcache.internal.stored.FetchSettings;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.Set;

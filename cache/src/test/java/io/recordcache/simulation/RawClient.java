@@ -1,10 +1,10 @@
 package io.recordcache.simulation;
 
-import io.recordcache.internal.fetch.AbortedTransaction;
-import io.recordcache.internal.fetch.EpochEnd;
-import io.recordcache.internal.fetch.Fetch;
-import io.recordcache.internal.fetch.Route;
-import io.recordcache.internal.fetch.Watermarks;
+import io.recordcache.AbortedTransaction;
+import io.recordcache.internal.log.EpochEnd;
+import io.recordcache.internal.log.Watermarks;
+import io.recordcache.internal.transport.Fetch;
+import io.recordcache.internal.transport.Route;
 import io.recordcache.storage.PartitionKey;
 import io.recordcache.testkit.Broker;
 import java.io.DataInputStream;

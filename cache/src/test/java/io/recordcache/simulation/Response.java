@@ -1,9 +1,9 @@
 package io.recordcache.simulation;
 
-import io.recordcache.internal.fetch.AbortedTransaction;
-import io.recordcache.internal.fetch.EpochEnd;
-import io.recordcache.internal.fetch.Fetch;
-import io.recordcache.internal.fetch.Watermarks;
+import io.recordcache.AbortedTransaction;
+import io.recordcache.internal.log.EpochEnd;
+import io.recordcache.internal.log.Watermarks;
+import io.recordcache.internal.transport.Fetch;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
@@ -17,7 +17,7 @@ import org.apache.kafka.common.protocol.Errors;
  */
 record Response(
     Errors error,
-    Watermarks marks,
+    Watermarks watermarks,
     ByteBuffer records,
     List<AbortedTransaction> aborted,
     EpochEnd diverging) {
@@ -48,12 +48,12 @@ record Response(
         return failed(
             epoch < log.epoch() ? Errors.FENCED_LEADER_EPOCH : Errors.UNKNOWN_LEADER_EPOCH);
       }
-      Watermarks marks = log.marks();
+      Watermarks watermarks = log.watermarks();
       EpochEnd diverging = part.isProbe() ? log.endOf(part.probedEpoch()) : null;
       if (diverging != null) {
-        return new Response(Errors.NONE, marks, ByteBuffer.allocate(0), List.of(), diverging);
+        return new Response(Errors.NONE, watermarks, ByteBuffer.allocate(0), List.of(), diverging);
       }
-      if (part.offset() < marks.logStart() || part.offset() > log.end()) {
+      if (part.offset() < watermarks.logStart() || part.offset() > log.end()) {
         return failed(Errors.OFFSET_OUT_OF_RANGE);
       }
       ByteBuffer records = records(log, part, segmentBatches);
@@ -61,13 +61,13 @@ record Response(
       remaining = Math.max(0, remaining - records.remaining());
       List<AbortedTransaction> aborted =
           readCommitted && records.hasRemaining() ? aborted(log, part.offset()) : List.of();
-      return new Response(Errors.NONE, marks, records, aborted, null);
+      return new Response(Errors.NONE, watermarks, records, aborted, null);
     }
 
     private ByteBuffer records(Log log, Fetch.Part part, int segmentBatches) {
       List<Batch> kept = log.kept();
       int first = Log.indexOf(kept, part.offset());
-      int last = Log.indexOf(kept, log.marks().end(readCommitted));
+      int last = Log.indexOf(kept, log.watermarks().end(readCommitted));
       int limit = Math.min(remaining, part.maxBytes());
       if (first >= last || (!firstBatchExempt && kept.get(first).bytes().length > limit)) {
         return ByteBuffer.allocate(0);

@@ -1,9 +1,8 @@
 package io.recordcache.simulation;
 
-import io.recordcache.internal.decode.Batches;
-import io.recordcache.internal.fetch.AbortedTransaction;
-import io.recordcache.internal.fetch.Slice;
-import io.recordcache.internal.fetch.Verdicts;
+import io.recordcache.AbortedTransaction;
+import io.recordcache.internal.log.Slice;
+import io.recordcache.internal.log.Verdicts;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -32,9 +31,9 @@ final class Served {
       if (!slice.covers(served.to())) {
         throw new AssertionError(describe(slices) + " do not continue at " + served.to());
       }
-      Batches verdicts = slice.batches();
+
       for (RecordBatch batch : batches(slice.buffer())) {
-        served.add(batch, verdicts.isAborted(batch.baseOffset()));
+        served.add(batch, slice.isAborted(batch.baseOffset()));
       }
     }
     return served;

@@ -5,10 +5,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.recordcache.OffsetRange;
 import io.recordcache.internal.fetch.CachingTransport;
-import io.recordcache.internal.fetch.Fetch;
 import io.recordcache.internal.fetch.FetchCache;
-import io.recordcache.internal.fetch.Reply;
-import io.recordcache.internal.fetch.Route;
+import io.recordcache.internal.transport.Fetch;
+import io.recordcache.internal.transport.Reply;
+import io.recordcache.internal.transport.Route;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.BeforeEach;
@@ -73,7 +73,7 @@ class SharingScenarioTest {
     List<Reply> replies = answer(first, part(0, 0), part(1, 2));
 
     assertThat(replies.get(0).hasBatches()).isTrue();
-    assertThat(replies.get(1).marks().high()).as("a negative lag").isNotEqualTo(1);
+    assertThat(replies.get(1).watermarks().high()).as("a negative lag").isNotEqualTo(1);
   }
 
   @Test
@@ -122,7 +122,7 @@ class SharingScenarioTest {
     world.timeline.runFor(3100 * MS);
 
     assertThat(flushed).isCompleted();
-    assertThat(cache.missing(route(0).key(), new OffsetRange(0, 1))).isEmpty();
+    assertThat(cache.catalog().missing(route(0).key(), new OffsetRange(0, 1))).isEmpty();
   }
 
   /** A follower's batches are stored only once the leader has confirmed them. */

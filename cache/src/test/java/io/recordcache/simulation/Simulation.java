@@ -101,7 +101,7 @@ final class Simulation {
     long began = timeline.tick();
     timeline.note(() -> "partition " + partition + " is invalidated");
     try {
-      cache.invalidate(caller.logs.clusterId(), Client.topicPartition(partition));
+      cache.catalog().invalidate(caller.logs.clusterId(), Client.topicPartition(partition));
       world.oracle.invalidated(partition, began, true);
     } catch (KafkaException e) {
       world.oracle.invalidated(partition, began, false);
@@ -190,7 +190,7 @@ final class Simulation {
     if (ageLimitMs != Long.MAX_VALUE) {
       // Or what was fetched earlier might expire between the two.
       for (int partition = 0; partition < plan.partitions; partition++) {
-        cache.invalidate(null, Client.topicPartition(partition));
+        cache.catalog().invalidate(null, Client.topicPartition(partition));
       }
     }
     long began = timeline.now();

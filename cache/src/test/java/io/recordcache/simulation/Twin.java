@@ -4,8 +4,8 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
-import io.recordcache.internal.fetch.Fetch;
-import io.recordcache.internal.fetch.Route;
+import io.recordcache.internal.transport.Fetch;
+import io.recordcache.internal.transport.Route;
 import io.recordcache.testkit.KafkaCluster;
 import io.recordcache.testkit.Records;
 import io.recordcache.testkit.Topics;
@@ -102,13 +102,14 @@ final class Twin implements AutoCloseable {
 
   private void catchUp() {
     log = log.replicated(log.end());
-    Fetch atEnd = fetch(new Fetch.Part(route, log.marks().logStart(), 1), false);
+    Fetch atEnd = fetch(new Fetch.Part(route, log.watermarks().logStart(), 1), false);
     await()
         .atMost(Duration.ofMinutes(2))
         .pollInSameThread()
         .pollDelay(Duration.ZERO)
         .pollInterval(Duration.ofMillis(5))
-        .untilAsserted(() -> assertThat(client.fetch(atEnd).get(0).marks()).isEqualTo(log.marks()));
+        .untilAsserted(
+            () -> assertThat(client.fetch(atEnd).get(0).watermarks()).isEqualTo(log.watermarks()));
   }
 
   void deleteBefore(long offset) {
@@ -159,7 +160,7 @@ final class Twin implements AutoCloseable {
       Route believed = new Route(route.key(), route.leader(), epoch, 1);
       assertSame(fetch(new Fetch.Part(route, Long.MAX_VALUE, 0, epoch), false), this);
       assertSame(fetch(new Fetch.Part(believed, Long.MAX_VALUE, 0, 0), false), this);
-      assertSame(fetch(new Fetch.Part(believed, log.marks().logStart(), 1), false), this);
+      assertSame(fetch(new Fetch.Part(believed, log.watermarks().logStart(), 1), false), this);
     }
   }
 
@@ -189,7 +190,7 @@ final class Twin implements AutoCloseable {
 
   private List<String> describe(Response response, LongUnaryOperator producers) {
     List<String> lines = new ArrayList<>();
-    lines.add(response.error() + " " + response.marks() + " " + response.diverging());
+    lines.add(response.error() + " " + response.watermarks() + " " + response.diverging());
     lines.add(passes == 0 ? response.records().remaining() + " bytes" : "");
     long end = 0;
     for (RecordBatch batch : Served.batches(response.records())) {

@@ -1,14 +1,15 @@
 package io.recordcache.simulation;
 
 import io.recordcache.FetchQuery;
-import io.recordcache.internal.fetch.EpochEnd;
-import io.recordcache.internal.fetch.Slice;
-import io.recordcache.internal.fetch.Watermarks;
+import io.recordcache.internal.log.EpochEnd;
+import io.recordcache.internal.log.Slice;
+import io.recordcache.internal.log.Watermarks;
 import io.recordcache.internal.read.Bounds;
 import io.recordcache.internal.read.Chunk;
-import io.recordcache.internal.read.Failures;
 import io.recordcache.internal.read.Logs;
 import io.recordcache.internal.read.QueryAnswer;
+import io.recordcache.internal.transport.Failures;
+import io.recordcache.storage.PartitionKey;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
@@ -88,7 +89,7 @@ final class WaitingLogs implements Logs {
   }
 
   @Override
-  public CompletableFuture<List<TopicPartition>> partitions(String topic) {
+  public CompletableFuture<List<PartitionKey>> partitions(String topic) {
     return waiting(logs.partitions(topic));
   }
 

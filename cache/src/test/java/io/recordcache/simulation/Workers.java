@@ -2,7 +2,7 @@ package io.recordcache.simulation;
 
 import static io.recordcache.simulation.Plan.MS;
 
-import io.recordcache.internal.fetch.Environment;
+import io.recordcache.internal.transport.Environment;
 import io.recordcache.simulation.Plan.Trouble;
 import io.recordcache.simulation.Timeline.Role;
 import java.util.concurrent.Future;

@@ -27,7 +27,7 @@ final class World {
   /** An offset to read at: mostly within the log, and often close to its end. */
   long someOffset(int partition) {
     Log log = cluster.current(partition).log();
-    long low = plan.oneOf(0, 1, 1) * log.marks().logStart();
+    long low = plan.oneOf(0, 1, 1) * log.watermarks().logStart();
     return plan.between(plan.oneIn(3) ? Math.max(0, log.end() - 6) : low, log.end() + 1);
   }
 }

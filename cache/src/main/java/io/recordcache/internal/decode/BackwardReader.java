@@ -1,5 +1,6 @@
 package io.recordcache.internal.decode;
 
+import io.recordcache.internal.log.Slice;
 import org.apache.kafka.common.TopicPartition;
 import org.jspecify.annotations.Nullable;
 
@@ -49,7 +50,7 @@ final class BackwardReader extends SourceReader {
   }
 
   @Override
-  int plan(Batches read, int start, int enough, Positions into) {
+  int plan(Slice read, int start, int enough, Positions into) {
     hasRead = true;
     long floor = source.logStartOffset();
     byte[] array = read.array();
@@ -70,7 +71,7 @@ final class BackwardReader extends SourceReader {
   }
 
   @Override
-  long positionAfter(Batches read) {
+  long positionAfter(Slice read) {
     return Math.min(position, read.from());
   }
 

@@ -65,7 +65,7 @@ final class BatchOpener implements AutoCloseable {
     int start = LegacyMessage.valueStart(raw, at);
     int size = LegacyMessage.sizeOfField(raw, start);
     if (codec == Codecs.ZSTD || size < 0) {
-      throw Failures.invalid(
+      throw BatchErrors.invalid(
           cursor.partition(), offset, size < 0 ? "it wraps no value" : "zstd needs magic 2");
     }
     OutputBuffer messages = decompress(raw, at, codec, start, start + size, null);
@@ -81,22 +81,22 @@ final class BatchOpener implements AutoCloseable {
       int size = end - at < LegacyMessage.MIN_SIZE ? 0 : BatchHeader.sizeInBytes(messages, at);
       if (size < LegacyMessage.MIN_SIZE || size > end - at) {
         // A consumer drops such a tail without a word, and then miscounts the others' offsets.
-        throw Failures.invalid(cursor.partition(), offset, "it wraps a cut-off message");
+        throw BatchErrors.invalid(cursor.partition(), offset, "it wraps a cut-off message");
       }
       checkMessage(messages, at, offset);
       if (LegacyMessage.codec(messages, at) != Codecs.NONE) {
-        throw Failures.invalid(cursor.partition(), offset, "it wraps a compressed message");
+        throw BatchErrors.invalid(cursor.partition(), offset, "it wraps a compressed message");
       }
       last = LegacyMessage.offset(messages, at);
       at += size;
     }
     if (count == 0) {
-      throw Failures.invalid(cursor.partition(), offset, "it wraps no messages");
+      throw BatchErrors.invalid(cursor.partition(), offset, "it wraps no messages");
     }
     // Some producers leave the wrapper's offset at zero; only a broker's is sure to be the last.
     boolean relative = BatchHeader.magic(raw, wrapper) == 1 && offset != 0;
     if (relative && offset < last) {
-      throw Failures.invalid(cursor.partition(), offset, "it wraps the later offset " + last);
+      throw BatchErrors.invalid(cursor.partition(), offset, "it wraps the later offset " + last);
     }
     cursor.openLegacy(raw, wrapper, messages, 0, count, relative ? offset - last : 0);
   }
@@ -106,17 +106,18 @@ final class BatchOpener implements AutoCloseable {
       legacyCrc = new CRC32();
     }
     if (!LegacyMessage.crcMatches(array, at, legacyCrc)) {
-      throw Failures.corrupt(cursor.partition(), batchOffset, "its CRC does not match");
+      throw BatchErrors.corrupt(cursor.partition(), batchOffset, "its CRC does not match");
     }
     String flaw = LegacyMessage.flaw(array, at);
     if (flaw != null) {
-      throw Failures.invalid(cursor.partition(), batchOffset, flaw);
+      throw BatchErrors.invalid(cursor.partition(), batchOffset, flaw);
     }
   }
 
   private void requireWithinLimit(byte[] raw, int at, int size) {
     if (size > maxBatchBytes) {
-      throw Failures.tooLarge(cursor.partition(), BatchHeader.baseOffset(raw, at), maxBatchBytes);
+      throw BatchErrors.tooLarge(
+          cursor.partition(), BatchHeader.baseOffset(raw, at), maxBatchBytes);
     }
   }
 
@@ -138,8 +139,8 @@ final class BatchOpener implements AutoCloseable {
       close();
       long offset = BatchHeader.baseOffset(raw, at);
       throw e instanceof OutputBuffer.LimitException
-          ? Failures.tooLarge(cursor.partition(), offset, maxBatchBytes)
-          : Failures.invalid(cursor.partition(), offset, e);
+          ? BatchErrors.tooLarge(cursor.partition(), offset, maxBatchBytes)
+          : BatchErrors.invalid(cursor.partition(), offset, e);
     }
   }
 

@@ -1,5 +1,6 @@
 package io.recordcache.internal.decode;
 
+import io.recordcache.internal.log.Slice;
 import org.jspecify.annotations.Nullable;
 
 /** Where one reader gets its batches. Used by that reader's thread only. */
@@ -13,7 +14,7 @@ public interface BatchSource extends AutoCloseable {
    *     below it. The result may reach past the position on either side.
    * @return null if there are no more
    */
-  @Nullable Batches read(long position);
+  @Nullable Slice read(long position);
 
   /**
    * Whether the batches last read may still be served. A reader asks before it enters each batch

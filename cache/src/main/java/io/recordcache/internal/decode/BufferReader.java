@@ -25,7 +25,7 @@ public final class BufferReader extends CursorReader {
   private byte[] staged = EMPTY;
 
   private BufferReader(ByteBuffer input, int maxBatchBytes) {
-    super(Failures.NO_PARTITION, CODECS, maxBatchBytes);
+    super(BatchErrors.NO_PARTITION, CODECS, maxBatchBytes);
     this.input = input;
     this.maxBatchBytes = maxBatchBytes;
   }
@@ -79,7 +79,7 @@ public final class BufferReader extends CursorReader {
   private byte[] stage(int size) {
     // Records within the limit can take a little more than it once framed; snappy adds the most.
     if (size > maxBatchBytes + maxBatchBytes / 4L + 1024) {
-      throw Failures.tooLarge(Failures.NO_PARTITION, input.getLong(position), maxBatchBytes);
+      throw BatchErrors.tooLarge(BatchErrors.NO_PARTITION, input.getLong(position), maxBatchBytes);
     }
     if (size > staged.length || staged.length > Math.max(OutputBuffer.RETAINED_BYTES, 8L * size)) {
       cursor.clear();
@@ -103,8 +103,8 @@ public final class BufferReader extends CursorReader {
   }
 
   private CorruptRecordException corrupt(String reason) {
-    return Failures.corrupt(
-        Failures.NO_PARTITION, input.getLong(position), reason + " (at byte " + position + ")");
+    return BatchErrors.corrupt(
+        BatchErrors.NO_PARTITION, input.getLong(position), reason + " (at byte " + position + ")");
   }
 
   @Override

@@ -18,9 +18,9 @@ final class Codecs implements AutoCloseable {
 
   private static final int DEFLATE_MAX_RATIO = 1032;
 
-  private final Shelf<GzipCodec> gzips = new Shelf<>();
-  private final Shelf<ZstdCodec> zstds = new Shelf<>();
-  private final Shelf<OutputBuffer> buffers = new Shelf<>();
+  private final ObjectPool<GzipCodec> gzips = new ObjectPool<>();
+  private final ObjectPool<ZstdCodec> zstds = new ObjectPool<>();
+  private final ObjectPool<OutputBuffer> buffers = new ObjectPool<>();
   private volatile boolean closed;
 
   /**

@@ -3,6 +3,7 @@ package io.recordcache.internal.decode;
 import io.recordcache.RecordReader;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.util.Optional;
 import java.util.Spliterator;
 import java.util.Spliterators;
 import java.util.function.Consumer;
@@ -12,6 +13,7 @@ import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.header.Headers;
 import org.apache.kafka.common.header.internals.RecordHeaders;
+import org.apache.kafka.common.record.TimestampType;
 import org.jspecify.annotations.Nullable;
 
 /** Shows a cursor's record to the user. A subclass decides which record comes next. */
@@ -59,6 +61,21 @@ abstract class CursorReader implements RecordReader {
   @Override
   public final long timestamp() {
     return record().timestamp();
+  }
+
+  @Override
+  public final TimestampType timestampType() {
+    return record().timestampType();
+  }
+
+  @Override
+  public final Optional<Integer> leaderEpoch() {
+    return record().leaderEpoch();
+  }
+
+  @Override
+  public final TopicPartition topicPartition() {
+    return record().partition();
   }
 
   @Override

@@ -1,6 +1,7 @@
 package io.recordcache.internal.decode;
 
 import io.recordcache.RecordReader;
+import io.recordcache.internal.log.Slice;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.common.TopicPartition;
 import org.jspecify.annotations.Nullable;
@@ -66,7 +67,7 @@ public final class Decoder implements AutoCloseable {
    *     kept for later lookups
    */
   public @Nullable ConsumerRecord<byte[], byte[]> find(
-      TopicPartition partition, long generation, Batches batches, long offset) {
+      TopicPartition partition, long generation, Slice batches, long offset) {
     codecs.requireOpen();
     return finder.find(partition, generation, batches, offset);
   }

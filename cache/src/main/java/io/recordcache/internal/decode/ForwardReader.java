@@ -1,5 +1,6 @@
 package io.recordcache.internal.decode;
 
+import io.recordcache.internal.log.Slice;
 import org.apache.kafka.common.TopicPartition;
 import org.jspecify.annotations.Nullable;
 
@@ -48,7 +49,7 @@ final class ForwardReader extends SourceReader {
   }
 
   @Override
-  int plan(Batches read, int start, int enough, Positions into) {
+  int plan(Slice read, int start, int enough, Positions into) {
     byte[] array = read.array();
     int at = start;
     while (at < read.end() && into.size() < enough) {
@@ -66,7 +67,7 @@ final class ForwardReader extends SourceReader {
   }
 
   @Override
-  long positionAfter(Batches read) {
+  long positionAfter(Slice read) {
     return Math.max(position, read.to());
   }
 

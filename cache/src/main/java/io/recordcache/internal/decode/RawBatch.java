@@ -1,5 +1,6 @@
 package io.recordcache.internal.decode;
 
+import io.recordcache.internal.log.Slice;
 import io.recordcache.storage.internal.BatchHeader;
 import org.apache.kafka.common.TopicPartition;
 
@@ -22,7 +23,7 @@ final class RawBatch {
       }
     }
     long offset = available >= Long.BYTES ? BatchHeader.baseOffset(array, at) : -1;
-    throw Failures.corrupt(partition, offset, "its length is impossible");
+    throw BatchErrors.corrupt(partition, offset, "its length is impossible");
   }
 
   /** The offset after the batch's span. */
@@ -44,7 +45,7 @@ final class RawBatch {
         || (!BatchHeader.isControl(array, at) && BatchHeader.recordCount(array, at) != 0);
   }
 
-  static boolean isVisible(Batches batches, int at) {
+  static boolean isVisible(Slice batches, int at) {
     byte[] array = batches.array();
     return hasData(array, at)
         && (isLegacy(array, at) || !batches.isAborted(BatchHeader.baseOffset(array, at)));

@@ -309,7 +309,7 @@ final class RecordCursor {
   }
 
   private InvalidRecordException invalid(String reason) {
-    return Failures.invalid(partition, baseOffset, reason);
+    return BatchErrors.invalid(partition, baseOffset, reason);
   }
 
   TopicPartition partition() {
@@ -373,10 +373,14 @@ final class RecordCursor {
         copyOf(keyStart, keySize),
         copyOf(valueStart, valueSize),
         copyHeaders(),
-        leaderEpoch == -1 ? Optional.empty() : Optional.of(leaderEpoch));
+        leaderEpoch());
   }
 
-  private TimestampType timestampType() {
+  Optional<Integer> leaderEpoch() {
+    return leaderEpoch == -1 ? Optional.empty() : Optional.of(leaderEpoch);
+  }
+
+  TimestampType timestampType() {
     if (!timestamped) {
       return TimestampType.NO_TIMESTAMP_TYPE;
     }

@@ -1,5 +1,6 @@
 package io.recordcache.internal.decode;
 
+import io.recordcache.internal.log.Slice;
 import io.recordcache.storage.internal.BatchHeader;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.common.InvalidRecordException;
@@ -22,7 +23,7 @@ final class RecordFinder {
   }
 
   @Nullable ConsumerRecord<byte[], byte[]> find(
-      TopicPartition partition, long generation, Batches batches, long offset) {
+      TopicPartition partition, long generation, Slice batches, long offset) {
     byte[] array = batches.array();
     for (int at = batches.start(); at < batches.end(); ) {
       int size = RawBatch.checkedSize(partition, array, at, batches.end());

@@ -1,5 +1,6 @@
 package io.recordcache.internal.decode;
 
+import io.recordcache.internal.log.Slice;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.errors.CorruptRecordException;
 import org.jspecify.annotations.Nullable;
@@ -18,7 +19,7 @@ abstract class SourceReader extends CursorReader {
   private final Codecs codecs;
   private final @Nullable DecodeAhead ahead;
   private final Positions plan = new Positions();
-  private @Nullable Batches batches;
+  private @Nullable Slice batches;
   private int planned;
   private int taken;
   private boolean justRead;
@@ -47,10 +48,10 @@ abstract class SourceReader extends CursorReader {
    * @param enough how many will do for now
    * @return where to go on from, which is the batches' end if the plan is complete
    */
-  abstract int plan(Batches read, int start, int enough, Positions into);
+  abstract int plan(Slice read, int start, int enough, Positions into);
 
   /** The position once everything that these batches cover has been passed. */
-  abstract long positionAfter(Batches read);
+  abstract long positionAfter(Slice read);
 
   /** The position once everything before this batch in the plan has been passed. */
   abstract long positionBefore(byte[] array, int at);
@@ -66,7 +67,7 @@ abstract class SourceReader extends CursorReader {
    */
   final boolean enterBatch() {
     while (!exhausted && !isAtEnd()) {
-      Batches current = batches;
+      Slice current = batches;
       if (current != null && taken == plan.size()) {
         if (planned < current.end()) {
           planMore(current);
@@ -78,7 +79,7 @@ abstract class SourceReader extends CursorReader {
       }
       codecs.requireOpen();
       if (current == null) {
-        Batches read = source.read(position);
+        Slice read = source.read(position);
         if (read == null) {
           exhausted = true;
           return false;
@@ -122,7 +123,7 @@ abstract class SourceReader extends CursorReader {
    * Walking all the headers at once waits on memory for each, which costs a fast codec a tenth of
    * its time. So a reader that decompresses nothing ahead plans one batch at a time.
    */
-  private void planMore(Batches current) {
+  private void planMore(Slice current) {
     plan.clear();
     taken = 0;
     try {

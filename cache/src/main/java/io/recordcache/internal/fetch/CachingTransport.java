@@ -1,5 +1,16 @@
 package io.recordcache.internal.fetch;
 
+import io.recordcache.internal.log.ClaimStatus;
+import io.recordcache.internal.log.EpochEnd;
+import io.recordcache.internal.log.EpochHistory;
+import io.recordcache.internal.log.Slice;
+import io.recordcache.internal.log.Watermarks;
+import io.recordcache.internal.stored.LogView;
+import io.recordcache.internal.transport.CleanupPolicy;
+import io.recordcache.internal.transport.Fetch;
+import io.recordcache.internal.transport.Reply;
+import io.recordcache.internal.transport.Route;
+import io.recordcache.internal.transport.Transport;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
@@ -21,7 +32,7 @@ public final class CachingTransport implements Transport {
 
   final FetchCache cache;
   final Leases leases;
-  final Lookup lookup;
+  final ServingRules rules;
   final Downloader downloader;
 
   /** A partition's reply ends with the first slice that is this large. */
@@ -46,13 +57,13 @@ public final class CachingTransport implements Transport {
     this.lastSliceBytes = lastSliceBytes;
     this.upstream = upstream;
     leases = new Leases(cache, upstream);
-    lookup = new Lookup(cache, true);
+    rules = new ServingRules(cache, true);
     downloader = new Downloader(cache, upstream, leases);
   }
 
   @Override
   public CompletableFuture<List<Reply>> fetch(Fetch fetch) {
-    return new FetchRound(this, lookup, fetch, cache.since(), 0).run();
+    return new FetchRound(this, rules, fetch, cache.callStart(), 0).run();
   }
 
   /**
@@ -60,7 +71,7 @@ public final class CachingTransport implements Transport {
    * thread, even if its offsets have been stored since.
    */
   public CompletableFuture<List<Reply>> fetchWithoutBlocking(Fetch fetch) {
-    return new FetchRound(this, new Lookup(cache, false), fetch, cache.since(), 0).run();
+    return new FetchRound(this, new ServingRules(cache, false), fetch, cache.callStart(), 0).run();
   }
 
   @Override
@@ -83,7 +94,7 @@ public final class CachingTransport implements Transport {
   public @Nullable Slice peek(Route route, long offset, int maxBytes, boolean readCommitted) {
     Lease lease = leases.find(route.key());
     if (lease != null
-        && lookup.stored(lease, route, offset, maxBytes, readCommitted, Lookup.NO_CALL)
+        && rules.stored(lease, route, offset, maxBytes, readCommitted, Ticket.NO_CALL)
             instanceof Outcome.Hit hit) {
       Slice slice = Objects.requireNonNull(hit.slice().limit(maxBytes, true));
       cache.counters.hit(slice.sizeInBytes());
@@ -93,24 +104,26 @@ public final class CachingTransport implements Transport {
   }
 
   /** The log's bounds, if a lease holds. */
-  public @Nullable Watermarks leasedMarks(Route route) {
+  public @Nullable Watermarks leasedWatermarks(Route route) {
     Lease lease = leases.find(route.key());
     LogView view =
         lease == null
             ? null
-            : lease.view(route.leaderEpoch(), cache.environment.nanoTime(), Lookup.NO_CALL);
-    return view == null ? null : view.marks();
+            : lease.view(route.leaderEpoch(), cache.environment.nanoTime(), Ticket.NO_CALL);
+    return view == null ? null : view.watermarks();
   }
 
   /**
    * Whether batches that were served earlier may still be. Those that passed through always may,
    * like those in a consumer's own buffer.
    *
-   * @param since a value of {@link FetchCache#since}, or {@code Long.MAX_VALUE}
+   * @param callStart a value of {@link FetchCache#callStart}, or {@link Ticket#NO_CALL}
    * @return the log's bounds if so, unknown for batches that passed through; otherwise null
    */
-  public @Nullable Watermarks recheck(Slice slice, long since) {
-    return slice.origin == null ? Watermarks.UNKNOWN : lookup.recheck(slice.origin, since);
+  public @Nullable Watermarks recheck(Slice slice, Ticket callStart) {
+    return slice.origin() instanceof LeasedOrigin origin
+        ? rules.recheck(origin, callStart)
+        : Watermarks.UNKNOWN;
   }
 
   /**
@@ -120,26 +133,26 @@ public final class CachingTransport implements Transport {
    * @return null if the partition cannot be probed; a failure if the leader refuses
    */
   public CompletableFuture<@Nullable Confirmation> confirm(Route route, @Nullable EpochEnd claim) {
-    return confirm(leases.of(route.key()), route, claim, cache.since(), MAX_PROBES);
+    return confirm(leases.of(route.key()), route, claim, cache.callStart(), MAX_PROBES);
   }
 
   private CompletableFuture<@Nullable Confirmation> confirm(
-      Lease lease, Route route, @Nullable EpochEnd claim, long since, int probesLeft) {
+      Lease lease, Route route, @Nullable EpochEnd claim, Ticket callStart, int probesLeft) {
     if (!lease.isPossible(route)) {
       return CompletableFuture.completedFuture(null);
     }
-    Reply refusal = lease.refusal(route, since);
+    Reply refusal = lease.refusal(route, callStart);
     if (refusal != null) {
       return CompletableFuture.failedFuture(Objects.requireNonNull(refusal.error()));
     }
-    LogView view = lease.view(route.leaderEpoch(), cache.environment.nanoTime(), 0, since);
-    if (view != null && view.question(route.leaderEpoch(), claim) == route.leaderEpoch()) {
+    LogView view = lease.view(route.leaderEpoch(), cache.environment.nanoTime(), 0, callStart);
+    if (view != null && view.epochToProbe(route.leaderEpoch(), claim) == route.leaderEpoch()) {
       EpochHistory history = view.history();
       return CompletableFuture.completedFuture(
           new Confirmation(
-              view.marks(),
-              history.isSettled(view.marks().high()),
-              claim == null ? Standing.CONFIRMED : history.check(claim)));
+              view.watermarks(),
+              history.isSettled(view.watermarks().high()),
+              claim == null ? ClaimStatus.CONFIRMED : history.check(claim)));
     }
     if (probesLeft == 0) {
       return CompletableFuture.failedFuture(
@@ -147,8 +160,8 @@ public final class CachingTransport implements Transport {
               "Broker " + route.leader() + " did not confirm " + route.topicPartition()));
     }
     return leases
-        .probe(List.of(new Leases.Need(lease, route, claim)), 0, since)
-        .thenCompose(answered -> confirm(lease, route, claim, since, probesLeft - 1));
+        .probe(List.of(new Leases.Need(lease, route, claim)), 0, callStart)
+        .thenCompose(answered -> confirm(lease, route, claim, callStart, probesLeft - 1));
   }
 
   /** Renews the leases in use that are due. Never blocks; call it every {@link #tickNanos}. */

@@ -1,5 +1,6 @@
 package io.recordcache.internal.fetch;
 
+import io.recordcache.internal.log.Slice;
 import io.recordcache.storage.internal.BatchHeader;
 import org.jspecify.annotations.Nullable;
 
@@ -13,8 +14,10 @@ public record Density(double bytesPerOffset, int batchBytes, long batchOffsets) 
   static Density of(Slice slice, @Nullable Density earlier) {
     long widest = earlier == null ? 1 : earlier.batchOffsets - earlier.batchOffsets / 16;
     int count = 0;
-    for (int at = slice.start; at < slice.end; at += BatchHeader.sizeInBytes(slice.array, at)) {
-      long span = Slice.nextOffset(slice.array, at) - BatchHeader.baseOffset(slice.array, at);
+    for (int at = slice.start();
+        at < slice.end();
+        at += BatchHeader.sizeInBytes(slice.array(), at)) {
+      long span = Slice.nextOffset(slice.array(), at) - BatchHeader.baseOffset(slice.array(), at);
       widest = Math.max(widest, span);
       count++;
     }

@@ -1,5 +1,8 @@
 package io.recordcache.internal.fetch;
 
+import io.recordcache.internal.log.Slice;
+import io.recordcache.internal.stored.RunNotes;
+import io.recordcache.internal.transport.Fetch;
 import java.util.Comparator;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
@@ -8,7 +11,7 @@ import org.jspecify.annotations.Nullable;
 final class Download {
   static final Comparator<Download> ORDER =
       Comparator.<Download>comparingLong(download -> download.part.offset())
-          .thenComparingLong(download -> download.stamp.ticket());
+          .thenComparingLong(download -> download.stamp.ticket().number());
 
   /** Batches that can be cached, and their notes. */
   record Landed(Slice slice, RunNotes notes) {}
@@ -27,8 +30,11 @@ final class Download {
   /** Completes when what landed has been offered to the storage, or given up on. */
   final CompletableFuture<@Nullable Void> offered = new CompletableFuture<>();
 
-  /** Completes if someone waits for the store, and the probe before it is going nowhere. */
-  final CompletableFuture<@Nullable Void> hurried = new CompletableFuture<>();
+  /**
+   * Completes when the store should stop waiting for its probe, because a caller waits for the
+   * store and nobody is driving the connection that carries the probe.
+   */
+  final CompletableFuture<@Nullable Void> skipProbe = new CompletableFuture<>();
 
   volatile @Nullable Landed landed;
 

@@ -1,5 +1,13 @@
 package io.recordcache.internal.fetch;
 
+import io.recordcache.internal.log.EpochEnd;
+import io.recordcache.internal.log.Slice;
+import io.recordcache.internal.log.Watermarks;
+import io.recordcache.internal.stored.RunNotes;
+import io.recordcache.internal.transport.Fetch;
+import io.recordcache.internal.transport.Reply;
+import io.recordcache.internal.transport.Route;
+import io.recordcache.internal.transport.Transport;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -25,9 +33,9 @@ final class Downloader {
   }
 
   /** Downloads for the next request, which finds the result in the storage or with the lease. */
-  void sendInBackground(Fetch fetch, List<Download> downloads) {
+  void prefetch(Fetch fetch, List<Download> downloads) {
     if (!downloads.isEmpty()) {
-      downloads.forEach(download -> download.lease.background.begin(download, fetch.broker()));
+      downloads.forEach(download -> download.lease.prefetch.begin(download, fetch.broker()));
       // If the request fails, the next one sends it again, and in the end waits for it.
       CompletableFuture<?> unused = send(fetch, downloads, 0);
     }
@@ -72,46 +80,50 @@ final class Downloader {
     if (reply.error() instanceof CorruptRecordException) {
       cache.counters.errors.increment();
     }
-    Watermarks marks =
-        reply.marks().isKnown() || reply.error() != null
-            ? reply.marks()
-            : lease.marksFor(
+    Watermarks watermarks =
+        reply.watermarks().isKnown() || reply.error() != null
+            ? reply.watermarks()
+            : lease.watermarksFor(
                 download.part,
                 download.readCommitted,
                 cache.environment.nanoTime(),
-                Lookup.NO_CALL);
+                Ticket.NO_CALL);
     if (slice == null) {
-      return reply.with(marks, List.of());
+      return reply.with(watermarks, List.of());
     }
     RunNotes notes =
-        claim == null || !lease.isPossible(route) ? null : notes(download, slice, claim, marks);
+        claim == null || !lease.isPossible(route)
+            ? null
+            : notes(download, slice, claim, watermarks);
     boolean confirmable = notes != null && !mayRestOnLostMarkers(broker, download, notes);
     (confirmable && lease.partition.topic.stored ? cache.counters.misses : cache.counters.bypasses)
         .increment();
     if (notes == null || !confirmable) {
-      return reply.with(marks, reply.slices());
+      return reply.with(watermarks, reply.slices());
     }
-    lease.partition.downloads.land(download, new Download.Landed(slice, notes));
+    lease.downloads.land(download, new Download.Landed(slice, notes));
     lease.policy.refreshAhead(route.leader(), cache.environment.nanoTime());
-    Slice.Origin origin =
-        new Slice.Origin(
+    LeasedOrigin origin =
+        new LeasedOrigin(
             lease, download.generation, route.leaderEpoch(), notes.fetchedAtMs(), true);
-    return reply.with(marks, List.of(slice.with(slice.aborted, origin)));
+    return reply.with(watermarks, List.of(slice.with(slice.aborted(), origin)));
   }
 
-  private static RunNotes notes(Download download, Slice slice, EpochEnd claim, Watermarks marks) {
+  private static RunNotes notes(
+      Download download, Slice slice, EpochEnd claim, Watermarks watermarks) {
     Slice plain = slice.below(Long.MAX_VALUE, true);
     boolean transactional = plain == null || plain.to() < slice.to();
     EpochEnd verdictClaim = null;
     // A verdict rests on a marker below the high watermark, though not always below the last
     // stable offset. A broker takes both before it reads, so they say nothing of batches past them.
-    if (transactional && download.readCommitted && slice.to() <= marks.lastStable()) {
+    if (transactional && download.readCommitted && slice.to() <= watermarks.lastStable()) {
       verdictClaim =
-          marks.high() <= claim.endOffset()
+          watermarks.high() <= claim.endOffset()
               ? claim
-              : new EpochEnd(download.part.route().leaderEpoch(), marks.high());
+              : new EpochEnd(download.part.route().leaderEpoch(), watermarks.high());
     }
-    return new RunNotes(download.stamp.wallMs(), claim, transactional, verdictClaim, slice.aborted);
+    return new RunNotes(
+        download.stamp.wallMs(), claim, transactional, verdictClaim, slice.aborted());
   }
 
   /**
@@ -134,10 +146,10 @@ final class Downloader {
     if (landed != null && download.lease.partition.topic.stored) {
       writer.write(download, landed);
     } else {
-      download.lease.partition.downloads.remove(download);
+      download.lease.downloads.remove(download);
       download.offered.complete(null);
     }
-    download.lease.background.finish(download, reply);
+    download.lease.prefetch.finish(download, reply);
     download.ended.complete(null);
   }
 

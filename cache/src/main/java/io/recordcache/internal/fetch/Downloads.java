@@ -20,7 +20,7 @@ final class Downloads {
   private volatile long removals;
   private volatile @Nullable Density density;
 
-  /** Read before looking in the storage, and passed to {@link #joinOrClaim}. */
+  /** Read before looking in the storage, and passed to {@link #joinOrReserve}. */
   long removals() {
     return removals;
   }
@@ -36,7 +36,7 @@ final class Downloads {
    * @param refused downloads that the caller has found it cannot use
    * @return null if a download has moved to the storage since the caller looked there
    */
-  synchronized @Nullable Download joinOrClaim(
+  synchronized @Nullable Download joinOrReserve(
       Download wanted, long removalsSeen, Set<Download> refused) {
     Download found = find(open.headSet(wanted, false).descendingIterator(), wanted, refused);
     if (found == null) {
@@ -138,9 +138,9 @@ final class Downloads {
           download
               .lease
               .owner
-              .patience
+              .stallWatch
               .await(download.offered, 0, Long.MAX_VALUE)
-              .thenRun(() -> download.hurried.complete(null));
+              .thenRun(() -> download.skipProbe.complete(null));
     }
     return CompletableFuture.allOf(
         landed.stream().map(download -> download.offered).toArray(CompletableFuture<?>[]::new));

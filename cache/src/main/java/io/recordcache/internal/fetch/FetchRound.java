@@ -1,5 +1,10 @@
 package io.recordcache.internal.fetch;
 
+import io.recordcache.internal.log.ResponseLimits;
+import io.recordcache.internal.log.Slice;
+import io.recordcache.internal.transport.Fetch;
+import io.recordcache.internal.transport.Reply;
+import io.recordcache.internal.transport.Route;
 import io.recordcache.storage.internal.BatchHeader;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -17,7 +22,7 @@ import org.jspecify.annotations.Nullable;
  * <ol>
  *   <li>answers with the hits, while the other partitions move on in the background;
  *   <li>waits for the probes that stand before hits, and tries again;
- *   <li>downloads what it has claimed;
+ *   <li>downloads what it has reserved;
  *   <li>waits for a download by someone else, and tries again;
  *   <li>asks the broker, which alone may take the caller's wait.
  * </ol>
@@ -32,12 +37,12 @@ final class FetchRound {
   private static final long MAX_JOIN_NANOS = TimeUnit.SECONDS.toNanos(1);
 
   private final CachingTransport transport;
-  private final Lookup lookup;
+  private final ServingRules rules;
   private final FetchCache cache;
   private final Fetch fetch;
-  private final long since;
+  private final Ticket callStart;
   private final int round;
-  private final Budget budget;
+  private final ResponseLimits limits;
 
   private final List<Lease> leases = new ArrayList<>();
   private final Map<Lease, Reply> answers = new HashMap<>();
@@ -49,22 +54,23 @@ final class FetchRound {
   private final Set<CompletableFuture<?>> confirmations = new LinkedHashSet<>();
   private final List<Download> pending = new ArrayList<>();
   private final List<Download> misses = new ArrayList<>();
-  private final List<Download> claimed = new ArrayList<>();
+  private final List<Download> reserved = new ArrayList<>();
 
-  FetchRound(CachingTransport transport, Lookup lookup, Fetch fetch, long since, int round) {
+  FetchRound(
+      CachingTransport transport, ServingRules rules, Fetch fetch, Ticket callStart, int round) {
     this.transport = transport;
-    this.lookup = lookup;
+    this.rules = rules;
     this.cache = transport.cache;
     this.fetch = fetch;
-    this.since = since;
+    this.callStart = callStart;
     this.round = round;
-    this.budget = new Budget(fetch.maxBytes());
+    this.limits = new ResponseLimits(fetch.maxBytes());
   }
 
   CompletableFuture<List<Reply>> run() {
     List<Download> doubted = round < MAX_ROUNDS ? onceOutOfRange() : List.of();
     if (!doubted.isEmpty()) {
-      transport.downloader.sendInBackground(fetch, doubted);
+      transport.downloader.prefetch(fetch, doubted);
       return again(
           CompletableFuture.allOf(
               doubted.stream().map(each -> each.ended).toArray(CompletableFuture<?>[]::new)));
@@ -73,25 +79,25 @@ final class FetchRound {
       fetch.parts().forEach(this::lookUp);
       if (!unleased.isEmpty()) {
         confirmations.add(
-            transport.leases.probe(unleased, cache.settings.maxStalenessNanos(), since));
+            transport.leases.probe(unleased, cache.settings.maxStalenessNanos(), callStart));
       }
     } catch (RuntimeException | Error e) {
-      // Later fetches would wait for a claim that is never sent.
-      transport.downloader.sendInBackground(fetch, claimed);
+      // Later fetches would wait for a reserved download that is never sent.
+      transport.downloader.prefetch(fetch, reserved);
       throw e;
     }
     if (!answers.isEmpty()) {
       oldErrors.forEach(answers::putIfAbsent);
-      transport.downloader.sendInBackground(fetch, misses);
+      transport.downloader.prefetch(fetch, misses);
       return CompletableFuture.completedFuture(replies());
     }
     if (!confirmations.isEmpty()) {
-      transport.downloader.sendInBackground(fetch, claimed);
+      transport.downloader.prefetch(fetch, reserved);
       return again(CompletableFuture.allOf(confirmations.toArray(CompletableFuture<?>[]::new)));
     }
-    if (!claimed.isEmpty()) {
+    if (!reserved.isEmpty()) {
       // A follower may lag behind the known end, and then only its own wait prevents a spin.
-      boolean leads = claimed.get(0).part.route().leader() == fetch.broker();
+      boolean leads = reserved.get(0).part.route().leader() == fetch.broker();
       return download(leads ? 0 : fetch.maxWaitMs());
     }
     if (!pending.isEmpty()) {
@@ -110,7 +116,7 @@ final class FetchRound {
     List<Download> downloads = new ArrayList<>();
     for (Fetch.Part part : fetch.parts()) {
       Lease lease = transport.leases.find(part.route().key());
-      if (lease != null && lease.background.wasOutOfRange(fetch, part, since)) {
+      if (lease != null && lease.prefetch.wasOutOfRange(fetch, part, callStart)) {
         downloads.add(new Download(lease, part, fetch.readCommitted(), cache.stamp()));
       }
     }
@@ -120,13 +126,13 @@ final class FetchRound {
   private void lookUp(Fetch.Part part) {
     Lease lease = transport.leases.of(part.route().key());
     leases.add(lease);
-    budget.nextPartition(part.maxBytes());
+    limits.nextPartition(part.maxBytes());
     Outcome outcome = find(lease, part);
-    if (outcome instanceof Outcome.Noticed noticed && isOldError(noticed)) {
-      if (!noticed.reply().isOutOfRange()) {
-        oldErrors.put(lease, noticed.reply());
+    if (outcome instanceof Outcome.Answered answered && isOldError(answered)) {
+      if (!answered.reply().isOutOfRange()) {
+        oldErrors.put(lease, answered.reply());
       }
-      lease.background.drop(noticed.held());
+      lease.prefetch.drop(answered.held());
       outcome = find(lease, part);
     }
     if (outcome instanceof Outcome.Hit hit) {
@@ -137,24 +143,25 @@ final class FetchRound {
       confirm(lease, part.route(), unconfirmed);
     } else if (outcome instanceof Outcome.Pending waiting) {
       pending.add(waiting.download());
-    } else if (outcome instanceof Outcome.Noticed noticed) {
-      pass(lease, noticed);
+    } else if (outcome instanceof Outcome.Answered answered) {
+      pass(lease, answered);
     } else if (outcome instanceof Outcome.Miss miss) {
       misses.add(miss.download());
-      if (miss.claimed()) {
-        claimed.add(miss.download());
+      if (miss.reserved()) {
+        reserved.add(miss.download());
       }
     }
   }
 
   private Outcome find(Lease lease, Fetch.Part part) {
     return round < MAX_ROUNDS
-        ? lookup.find(lease, fetch, part, Math.max(1, budget.available()), since)
+        ? rules.find(lease, fetch, part, Math.max(1, limits.available()), callStart)
         : new Outcome.Miss(new Download(lease, part, fetch.readCommitted(), cache.stamp()), false);
   }
 
-  private boolean isOldError(Outcome.Noticed noticed) {
-    return noticed.reply().error() != null && noticed.held().download().stamp.ticket() <= since;
+  private boolean isOldError(Outcome.Answered answered) {
+    return answered.reply().error() != null
+        && !answered.held().download().stamp.ticket().isAfter(callStart);
   }
 
   /** Takes a hit, and the stored runs that follow it without a hole, as far as the budget goes. */
@@ -162,7 +169,7 @@ final class FetchRound {
     List<Slice> slices = new ArrayList<>();
     Slice next = first;
     while (next != null) {
-      Slice taken = budget.take(next);
+      Slice taken = limits.take(next);
       if (taken == null) {
         break;
       }
@@ -170,18 +177,18 @@ final class FetchRound {
       next =
           taken.to() == next.to()
                   && taken.sizeInBytes() < transport.lastSliceBytes
-                  && budget.available() >= BatchHeader.SIZE
+                  && limits.available() >= BatchHeader.SIZE
               ? following(lease, part.route(), taken)
               : null;
     }
     if (slices.isEmpty()) {
       return;
     }
-    Reply reply = Reply.of(lease.partition.view().marks(), slices);
+    Reply reply = Reply.of(lease.partition.view().watermarks(), slices);
     answers.put(lease, reply);
-    Background.Held held = lease.background.find(fetch, part);
+    Prefetch.Held held = lease.prefetch.find(fetch, part);
     if (held != null) {
-      lease.background.drop(held);
+      lease.prefetch.drop(held);
     }
     if (held == null || !first.wasDownloaded()) {
       cache.counters.hit(reply.sizeInBytes());
@@ -190,42 +197,43 @@ final class FetchRound {
 
   private @Nullable Slice following(Lease lease, Route route, Slice slice) {
     Outcome outcome =
-        lookup.stored(lease, route, slice.to(), budget.available(), fetch.readCommitted(), since);
+        rules.stored(
+            lease, route, slice.to(), limits.available(), fetch.readCommitted(), callStart);
     return outcome instanceof Outcome.Hit hit
             && hit.slice().generation() == slice.generation()
-            && BatchHeader.baseOffset(hit.slice().array, hit.slice().start) >= slice.to()
+            && BatchHeader.baseOffset(hit.slice().array(), hit.slice().start()) >= slice.to()
         ? hit.slice()
         : null;
   }
 
   private void confirm(Lease lease, Route route, Outcome.Unconfirmed unconfirmed) {
-    Reply refusal = lease.refusal(route, since);
+    Reply refusal = lease.refusal(route, callStart);
     if (refusal != null) {
       answers.put(lease, refusal);
       return;
     }
-    Reply earlier = lease.refusal(route, Long.MIN_VALUE);
+    Reply earlier = lease.refusal(route, Ticket.FIRST);
     if (earlier != null) {
       oldErrors.put(lease, earlier);
     }
     if (unconfirmed.needsProbe()) {
       unleased.add(new Leases.Need(lease, route, unconfirmed.claim()));
     }
-    confirmations.add(lease.policy.whenKnown(route.leader(), since));
+    confirmations.add(lease.policy.whenKnown(route.leader(), callStart));
   }
 
-  private void pass(Lease lease, Outcome.Noticed noticed) {
-    Reply reply = noticed.reply();
+  private void pass(Lease lease, Outcome.Answered answered) {
+    Reply reply = answered.reply();
     if (reply.hasBatches()) {
-      Slice taken = budget.take(reply.slices().get(0));
+      Slice taken = limits.take(reply.slices().get(0));
       if (taken == null) {
         return;
       }
-      answers.put(lease, reply.with(reply.marks(), List.of(taken)));
+      answers.put(lease, reply.with(reply.watermarks(), List.of(taken)));
     } else {
       answers.put(lease, reply);
     }
-    lease.background.drop(noticed.held());
+    lease.prefetch.drop(answered.held());
   }
 
   private CompletableFuture<List<Reply>> download(int maxWaitMs) {
@@ -249,19 +257,19 @@ final class FetchRound {
     }
     long usual = Math.max(owner.usualDownloadNanos(), transport.leases.usualDownloadNanos());
     return owner
-        .patience
+        .stallWatch
         .await(download.ended, usual, MAX_JOIN_NANOS)
         .thenAccept(
             ended -> {
               if (!ended) {
-                download.lease.partition.downloads.abandon(download);
+                download.lease.downloads.abandon(download);
               }
             });
   }
 
   private CompletableFuture<List<Reply>> again(CompletableFuture<?> after) {
     return after.thenComposeAsync(
-        done -> new FetchRound(transport, transport.lookup, fetch, since, round + 1).run(),
+        done -> new FetchRound(transport, transport.rules, fetch, callStart, round + 1).run(),
         cache.environment::read);
   }
 
@@ -274,7 +282,7 @@ final class FetchRound {
       replies.add(
           answer != null
               ? answer
-              : Reply.empty(lease.marksFor(part, fetch.readCommitted(), now, since)));
+              : Reply.empty(lease.watermarksFor(part, fetch.readCommitted(), now, callStart)));
     }
     return replies;
   }

@@ -1,5 +1,11 @@
 package io.recordcache.internal.fetch;
 
+import io.recordcache.internal.log.Watermarks;
+import io.recordcache.internal.stored.CachedPartition;
+import io.recordcache.internal.stored.LogView;
+import io.recordcache.internal.transport.Fetch;
+import io.recordcache.internal.transport.Reply;
+import io.recordcache.internal.transport.Route;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -12,17 +18,18 @@ import org.jspecify.annotations.Nullable;
 final class Lease {
   private record Grant(Route route, Stamp sent) {}
 
-  private record Refusal(Route route, Reply reply, long ticket) {}
+  private record Refusal(Route route, Reply reply, Ticket ticket) {}
 
-  private record Referral(int leaderEpoch, long ticket) {}
+  private record Referral(int leaderEpoch, Ticket ticket) {}
 
   /** A probe in flight. */
   record Probe(Fetch.Part part, Stamp sent, CompletableFuture<?> answered) {}
 
   final Leases owner;
   final CachedPartition partition;
+  final Downloads downloads;
   final TopicPolicy policy;
-  final Background background = new Background();
+  final Prefetch prefetch = new Prefetch();
   volatile @Nullable Probe probe;
 
   private final long maxStalenessNanos;
@@ -32,14 +39,20 @@ final class Lease {
   private volatile boolean used;
 
   // Guarded by this.
-  private long endedAtTicket;
+  private Ticket endedAtTicket = Ticket.FIRST;
   private long idleSinceNanos;
   private boolean everUsed;
   private final Map<Integer, Referral> referrals = new HashMap<>();
 
-  Lease(Leases owner, CachedPartition partition, TopicPolicy policy, long maxStalenessNanos) {
+  Lease(
+      Leases owner,
+      CachedPartition partition,
+      Downloads downloads,
+      TopicPolicy policy,
+      long maxStalenessNanos) {
     this.owner = owner;
     this.partition = partition;
+    this.downloads = downloads;
     this.policy = policy;
     this.maxStalenessNanos = maxStalenessNanos;
   }
@@ -53,15 +66,15 @@ final class Lease {
    * The partition's view, if the lease holds under this leader epoch. The grant is read first: the
    * view is then at least as new as the reply that granted it.
    */
-  @Nullable LogView view(int leaderEpoch, long nowNanos, long since) {
-    return view(leaderEpoch, nowNanos, maxStalenessNanos, since);
+  @Nullable LogView view(int leaderEpoch, long nowNanos, Ticket callStart) {
+    return view(leaderEpoch, nowNanos, maxStalenessNanos, callStart);
   }
 
-  @Nullable LogView view(int leaderEpoch, long nowNanos, long limitNanos, long since) {
+  @Nullable LogView view(int leaderEpoch, long nowNanos, long limitNanos, Ticket callStart) {
     Grant held = grant;
     if (held == null
         || held.route.leaderEpoch() != leaderEpoch
-        || !held.sent.isFresh(nowNanos, limitNanos, since)) {
+        || !held.sent.isFresh(nowNanos, limitNanos, callStart)) {
       return null;
     }
     LogView view = partition.view();
@@ -73,11 +86,12 @@ final class Lease {
    * the lease or end before the offset: a consumer's lag would then be zero, or less, in a log that
    * has grown.
    */
-  Watermarks marksFor(Fetch.Part part, boolean readCommitted, long nowNanos, long since) {
-    LogView view = view(part.route().leaderEpoch(), nowNanos, since);
-    return view == null || part.offset() > view.marks().end(readCommitted)
+  Watermarks watermarksFor(
+      Fetch.Part part, boolean readCommitted, long nowNanos, Ticket callStart) {
+    LogView view = view(part.route().leaderEpoch(), nowNanos, callStart);
+    return view == null || part.offset() > view.watermarks().end(readCommitted)
         ? Watermarks.UNKNOWN
-        : view.marks();
+        : view.watermarks();
   }
 
   /** Asks for renewal. Mostly a plain read, so that hits on several cores share no written line. */
@@ -105,23 +119,24 @@ final class Lease {
 
   synchronized void grant(Route route, Stamp sent) {
     Grant held = grant;
-    if (sent.ticket() > endedAtTicket && (held == null || sent.ticket() > held.sent.ticket())) {
+    if (sent.ticket().isAfter(endedAtTicket)
+        && (held == null || sent.ticket().isAfter(held.sent.ticket()))) {
       grant = new Grant(route, sent);
       refusal = null;
     }
   }
 
   /** Ends the lease, and voids what requests sent before this ticket would grant. */
-  synchronized void end(Fetch.Part part, Reply reply, long ticket) {
+  synchronized void end(Fetch.Part part, Reply reply, Ticket ticket) {
     grant = null;
-    endedAtTicket = Math.max(endedAtTicket, ticket);
+    endedAtTicket = ticket.isAfter(endedAtTicket) ? ticket : endedAtTicket;
     if (part.isProbe()) {
       refusal = new Refusal(part.route(), reply, ticket);
     }
   }
 
   /** Notes that the leader has named a follower to read from. */
-  synchronized void referTo(int follower, Route route, long ticket) {
+  synchronized void referTo(int follower, Route route, Ticket ticket) {
     referrals.merge(
         follower,
         new Referral(route.leaderEpoch(), ticket),
@@ -133,7 +148,7 @@ final class Lease {
     Referral referral = referrals.get(follower);
     return referral != null
         && referral.leaderEpoch == route.leaderEpoch()
-        && referral.ticket < sent.ticket();
+        && sent.ticket().isAfter(referral.ticket);
   }
 
   synchronized void endAsImpossible(Route route) {
@@ -141,9 +156,11 @@ final class Lease {
     grant = null;
   }
 
-  /** The error that the last probe by this route got, if it came after {@code since}. */
-  @Nullable Reply refusal(Route route, long since) {
+  /** The error that the last probe by this route got, if it came after {@code callStart}. */
+  @Nullable Reply refusal(Route route, Ticket callStart) {
     Refusal last = refusal;
-    return last != null && last.ticket > since && last.route.equals(route) ? last.reply : null;
+    return last != null && last.ticket.isAfter(callStart) && last.route.equals(route)
+        ? last.reply
+        : null;
   }
 }

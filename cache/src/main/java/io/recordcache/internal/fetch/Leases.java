@@ -1,5 +1,12 @@
 package io.recordcache.internal.fetch;
 
+import io.recordcache.internal.log.EpochEnd;
+import io.recordcache.internal.stored.CachedPartition;
+import io.recordcache.internal.stored.CachedTopic;
+import io.recordcache.internal.transport.Fetch;
+import io.recordcache.internal.transport.Reply;
+import io.recordcache.internal.transport.Route;
+import io.recordcache.internal.transport.Transport;
 import io.recordcache.storage.PartitionKey;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -26,7 +33,7 @@ final class Leases {
   /** A lease to win, and a claim to ask about if nothing is more pressing. */
   record Need(Lease lease, Route route, @Nullable EpochEnd claim) {}
 
-  final Patience patience;
+  final StallWatch stallWatch;
 
   private final FetchCache cache;
   private final Transport upstream;
@@ -41,7 +48,7 @@ final class Leases {
   Leases(FetchCache cache, Transport upstream) {
     this.cache = cache;
     this.upstream = upstream;
-    this.patience = new Patience(cache.environment, upstream);
+    this.stallWatch = new StallWatch(cache.environment, upstream);
     this.maxStalenessNanos = cache.settings.maxStalenessNanos();
   }
 
@@ -55,12 +62,12 @@ final class Leases {
     if (lease != null) {
       return lease;
     }
-    CachedPartition partition = cache.partition(key);
+    CachedPartition partition = cache.catalog.partition(key);
     TopicPolicy policy =
         policies.computeIfAbsent(
             partition.topic, topic -> new TopicPolicy(cache, upstream, key.topic(), topic));
     return leases.computeIfAbsent(
-        key, unused -> new Lease(this, partition, policy, maxStalenessNanos));
+        key, unused -> new Lease(this, partition, cache.downloads(key), policy, maxStalenessNanos));
   }
 
   long usualDownloadNanos() {
@@ -87,19 +94,19 @@ final class Leases {
       boolean harmless =
           reply.error() instanceof CorruptRecordException
               || (reply.isOutOfRange()
-                  && !lease.partition.view().marks().contains(part.offset(), false));
+                  && !lease.partition.view().watermarks().contains(part.offset(), false));
       if (reply.error() instanceof TopicAuthorizationException
           || part.isProbe()
           || (fromLeader && !harmless)) {
         lease.end(part, reply, cache.stamp().ticket());
       }
-    } else if (fromLeader && reply.marks().isKnown()) {
+    } else if (fromLeader && reply.watermarks().isKnown()) {
       lease.partition.observe(part, reply, last);
       lease.grant(route, sent);
       if (reply.preferredReplica() >= 0) {
         lease.referTo(reply.preferredReplica(), route, cache.stamp().ticket());
       }
-      cache.forgetPredecessors(lease.partition);
+      cache.catalog.forgetPredecessors(lease.partition);
     }
   }
 
@@ -107,28 +114,28 @@ final class Leases {
     if (reply.error() != null) {
       return part.isProbe() && reply.isOutOfRange();
     }
-    return reply.marks().isKnown()
+    return reply.watermarks().isKnown()
         && (!reply.topicIdChecked() || (part.isProbe() && reply.diverging() == null));
   }
 
   /**
    * Probes, with one request for each leader. A probe in flight is shared if its answer will do.
    *
-   * @param limitNanos how old a probe from before {@code since} may be and still do
+   * @param limitNanos how old a probe from before {@code callStart} may be and still do
    */
-  CompletableFuture<Void> probe(List<Need> needs, long limitNanos, long since) {
+  CompletableFuture<Void> probe(List<Need> needs, long limitNanos, Ticket callStart) {
     Set<CompletableFuture<?>> answers = new LinkedHashSet<>();
     Map<Integer, Map<Lease, Fetch.Part>> byLeader = new LinkedHashMap<>();
     long now = cache.environment.nanoTime();
     for (Need need : needs) {
       Route route = need.route;
-      int epoch = need.lease.partition.view().question(route.leaderEpoch(), need.claim);
+      int epoch = need.lease.partition.view().epochToProbe(route.leaderEpoch(), need.claim);
       Fetch.Part part = Fetch.Part.probe(route, epoch);
       Lease.Probe flying = need.lease.probe;
       if (flying != null
           && !flying.answered().isDone()
           && flying.part().equals(part)
-          && flying.sent().isFresh(now, limitNanos, since)) {
+          && flying.sent().isFresh(now, limitNanos, callStart)) {
         answers.add(flying.answered());
       } else {
         byLeader.computeIfAbsent(route.leader(), id -> new LinkedHashMap<>()).put(need.lease, part);
@@ -172,10 +179,10 @@ final class Leases {
     Map<Integer, Map<Lease, Fetch.Part>> inUse = new LinkedHashMap<>();
     Set<Integer> due = new HashSet<>();
     for (Lease lease : leases.values()) {
-      lease.background.dropIfForgotten(now);
+      lease.prefetch.dropIfForgotten(now);
       Route route = lease.routeIfInUse(now, idleNanos);
       if (route != null && maxStalenessNanos >= MIN_RENEWED_NANOS) {
-        int epoch = lease.partition.view().question(route.leaderEpoch(), null);
+        int epoch = lease.partition.view().epochToProbe(route.leaderEpoch(), null);
         inUse
             .computeIfAbsent(route.leader(), id -> new LinkedHashMap<>())
             .put(lease, Fetch.Part.probe(route, epoch));

@@ -1,5 +1,8 @@
 package io.recordcache.internal.fetch;
 
+import io.recordcache.internal.log.EpochEnd;
+import io.recordcache.internal.log.Slice;
+import io.recordcache.internal.transport.Reply;
 import org.jspecify.annotations.Nullable;
 
 /** What stands between one partition of a fetch and its answer. */
@@ -14,13 +17,13 @@ sealed interface Outcome {
   record Pending(Download download) implements Outcome {}
 
   /** What the broker said to a download in the background. */
-  record Noticed(Background.Held held, Reply reply) implements Outcome {}
+  record Answered(Prefetch.Held held, Reply reply) implements Outcome {}
 
   /**
    * The broker must be asked.
    *
-   * @param claimed whether others may already be waiting for this download, so that it must be sent
-   *     and must not be parked
+   * @param reserved whether others may already be waiting for this download, so that it must be
+   *     sent and must not be parked
    */
-  record Miss(Download download, boolean claimed) implements Outcome {}
+  record Miss(Download download, boolean reserved) implements Outcome {}
 }

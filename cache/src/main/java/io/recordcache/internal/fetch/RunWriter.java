@@ -1,5 +1,13 @@
 package io.recordcache.internal.fetch;
 
+import io.recordcache.internal.log.ClaimStatus;
+import io.recordcache.internal.log.EpochEnd;
+import io.recordcache.internal.log.EpochHistory;
+import io.recordcache.internal.log.Slice;
+import io.recordcache.internal.stored.CachedPartition;
+import io.recordcache.internal.stored.LogView;
+import io.recordcache.internal.stored.RunNotes;
+import io.recordcache.internal.transport.Route;
 import io.recordcache.storage.Run;
 import io.recordcache.storage.StoredRange;
 import io.recordcache.storage.internal.BatchHeader;
@@ -14,7 +22,10 @@ final class RunWriter {
   /** A storage may repeat a run's notes for each block of it, so they are kept short. */
   private static final int MAX_ABORTED_BOUNDS = 32;
 
-  /** One each for the tip, the download's own claim, and where the leader took over. */
+  /**
+   * One each for the highest stored claim, the download's own claim, and where the leader took
+   * over.
+   */
   private static final int MAX_PROBES = 3;
 
   /** Copying this much into memory takes less time than waking another thread. */
@@ -36,7 +47,7 @@ final class RunWriter {
   private void confirmThenStore(Download download, Download.Landed landed, int probesLeft) {
     if (probesLeft == 0 || !needsProbe(download, landed.notes())) {
       boolean small = landed.slice().sizeInBytes() <= MAX_DIRECT_BYTES;
-      if (small && !cache.storageMayBlock()) {
+      if (small && !cache.catalog.storageMayBlock()) {
         cache.environment.writeHere(() -> store(download, landed));
       } else {
         cache.environment.write(() -> store(download, landed));
@@ -44,12 +55,12 @@ final class RunWriter {
       return;
     }
     Leases.Need need = new Leases.Need(download.lease, download.part.route(), landed.notes().claim);
-    CompletableFuture<?> probe = leases.probe(List.of(need), Long.MAX_VALUE, Lookup.NO_CALL);
+    CompletableFuture<?> probe = leases.probe(List.of(need), Long.MAX_VALUE, Ticket.NO_CALL);
     CompletableFuture<?> unused =
-        CompletableFuture.anyOf(probe, download.hurried)
+        CompletableFuture.anyOf(probe, download.skipProbe)
             .whenComplete(
                 (answered, failure) -> {
-                  boolean last = failure != null || download.hurried.isDone();
+                  boolean last = failure != null || download.skipProbe.isDone();
                   confirmThenStore(download, landed, last ? 0 : probesLeft - 1);
                 });
   }
@@ -64,8 +75,8 @@ final class RunWriter {
     }
     EpochEnd verdictClaim = notes.verdictClaim;
     return view.leaderEpoch() < route.leaderEpoch()
-        || view.tipStanding() == Standing.UNKNOWN
-        || view.history().check(notes.claim) == Standing.UNKNOWN
+        || view.storedStatus() == ClaimStatus.UNKNOWN
+        || view.history().check(notes.claim) == ClaimStatus.UNKNOWN
         || (verdictClaim != null
             && verdictClaim.epoch() > notes.claim.epoch()
             && !view.history().knowsTakeover());
@@ -77,7 +88,7 @@ final class RunWriter {
       partition.store(download.generation, landed.notes().claim, () -> runs(download, landed));
     } finally {
       cache.unstoredBytes.addAndGet(-landed.slice().sizeInBytes());
-      partition.downloads.remove(download);
+      download.lease.downloads.remove(download);
       download.offered.complete(null);
     }
   }
@@ -88,7 +99,7 @@ final class RunWriter {
     Pieces pieces = new Pieces(landed.slice());
     if (verdictClaim != null) {
       EpochHistory history = download.lease.partition.view().history();
-      if (verdictClaim.epoch() == history.leaderEpoch) {
+      if (verdictClaim.epoch() == history.leaderEpoch()) {
         verdictClaim = history.claimUpTo(verdictClaim.endOffset());
       }
       long[] aborted = notes.aborted;
@@ -121,7 +132,7 @@ final class RunWriter {
         }
         RunNotes notes = old.notes();
         if (notes.verdictClaim != null
-            && partition.view().history().check(notes.claim) != Standing.DIVERGED
+            && partition.view().history().check(notes.claim) != ClaimStatus.DIVERGED
             && !download.lease.policy.isExpired(notes.fetchedAtMs(), 0)) {
           pieces.skip(old.slice(), landed.notes());
         }
@@ -149,10 +160,10 @@ final class RunWriter {
                 piece.from(),
                 piece.to(),
                 notes.encode(),
-                piece.array,
-                piece.start,
+                piece.array(),
+                piece.start(),
                 piece.sizeInBytes()));
-        rest = piece.to() == whole.to() ? null : whole.from(piece.to());
+        rest = piece.to() == whole.to() ? null : whole.startingAt(piece.to());
       }
     }
 
@@ -160,11 +171,11 @@ final class RunWriter {
     void skip(Slice old, RunNotes notes) {
       cut(old.from(), notes);
       Slice whole = rest;
-      if (whole != null && BatchHeader.baseOffset(whole.array, whole.start) < old.from()) {
-        cut(Slice.nextOffset(whole.array, whole.start), notes);
+      if (whole != null && BatchHeader.baseOffset(whole.array(), whole.start()) < old.from()) {
+        cut(Slice.nextOffset(whole.array(), whole.start()), notes);
       }
       whole = rest;
-      rest = whole == null || whole.to() <= old.to() ? null : whole.from(old.to());
+      rest = whole == null || whole.to() <= old.to() ? null : whole.startingAt(old.to());
     }
   }
 }

@@ -1,5 +1,8 @@
 package io.recordcache.internal.fetch;
 
+import io.recordcache.internal.stored.CachedTopic;
+import io.recordcache.internal.transport.CleanupPolicy;
+import io.recordcache.internal.transport.Transport;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -29,10 +32,10 @@ final class TopicPolicy {
     return topic.stored && !topic.declaredAppendOnly;
   }
 
-  boolean isKnown(long nowNanos, long since) {
+  boolean isKnown(long nowNanos, Ticket callStart) {
     Known now = known;
     return !matters()
-        || (now != null && now.asked.isFresh(nowNanos, cache.settings.policyNanos(), since));
+        || (now != null && now.asked.isFresh(nowNanos, cache.settings.policyNanos(), callStart));
   }
 
   /** Asks if the policy is not known or is half way to not being. */
@@ -45,8 +48,8 @@ final class TopicPolicy {
     }
   }
 
-  CompletableFuture<?> whenKnown(int broker, long since) {
-    return isKnown(cache.environment.nanoTime(), since)
+  CompletableFuture<?> whenKnown(int broker, Ticket callStart) {
+    return isKnown(cache.environment.nanoTime(), callStart)
         ? CompletableFuture.completedFuture(null)
         : ask(broker);
   }

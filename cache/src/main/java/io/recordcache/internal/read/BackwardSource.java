@@ -1,10 +1,10 @@
 package io.recordcache.internal.read;
 
 import io.recordcache.NotCachedException;
-import io.recordcache.internal.decode.Batches;
 import io.recordcache.internal.fetch.Density;
-import io.recordcache.internal.fetch.EpochEnd;
-import io.recordcache.internal.fetch.Slice;
+import io.recordcache.internal.log.EpochEnd;
+import io.recordcache.internal.log.Slice;
+import io.recordcache.internal.transport.Failures;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import org.apache.kafka.common.TopicPartition;
@@ -25,14 +25,14 @@ public final class BackwardSource extends LogSource {
   private BackwardSource(ReadContext context, TopicPartition partition, Bounds bounds, long to) {
     super(context, partition, bounds);
     pace = new Pace(context, partition);
-    this.to = Math.min(to, bounds.marks().end(logs.readCommitted()));
+    this.to = Math.min(to, bounds.watermarks().end(logs.readCommitted()));
   }
 
   /** Opens the log below an offset, or below its end as of now if that is lower. */
   public static BackwardSource open(ReadContext context, TopicPartition partition, long to) {
     Logs logs = context.logs();
     Bounds bounds = logs.peekBounds(partition);
-    if (bounds == null || to > bounds.marks().end(logs.readCommitted())) {
+    if (bounds == null || to > bounds.watermarks().end(logs.readCommitted())) {
       bounds = Failures.await(logs.bounds(partition, null));
     }
     return new BackwardSource(context, partition, bounds, to);
@@ -43,7 +43,7 @@ public final class BackwardSource extends LogSource {
   }
 
   @Override
-  public @Nullable Batches read(long position) {
+  public @Nullable Slice read(long position) {
     Slice top = stack.peek();
     if (top == null || !top.covers(position - 1) || !isStillGood(top)) {
       stack.clear();
@@ -66,7 +66,7 @@ public final class BackwardSource extends LogSource {
     if (newest == null) {
       newest = slice.claimBelow(position);
     }
-    return slice.batches();
+    return slice;
   }
 
   /** Stacks slices up to the position, or none if the log's start or its leader has moved. */
@@ -86,13 +86,14 @@ public final class BackwardSource extends LogSource {
         return;
       }
       if (chunk.slices().isEmpty()) {
-        if (at >= chunk.marks().logStart()) {
-          throw Failures.outOfRange(partition, position - 1, chunk.marks(), logs.readCommitted());
+        if (at >= chunk.watermarks().logStart()) {
+          throw Failures.outOfRange(
+              partition, position - 1, chunk.watermarks(), logs.readCommitted());
         }
-        logStart = chunk.marks().logStart();
+        logStart = chunk.watermarks().logStart();
         return;
       }
-      logStart = Math.max(logStart, chunk.marks().logStart());
+      logStart = Math.max(logStart, chunk.watermarks().logStart());
       for (Slice slice : chunk.slices()) {
         if (at < position) {
           read.push(slice);

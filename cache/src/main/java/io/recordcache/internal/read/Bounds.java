@@ -1,6 +1,6 @@
 package io.recordcache.internal.read;
 
-import io.recordcache.internal.fetch.Watermarks;
+import io.recordcache.internal.log.Watermarks;
 import io.recordcache.storage.PartitionKey;
 
 /**
@@ -8,4 +8,4 @@ import io.recordcache.storage.PartitionKey;
  *
  * @param diverged whether the claim that was asked about is false of this log
  */
-public record Bounds(PartitionKey key, int leaderEpoch, Watermarks marks, boolean diverged) {}
+public record Bounds(PartitionKey key, int leaderEpoch, Watermarks watermarks, boolean diverged) {}

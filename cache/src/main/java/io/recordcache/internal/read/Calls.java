@@ -1,6 +1,8 @@
 package io.recordcache.internal.read;
 
-import io.recordcache.internal.fetch.Environment;
+import io.recordcache.internal.transport.ClientSettings;
+import io.recordcache.internal.transport.Environment;
+import io.recordcache.internal.transport.Failures;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;

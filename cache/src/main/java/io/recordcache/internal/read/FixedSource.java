@@ -1,8 +1,7 @@
 package io.recordcache.internal.read;
 
 import io.recordcache.internal.decode.BatchSource;
-import io.recordcache.internal.decode.Batches;
-import io.recordcache.internal.fetch.Slice;
+import io.recordcache.internal.log.Slice;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -15,10 +14,10 @@ public final class FixedSource implements BatchSource {
   }
 
   @Override
-  public @Nullable Batches read(long position) {
+  public @Nullable Slice read(long position) {
     for (Slice slice : slices) {
       if (slice.to() > position) {
-        return slice.batches();
+        return slice;
       }
     }
     return null;

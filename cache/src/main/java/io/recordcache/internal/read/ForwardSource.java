@@ -1,10 +1,10 @@
 package io.recordcache.internal.read;
 
 import io.recordcache.OffsetRange;
-import io.recordcache.internal.decode.Batches;
-import io.recordcache.internal.fetch.EpochEnd;
-import io.recordcache.internal.fetch.Slice;
-import io.recordcache.internal.fetch.Watermarks;
+import io.recordcache.internal.log.EpochEnd;
+import io.recordcache.internal.log.Slice;
+import io.recordcache.internal.log.Watermarks;
+import io.recordcache.internal.transport.Failures;
 import io.recordcache.storage.PartitionKey;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -40,16 +40,16 @@ public final class ForwardSource extends LogSource {
     Logs logs = context.logs();
     Bounds bounds = from < 0 ? null : logs.peekBounds(partition);
     if (bounds == null
-        || from < bounds.marks().logStart()
-        || to > bounds.marks().end(logs.readCommitted())) {
+        || from < bounds.watermarks().logStart()
+        || to > bounds.watermarks().end(logs.readCommitted())) {
       bounds = Failures.await(logs.bounds(partition, null));
     }
-    Watermarks marks = bounds.marks();
-    long start = from < 0 ? marks.logStart() : from;
-    if (start < marks.logStart()) {
-      throw Failures.outOfRange(partition, start, marks, logs.readCommitted());
+    Watermarks watermarks = bounds.watermarks();
+    long start = from < 0 ? watermarks.logStart() : from;
+    if (start < watermarks.logStart()) {
+      throw Failures.outOfRange(partition, start, watermarks, logs.readCommitted());
     }
-    long end = Math.max(start, Math.min(to, marks.end(logs.readCommitted())));
+    long end = Math.max(start, Math.min(to, watermarks.end(logs.readCommitted())));
     return new ForwardSource(context, partition, bounds, new OffsetRange(start, end), exact);
   }
 
@@ -66,7 +66,7 @@ public final class ForwardSource extends LogSource {
   }
 
   @Override
-  public @Nullable Batches read(long position) {
+  public @Nullable Slice read(long position) {
     if (position >= range.to()) {
       return null;
     }
@@ -79,8 +79,8 @@ public final class ForwardSource extends LogSource {
         continue;
       }
       if (chunk.slices().isEmpty()) {
-        if (position < chunk.marks().logStart()) {
-          throw Failures.outOfRange(partition, position, chunk.marks(), logs.readCommitted());
+        if (position < chunk.watermarks().logStart()) {
+          throw Failures.outOfRange(partition, position, chunk.watermarks(), logs.readCommitted());
         }
         return null;
       }
@@ -90,10 +90,10 @@ public final class ForwardSource extends LogSource {
       }
       slice = early != null ? takeInHand(position) : inHand.remove();
     }
-    Batches batches = hand(slice).batches();
+    Slice batches = hand(slice);
     if (position < logStart) {
-      Watermarks marks = Failures.await(logs.bounds(partition, null)).marks();
-      throw Failures.outOfRange(partition, position, marks, logs.readCommitted());
+      Watermarks watermarks = Failures.await(logs.bounds(partition, null)).watermarks();
+      throw Failures.outOfRange(partition, position, watermarks, logs.readCommitted());
     }
     return batches;
   }

@@ -2,14 +2,19 @@ package io.recordcache.internal.read;
 
 import io.recordcache.FetchQuery;
 import io.recordcache.internal.fetch.CachingTransport;
-import io.recordcache.internal.fetch.EpochEnd;
-import io.recordcache.internal.fetch.Fetch;
 import io.recordcache.internal.fetch.FetchCache;
-import io.recordcache.internal.fetch.Reply;
-import io.recordcache.internal.fetch.Route;
-import io.recordcache.internal.fetch.Slice;
-import io.recordcache.internal.fetch.Standing;
-import io.recordcache.internal.fetch.Watermarks;
+import io.recordcache.internal.fetch.Ticket;
+import io.recordcache.internal.log.ClaimStatus;
+import io.recordcache.internal.log.EpochEnd;
+import io.recordcache.internal.log.Slice;
+import io.recordcache.internal.log.Watermarks;
+import io.recordcache.internal.transport.Brokers;
+import io.recordcache.internal.transport.ClientSettings;
+import io.recordcache.internal.transport.Failures;
+import io.recordcache.internal.transport.Fetch;
+import io.recordcache.internal.transport.Reply;
+import io.recordcache.internal.transport.Route;
+import io.recordcache.storage.PartitionKey;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
@@ -81,7 +86,8 @@ public final class LiveLogs implements Logs {
               boolean ofLeader = broker == route.leader();
               if (reply.hasBatches()) {
                 return CompletableFuture.completedFuture(
-                    new Chunk(route.key(), route.leaderEpoch(), reply.marks(), reply.slices()));
+                    new Chunk(
+                        route.key(), route.leaderEpoch(), reply.watermarks(), reply.slices()));
               } else if (error != null && !reply.isOutOfRange()) {
                 throw error;
               } else if (nearest && (!ofLeader || reply.preferredReplica() >= 0)) {
@@ -97,20 +103,20 @@ public final class LiveLogs implements Logs {
 
   /** Only the leader's word, after the call began, makes an offset absent. */
   private Chunk outside(Fetch.Part part, Bounds bounds) {
-    if (bounds.marks().contains(part.offset(), readCommitted)) {
+    if (bounds.watermarks().contains(part.offset(), readCommitted)) {
       throw new OffsetNotAvailableException(
           "The broker returned nothing for " + part + "; it may be throttling this client");
     }
-    return new Chunk(bounds.key(), bounds.leaderEpoch(), bounds.marks(), List.of());
+    return new Chunk(bounds.key(), bounds.leaderEpoch(), bounds.watermarks(), List.of());
   }
 
   @Override
   public @Nullable Bounds peekBounds(TopicPartition partition) {
     Route route = routes.lastKnown(partition);
-    Watermarks marks = route == null ? null : transport.leasedMarks(route);
-    return route == null || marks == null
+    Watermarks watermarks = route == null ? null : transport.leasedWatermarks(route);
+    return route == null || watermarks == null
         ? null
-        : new Bounds(route.key(), route.leaderEpoch(), marks, false);
+        : new Bounds(route.key(), route.leaderEpoch(), watermarks, false);
   }
 
   @Override
@@ -135,9 +141,9 @@ public final class LiveLogs implements Logs {
                         + route.topicPartition()
                         + " does not know its high watermark yet");
               }
-              boolean diverged = answer.standing() == Standing.DIVERGED;
+              boolean diverged = answer.status() == ClaimStatus.DIVERGED;
               return CompletableFuture.completedFuture(
-                  new Bounds(route.key(), route.leaderEpoch(), answer.marks(), diverged));
+                  new Bounds(route.key(), route.leaderEpoch(), answer.watermarks(), diverged));
             });
   }
 
@@ -148,18 +154,18 @@ public final class LiveLogs implements Logs {
     CompletableFuture<Long> high = brokers.listOffset(route, Brokers.LATEST, false);
     return CompletableFuture.allOf(start, stable, high)
         .thenApply(done -> new Watermarks(start.join(), stable.join(), high.join()))
-        .thenApply(marks -> new Bounds(route.key(), route.leaderEpoch(), marks, false));
+        .thenApply(watermarks -> new Bounds(route.key(), route.leaderEpoch(), watermarks, false));
   }
 
   @Override
   public @Nullable Watermarks recheck(TopicPartition partition, Slice slice) {
-    Watermarks marks = transport.recheck(slice, Long.MAX_VALUE);
-    if (marks != null || peekBounds(partition) != null) {
-      return marks;
+    Watermarks watermarks = transport.recheck(slice, Ticket.NO_CALL);
+    if (watermarks != null || peekBounds(partition) != null) {
+      return watermarks;
     }
-    long since = cache.since();
+    Ticket callStart = cache.callStart();
     Failures.await(bounds(partition, null));
-    return transport.recheck(slice, since);
+    return transport.recheck(slice, callStart);
   }
 
   @Override
@@ -177,14 +183,11 @@ public final class LiveLogs implements Logs {
   }
 
   @Override
-  public CompletableFuture<List<TopicPartition>> partitions(String topic) {
+  public CompletableFuture<List<PartitionKey>> partitions(String topic) {
     return call(
         () -> "listing the partitions of " + topic,
         0,
-        () ->
-            routes
-                .describe(topic)
-                .thenApply(all -> all.stream().map(Route::topicPartition).toList()));
+        () -> routes.describe(topic).thenApply(all -> all.stream().map(Route::key).toList()));
   }
 
   @Override

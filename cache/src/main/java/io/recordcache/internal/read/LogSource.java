@@ -1,9 +1,10 @@
 package io.recordcache.internal.read;
 
 import io.recordcache.internal.decode.BatchSource;
-import io.recordcache.internal.fetch.EpochEnd;
-import io.recordcache.internal.fetch.Slice;
-import io.recordcache.internal.fetch.Watermarks;
+import io.recordcache.internal.log.EpochEnd;
+import io.recordcache.internal.log.Slice;
+import io.recordcache.internal.log.Watermarks;
+import io.recordcache.internal.transport.Failures;
 import io.recordcache.storage.PartitionKey;
 import java.util.Map;
 import org.apache.kafka.clients.consumer.LogTruncationException;
@@ -29,7 +30,7 @@ abstract class LogSource implements BatchSource {
     this.logs = context.logs();
     this.partition = partition;
     key = bounds.key();
-    logStart = bounds.marks().logStart();
+    logStart = bounds.watermarks().logStart();
     leaderEpoch = bounds.leaderEpoch();
   }
 
@@ -77,11 +78,11 @@ abstract class LogSource implements BatchSource {
 
   /** Whether a slice that has waited may be served, learning the log's start on the way. */
   final boolean isStillGood(Slice slice) {
-    Watermarks marks = logs.recheck(partition, slice);
-    if (marks == null) {
+    Watermarks watermarks = logs.recheck(partition, slice);
+    if (watermarks == null) {
       return false;
     }
-    logStart = Math.max(logStart, marks.logStart());
+    logStart = Math.max(logStart, watermarks.logStart());
     return true;
   }
 

@@ -1,9 +1,10 @@
 package io.recordcache.internal.read;
 
 import io.recordcache.FetchQuery;
-import io.recordcache.internal.fetch.EpochEnd;
-import io.recordcache.internal.fetch.Slice;
-import io.recordcache.internal.fetch.Watermarks;
+import io.recordcache.internal.log.EpochEnd;
+import io.recordcache.internal.log.Slice;
+import io.recordcache.internal.log.Watermarks;
+import io.recordcache.storage.PartitionKey;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
@@ -41,7 +42,8 @@ public interface Logs extends AutoCloseable {
   /** A reply for each of the query's partitions, not yet cut to the query's total limit. */
   CompletableFuture<Map<TopicPartition, QueryAnswer>> fetch(FetchQuery query);
 
-  CompletableFuture<List<TopicPartition>> partitions(String topic);
+  /** The topic's partitions, in order; at least one. */
+  CompletableFuture<List<PartitionKey>> partitions(String topic);
 
   CompletableFuture<OptionalLong> offsetAt(TopicPartition partition, long timestamp);
 

@@ -5,11 +5,14 @@ import io.recordcache.NotCachedException;
 import io.recordcache.OffsetRange;
 import io.recordcache.RecordReader;
 import io.recordcache.internal.decode.Decoder;
-import io.recordcache.internal.fetch.EpochEnd;
-import io.recordcache.internal.fetch.FetchCache;
-import io.recordcache.internal.fetch.Slice;
-import io.recordcache.internal.fetch.StoredLog;
-import io.recordcache.internal.fetch.Watermarks;
+import io.recordcache.internal.log.EpochEnd;
+import io.recordcache.internal.log.Slice;
+import io.recordcache.internal.log.Watermarks;
+import io.recordcache.internal.stored.Catalog;
+import io.recordcache.internal.stored.StoredLog;
+import io.recordcache.internal.transport.ClientSettings;
+import io.recordcache.internal.transport.Failures;
+import io.recordcache.storage.PartitionKey;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.Comparator;
@@ -35,13 +38,13 @@ import org.jspecify.annotations.Nullable;
 public final class OfflineLogs implements Logs {
   private static final int SCAN_BYTES = 1 << 20;
 
-  private final FetchCache cache;
+  private final Catalog catalog;
   private final Decoder decoder;
   private final ClientSettings settings;
   private final Map<String, Map<Integer, StoredLog>> topics = new ConcurrentHashMap<>();
 
-  public OfflineLogs(FetchCache cache, Decoder decoder, ClientSettings settings) {
-    this.cache = cache;
+  public OfflineLogs(Catalog catalog, Decoder decoder, ClientSettings settings) {
+    this.catalog = catalog;
     this.decoder = decoder;
     this.settings = settings;
   }
@@ -51,7 +54,7 @@ public final class OfflineLogs implements Logs {
     if (known != null) {
       return known;
     }
-    List<StoredLog> stored = ofOneCluster(name, StoredLog.list(cache, name));
+    List<StoredLog> stored = ofOneCluster(name, StoredLog.list(catalog, name));
     if (stored.isEmpty()) {
       throw new NotCachedException("Nothing of topic " + name + " is cached");
     }
@@ -110,15 +113,15 @@ public final class OfflineLogs implements Logs {
   @Override
   public Chunk peek(TopicPartition partition, long offset, int maxBytes) {
     StoredLog log = log(partition);
-    Watermarks marks = log.notes().marks();
-    if (!marks.contains(offset, readCommitted())) {
-      return new Chunk(log.key(), -1, marks, List.of());
+    Watermarks watermarks = log.notes().watermarks();
+    if (!watermarks.contains(offset, readCommitted())) {
+      return new Chunk(log.key(), -1, watermarks, List.of());
     }
     Slice slice = log.read(offset, maxBytes, readCommitted());
     if (slice == null) {
-      OffsetRange whole = new OffsetRange(marks.logStart(), marks.end(readCommitted()));
+      OffsetRange whole = new OffsetRange(watermarks.logStart(), watermarks.end(readCommitted()));
       List<OffsetRange> holes =
-          cache.missing(log.key(), whole).stream().filter(hole -> hole.contains(offset)).toList();
+          catalog.missing(log.key(), whole).stream().filter(hole -> hole.contains(offset)).toList();
       throw new NotCachedException(
           !holes.isEmpty()
               ? "Offsets " + holes.get(0) + " of " + partition + " are not cached"
@@ -128,7 +131,7 @@ public final class OfflineLogs implements Logs {
                   + partition
                   + " is damaged, or was cached under read_uncommitted (isolation.level)");
     }
-    return new Chunk(log.key(), -1, marks, List.of(slice));
+    return new Chunk(log.key(), -1, watermarks, List.of(slice));
   }
 
   @Override
@@ -139,7 +142,7 @@ public final class OfflineLogs implements Logs {
   @Override
   public Bounds peekBounds(TopicPartition partition) {
     StoredLog log = log(partition);
-    return new Bounds(log.key(), -1, log.notes().marks(), false);
+    return new Bounds(log.key(), -1, log.notes().watermarks(), false);
   }
 
   @Override
@@ -149,7 +152,7 @@ public final class OfflineLogs implements Logs {
 
   @Override
   public Watermarks recheck(TopicPartition partition, Slice slice) {
-    return log(partition).notes().marks();
+    return log(partition).notes().watermarks();
   }
 
   @Override
@@ -166,17 +169,17 @@ public final class OfflineLogs implements Logs {
   private QueryAnswer answer(TopicPartition partition, long offset, int maxBytes) {
     try {
       Chunk chunk = peek(partition, offset, Math.max(1, maxBytes));
-      Watermarks marks = chunk.marks();
-      return offset < marks.logStart() || offset > marks.high()
-          ? QueryAnswer.failed(Failures.outOfRange(partition, offset, marks, readCommitted()))
-          : new QueryAnswer(null, marks, chunk.slices());
+      Watermarks watermarks = chunk.watermarks();
+      return offset < watermarks.logStart() || offset > watermarks.high()
+          ? QueryAnswer.failed(Failures.outOfRange(partition, offset, watermarks, readCommitted()))
+          : new QueryAnswer(null, watermarks, chunk.slices());
     } catch (NotCachedException e) {
       return QueryAnswer.failed(e);
     }
   }
 
   @Override
-  public CompletableFuture<List<TopicPartition>> partitions(String topic) {
+  public CompletableFuture<List<PartitionKey>> partitions(String topic) {
     return now(
         () -> {
           int count = 0;
@@ -184,8 +187,9 @@ public final class OfflineLogs implements Logs {
             count = Math.max(count, log.notes().partitionCount());
             count = Math.max(count, log.key().partition() + 1);
           }
+          PartitionKey any = topic(topic).values().iterator().next().key();
           return IntStream.range(0, count)
-              .mapToObj(number -> new TopicPartition(topic, number))
+              .mapToObj(number -> new PartitionKey(any.clusterId(), topic, any.topicId(), number))
               .toList();
         });
   }
@@ -197,9 +201,9 @@ public final class OfflineLogs implements Logs {
 
   /** Timestamps have no order, so every batch before the answer must be seen, if not decoded. */
   private OptionalLong search(TopicPartition partition, long timestamp) {
-    Watermarks marks = peekBounds(partition).marks();
-    long position = marks.logStart();
-    while (position < marks.end(readCommitted())) {
+    Watermarks watermarks = peekBounds(partition).watermarks();
+    long position = watermarks.logStart();
+    while (position < watermarks.end(readCommitted())) {
       Slice slice = peek(partition, position, SCAN_BYTES).slices().get(0);
       if (slice.maxTimestamp() >= timestamp) {
         try (RecordReader reader =

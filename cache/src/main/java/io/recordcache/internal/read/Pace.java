@@ -1,6 +1,6 @@
 package io.recordcache.internal.read;
 
-import io.recordcache.internal.fetch.Environment;
+import io.recordcache.internal.transport.Environment;
 import java.util.concurrent.CompletableFuture;
 import org.apache.kafka.common.TopicPartition;
 
@@ -31,7 +31,9 @@ final class Pace {
                 took(clock.nanoTime() - start, chunk == null ? 0 : chunk.sizeInBytes()));
   }
 
-  /** A quick download is mostly its round trip, so it says only that there is room to grow. */
+  /**
+   * A quick download's time is mostly its round trip and gives no rate, so the limit just grows.
+   */
   private void took(long nanos, int bytes) {
     long goodNanos = context.windows().goodNanos;
     double limit = nanos <= goodNanos / 4 ? 4.0 * maxBytes : (double) bytes * goodNanos / nanos;

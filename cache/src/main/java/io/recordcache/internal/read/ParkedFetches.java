@@ -1,6 +1,6 @@
 package io.recordcache.internal.read;
 
-import io.recordcache.internal.fetch.Fetch;
+import io.recordcache.internal.transport.Fetch;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;

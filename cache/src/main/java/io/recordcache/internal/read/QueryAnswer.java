@@ -1,13 +1,14 @@
 package io.recordcache.internal.read;
 
-import io.recordcache.internal.fetch.Slice;
-import io.recordcache.internal.fetch.Watermarks;
+import io.recordcache.internal.log.Slice;
+import io.recordcache.internal.log.Watermarks;
 import java.util.List;
 import org.apache.kafka.common.KafkaException;
 import org.jspecify.annotations.Nullable;
 
 /** One partition's answer to a query: an error, or watermarks and perhaps batches. */
-public record QueryAnswer(@Nullable KafkaException error, Watermarks marks, List<Slice> slices) {
+public record QueryAnswer(
+    @Nullable KafkaException error, Watermarks watermarks, List<Slice> slices) {
   static QueryAnswer failed(KafkaException error) {
     return new QueryAnswer(error, Watermarks.UNKNOWN, List.of());
   }

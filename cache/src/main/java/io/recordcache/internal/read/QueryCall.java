@@ -2,11 +2,12 @@ package io.recordcache.internal.read;
 
 import io.recordcache.FetchQuery;
 import io.recordcache.internal.fetch.CachingTransport;
-import io.recordcache.internal.fetch.Environment;
-import io.recordcache.internal.fetch.Fetch;
-import io.recordcache.internal.fetch.Reply;
-import io.recordcache.internal.fetch.Route;
-import io.recordcache.internal.fetch.Watermarks;
+import io.recordcache.internal.log.Watermarks;
+import io.recordcache.internal.transport.Environment;
+import io.recordcache.internal.transport.Failures;
+import io.recordcache.internal.transport.Fetch;
+import io.recordcache.internal.transport.Reply;
+import io.recordcache.internal.transport.Route;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.LinkedHashMap;
@@ -30,7 +31,7 @@ import org.jspecify.annotations.Nullable;
 /** The attempts at one {@link FetchQuery}, which may span brokers. */
 final class QueryCall {
   /** How often a partition's retriable error is retried before it is reported beside the others. */
-  private static final int PATIENT_ATTEMPTS = 6;
+  private static final int PARTITION_ATTEMPTS = 6;
 
   private final FetchQuery query;
   private final boolean readCommitted;
@@ -138,7 +139,10 @@ final class QueryCall {
             });
   }
 
-  /** An earlier call's fetch only says when to ask again, and may outlast this call's wait. */
+  /**
+   * Completes when any fetch ends or the wait is over. A fetch that an earlier call left parked is
+   * only a signal to ask again, and it may outlast this call's wait, hence the timer.
+   */
   private CompletableFuture<?> firstOf(
       Collection<CompletableFuture<List<Reply>>> sent,
       Collection<CompletableFuture<?>> twins,
@@ -188,7 +192,7 @@ final class QueryCall {
               : CompletableFuture.completedFuture(
                   Reply.empty(
                       Objects.requireNonNullElse(
-                          transport.leasedMarks(route), Watermarks.UNKNOWN)));
+                          transport.leasedWatermarks(route), Watermarks.UNKNOWN)));
       answers.put(
           route.topicPartition(),
           reply
@@ -213,24 +217,24 @@ final class QueryCall {
     if (reply.preferredReplica() >= 0) {
       redirected = true;
     }
-    if (reply.marks().isKnown() && error == null) {
+    if (reply.watermarks().isKnown() && error == null) {
       return CompletableFuture.completedFuture(
-          new QueryAnswer(null, reply.marks(), reply.slices()));
+          new QueryAnswer(null, reply.watermarks(), reply.slices()));
     }
     return bounds
         .apply(part.route())
         .thenApply(
             known -> {
-              Watermarks marks = known.marks();
+              Watermarks watermarks = known.watermarks();
               if (error == null) {
-                return new QueryAnswer(null, marks, List.of());
+                return new QueryAnswer(null, watermarks, List.of());
               }
-              if (marks.logStart() <= part.offset() && part.offset() <= marks.high()) {
+              if (watermarks.logStart() <= part.offset() && part.offset() <= watermarks.high()) {
                 throw lagging(part);
               }
               TopicPartition partition = part.route().topicPartition();
               return QueryAnswer.failed(
-                  Failures.outOfRange(partition, part.offset(), marks, readCommitted));
+                  Failures.outOfRange(partition, part.offset(), watermarks, readCommitted));
             });
   }
 
@@ -267,13 +271,14 @@ final class QueryCall {
     }
     if (retriable != null) {
       boolean unknown = retriable instanceof UnknownTopicOrPartitionException;
-      if (unreachable || ++attempts < (unknown ? PATIENT_ATTEMPTS - 2 : PATIENT_ATTEMPTS)) {
+      if (unreachable || ++attempts < (unknown ? PARTITION_ATTEMPTS - 2 : PARTITION_ATTEMPTS)) {
         // In another type, so that an unknown topic fails its own partition and not the call.
         throw unknown ? new LeaderNotAvailableException(retriable.getMessage()) : retriable;
       }
       return CompletableFuture.completedFuture(answers);
     }
-    boolean again = waitLeftMs() > 0 || passedOver || (redirected && ++attempts < PATIENT_ATTEMPTS);
+    boolean again =
+        waitLeftMs() > 0 || passedOver || (redirected && ++attempts < PARTITION_ATTEMPTS);
     redirected = false;
     return again
         ? CompletableFuture.completedFuture(answers)
@@ -290,7 +295,7 @@ final class QueryCall {
         .thenComposeAsync(partition -> routes.with(partition, bounds), environment::read)
         .thenAccept(
             known -> {
-              if (known.marks().contains(part.offset(), readCommitted)) {
+              if (known.watermarks().contains(part.offset(), readCommitted)) {
                 attempts = 0;
                 throw lagging(part);
               }

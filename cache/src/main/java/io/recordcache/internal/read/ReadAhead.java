@@ -1,7 +1,8 @@
 package io.recordcache.internal.read;
 
 import io.recordcache.internal.fetch.Density;
-import io.recordcache.internal.fetch.Slice;
+import io.recordcache.internal.log.Slice;
+import io.recordcache.internal.transport.Failures;
 import io.recordcache.storage.PartitionKey;
 import java.util.ArrayDeque;
 import java.util.Deque;

@@ -1,8 +1,10 @@
 package io.recordcache.internal.read;
 
-import io.recordcache.internal.fetch.Environment;
-import io.recordcache.internal.fetch.Reply;
-import io.recordcache.internal.fetch.Route;
+import io.recordcache.internal.transport.Brokers;
+import io.recordcache.internal.transport.Environment;
+import io.recordcache.internal.transport.Failures;
+import io.recordcache.internal.transport.Reply;
+import io.recordcache.internal.transport.Route;
 import io.recordcache.storage.PartitionKey;
 import java.util.ArrayList;
 import java.util.List;

@@ -1,6 +1,6 @@
 package io.recordcache.internal.read;
 
-import io.recordcache.internal.fetch.Environment;
+import io.recordcache.internal.transport.Environment;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -26,7 +26,7 @@ public final class Threads implements Environment, AutoCloseable {
   private static final int CORES = Runtime.getRuntime().availableProcessors();
 
   /** How long close lets running tasks finish before it interrupts them, and again after. */
-  private static final long PATIENCE_SECONDS = 30;
+  private static final long CLOSE_WAIT_SECONDS = 30;
 
   private final Set<Thread> started = ConcurrentHashMap.newKeySet();
   private final AtomicInteger numbers = new AtomicInteger();
@@ -130,7 +130,7 @@ public final class Threads implements Environment, AutoCloseable {
   }
 
   private boolean joinAll() {
-    long deadline = System.nanoTime() + TimeUnit.SECONDS.toNanos(PATIENCE_SECONDS);
+    long deadline = System.nanoTime() + TimeUnit.SECONDS.toNanos(CLOSE_WAIT_SECONDS);
     boolean interrupted = Thread.interrupted();
     try {
       for (Thread thread = nextAlive(); thread != null; thread = nextAlive()) {

@@ -4,6 +4,7 @@ import static io.recordcache.internal.decode.Logs.PARTITION;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.recordcache.internal.log.Slice;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
@@ -16,7 +17,7 @@ class DecodedTierTest {
   private static final byte[] BATCH = Logs.batch(Codec.ZSTD, 0, 10);
 
   /** The same header over bytes that do not decompress: only a kept batch can answer for it. */
-  private static final Batches HEADER_ONLY =
+  private static final Slice HEADER_ONLY =
       LogSource.whole(Arrays.copyOf(Arrays.copyOf(BATCH, Logs.HEADER), BATCH.length));
 
   private static final byte[] FULL = Logs.batch(Codec.NONE, 0, 160);
@@ -56,7 +57,7 @@ class DecodedTierTest {
     for (int offset = 0; offset < 3; offset++) {
       decoder.find(PARTITION, 7, LogSource.whole(BATCH), offset);
     }
-    Batches compacted = LogSource.whole(Logs.batch(Codec.ZSTD, 0, List.of(Logs.entry(9))));
+    Slice compacted = LogSource.whole(Logs.batch(Codec.ZSTD, 0, List.of(Logs.entry(9))));
 
     assertThat(decoder.find(PARTITION, 7, compacted, 0)).isNull();
     assertThat(decoder.find(PARTITION, 7, compacted, 9)).isNotNull();
@@ -94,7 +95,7 @@ class DecodedTierTest {
   void concurrentLookupsUnderEvictionGetTheirOwnRecords() {
     byte[] log = Logs.log(Codec.LZ4, 40, 20);
     List<Row> rows = KafkaReference.decode(log).rows();
-    Batches batches = LogSource.whole(log);
+    Slice batches = LogSource.whole(log);
     try (Decoder small = new Decoder(1 << 20, 1, 20_000)) {
       assertThat(
               new Random(1)

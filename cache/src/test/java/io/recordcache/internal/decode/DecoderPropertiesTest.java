@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.recordcache.RecordReader;
 import io.recordcache.internal.decode.KafkaReference.Entry;
+import io.recordcache.internal.log.Slice;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.ArrayList;
@@ -94,7 +95,7 @@ class DecoderPropertiesTest {
       byte[] log = Logs.random(random, 4);
       long[] aborted = abortSome(random, log);
       List<Row> rows = committed(log, aborted);
-      Batches batches = LogSource.whole(log, aborted);
+      Slice batches = LogSource.whole(log, aborted);
       long first = Math.max(0, ByteBuffer.wrap(log).getLong(0) - 130);
       try (Decoder decoder = new Decoder(LIMIT, 1, random.nextBoolean() ? 20_000 : 1 << 20)) {
         for (long offset = first; offset <= batches.to(); offset++) {
@@ -189,7 +190,7 @@ class DecoderPropertiesTest {
       assertThat(forward.rows()).isEqualTo(rising);
       assertThat(forward.failed()).isEqualTo(raw.failed());
 
-      Batches batches = LogSource.whole(batch);
+      Slice batches = LogSource.whole(batch);
       rising.removeIf(row -> row.offset() >= batches.to());
       for (long offset = 0; offset < batches.to(); offset++) {
         try {

@@ -8,6 +8,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.recordcache.RecordReader;
 import io.recordcache.internal.decode.KafkaReference.Entry;
+import io.recordcache.internal.log.Slice;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -139,7 +140,7 @@ class LogShapesTest {
   }
 
   private void assertOffsets(byte[] log, long from, long to, long... expected) {
-    assertOffsets(log, Batches.NONE_ABORTED, from, to, expected);
+    assertOffsets(log, Slice.NONE_ABORTED, from, to, expected);
   }
 
   private void assertOffsets(byte[] log, long[] aborted, long from, long to, long... expected) {

@@ -1,5 +1,6 @@
 package io.recordcache.internal.decode;
 
+import io.recordcache.internal.log.Slice;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
@@ -8,7 +9,7 @@ import java.util.function.BooleanSupplier;
 /** Serves a log from an array a few batches at a time, and records what it is asked. */
 final class LogSource implements BatchSource {
   final List<Long> reads = new ArrayList<>();
-  long[] aborted = Batches.NONE_ABORTED;
+  long[] aborted = Slice.NONE_ABORTED;
   long logStartOffset;
   BooleanSupplier current = () -> true;
   Runnable beforeRead = () -> {};
@@ -42,14 +43,14 @@ final class LogSource implements BatchSource {
     return new LogSource(log, false, batchesPerRead);
   }
 
-  static Batches whole(byte[] log, long... aborted) {
+  static Slice whole(byte[] log, long... aborted) {
     LogSource source = forward(log, 1);
     source.aborted = aborted;
     return source.batches(0, source.edges.size() - 1);
   }
 
   @Override
-  public Batches read(long position) {
+  public Slice read(long position) {
     reads.add(position);
     beforeRead.run();
     int count = edges.size() - 1;
@@ -65,9 +66,9 @@ final class LogSource implements BatchSource {
     return wanted < logStartOffset ? null : batches(Math.max(0, end - batchesPerRead), end);
   }
 
-  private Batches batches(int first, int end) {
-    return new Batches(
-        array, starts.get(first), starts.get(end), edges.get(first), edges.get(end), aborted);
+  private Slice batches(int first, int end) {
+    return new Slice(
+        array, starts.get(first), starts.get(end), edges.get(first), edges.get(end), aborted, null);
   }
 
   @Override

@@ -1,8 +1,8 @@
 package io.recordcache.cli.internal.directory;
 
 import io.recordcache.OffsetRange;
-import io.recordcache.internal.fetch.PartitionNotes;
-import io.recordcache.internal.fetch.RunNotes;
+import io.recordcache.internal.stored.PartitionNotes;
+import io.recordcache.internal.stored.RunNotes;
 import io.recordcache.storage.PartitionKey;
 import io.recordcache.storage.PartitionState;
 import io.recordcache.storage.RecordStorage;
@@ -29,8 +29,8 @@ public record PartitionListing(
       return Optional.empty();
     }
     PartitionNotes notes = PartitionNotes.decode(state.metadata());
-    long start = notes == null ? 0 : Math.max(0, notes.marks().logStart());
-    long end = notes == null ? 0 : notes.marks().high();
+    long start = notes == null ? 0 : Math.max(0, notes.watermarks().logStart());
+    long end = notes == null ? 0 : notes.watermarks().high();
 
     List<StoredRange> ranges = new ArrayList<>();
     long fetchedAtMs = Long.MAX_VALUE;

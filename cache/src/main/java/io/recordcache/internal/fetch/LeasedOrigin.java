@@ -1,0 +1,13 @@
+package io.recordcache.internal.fetch;
+
+import io.recordcache.internal.log.Slice;
+
+/** Under which lease batches were served, so that {@link ServingRules#recheck} can ask it again. */
+record LeasedOrigin(
+    Lease lease, long generation, int leaderEpoch, long fetchedAtMs, boolean downloaded)
+    implements Slice.Origin {
+  @Override
+  public long latestLogStart() {
+    return lease.partition.view().watermarks().logStart();
+  }
+}

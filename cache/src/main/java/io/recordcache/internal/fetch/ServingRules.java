@@ -1,0 +1,220 @@
+package io.recordcache.internal.fetch;
+
+import io.recordcache.internal.log.ClaimStatus;
+import io.recordcache.internal.log.Slice;
+import io.recordcache.internal.log.Watermarks;
+import io.recordcache.internal.stored.CachedPartition;
+import io.recordcache.internal.stored.LogView;
+import io.recordcache.internal.stored.RunNotes;
+import io.recordcache.internal.transport.Fetch;
+import io.recordcache.internal.transport.Reply;
+import io.recordcache.internal.transport.Route;
+import java.util.HashSet;
+import java.util.Set;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/** Decides what the cache may serve to one connection. It reads the storage and sends nothing. */
+final class ServingRules {
+  /** How long a download may wait for its reader even where the age limit is shorter. */
+  private static final long DOWNLOAD_GRACE_MS = 1000;
+
+  private final FetchCache cache;
+  private final boolean mayBlock;
+
+  /** One that may not block reports whatever the storage may hold as unconfirmed. */
+  ServingRules(FetchCache cache, boolean mayBlock) {
+    this.cache = cache;
+    this.mayBlock = mayBlock;
+  }
+
+  /** Looks everywhere for one partition of a fetch. */
+  Outcome find(Lease lease, Fetch fetch, Fetch.Part part, int maxBytes, Ticket callStart) {
+    Route route = part.route();
+    boolean readCommitted = fetch.readCommitted();
+    Outcome held = held(lease, fetch, part, callStart);
+    if (held != null) {
+      return held;
+    }
+    CachedPartition partition = lease.partition;
+    if (!lease.isPossible(route) || route.leaderEpoch() < partition.view().leaderEpoch()) {
+      return new Outcome.Miss(new Download(lease, part, readCommitted, cache.stamp()), false);
+    }
+    Set<Download> refused = new HashSet<>();
+    while (true) {
+      long removals = lease.downloads.removals();
+      Outcome stored = stored(lease, route, part.offset(), maxBytes, readCommitted, callStart);
+      if (stored != null) {
+        return stored;
+      }
+      Download wanted = new Download(lease, part, readCommitted, cache.stamp());
+      if (!partition.topic.stored || isOutsideLog(partition.view(), part, readCommitted)) {
+        return new Outcome.Miss(wanted, false);
+      }
+      Download found = lease.downloads.joinOrReserve(wanted, removals, refused);
+      if (found == wanted) {
+        return new Outcome.Miss(wanted, true);
+      }
+      if (found != null) {
+        Outcome joined = join(lease, found, part, readCommitted, callStart);
+        if (joined != null) {
+          return joined;
+        }
+        refused.add(found);
+      }
+    }
+  }
+
+  /** Whether the offset lay outside the log when this leader was last heard. */
+  static boolean isOutsideLog(LogView view, Fetch.Part part, boolean readCommitted) {
+    return view.leaderEpoch() == part.route().leaderEpoch()
+        && !view.watermarks().contains(part.offset(), readCommitted);
+  }
+
+  private @Nullable Outcome held(Lease lease, Fetch fetch, Fetch.Part part, Ticket callStart) {
+    Prefetch.Held held = lease.prefetch.find(fetch, part);
+    if (held == null) {
+      return null;
+    }
+    Download download = held.download();
+    Reply answer = held.answer();
+    Outcome outcome;
+    if (answer == null) {
+      outcome = join(lease, download, part, fetch.readCommitted(), callStart);
+    } else {
+      long limit =
+          Math.max(
+              cache.settings.maxStalenessNanos(), TimeUnit.MILLISECONDS.toNanos(DOWNLOAD_GRACE_MS));
+      boolean stale =
+          answer.hasBatches()
+              && !download.stamp.isFresh(cache.environment.nanoTime(), limit, callStart);
+      outcome = stale ? null : new Outcome.Answered(held, answer);
+    }
+    if (outcome == null) {
+      lease.prefetch.drop(held);
+    }
+    return outcome;
+  }
+
+  private @Nullable Outcome join(
+      Lease lease, Download download, Fetch.Part part, boolean readCommitted, Ticket callStart) {
+    boolean ended = download.ended.isDone();
+    Download.Landed landed = download.landed;
+    if (landed == null) {
+      return ended ? null : new Outcome.Pending(download);
+    }
+    if (!landed.slice().covers(part.offset()) || !lease.isPossible(part.route())) {
+      return null;
+    }
+    Candidate candidate =
+        new Candidate(
+            landed.slice().startingAt(part.offset()), landed.notes(), download.generation, true);
+    return decide(lease, part.route(), part.offset(), candidate, readCommitted, callStart);
+  }
+
+  /** Looks in the storage alone: a hit, something to confirm first, or null. */
+  @Nullable Outcome stored(
+      Lease lease,
+      Route route,
+      long offset,
+      int maxBytes,
+      boolean readCommitted,
+      Ticket callStart) {
+    LogView view = lease.partition.view();
+    if (!mayBlock && view.mayHold(offset)) {
+      return new Outcome.Unconfirmed(false, null);
+    }
+    CachedPartition.Loaded loaded =
+        view.mayHold(offset) ? lease.partition.load(view.generation(), offset, maxBytes) : null;
+    if (loaded == null) {
+      return null;
+    }
+    Candidate candidate = new Candidate(loaded.slice(), loaded.notes(), view.generation(), false);
+    return decide(lease, route, offset, candidate, readCommitted, callStart);
+  }
+
+  private record Candidate(Slice slice, RunNotes notes, long generation, boolean downloaded) {}
+
+  /**
+   * The promise, in one place. It runs after the load, which may have blocked for any time.
+   *
+   * @return null if the batches cannot be served whatever the broker says
+   */
+  private @Nullable Outcome decide(
+      Lease lease,
+      Route route,
+      long offset,
+      Candidate candidate,
+      boolean readCommitted,
+      Ticket callStart) {
+    RunNotes notes = candidate.notes;
+    long now = cache.environment.nanoTime();
+    lease.markUsed();
+    boolean policyKnown = lease.policy.isKnown(now, callStart);
+    if (policyKnown && isExpired(lease, notes.fetchedAtMs(), candidate.downloaded)) {
+      return null;
+    }
+    LogView view = lease.view(route.leaderEpoch(), now, callStart);
+    if (view == null || view.storedStatus() != ClaimStatus.CONFIRMED) {
+      return new Outcome.Unconfirmed(true, notes.claim);
+    }
+    if (view.generation() != candidate.generation
+        || !view.watermarks().contains(offset, readCommitted)) {
+      return null;
+    }
+    ClaimStatus status = view.history().check(notes.claim);
+    if (status == ClaimStatus.DIVERGED) {
+      if (!candidate.downloaded) {
+        lease.partition.diverged(candidate.generation);
+      }
+      return null;
+    }
+    if (status == ClaimStatus.UNKNOWN) {
+      return new Outcome.Unconfirmed(true, notes.claim);
+    }
+    boolean decided = !readCommitted || !notes.transactional;
+    if (!decided && notes.verdictClaim != null) {
+      status = view.history().check(notes.verdictClaim);
+      if (status == ClaimStatus.UNKNOWN) {
+        return new Outcome.Unconfirmed(true, notes.verdictClaim);
+      }
+      decided = status == ClaimStatus.CONFIRMED;
+    }
+    Slice servable = candidate.slice.below(view.watermarks().end(readCommitted), !decided);
+    if (servable == null) {
+      return null;
+    }
+    if (!policyKnown) {
+      return new Outcome.Unconfirmed(false, null);
+    }
+    return new Outcome.Hit(
+        servable.with(
+            readCommitted && decided ? notes.aborted : Slice.NONE_ABORTED,
+            new LeasedOrigin(
+                lease,
+                candidate.generation,
+                route.leaderEpoch(),
+                notes.fetchedAtMs(),
+                candidate.downloaded)));
+  }
+
+  private static boolean isExpired(Lease lease, long fetchedAtMs, boolean downloaded) {
+    return lease.policy.isExpired(fetchedAtMs, downloaded ? DOWNLOAD_GRACE_MS : 0);
+  }
+
+  /** The log's bounds, if batches that were served earlier may still be; otherwise null. */
+  @Nullable Watermarks recheck(LeasedOrigin origin, Ticket callStart) {
+    Lease lease = origin.lease();
+    long now = cache.environment.nanoTime();
+    lease.markUsed();
+    LogView view = lease.view(origin.leaderEpoch(), now, callStart);
+    long ageMs = cache.environment.currentTimeMillis() - origin.fetchedAtMs();
+    boolean justDownloaded = origin.downloaded() && ageMs < DOWNLOAD_GRACE_MS;
+    return view != null
+            && view.generation() == origin.generation()
+            && (justDownloaded || lease.policy.isKnown(now, callStart))
+            && !isExpired(lease, origin.fetchedAtMs(), origin.downloaded())
+        ? view.watermarks()
+        : null;
+  }
+}

@@ -1,0 +1,243 @@
+package io.recordcache.internal.stored;
+
+import io.recordcache.internal.log.ClaimStatus;
+import io.recordcache.internal.log.EpochEnd;
+import io.recordcache.internal.log.EpochHistory;
+import io.recordcache.internal.log.Slice;
+import io.recordcache.internal.log.Watermarks;
+import io.recordcache.internal.transport.Fetch;
+import io.recordcache.internal.transport.Reply;
+import io.recordcache.storage.PartitionKey;
+import io.recordcache.storage.PartitionState;
+import io.recordcache.storage.RecordStorage;
+import io.recordcache.storage.Run;
+import io.recordcache.storage.StoredRange;
+import java.security.SecureRandom;
+import java.util.List;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One partition's shared state, and its part of the storage.
+ *
+ * <p>Two locks. This object's guards changes of the view and is never held across the storage, so
+ * I/O threads may take it. {@code writing} orders stores against invalidations and is taken first.
+ */
+public final class CachedPartition {
+  private static final SecureRandom GENERATIONS = new SecureRandom();
+
+  /** A stored run and its notes. */
+  public record Loaded(Slice slice, RunNotes notes) {}
+
+  public final PartitionKey key;
+  public final CachedTopic topic;
+
+  /** The notes that the storage had when the partition was opened. */
+  final @Nullable PartitionNotes storedNotes;
+
+  private final Catalog catalog;
+  private final RecordStorage storage;
+  private final Object writing = new Object();
+  private volatile LogView view;
+
+  /** Whether the storage may still hold a generation that has been given up. */
+  private volatile boolean deletePending;
+
+  /** Reads what the storage has of a partition; a fault there means starting empty. */
+  CachedPartition(Catalog catalog, PartitionKey key, CachedTopic topic) {
+    this.catalog = catalog;
+    this.storage = catalog.storage;
+    this.key = key;
+    this.topic = topic;
+    PartitionState state = topic.stored ? catalog.readOrNull(() -> storage.readState(key)) : null;
+    storedNotes = state == null ? null : PartitionNotes.decode(state.metadata());
+    if (state == null || storedNotes == null) {
+      view = new LogView(newGeneration(), EpochHistory.NONE, Watermarks.UNKNOWN, null);
+    } else {
+      topic.compactedAtMs.accumulateAndGet(storedNotes.compactedAtMs(), Math::max);
+      topic.partitionCount.accumulateAndGet(storedNotes.partitionCount(), Math::max);
+      EpochEnd highestClaim = findHighestClaim(state.generation(), storedNotes.highestClaim());
+      view = new LogView(state.generation(), EpochHistory.NONE, Watermarks.UNKNOWN, highestClaim);
+    }
+  }
+
+  private static long newGeneration() {
+    return GENERATIONS.nextLong() | 1;
+  }
+
+  /** After a crash, runs may lie beyond the highest claim that the state record has. */
+  private @Nullable EpochEnd findHighestClaim(long generation, @Nullable EpochEnd noted) {
+    List<StoredRange> beyond = list(noted == null ? 0 : noted.endOffset(), Long.MAX_VALUE);
+    Loaded last =
+        beyond.isEmpty() ? null : load(generation, beyond.get(beyond.size() - 1).to() - 1, 1);
+    return last == null ? noted : later(noted, last.notes.claim);
+  }
+
+  private static EpochEnd later(@Nullable EpochEnd highestClaim, EpochEnd claim) {
+    return highestClaim == null || claim.isAfter(highestClaim) ? claim : highestClaim;
+  }
+
+  public LogView view() {
+    return view;
+  }
+
+  /** The stored batches from the one that covers an offset. A fault is a counted miss. */
+  public @Nullable Loaded load(long generation, long offset, int maxBytes) {
+    try {
+      Run run = storage.load(key, generation, offset, maxBytes);
+      RunNotes notes = run == null ? null : RunNotes.decode(run.metadata());
+      if (run == null || notes == null || offset < run.from() || offset >= run.to()) {
+        return null;
+      }
+      int end = run.offset() + run.length();
+      Slice whole =
+          new Slice(run.array(), run.offset(), end, run.from(), run.to(), notes.aborted, null);
+      return new Loaded(whole.startingAt(offset), notes);
+    } catch (RuntimeException e) {
+      catalog.storageFault(e);
+      return null;
+    }
+  }
+
+  public List<StoredRange> list(long from, long to) {
+    List<StoredRange> ranges =
+        topic.stored ? catalog.readOrNull(() -> storage.list(key, from, to)) : null;
+    return ranges == null ? List.of() : ranges;
+  }
+
+  /**
+   * Takes in a leader's successful reply. If it shows that the log no longer has the highest stored
+   * batch, the partition is forgotten.
+   */
+  public void observe(Fetch.Part part, Reply reply, @Nullable EpochEnd lastBatch) {
+    int epoch = part.route().leaderEpoch();
+    LogView before;
+    boolean diverged;
+    synchronized (this) {
+      before = view;
+      if (epoch < before.leaderEpoch()) {
+        return;
+      }
+      boolean newLeader = epoch > before.leaderEpoch();
+      EpochHistory history = newLeader ? new EpochHistory(epoch) : before.history();
+      EpochEnd answer = reply.diverging();
+      if (part.isProbe() && answer != null) {
+        history = history.withAnswer(part.probedEpoch(), answer);
+      } else if (lastBatch != null) {
+        history = history.withBatch(lastBatch);
+      }
+      Watermarks watermarks =
+          newLeader ? reply.watermarks() : before.watermarks().max(reply.watermarks());
+      LogView next = new LogView(before.generation(), history, watermarks, before.highestClaim());
+      diverged = next.storedStatus() == ClaimStatus.DIVERGED;
+      view = diverged ? emptied(next) : next;
+    }
+    topic.partitionCount.accumulateAndGet(part.route().partitionCount(), Math::max);
+    if (topic.stored
+        && (diverged || reply.watermarks().logStart() > before.watermarks().logStart())) {
+      catalog.environment.write(this::syncStorage);
+    }
+  }
+
+  /** Gives up a generation of which a run has turned out not to be in the log. */
+  public void diverged(long generation) {
+    synchronized (this) {
+      if (view.generation() != generation) {
+        return;
+      }
+      view = emptied(view);
+    }
+    catalog.environment.write(this::syncStorage);
+  }
+
+  /** Stops serving what is stored, at once and without touching the storage. */
+  synchronized void endGeneration() {
+    view = emptied(view);
+  }
+
+  private LogView emptied(LogView old) {
+    if (!deletePending) {
+      catalog.counters.invalidations.increment();
+    }
+    deletePending = true;
+    return new LogView(newGeneration(), old.history(), old.watermarks(), null);
+  }
+
+  /** Makes the storage forget any generation that has been given up, or throws. */
+  void deleteEndedGeneration() {
+    synchronized (writing) {
+      synchronized (this) {
+        if (!deletePending) {
+          return;
+        }
+        deletePending = false;
+      }
+      try {
+        storage.delete(key);
+      } catch (RuntimeException e) {
+        deletePending = true;
+        throw e;
+      }
+    }
+  }
+
+  /** Brings the storage up to date with the view: generation, bounds and log start. */
+  void syncStorage() {
+    try {
+      synchronized (writing) {
+        deleteEndedGeneration();
+        LogView now = view;
+        if (topic.stored && now.watermarks().isKnown() && !catalog.isRetired(key)) {
+          writeState(now);
+          if (now.highestClaim() != null && now.watermarks().logStart() > 0) {
+            storage.deleteBefore(key, now.watermarks().logStart());
+          }
+        }
+      }
+    } catch (RuntimeException e) {
+      catalog.storageFault(e);
+    }
+  }
+
+  /** Stores runs of one download, unless their generation is over or their log is in doubt. */
+  public void store(long generation, EpochEnd claim, Supplier<List<Run>> runs) {
+    try {
+      synchronized (writing) {
+        deleteEndedGeneration();
+        LogView now;
+        synchronized (this) {
+          now = view;
+          if (now.generation() != generation
+              || now.storedStatus() != ClaimStatus.CONFIRMED
+              || now.history().check(claim) != ClaimStatus.CONFIRMED) {
+            return;
+          }
+          now =
+              new LogView(
+                  generation, now.history(), now.watermarks(), later(now.highestClaim(), claim));
+          view = now;
+        }
+        writeState(now);
+        for (Run run : runs.get()) {
+          if (storage.store(key, generation, run)) {
+            catalog.counters.inserts.increment();
+          }
+        }
+      }
+    } catch (RuntimeException e) {
+      catalog.storageFault(e);
+    }
+  }
+
+  private void writeState(LogView now) {
+    PartitionNotes notes =
+        new PartitionNotes(
+            now.watermarks(),
+            now.highestClaim(),
+            catalog.environment.currentTimeMillis(),
+            topic.compactedAtMs.get(),
+            topic.partitionCount.get(),
+            catalog.settings.bootstrapServers());
+    storage.writeState(key, new PartitionState(now.generation(), notes.encode()));
+  }
+}

@@ -1,0 +1,28 @@
+package io.recordcache.internal.stored;
+
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
+
+/** What all partitions and connections share about one incarnation of a topic. */
+public final class CachedTopic {
+  /** Whether its batches go to the storage. Other topics are still read under a lease. */
+  public final boolean stored;
+
+  public final boolean declaredAppendOnly;
+  final AtomicBoolean predecessorsForgotten = new AtomicBoolean();
+  public final AtomicBoolean ageLimitLogged = new AtomicBoolean();
+
+  /**
+   * When it was last seen to be compacted. Batches fetched by then keep their age limit even if the
+   * policy changes, since compaction may have erased their records already.
+   */
+  public final AtomicLong compactedAtMs = new AtomicLong();
+
+  final AtomicInteger partitionCount = new AtomicInteger();
+
+  CachedTopic(String name, FetchSettings settings) {
+    stored = settings.cachedTopics().test(name);
+    declaredAppendOnly = settings.appendOnlyTopics().test(name);
+  }
+}

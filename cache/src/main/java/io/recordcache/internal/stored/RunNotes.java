@@ -1,0 +1,93 @@
+package io.recordcache.internal.stored;
+
+import io.recordcache.internal.log.EpochEnd;
+import io.recordcache.internal.log.Slice;
+import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What the cache keeps with a run. It holds for every part of the run.
+ *
+ * <pre>
+ * version int8 = 1, verdict int8, fetchedAtMs int64, claim (epoch int32, endOffset int64)
+ * if verdict is 2: verdictClaim (epoch int32, endOffset int64), then aborted (from, to int64)...
+ * verdict: 0 no transactional data, 1 fetched read_uncommitted, 2 decided
+ * </pre>
+ */
+public final class RunNotes {
+  private static final byte VERSION = 1;
+  private static final byte NO_TRANSACTIONS = 0;
+  private static final byte UNDECIDED = 1;
+  private static final byte DECIDED = 2;
+  private static final int FIXED_BYTES = 22;
+  private static final int CLAIM_BYTES = 12;
+
+  private final long fetchedAtMs;
+
+  /** The run is true of any log of which this is. */
+  public final EpochEnd claim;
+
+  public final boolean transactional;
+
+  /** The verdicts are true of any log of which this is; null if there are none. */
+  public final @Nullable EpochEnd verdictClaim;
+
+  public final long[] aborted;
+
+  public RunNotes(
+      long fetchedAtMs,
+      EpochEnd claim,
+      boolean transactional,
+      @Nullable EpochEnd verdictClaim,
+      long[] aborted) {
+    this.fetchedAtMs = fetchedAtMs;
+    this.claim = claim;
+    this.transactional = transactional;
+    this.verdictClaim = verdictClaim;
+    this.aborted = aborted;
+  }
+
+  /** When the run's request was sent, in milliseconds since the epoch. */
+  public long fetchedAtMs() {
+    return fetchedAtMs;
+  }
+
+  public RunNotes with(@Nullable EpochEnd verdictClaim, long[] aborted) {
+    return new RunNotes(fetchedAtMs, claim, transactional, verdictClaim, aborted);
+  }
+
+  public byte[] encode() {
+    ByteBuffer out =
+        ByteBuffer.allocate(
+            FIXED_BYTES + (verdictClaim == null ? 0 : CLAIM_BYTES + Long.BYTES * aborted.length));
+    out.put(VERSION);
+    out.put(verdictClaim != null ? DECIDED : transactional ? UNDECIDED : NO_TRANSACTIONS);
+    out.putLong(fetchedAtMs).putInt(claim.epoch()).putLong(claim.endOffset());
+    if (verdictClaim != null) {
+      out.putInt(verdictClaim.epoch()).putLong(verdictClaim.endOffset());
+      out.asLongBuffer().put(aborted);
+    }
+    return out.array();
+  }
+
+  /** The notes, or null if this version cannot read them. */
+  public static @Nullable RunNotes decode(byte[] bytes) {
+    if (bytes.length < FIXED_BYTES || bytes[0] != VERSION) {
+      return null;
+    }
+    ByteBuffer in = ByteBuffer.wrap(bytes).position(1);
+    byte verdict = in.get();
+    long fetchedAtMs = in.getLong();
+    EpochEnd claim = new EpochEnd(in.getInt(), in.getLong());
+    if (verdict == NO_TRANSACTIONS || verdict == UNDECIDED) {
+      return new RunNotes(fetchedAtMs, claim, verdict == UNDECIDED, null, Slice.NONE_ABORTED);
+    }
+    if (verdict != DECIDED || in.remaining() % (2 * Long.BYTES) != CLAIM_BYTES) {
+      return null;
+    }
+    EpochEnd verdictClaim = new EpochEnd(in.getInt(), in.getLong());
+    long[] aborted = new long[in.remaining() / Long.BYTES];
+    in.asLongBuffer().get(aborted);
+    return new RunNotes(fetchedAtMs, claim, true, verdictClaim, aborted);
+  }
+}

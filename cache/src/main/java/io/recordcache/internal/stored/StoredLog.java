@@ -1,0 +1,82 @@
+package io.recordcache.internal.stored;
+
+import io.recordcache.internal.log.Slice;
+import io.recordcache.storage.PartitionKey;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** One partition as the storage has it, read with no broker: nothing is confirmed or expired. */
+public final class StoredLog {
+  private record Offline(long generation) implements Slice.Origin {
+    @Override
+    public boolean downloaded() {
+      return false;
+    }
+
+    @Override
+    public long latestLogStart() {
+      return -1;
+    }
+  }
+
+  private final Catalog catalog;
+  private final CachedPartition partition;
+  private final PartitionNotes notes;
+  private final long generation;
+
+  private StoredLog(Catalog catalog, CachedPartition partition, PartitionNotes notes) {
+    this.catalog = catalog;
+    this.partition = partition;
+    this.notes = notes;
+    this.generation = partition.view().generation();
+  }
+
+  /** The stored partitions of every topic of this name. */
+  public static List<StoredLog> list(Catalog catalog, String topic) {
+    List<StoredLog> logs = new ArrayList<>();
+    for (PartitionKey key : catalog.storage.partitions()) {
+      CachedPartition partition = key.topic().equals(topic) ? catalog.partition(key) : null;
+      if (partition != null && partition.storedNotes != null) {
+        logs.add(new StoredLog(catalog, partition, partition.storedNotes));
+      }
+    }
+    return logs;
+  }
+
+  public PartitionKey key() {
+    return partition.key;
+  }
+
+  public PartitionNotes notes() {
+    return notes;
+  }
+
+  /** Whether the partition has not been invalidated since this was made. */
+  public boolean isCurrent() {
+    return partition.view().generation() == generation;
+  }
+
+  /** The batches from the one that covers an offset; null if they or their verdicts are missing. */
+  public @Nullable Slice read(long offset, int maxBytes, boolean readCommitted) {
+    LogView view = partition.view();
+    CachedPartition.Loaded loaded =
+        view.mayHold(offset) && notes.watermarks().contains(offset, readCommitted)
+            ? partition.load(view.generation(), offset, maxBytes)
+            : null;
+    if (loaded == null) {
+      return null;
+    }
+    RunNotes run = loaded.notes();
+    boolean undecided = readCommitted && run.transactional && run.verdictClaim == null;
+    Slice servable = loaded.slice().below(notes.watermarks().end(readCommitted), undecided);
+    if (servable == null) {
+      return null;
+    }
+    Slice slice = Objects.requireNonNull(servable.limit(maxBytes, true));
+    catalog.counters.hit(slice.sizeInBytes());
+    return slice.with(
+        readCommitted ? run.aborted : Slice.NONE_ABORTED, new Offline(view.generation()));
+  }
+}

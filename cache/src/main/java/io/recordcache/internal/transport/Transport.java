@@ -1,0 +1,25 @@
+package io.recordcache.internal.transport;
+
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+
+/**
+ * Fetches from brokers with one set of credentials. Thread-safe. A future fails if the whole
+ * request does, and may complete on an I/O thread, so whatever depends on it must not block.
+ */
+public interface Transport {
+
+  /** A reply for each part, in the parts' order. */
+  CompletableFuture<List<Reply>> fetch(Fetch fetch);
+
+  /** Asks a broker how a topic is cleaned. */
+  CompletableFuture<CleanupPolicy> cleanupPolicy(int broker, String topic);
+
+  /**
+   * Whether some thread is carrying its requests at this moment. A classic consumer's move only
+   * inside its own calls.
+   */
+  default boolean isMoving() {
+    return true;
+  }
+}

@@ -1,0 +1,206 @@
+package io.recordcache.internal.wire;
+
+import io.recordcache.AbortedTransaction;
+import io.recordcache.internal.log.BatchValidator;
+import io.recordcache.internal.log.EpochEnd;
+import io.recordcache.internal.log.Slice;
+import io.recordcache.internal.log.Watermarks;
+import io.recordcache.internal.transport.CleanupPolicy;
+import io.recordcache.internal.transport.Fetch;
+import io.recordcache.internal.transport.Reply;
+import io.recordcache.internal.transport.Route;
+import io.recordcache.storage.PartitionKey;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.UUID;
+import java.util.concurrent.CompletionException;
+import org.apache.kafka.clients.ClientResponse;
+import org.apache.kafka.common.IsolationLevel;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.Uuid;
+import org.apache.kafka.common.config.ConfigResource;
+import org.apache.kafka.common.config.TopicConfig;
+import org.apache.kafka.common.errors.ApiException;
+import org.apache.kafka.common.errors.CorruptRecordException;
+import org.apache.kafka.common.errors.TopicAuthorizationException;
+import org.apache.kafka.common.errors.UnsupportedVersionException;
+import org.apache.kafka.common.message.DescribeConfigsRequestData;
+import org.apache.kafka.common.message.DescribeConfigsResponseData;
+import org.apache.kafka.common.message.FetchResponseData;
+import org.apache.kafka.common.protocol.ApiKeys;
+import org.apache.kafka.common.protocol.Errors;
+import org.apache.kafka.common.requests.DescribeConfigsRequest;
+import org.apache.kafka.common.requests.DescribeConfigsResponse;
+import org.apache.kafka.common.requests.FetchMetadata;
+import org.apache.kafka.common.requests.FetchRequest;
+import org.apache.kafka.common.requests.FetchResponse;
+import org.jspecify.annotations.Nullable;
+
+/** Turns the cache's requests into Kafka's, and Kafka's responses into the cache's. */
+public final class Wire {
+  /** The first version of Fetch that names topics by id. */
+  public static final short FETCH_BY_TOPIC_ID = 13;
+
+  private record PartitionId(Object topic, int partition) {}
+
+  private Wire() {}
+
+  public static UUID topicId(Uuid id) {
+    return new UUID(id.getMostSignificantBits(), id.getLeastSignificantBits());
+  }
+
+  public static Uuid topicId(PartitionKey key) {
+    return new Uuid(
+        key.topicId().getMostSignificantBits(), key.topicId().getLeastSignificantBits());
+  }
+
+  public static IsolationLevel isolation(boolean readCommitted) {
+    return readCommitted ? IsolationLevel.READ_COMMITTED : IsolationLevel.READ_UNCOMMITTED;
+  }
+
+  /** Kafka's exception for an error code, naming what it is about. */
+  public static ApiException exception(Errors error, String topic, Object subject) {
+    if (error == Errors.TOPIC_AUTHORIZATION_FAILED) {
+      return new TopicAuthorizationException("Not authorized to read " + subject, Set.of(topic));
+    }
+    return error.exception(subject + ": " + error.message());
+  }
+
+  public static FetchRequest.Builder request(Fetch fetch, String rack) {
+    Map<TopicPartition, FetchRequest.PartitionData> parts = new LinkedHashMap<>();
+    boolean byTopicId = true;
+    for (Fetch.Part part : fetch.parts()) {
+      Route route = part.route();
+      byTopicId &= route.hasTopicId();
+      parts.put(
+          route.topicPartition(),
+          new FetchRequest.PartitionData(
+              topicId(route.key()),
+              part.offset(),
+              FetchRequest.INVALID_LOG_START_OFFSET,
+              part.maxBytes(),
+              epoch(route.leaderEpoch()),
+              epoch(part.probedEpoch())));
+    }
+    short version = byTopicId ? ApiKeys.FETCH.latestVersion() : FETCH_BY_TOPIC_ID - 1;
+    return FetchRequest.Builder.forConsumer(version, fetch.maxWaitMs(), fetch.minBytes(), parts)
+        .isolationLevel(isolation(fetch.readCommitted()))
+        .setMaxBytes(fetch.maxBytes())
+        .metadata(FetchMetadata.LEGACY)
+        .rackId(fetch.redirectable() ? rack : "");
+  }
+
+  private static Optional<Integer> epoch(int epoch) {
+    return epoch < 0 ? Optional.empty() : Optional.of(epoch);
+  }
+
+  /** A reply for each part. Brokers reorder partitions, and leave all out when they throttle. */
+  public static List<Reply> replies(Fetch fetch, ClientResponse response) {
+    FetchResponseData data = ((FetchResponse) response.responseBody()).data();
+    boolean byTopicId = response.requestHeader().apiVersion() >= FETCH_BY_TOPIC_ID;
+    Map<PartitionId, FetchResponseData.PartitionData> answered = new HashMap<>();
+    for (FetchResponseData.FetchableTopicResponse topic : data.responses()) {
+      Object id = byTopicId ? topicId(topic.topicId()) : topic.topic();
+      for (FetchResponseData.PartitionData partition : topic.partitions()) {
+        answered.put(new PartitionId(id, partition.partitionIndex()), partition);
+      }
+    }
+    List<Reply> replies = new ArrayList<>(fetch.parts().size());
+    for (Fetch.Part part : fetch.parts()) {
+      PartitionKey key = part.route().key();
+      FetchResponseData.PartitionData partition =
+          answered.get(new PartitionId(byTopicId ? key.topicId() : key.topic(), key.partition()));
+      Errors error = Errors.forCode(partition == null ? data.errorCode() : partition.errorCode());
+      if (error != Errors.NONE) {
+        replies.add(Reply.failed(exception(error, key.topic(), part)));
+      } else if (partition == null) {
+        replies.add(Reply.empty(Watermarks.UNKNOWN));
+      } else {
+        replies.add(reply(part, partition, fetch.readCommitted(), byTopicId));
+      }
+    }
+    return replies;
+  }
+
+  private static Reply reply(
+      Fetch.Part part,
+      FetchResponseData.PartitionData partition,
+      boolean readCommitted,
+      boolean byTopicId) {
+    List<AbortedTransaction> aborted = new ArrayList<>();
+    if (readCommitted && partition.abortedTransactions() != null) {
+      for (FetchResponseData.AbortedTransaction entry : partition.abortedTransactions()) {
+        aborted.add(new AbortedTransaction(entry.producerId(), entry.firstOffset()));
+      }
+    }
+    ByteBuffer records = ClientCompat.records(partition);
+    List<Slice> slices;
+    try {
+      slices =
+          BatchValidator.accept(part.route().topicPartition(), part.offset(), records, aborted);
+    } catch (CorruptRecordException e) {
+      return Reply.failed(e);
+    }
+    long high = partition.highWatermark();
+    FetchResponseData.EpochEndOffset diverging = partition.divergingEpoch();
+    return new Reply(
+        null,
+        new Watermarks(
+            Math.max(0, partition.logStartOffset()),
+            partition.lastStableOffset() < 0 ? high : partition.lastStableOffset(),
+            high),
+        slices,
+        records.remaining(),
+        diverging.epoch() < 0 ? null : new EpochEnd(diverging.epoch(), diverging.endOffset()),
+        partition.preferredReadReplica(),
+        byTopicId);
+  }
+
+  public static DescribeConfigsRequest.Builder policyRequest(String topic) {
+    return new DescribeConfigsRequest.Builder(
+        new DescribeConfigsRequestData()
+            .setResources(
+                List.of(
+                    new DescribeConfigsRequestData.DescribeConfigsResource()
+                        .setResourceType(ConfigResource.Type.TOPIC.id())
+                        .setResourceName(topic)
+                        .setConfigurationKeys(
+                            List.of(
+                                TopicConfig.CLEANUP_POLICY_CONFIG,
+                                TopicConfig.DELETE_RETENTION_MS_CONFIG)))));
+  }
+
+  /**
+   * The policy in a response. A server that refuses, or lacks the request, leaves it unreadable.
+   */
+  public static CleanupPolicy policy(
+      @Nullable ClientResponse response, @Nullable Throwable failure) {
+    if (response == null) {
+      if (failure instanceof UnsupportedVersionException) {
+        return CleanupPolicy.UNREADABLE;
+      }
+      throw new CompletionException(failure);
+    }
+    Map<String, String> settings = new HashMap<>();
+    for (DescribeConfigsResponseData.DescribeConfigsResult result :
+        ((DescribeConfigsResponse) response.responseBody()).data().results()) {
+      result.configs().forEach(config -> settings.put(config.name(), config.value()));
+    }
+    String policy = settings.get(TopicConfig.CLEANUP_POLICY_CONFIG);
+    if (policy == null) {
+      return CleanupPolicy.UNREADABLE;
+    }
+    String retention = settings.get(TopicConfig.DELETE_RETENTION_MS_CONFIG);
+    return policy.contains(TopicConfig.CLEANUP_POLICY_COMPACT)
+        ? new CleanupPolicy(
+            CleanupPolicy.Kind.COMPACTED,
+            retention == null ? Long.MAX_VALUE : Long.parseLong(retention.trim()))
+        : CleanupPolicy.APPEND_ONLY;
+  }
+}
