@@ -43,6 +43,11 @@
       <scope>runtime</scope>
       <optional>true</optional>
     </dependency>
+    <dependency>
+      <groupId>net.jqwik</groupId>
+      <artifactId>jqwik</artifactId>
+      <scope>provided</scope>
+    </dependency>
   </dependencies>
 
   <build>

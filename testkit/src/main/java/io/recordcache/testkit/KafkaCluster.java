@@ -188,11 +188,6 @@ public final class KafkaCluster implements AutoCloseable {
     brokers.forEach(Broker::kill);
   }
 
-  /** Stops every broker cleanly. */
-  public void stopAll() {
-    brokers.forEach(Broker::stop);
-  }
-
   /** Starts, side by side, every broker that is not running, and waits until all serve. */
   public void startAll() {
     start(brokers);
