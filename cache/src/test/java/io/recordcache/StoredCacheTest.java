@@ -19,28 +19,42 @@ import org.apache.kafka.common.TopicPartition;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedClass;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /**
- * The notes that a cache keeps with runs and partitions are part of the stored format. The fixture
- * stands for directories that users have, and is never regenerated or edited.
+ * The notes that a cache keeps with runs and partitions are part of the stored format. The fixtures
+ * stand for directories that users have, and are never regenerated or edited.
  *
- * <p>Its text files hold what a {@code KafkaConsumer} read. Partition 0 of {@code plain} has a
- * batch in each codec and starts inside the first; its other two were never read. {@code
+ * <p>Their text files hold what a {@code KafkaConsumer} read. Partition 0 of {@code plain} has
+ * batches in each codec and starts inside the first; its other two were never read. {@code
  * transactions} has two producers' interleaved commits and aborts, and ends with an open
  * transaction. Its partition 0 was cached under both isolation levels, and its partition 1 under
  * read_uncommitted.
+ *
+ * <p>{@code release-0.1.0} was filled by {@code warm}, through that release's jars, from a Kafka
+ * 4.4.0 broker. Half of each log was written and cached, then the broker was restarted, which began
+ * a new leader epoch, and then the rest was. Four caches in turn had the directory, one for each
+ * half and isolation level. Its transactions are compressed, in four codecs.
  */
+@ParameterizedClass
+@ValueSource(strings = {"cache-1", "release-0.1.0"})
 class StoredCacheTest {
-  private static final Path FIXTURE = Path.of("src/test/fixtures/cache-1");
   private static final TopicPartition PLAIN = new TopicPartition("plain", 0);
   private static final TopicPartition DECIDED = new TopicPartition("transactions", 0);
   private static final TopicPartition UNDECIDED = new TopicPartition("transactions", 1);
 
+  private final Path fixture;
+
   @TempDir Path directory;
+
+  StoredCacheTest(String name) {
+    fixture = Path.of("src/test/fixtures", name);
+  }
 
   @BeforeEach
   void copyFixture() throws IOException {
-    for (File file : FIXTURE.resolve("directory").toFile().listFiles()) {
+    for (File file : fixture.resolve("directory").toFile().listFiles()) {
       Files.copy(file.toPath(), directory.resolve(file.getName()));
     }
   }
@@ -49,7 +63,7 @@ class StoredCacheTest {
   void everyRecordIsReadUncommitted() throws IOException {
     try (RecordCache cache = open(READ_UNCOMMITTED)) {
       assertThat(describe(cache, PLAIN, DECIDED, UNDECIDED))
-          .isEqualTo(Files.readAllLines(FIXTURE.resolve("read_uncommitted.txt")));
+          .isEqualTo(Files.readAllLines(fixture.resolve("read_uncommitted.txt")));
       assertThat(cache.partitions("plain")).hasSize(3);
       assertThat(cache.stats().errors()).isZero();
     }
@@ -59,7 +73,7 @@ class StoredCacheTest {
   void storedVerdictsHideAbortedRecords() throws IOException {
     try (RecordCache cache = open(READ_COMMITTED)) {
       assertThat(describe(cache, PLAIN, DECIDED))
-          .isEqualTo(Files.readAllLines(FIXTURE.resolve("read_committed.txt")));
+          .isEqualTo(Files.readAllLines(fixture.resolve("read_committed.txt")));
     }
   }
 
