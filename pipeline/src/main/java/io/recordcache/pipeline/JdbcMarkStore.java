@@ -1,5 +1,6 @@
 package io.recordcache.pipeline;
 
+import io.recordcache.pipeline.internal.group.Marks;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
@@ -111,7 +112,7 @@ public final class JdbcMarkStore implements MarkStore {
       throw new IllegalArgumentException(
           "the connection has no transaction to join: call setAutoCommit(false) before writing");
     }
-    for (Mark mark : Mark.highest(marks).values()) {
+    for (Mark mark : Marks.highest(marks).values()) {
       if (update(connection, mark)) {
         continue;
       }
@@ -148,7 +149,7 @@ public final class JdbcMarkStore implements MarkStore {
   @Override
   public Map<TopicPartition, Long> claim(Collection<TopicPartition> partitions) {
     // Rows are locked in the order that save locks them, so the two cannot deadlock.
-    Set<TopicPartition> ordered = new TreeSet<>(Mark.PARTITION_ORDER);
+    Set<TopicPartition> ordered = new TreeSet<>(Marks.PARTITION_ORDER);
     ordered.addAll(partitions);
     return run(
         "claim",

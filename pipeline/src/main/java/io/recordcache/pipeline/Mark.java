@@ -1,12 +1,10 @@
 package io.recordcache.pipeline;
 
-import java.util.Collection;
-import java.util.Comparator;
-import java.util.Map;
+import io.recordcache.pipeline.internal.group.Tenure;
+import io.recordcache.pipeline.internal.group.TenureMark;
+import io.recordcache.pipeline.internal.support.ArgumentChecks;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.TreeMap;
-import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.Uuid;
 import org.jspecify.annotations.Nullable;
@@ -18,9 +16,6 @@ import org.jspecify.annotations.Nullable;
  * who may store a mark, and takes no part in equality.
  */
 public final class Mark {
-  static final Comparator<TopicPartition> PARTITION_ORDER =
-      Comparator.comparing(TopicPartition::topic).thenComparingInt(TopicPartition::partition);
-
   private final TopicPartition partition;
   private final long offset;
   private final @Nullable Integer leaderEpoch;
@@ -55,7 +50,7 @@ public final class Mark {
    */
   public static Mark of(TopicPartition partition, long offset) {
     Objects.requireNonNull(partition.topic(), "topic");
-    Settings.checkAtLeast("partition", partition.partition(), 0);
+    ArgumentChecks.checkAtLeast("partition", partition.partition(), 0);
     if (offset < 0 || offset == Long.MAX_VALUE) {
       throw new IllegalArgumentException(
           "no record can have offset " + offset + " in " + partition);
@@ -65,7 +60,7 @@ public final class Mark {
 
   /** This mark with the leader epoch of its record. */
   public Mark withLeaderEpoch(int leaderEpoch) {
-    Settings.checkAtLeast("leaderEpoch", leaderEpoch, 0);
+    ArgumentChecks.checkAtLeast("leaderEpoch", leaderEpoch, 0);
     return new Mark(partition, offset, leaderEpoch, topicId, metadata, fence, tenure);
   }
 
@@ -83,7 +78,7 @@ public final class Mark {
 
   /** This mark with a fence from {@link MarkStore#claim}. */
   public Mark withFence(long fence) {
-    Settings.checkAtLeast("fence", fence, 0);
+    ArgumentChecks.checkAtLeast("fence", fence, 0);
     return new Mark(partition, offset, leaderEpoch, topicId, metadata, fence, tenure);
   }
 
@@ -117,28 +112,13 @@ public final class Mark {
     return fence;
   }
 
-  /** The tenure whose record this marks, or null for a mark that was made by hand or loaded. */
-  @Nullable Tenure tenure() {
-    return tenure;
+  /** This mark with the tenure of its record, which a mark made by hand or loaded lacks. */
+  TenureMark offered() {
+    return new TenureMark(this, tenure);
   }
 
-  Mark withTenure(@Nullable Tenure tenure) {
+  Mark withTenure(Tenure tenure) {
     return new Mark(partition, offset, leaderEpoch, topicId, metadata, fence, tenure);
-  }
-
-  /** The mark as Kafka counts: the next offset to read. */
-  OffsetAndMetadata next() {
-    return new OffsetAndMetadata(offset + 1, leaderEpoch(), metadata == null ? "" : metadata);
-  }
-
-  /** The highest mark of each partition, in an order that all processes agree on. */
-  static Map<TopicPartition, Mark> highest(Collection<Mark> marks) {
-    Map<TopicPartition, Mark> highest = new TreeMap<>(PARTITION_ORDER);
-    for (Mark mark : marks) {
-      highest.merge(
-          mark.partition, mark, (held, given) -> given.offset < held.offset ? held : given);
-    }
-    return highest;
   }
 
   @Override

@@ -1,5 +1,7 @@
 package io.recordcache.pipeline;
 
+import io.recordcache.pipeline.internal.group.FileMarkStore;
+import io.recordcache.pipeline.internal.group.InMemoryMarkStore;
 import java.nio.file.Path;
 import java.util.Collection;
 import java.util.Map;

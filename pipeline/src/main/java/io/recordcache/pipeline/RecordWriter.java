@@ -1,20 +1,15 @@
 package io.recordcache.pipeline;
 
 import io.recordcache.RecordAddress;
-import java.time.Duration;
+import io.recordcache.pipeline.internal.support.ArgumentChecks;
+import io.recordcache.pipeline.internal.support.ClientConfigs;
+import io.recordcache.pipeline.internal.write.NonBlockingProducer;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Properties;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.locks.LockSupport;
-import org.apache.kafka.clients.admin.Admin;
-import org.apache.kafka.clients.producer.Producer;
 import org.apache.kafka.clients.producer.ProducerRecord;
-import org.apache.kafka.common.Metric;
-import org.apache.kafka.common.MetricName;
-import org.apache.kafka.common.TopicPartition;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -29,42 +24,12 @@ import org.jspecify.annotations.Nullable;
  * Cancelling a future does not cancel its write.
  */
 public final class RecordWriter implements AutoCloseable {
-  private static final long BUSY_TICK_NANOS = TimeUnit.MILLISECONDS.toNanos(2);
-  private static final long IDLE_TICK_NANOS = TimeUnit.MILLISECONDS.toNanos(50);
-
-  /** How long closing waits for a caller's callback, which may be waiting for the closer. */
-  private static final long CALLBACK_PATIENCE_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
-
   private final String topic;
-  private final Producer<byte[], byte[]> producer;
-  private final Admin admin;
-  private final long timeoutNanos;
-  private final Completions completions;
-  private final WriteOutcomes outcomes;
-  private final WriteBuffer buffer;
-  private final WriteRoutes routes;
-  private final Thread thread;
+  private final NonBlockingProducer producer;
 
-  /** Saves making and hashing one for each record. Any thread's value will do: it is checked. */
-  private TopicPartition lastPartition;
-
-  RecordWriter(
-      String topic,
-      Producer<byte[], byte[]> producer,
-      Admin admin,
-      long maxBufferedBytes,
-      int maxRecordBytes,
-      int timeoutMs) {
+  RecordWriter(String topic, NonBlockingProducer producer) {
     this.topic = topic;
     this.producer = producer;
-    this.admin = admin;
-    this.timeoutNanos = TimeUnit.MILLISECONDS.toNanos(timeoutMs);
-    this.completions = new Completions(maxBufferedBytes, maxRecordBytes);
-    this.outcomes = completions.outcomes();
-    this.buffer = completions.buffer();
-    this.routes = new WriteRoutes(producer, admin, outcomes, timeoutMs);
-    this.lastPartition = new TopicPartition(topic, 0);
-    this.thread = Threads.named("writer", true).newThread(this::run);
   }
 
   /**
@@ -74,17 +39,12 @@ public final class RecordWriter implements AutoCloseable {
    * @param topic the topic of {@link #write(int, byte[], byte[])}
    */
   public static RecordWriterBuilder builder(Map<String, ?> config, String topic) {
-    return new RecordWriterBuilder(new HashMap<>(config), Settings.topic(topic));
+    return new RecordWriterBuilder(new HashMap<>(config), ArgumentChecks.topic(topic));
   }
 
   /** As {@link #builder(Map, String)}. */
   public static RecordWriterBuilder builder(Properties config, String topic) {
-    return builder(Settings.copyOf(config), topic);
-  }
-
-  RecordWriter start() {
-    thread.start();
-    return this;
+    return builder(ClientConfigs.copyOf(config), topic);
   }
 
   /**
@@ -105,11 +65,7 @@ public final class RecordWriter implements AutoCloseable {
    * @throws IllegalStateException if the writer is closed
    */
   public CompletableFuture<RecordAddress> write(ProducerRecord<byte[], byte[]> record) {
-    PendingWrite write = pending(record);
-    if (buffer.admit(write)) {
-      send(write);
-    }
-    return write;
+    return producer.write(record);
   }
 
   /**
@@ -122,66 +78,12 @@ public final class RecordWriter implements AutoCloseable {
    */
   public List<CompletableFuture<RecordAddress>> writeAll(
       List<ProducerRecord<byte[], byte[]>> records) {
-    PendingWrite[] writes = records.stream().map(this::pending).toArray(PendingWrite[]::new);
-    if (buffer.admit(writes)) {
-      for (PendingWrite write : writes) {
-        send(write);
-      }
-    }
-    return List.of(writes);
-  }
-
-  private PendingWrite pending(ProducerRecord<byte[], byte[]> record) {
-    Integer partition = record.partition();
-    if (partition == null) {
-      throw new IllegalArgumentException("a record for " + record.topic() + " names no partition");
-    }
-    TopicPartition target = lastPartition;
-    if (target.partition() != partition || !target.topic().equals(record.topic())) {
-      target = new TopicPartition(record.topic(), partition);
-      lastPartition = target;
-    }
-    return new PendingWrite(outcomes, target, record);
-  }
-
-  private void send(PendingWrite write) {
-    if (routes.send(write)) {
-      LockSupport.unpark(thread);
-    }
+    return producer.writeAll(records);
   }
 
   /** The counts so far. It may be called after {@link #close}. */
   public WriterStats stats() {
-    double sentBytes = 0;
-    for (Metric metric : producer.metrics().values()) {
-      MetricName name = metric.metricName();
-      if (name.name().equals("byte-total")
-          && name.group().equals("producer-topic-metrics")
-          && metric.metricValue() instanceof Number total) {
-        sentBytes += total.doubleValue();
-      }
-    }
-    return outcomes.stats((long) sentBytes, buffer.bytes());
-  }
-
-  private void run() {
-    while (!buffer.isClosed() || !buffer.isEmpty()) {
-      buffer.expire(timeoutNanos);
-      boolean backlog = routes.workOff();
-      completions.watch();
-      LockSupport.parkNanos(backlog || buffer.isClosed() ? BUSY_TICK_NANOS : IDLE_TICK_NANOS);
-    }
-    long closedAt = System.nanoTime();
-    while (!completions.watch()
-        && (completions.hasWaiting() || System.nanoTime() - closedAt < CALLBACK_PATIENCE_NANOS)) {
-      LockSupport.parkNanos(BUSY_TICK_NANOS);
-    }
-    completions.close();
-    try {
-      producer.close(Duration.ZERO);
-    } finally {
-      admin.close(Duration.ZERO);
-    }
+    return new WriterStats(producer.counts());
   }
 
   /**
@@ -191,10 +93,6 @@ public final class RecordWriter implements AutoCloseable {
    */
   @Override
   public void close() {
-    buffer.close();
-    LockSupport.unpark(thread);
-    if (!completions.isCallback()) {
-      Threads.join(thread);
-    }
+    producer.close();
   }
 }

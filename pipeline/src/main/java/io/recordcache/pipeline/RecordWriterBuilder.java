@@ -1,5 +1,9 @@
 package io.recordcache.pipeline;
 
+import io.recordcache.pipeline.internal.support.AdminCalls;
+import io.recordcache.pipeline.internal.support.ArgumentChecks;
+import io.recordcache.pipeline.internal.support.ClientConfigs;
+import io.recordcache.pipeline.internal.write.NonBlockingProducer;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -53,15 +57,16 @@ public final class RecordWriterBuilder {
    * value and headers, plus 128 bytes and 10 for each header.
    */
   public RecordWriterBuilder maxBufferedBytes(long maxBufferedBytes) {
-    Settings.checkAtLeast("maxBufferedBytes", maxBufferedBytes, PendingWrite.OVERHEAD_BYTES);
+    ArgumentChecks.checkAtLeast(
+        "maxBufferedBytes", maxBufferedBytes, NonBlockingProducer.RECORD_OVERHEAD_BYTES);
     this.maxBufferedBytes = maxBufferedBytes;
     return this;
   }
 
   /** How long a write may take from the call on, with all its retries; by default 10 seconds. */
   public RecordWriterBuilder writeTimeout(Duration timeout) {
-    long millis = TimeUnit.NANOSECONDS.toMillis(Settings.nanos("writeTimeout", timeout));
-    Settings.checkAtLeast("writeTimeout in milliseconds", millis, 1);
+    long millis = TimeUnit.NANOSECONDS.toMillis(ArgumentChecks.nanos("writeTimeout", timeout));
+    ArgumentChecks.checkAtLeast("writeTimeout in milliseconds", millis, 1);
     this.timeoutMs = (int) Math.min(millis, Integer.MAX_VALUE);
     return this;
   }
@@ -81,7 +86,7 @@ public final class RecordWriterBuilder {
    * it is, whatever its partitions and settings. May be given for several topics.
    */
   public RecordWriterBuilder createIfMissing(NewTopic topic) {
-    Settings.topic(topic.name());
+    ArgumentChecks.topic(topic.name());
     topicsToCreate.add(topic);
     return this;
   }
@@ -95,17 +100,20 @@ public final class RecordWriterBuilder {
   public RecordWriter build() {
     Map<String, Object> settings = producerSettings();
     int maxRecordBytes =
-        Settings.number(settings, ProducerConfig.MAX_REQUEST_SIZE_CONFIG, MAX_REQUEST_BYTES);
-    Admin admin = Settings.admin(config);
+        ClientConfigs.number(settings, ProducerConfig.MAX_REQUEST_SIZE_CONFIG, MAX_REQUEST_BYTES);
+    Admin admin = ClientConfigs.admin(config);
     try {
       topicsToCreate.forEach(newTopic -> create(admin, newTopic));
       Producer<byte[], byte[]> producer =
-          Settings.client(
+          ClientConfigs.client(
               () ->
                   new KafkaProducer<>(
                       settings, new ByteArraySerializer(), new ByteArraySerializer()));
-      return new RecordWriter(topic, producer, admin, maxBufferedBytes, maxRecordBytes, timeoutMs)
-          .start();
+      return new RecordWriter(
+          topic,
+          new NonBlockingProducer(
+                  producer, admin, maxBufferedBytes, maxRecordBytes, timeoutMs, WriteException::new)
+              .start());
     } catch (RuntimeException e) {
       admin.close(Duration.ZERO);
       throw e;
@@ -116,7 +124,7 @@ public final class RecordWriterBuilder {
     Map<String, Object> settings = new HashMap<>(config);
     settings.put(
         ProducerConfig.ACKS_CONFIG,
-        Settings.text(config, ProducerConfig.ACKS_CONFIG, "").equals("-1") ? "-1" : "all");
+        ClientConfigs.text(config, ProducerConfig.ACKS_CONFIG, "").equals("-1") ? "-1" : "all");
     settings.put(ProducerConfig.RETRIES_CONFIG, Integer.MAX_VALUE);
     settings.put(ProducerConfig.DELIVERY_TIMEOUT_MS_CONFIG, timeoutMs);
     settings.put(ProducerConfig.MAX_BLOCK_MS_CONFIG, 0);
@@ -127,8 +135,8 @@ public final class RecordWriterBuilder {
     settings.remove(ProducerConfig.TRANSACTIONAL_ID_CONFIG);
     RESERVED.forEach(
         (name, why) -> {
-          String own = Settings.text(settings, name, "");
-          String given = Settings.text(config, name, own);
+          String own = ClientConfigs.text(settings, name, "");
+          String given = ClientConfigs.text(config, name, own);
           if (!given.equalsIgnoreCase(own)) {
             throw new IllegalArgumentException(name + "=" + given + " cannot be set: " + why);
           }
@@ -136,10 +144,11 @@ public final class RecordWriterBuilder {
 
     settings.putIfAbsent(ProducerConfig.MAX_REQUEST_SIZE_CONFIG, MAX_REQUEST_BYTES);
     settings.putIfAbsent(ProducerConfig.MAX_IN_FLIGHT_REQUESTS_PER_CONNECTION, pipelined ? 20 : 5);
-    int lingerMs = Settings.number(config, ProducerConfig.LINGER_MS_CONFIG, pipelined ? 50 : 5);
+    int lingerMs =
+        ClientConfigs.number(config, ProducerConfig.LINGER_MS_CONFIG, pipelined ? 50 : 5);
     // Half, so that a request on a dead connection is still tried again.
     int requestMs =
-        Settings.number(
+        ClientConfigs.number(
             config,
             ProducerConfig.REQUEST_TIMEOUT_MS_CONFIG,
             Math.max(1, (timeoutMs - lingerMs) / 2));

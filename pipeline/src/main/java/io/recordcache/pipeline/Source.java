@@ -1,5 +1,11 @@
 package io.recordcache.pipeline;
 
+import io.recordcache.pipeline.internal.group.GroupMember;
+import io.recordcache.pipeline.internal.group.RecordDecoder;
+import io.recordcache.pipeline.internal.group.SourceRecord;
+import io.recordcache.pipeline.internal.group.Tenure;
+import io.recordcache.pipeline.internal.support.ArgumentChecks;
+import io.recordcache.pipeline.internal.support.ClientConfigs;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -68,7 +74,7 @@ public final class Source<K, V> implements AutoCloseable {
   /** As {@link #builder(Map, Deserializer, Deserializer)}. */
   public static <K, V> SourceBuilder<K, V> builder(
       Properties config, Deserializer<K> keyDeserializer, Deserializer<V> valueDeserializer) {
-    return builder(Settings.copyOf(config), keyDeserializer, valueDeserializer);
+    return builder(ClientConfigs.copyOf(config), keyDeserializer, valueDeserializer);
   }
 
   /**
@@ -86,7 +92,7 @@ public final class Source<K, V> implements AutoCloseable {
   public ConsumerRecords<K, V> poll(Duration timeout) {
     checkUsable();
     polled = true;
-    ConsumerRecords<byte[], byte[]> raw = member.poll(Settings.nanos("timeout", timeout));
+    ConsumerRecords<byte[], byte[]> raw = member.poll(ArgumentChecks.nanos("timeout", timeout));
     Map<TopicPartition, List<ConsumerRecord<K, V>>> records = new HashMap<>();
     for (TopicPartition partition : raw.partitions()) {
       List<ConsumerRecord<K, V>> decoded = decode(partition, raw.records(partition));
@@ -124,7 +130,7 @@ public final class Source<K, V> implements AutoCloseable {
    */
   public Mark markOf(ConsumerRecord<K, V> record) {
     if (record instanceof SourceRecord<K, V> own) {
-      return own.mark();
+      return own.mark().withTenure(own.tenure());
     }
     throw new IllegalArgumentException(
         record.topic()
@@ -155,7 +161,7 @@ public final class Source<K, V> implements AutoCloseable {
    */
   public boolean mark(Mark mark) {
     checkUsable();
-    return member.committer().mark(mark);
+    return member.committer().mark(mark.offered());
   }
 
   /** Commits what was given to {@link #mark}, as {@link #commitMarks(Collection)} does. */
@@ -176,7 +182,7 @@ public final class Source<K, V> implements AutoCloseable {
    */
   public boolean commitMarks(Collection<Mark> marks) {
     checkUsable();
-    return member.committer().commit(marks);
+    return member.committer().commit(marks.stream().map(Mark::offered).toList());
   }
 
   /**

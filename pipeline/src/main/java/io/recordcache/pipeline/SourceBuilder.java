@@ -1,6 +1,12 @@
 package io.recordcache.pipeline;
 
 import io.recordcache.RecordCache;
+import io.recordcache.pipeline.internal.group.GroupMember;
+import io.recordcache.pipeline.internal.group.LogInspector;
+import io.recordcache.pipeline.internal.group.RecordDecoder;
+import io.recordcache.pipeline.internal.group.StartPolicy;
+import io.recordcache.pipeline.internal.support.ArgumentChecks;
+import io.recordcache.pipeline.internal.support.ClientConfigs;
 import java.util.ArrayDeque;
 import java.util.Collection;
 import java.util.Deque;
@@ -44,7 +50,7 @@ public final class SourceBuilder<K, V> {
 
   /** As {@link #topics(String...)}. */
   public SourceBuilder<K, V> topics(Collection<String> topics) {
-    this.topics = topics.stream().map(Settings::topic).toList();
+    this.topics = topics.stream().map(ArgumentChecks::topic).toList();
     return this;
   }
 
@@ -101,15 +107,19 @@ public final class SourceBuilder<K, V> {
     try {
       check();
       String reset =
-          Settings.text(
+          ClientConfigs.text(
               config,
               ConsumerConfig.AUTO_OFFSET_RESET_CONFIG,
               ignoreGroupOffsets ? "earliest" : "latest");
       StartPolicy policy =
-          new StartPolicy(StartPolicy.parseReset(reset), ignoreGroupOffsets, earliestIfUnfit);
+          new StartPolicy(
+              StartPolicy.parseReset(reset),
+              ignoreGroupOffsets,
+              earliestIfUnfit,
+              UnfitMarkException::new);
       Map<String, Object> settings = consumerSettings();
       KafkaConsumer<byte[], byte[]> consumer =
-          Settings.client(
+          ClientConfigs.client(
               () ->
                   new KafkaConsumer<>(
                       settings, new ByteArrayDeserializer(), new ByteArrayDeserializer()));
@@ -117,17 +127,20 @@ public final class SourceBuilder<K, V> {
       if (cache != null) {
         cache.attach(consumer);
       }
-      String isolation = Settings.text(settings, ConsumerConfig.ISOLATION_LEVEL_CONFIG, "");
+      String isolation = ClientConfigs.text(settings, ConsumerConfig.ISOLATION_LEVEL_CONFIG, "");
       LogInspector inspector =
           new LogInspector(
-              Settings.admin(config), IsolationLevel.valueOf(isolation.toUpperCase(Locale.ROOT)));
+              ClientConfigs.admin(config),
+              IsolationLevel.valueOf(isolation.toUpperCase(Locale.ROOT)));
       opened.push(inspector);
       GroupMember member = new GroupMember(consumer, inspector, store, policy, topics);
       if (listener != null) {
         member.addListener(listener);
       }
       return new Source<>(
-          member, decoder, Settings.number(config, ConsumerConfig.MAX_POLL_RECORDS_CONFIG, 500));
+          member,
+          decoder,
+          ClientConfigs.number(config, ConsumerConfig.MAX_POLL_RECORDS_CONFIG, 500));
     } catch (RuntimeException e) {
       for (AutoCloseable resource : opened) {
         try {
@@ -144,10 +157,10 @@ public final class SourceBuilder<K, V> {
     if (topics.isEmpty()) {
       throw new IllegalArgumentException("a source needs topics(...)");
     }
-    if (Settings.text(config, ConsumerConfig.GROUP_ID_CONFIG, "").isEmpty()) {
+    if (ClientConfigs.text(config, ConsumerConfig.GROUP_ID_CONFIG, "").isEmpty()) {
       throw new IllegalArgumentException("a source needs a group.id");
     }
-    if (!Settings.text(config, ConsumerConfig.ENABLE_AUTO_COMMIT_CONFIG, "false")
+    if (!ClientConfigs.text(config, ConsumerConfig.ENABLE_AUTO_COMMIT_CONFIG, "false")
         .equalsIgnoreCase("false")) {
       throw new IllegalArgumentException(
           "enable.auto.commit must be false: it commits what was fetched, processed or not");

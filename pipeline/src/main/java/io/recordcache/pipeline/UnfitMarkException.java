@@ -30,22 +30,22 @@ public final class UnfitMarkException extends KafkaException {
   private final long logStart;
   private final long logEnd;
 
-  UnfitMarkException(Reason reason, Mark mark, LogState log, String detail) {
+  UnfitMarkException(Reason reason, Mark mark, long logStart, long logEnd, String detail) {
     super(
         "cannot resume after "
             + mark
             + ": "
             + detail
             + "; the log holds ["
-            + log.start()
+            + logStart
             + ", "
-            + log.end()
+            + logEnd
             + "). Seek to another mark, or set earliestIfUnfit()");
     this.reason = reason;
     this.partition = mark.partition();
     this.markOffset = mark.offset();
-    this.logStart = log.start();
-    this.logEnd = log.end();
+    this.logStart = logStart;
+    this.logEnd = logEnd;
   }
 
   /** Why the mark does not fit. */

@@ -1,10 +1,14 @@
 package io.recordcache.pipeline;
 
+import io.recordcache.pipeline.internal.rounds.ConsumerLoop;
+import io.recordcache.pipeline.internal.rounds.ProcessingOptions;
+import io.recordcache.pipeline.internal.support.PipelineThreads;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.atomic.AtomicReference;
 import org.apache.kafka.common.KafkaException;
+import org.apache.kafka.common.TopicPartition;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -32,16 +36,22 @@ public final class VirtualPartitions<K, V> implements AutoCloseable {
   private final AtomicReference<@Nullable Throwable> unthrown = new AtomicReference<>();
 
   VirtualPartitions(
-      Source<K, V> source, Processing<K, V> processing, @Nullable ExecutorService ownExecutor) {
+      Source<K, V> source,
+      ProcessingOptions<K, V> processing,
+      @Nullable ExecutorService ownExecutor) {
     this.source = source;
     this.loop = new ConsumerLoop<>(source.member(), source.decoder(), processing);
     this.ownExecutor = ownExecutor;
-    this.thread = Threads.named("consumer", false).newThread(this::run);
+    this.thread = PipelineThreads.named("consumer", false).newThread(this::run);
   }
 
   /** Starts to build processing over a source that has not been polled. */
   public static <K, V> VirtualPartitionsBuilder<K, V> over(Source<K, V> source) {
     return new VirtualPartitionsBuilder<>(Objects.requireNonNull(source, "source"));
+  }
+
+  static void logFailure(TopicPartition partition, Throwable failure) {
+    LOG.warn("Processing {} failed", partition, failure);
   }
 
   void start() {
@@ -94,7 +104,7 @@ public final class VirtualPartitions<K, V> implements AutoCloseable {
     if (Thread.currentThread() == thread) {
       return;
     }
-    Threads.join(thread);
+    PipelineThreads.join(thread);
     Throwable failure = unthrown.getAndSet(null);
     if (failure != null) {
       throw new KafkaException("processing had stopped: " + failure.getMessage(), failure);

@@ -1,5 +1,8 @@
 package io.recordcache.pipeline;
 
+import io.recordcache.pipeline.internal.rounds.ProcessingOptions;
+import io.recordcache.pipeline.internal.support.ArgumentChecks;
+import io.recordcache.pipeline.internal.support.PipelineThreads;
 import java.time.Duration;
 import java.util.Objects;
 import java.util.concurrent.Executor;
@@ -34,7 +37,7 @@ public final class VirtualPartitionsBuilder<K, V> {
   private long maxBackoffNanos = TimeUnit.SECONDS.toNanos(30);
   private int maxAttempts = Integer.MAX_VALUE;
   private @Nullable DeadLetterHandler deadLetters;
-  private BiConsumer<TopicPartition, Throwable> failureListener = Processing::log;
+  private BiConsumer<TopicPartition, Throwable> failureListener = VirtualPartitions::logFailure;
 
   VirtualPartitionsBuilder(Source<K, V> source) {
     this.source = source;
@@ -53,7 +56,7 @@ public final class VirtualPartitionsBuilder<K, V> {
 
   /** How many virtual partitions each partition has at most; by default 16. */
   public VirtualPartitionsBuilder<K, V> maxPartitions(int maxPartitions) {
-    Settings.checkAtLeast("maxPartitions", maxPartitions, 1);
+    ArgumentChecks.checkAtLeast("maxPartitions", maxPartitions, 1);
     this.maxPartitions = maxPartitions;
     return this;
   }
@@ -87,14 +90,14 @@ public final class VirtualPartitionsBuilder<K, V> {
    * weighs its serialized size plus 256 bytes, and the limit can be passed by one poll.
    */
   public VirtualPartitionsBuilder<K, V> maxQueuedBytes(long maxQueuedBytes) {
-    Settings.checkAtLeast("maxQueuedBytes", maxQueuedBytes, 1);
+    ArgumentChecks.checkAtLeast("maxQueuedBytes", maxQueuedBytes, 1);
     this.maxQueuedBytes = maxQueuedBytes;
     return this;
   }
 
   /** How often what is done gets committed; by default every second. */
   public VirtualPartitionsBuilder<K, V> commitInterval(Duration interval) {
-    this.commitIntervalNanos = Settings.nanos("commitInterval", interval);
+    this.commitIntervalNanos = ArgumentChecks.nanos("commitInterval", interval);
     return this;
   }
 
@@ -103,7 +106,7 @@ public final class VirtualPartitionsBuilder<K, V> {
    * seconds. Keep it below {@code max.poll.interval.ms}. Rounds are sized to take a quarter of it.
    */
   public VirtualPartitionsBuilder<K, V> drainTimeout(Duration timeout) {
-    this.drainNanos = Settings.nanos("drainTimeout", timeout);
+    this.drainNanos = ArgumentChecks.nanos("drainTimeout", timeout);
     return this;
   }
 
@@ -111,12 +114,12 @@ public final class VirtualPartitionsBuilder<K, V> {
    * The wait before a retry, which doubles with each failure in a row; by default 100 ms to 30 s.
    */
   public VirtualPartitionsBuilder<K, V> retryBackoff(Duration first, Duration max) {
-    long firstNanos = Settings.nanos("retryBackoff", first);
+    long firstNanos = ArgumentChecks.nanos("retryBackoff", first);
     if (max.compareTo(first) < 0) {
       throw new IllegalArgumentException("retryBackoff must not shrink: " + first + " to " + max);
     }
     this.firstBackoffNanos = firstNanos;
-    this.maxBackoffNanos = Settings.nanos("retryBackoff", max);
+    this.maxBackoffNanos = ArgumentChecks.nanos("retryBackoff", max);
     return this;
   }
 
@@ -127,7 +130,7 @@ public final class VirtualPartitionsBuilder<K, V> {
    * @param attempts how often a record must fail in a collapsed round of its own
    */
   public VirtualPartitionsBuilder<K, V> deadLetter(int attempts, DeadLetterHandler handler) {
-    Settings.checkAtLeast("attempts", attempts, 1);
+    ArgumentChecks.checkAtLeast("attempts", attempts, 1);
     this.deadLetters = Objects.requireNonNull(handler, "handler");
     this.maxAttempts = attempts;
     return this;
@@ -154,11 +157,11 @@ public final class VirtualPartitionsBuilder<K, V> {
     Executor chosen = executor;
     ExecutorService own = null;
     if (chosen == null) {
-      own = Executors.newCachedThreadPool(Threads.named("handler", true));
+      own = Executors.newCachedThreadPool(PipelineThreads.named("handler", true));
       chosen = own;
     }
-    Processing<K, V> processing =
-        new Processing<>(
+    ProcessingOptions<K, V> processing =
+        new ProcessingOptions<>(
             handlers,
             partitioner,
             maxPartitions,

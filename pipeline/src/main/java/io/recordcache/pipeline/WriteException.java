@@ -1,13 +1,6 @@
 package io.recordcache.pipeline;
 
-import org.apache.kafka.common.InvalidRecordException;
 import org.apache.kafka.common.KafkaException;
-import org.apache.kafka.common.TopicPartition;
-import org.apache.kafka.common.errors.InvalidTimestampException;
-import org.apache.kafka.common.errors.InvalidTopicException;
-import org.apache.kafka.common.errors.RecordBatchTooLargeException;
-import org.apache.kafka.common.errors.RecordTooLargeException;
-import org.apache.kafka.common.errors.TimeoutException;
 import org.jspecify.annotations.Nullable;
 
 /** A record was not confirmed as written. */
@@ -36,30 +29,6 @@ public final class WriteException extends KafkaException {
     super(message + (certainlyUnwritten ? " (not written)" : " (may have been written)"), cause);
     this.reason = reason;
     this.certainlyUnwritten = certainlyUnwritten;
-  }
-
-  /**
-   * Explains a producer's failure.
-   *
-   * @param unsent whether the record is known not to have left this process
-   */
-  static WriteException of(TopicPartition partition, Throwable cause, boolean unsent) {
-    String message = "cannot write to " + partition + ": " + cause.getMessage();
-    if (cause instanceof RecordTooLargeException || cause instanceof RecordBatchTooLargeException) {
-      return new WriteException(
-          Reason.TOO_LARGE,
-          true,
-          message + (unsent ? "" : " See the topic's max.message.bytes."),
-          cause);
-    }
-    // The broker would have refused an earlier attempt for the same reason. That does not hold for
-    // a right that was revoked, say, where an attempt whose answer got lost may have been written.
-    boolean invalid =
-        cause instanceof InvalidRecordException
-            || cause instanceof InvalidTimestampException
-            || cause instanceof InvalidTopicException;
-    Reason reason = cause instanceof TimeoutException ? Reason.TIMED_OUT : Reason.REJECTED;
-    return new WriteException(reason, unsent || invalid, message, cause);
   }
 
   /** Why the write failed. */

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.recordcache.pipeline.Group.Protocol;
 import io.recordcache.testkit.Records;
+import io.recordcache.testkit.Seeds;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.sql.Connection;
@@ -81,9 +82,7 @@ class CrashTest {
   void killsAndRebalancesLoseAndRepeatNoRow(Protocol protocol, Database database) throws Exception {
     open(database);
     Group group = new Group(protocol, PARTITIONS);
-    long seed = System.nanoTime();
-    System.out.println("kill times from seed " + seed);
-    Random random = new Random(seed);
+    Random random = new Random(Seeds.forTest(getClass()));
     Worker survivor = new Worker(group.config, group.topic, url, () -> {});
     AtomicBoolean feeding = new AtomicBoolean(true);
     ExecutorService threads = Executors.newCachedThreadPool();

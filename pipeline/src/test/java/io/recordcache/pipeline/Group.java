@@ -3,6 +3,8 @@ package io.recordcache.pipeline;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
+import io.recordcache.pipeline.internal.rounds.SimulatedPartition;
+import io.recordcache.pipeline.internal.support.AdminCalls;
 import io.recordcache.testkit.KafkaCluster;
 import io.recordcache.testkit.Records;
 import io.recordcache.testkit.Topics;
@@ -23,7 +25,7 @@ import org.awaitility.Awaitility;
 import org.awaitility.core.ConditionFactory;
 
 /** A topic and a consumer group of one test's own. */
-final class Group {
+public final class Group {
   static final boolean SOAK = Boolean.getBoolean("recordcache.soak");
   static final Duration TICK = Duration.ofMillis(50);
 
@@ -67,7 +69,7 @@ final class Group {
   }
 
   /** Evaluates on the calling thread, so that a condition may poll. */
-  static ConditionFactory await() {
+  public static ConditionFactory await() {
     return Awaitility.await()
         .atMost(Duration.ofSeconds(90))
         .pollDelay(Duration.ZERO)

@@ -3,14 +3,15 @@ package io.recordcache.pipeline;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.recordcache.testkit.Records;
+import io.recordcache.testkit.Seeds;
 import java.io.IOException;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Queue;
+import java.util.Random;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
-import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.locks.LockSupport;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.producer.KafkaProducer;
@@ -29,6 +30,10 @@ final class KeyOrder implements AutoCloseable {
   private final Map<String, Integer> last = new ConcurrentHashMap<>();
   private final Set<String> inHand = ConcurrentHashMap.newKeySet();
   private final Queue<String> violations = new ConcurrentLinkedQueue<>();
+
+  /** The seed fixes the sequence of choices, but not which thread draws which. */
+  private final Random random = new Random(Seeds.forTest(getClass()));
+
   private int written;
 
   KeyOrder(Group group, int partitions) {
@@ -54,7 +59,7 @@ final class KeyOrder implements AutoCloseable {
 
   /** Handles records, and now and then marks one, fails, stops early or asks for a collapse. */
   void handle(VirtualPartition<String, String> partition) throws IOException {
-    ThreadLocalRandom random = ThreadLocalRandom.current();
+
     for (ConsumerRecord<String, String> record : partition.records()) {
       if (partition.failing() && random.nextBoolean()) {
         return;

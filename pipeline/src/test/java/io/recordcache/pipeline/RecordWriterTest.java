@@ -7,6 +7,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.recordcache.RecordAddress;
 import io.recordcache.RecordCache;
 import io.recordcache.pipeline.WriteException.Reason;
+import io.recordcache.pipeline.internal.support.AdminCalls;
+import io.recordcache.pipeline.internal.write.NonBlockingProducer;
 import io.recordcache.testkit.KafkaCluster;
 import io.recordcache.testkit.Records;
 import io.recordcache.testkit.Topics;
@@ -252,7 +254,7 @@ class RecordWriterTest {
     List<CompletableFuture<RecordAddress>> writes = new ArrayList<>();
     RecordWriter writer =
         writer(partition.topic(), Map.of("linger.ms", 100))
-            .maxBufferedBytes((long) room * PendingWrite.OVERHEAD_BYTES)
+            .maxBufferedBytes((long) room * NonBlockingProducer.RECORD_OVERHEAD_BYTES)
             .build();
     try (writer) {
       try {

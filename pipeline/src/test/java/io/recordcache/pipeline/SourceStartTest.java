@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.recordcache.pipeline.Group.Protocol;
+import io.recordcache.pipeline.internal.rounds.SimulatedPartition;
 import io.recordcache.testkit.Records;
 import java.time.Duration;
 import java.util.ArrayList;

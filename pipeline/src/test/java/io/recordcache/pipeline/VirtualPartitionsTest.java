@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.recordcache.RecordCache;
 import io.recordcache.pipeline.Group.Protocol;
+import io.recordcache.pipeline.internal.rounds.SimulatedPartition;
 import io.recordcache.testkit.RecordSnapshot;
 import io.recordcache.testkit.Records;
 import io.recordcache.testkit.Relay;

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.recordcache.RecordAddress;
 import io.recordcache.pipeline.WriteException.Reason;
+import io.recordcache.pipeline.internal.write.NonBlockingProducer;
 import io.recordcache.testkit.KafkaCluster;
 import io.recordcache.testkit.Records;
 import io.recordcache.testkit.Relay;
@@ -25,7 +26,7 @@ import org.junit.jupiter.api.parallel.ResourceLock;
 @ResourceLock(Group.RELAY)
 class WriterOutageTest {
   private static final Duration TIMEOUT = Duration.ofSeconds(2);
-  private static final int VALUE_BYTES = 1_000 - PendingWrite.OVERHEAD_BYTES;
+  private static final int VALUE_BYTES = 1_000 - NonBlockingProducer.RECORD_OVERHEAD_BYTES;
 
   private final KafkaCluster cluster = KafkaCluster.shared();
   private final Relay relay = cluster.relay();
