@@ -5,6 +5,7 @@ import io.recordcache.internal.client.KafkaBrokers;
 import io.recordcache.internal.client.NoBrokers;
 import io.recordcache.internal.decode.Decoder;
 import io.recordcache.internal.fetch.FetchCache;
+import io.recordcache.internal.fetch.FetchCacheOwner;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.log.Watermarks;
 import io.recordcache.internal.metrics.StatsBean;
@@ -45,7 +46,7 @@ import org.apache.kafka.common.serialization.Deserializer;
 import org.jspecify.annotations.Nullable;
 
 /** Puts a cache's parts together, checks arguments, and closes the parts in order. */
-final class DefaultRecordCache implements RecordCache {
+final class DefaultRecordCache implements RecordCache, FetchCacheOwner {
   private static final long DEFAULT_STORAGE_BYTES = 256 << 20;
 
   private final Threads threads = new Threads();
@@ -274,6 +275,11 @@ final class DefaultRecordCache implements RecordCache {
       checkOpen(); // A storage that was closed under the call is not at fault.
       throw e;
     }
+  }
+
+  @Override
+  public FetchCache fetchCache() {
+    return fetchCache;
   }
 
   @Override

@@ -38,6 +38,15 @@ public final class FetchResponses {
   }
 
   private static FetchResponseData.PartitionData partition(PartitionKey key, Reply reply) {
+    Verdicts.Listed listed = Verdicts.list(reply.slices());
+    FetchResponseData.PartitionData partition = withoutRecords(key, reply, listed);
+    ClientCompat.setRecords(partition, records(listed.slices()));
+    return partition;
+  }
+
+  /** A partition's answer, to which the caller adds the listed slices as its records. */
+  public static FetchResponseData.PartitionData withoutRecords(
+      PartitionKey key, Reply reply, Verdicts.Listed listed) {
     FetchResponseData.PartitionData partition =
         new FetchResponseData.PartitionData()
             .setPartitionIndex(key.partition())
@@ -46,7 +55,6 @@ public final class FetchResponses {
             .setLastStableOffset(reply.watermarks().lastStable())
             .setHighWatermark(reply.watermarks().high())
             .setPreferredReadReplica(reply.preferredReplica());
-    Verdicts.Listed listed = Verdicts.list(reply.slices());
     for (AbortedTransaction aborted : listed.aborted()) {
       partition
           .abortedTransactions()
@@ -55,7 +63,6 @@ public final class FetchResponses {
                   .setProducerId(aborted.producerId())
                   .setFirstOffset(aborted.firstOffset()));
     }
-    ClientCompat.setRecords(partition, records(listed.slices()));
     return partition;
   }
 
