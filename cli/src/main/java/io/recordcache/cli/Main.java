@@ -11,7 +11,7 @@ import io.recordcache.cli.internal.console.ClosedPipeException;
 import io.recordcache.cli.internal.console.CommandException;
 import io.recordcache.cli.internal.console.Console;
 import io.recordcache.cli.internal.console.ErrorLine;
-import io.recordcache.cli.internal.console.Logs;
+import io.recordcache.cli.internal.console.Logging;
 import java.io.PrintWriter;
 import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
@@ -50,7 +50,7 @@ public final class Main {
 
   /** Runs one command and exits with its status. */
   public static void main(String[] args) {
-    Logs.offByDefault();
+    Logging.offByDefault();
     System.exit(run(Console.system(), args));
   }
 

@@ -20,7 +20,7 @@ final class BrokerList {
 
   private BrokerList() {}
 
-  static void translate(Settings settings, SecurityProtocol protocol) {
+  static void translate(PendingSettings settings, SecurityProtocol protocol) {
     String value = settings.take(KEY);
     String alias = settings.take(ALIAS);
     List<String> brokers = value == null ? List.of() : parse(KEY, value, protocol);

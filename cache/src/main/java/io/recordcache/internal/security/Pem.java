@@ -23,8 +23,8 @@ final class Pem {
 
   /** The blocks of a file, in order. Text around them, which OpenSSL often writes, is skipped. */
   static List<Pem> blocks(PemSource source, byte[] file) {
-    boolean hasUtf16Mark = file.length >= 2 && (file[0] & file[1] & 0xFE) == 0xFE;
-    String text = new String(file, hasUtf16Mark ? UTF_16 : ISO_8859_1);
+    // PEM is ASCII, which UTF-16 only pads with zero bytes.
+    String text = new String(file, ISO_8859_1).replace("\0", "");
     List<Pem> blocks = new ArrayList<>();
     Matcher begin = BEGIN.matcher(text);
     for (int at = 0; begin.find(at); ) {

@@ -29,7 +29,7 @@ final class PemSource {
   }
 
   /** Removes {@code prefix.location} and {@code prefix.pem}, of which one may be set. */
-  static @Nullable PemSource take(Settings settings, String prefix) {
+  static @Nullable PemSource take(PendingSettings settings, String prefix) {
     String location = settings.take(prefix + ".location");
     if (location != null) {
       settings.refuseBeside(prefix + ".location", prefix + ".pem");

@@ -22,7 +22,7 @@ final class SaslSettings {
 
   private SaslSettings() {}
 
-  static void translate(Settings settings, SecurityProtocol protocol) {
+  static void translate(PendingSettings settings, SecurityProtocol protocol) {
     String mechanism = mechanism(settings);
     String unsecuredTokens = settings.take("enable.sasl.oauthbearer.unsecure.jwt");
     if (unsecuredTokens != null && !unsecuredTokens.equalsIgnoreCase("false")) {
@@ -66,7 +66,7 @@ final class SaslSettings {
             + ";");
   }
 
-  private static @Nullable String mechanism(Settings settings) {
+  private static @Nullable String mechanism(PendingSettings settings) {
     String name = settings.take(MECHANISM);
     String alias = settings.take("sasl.mechanisms");
     if (name != null && alias != null && !name.equalsIgnoreCase(alias)) {
@@ -86,7 +86,7 @@ final class SaslSettings {
   }
 
   private static void refuseUnused(
-      Settings settings, @Nullable String mechanism, SecurityProtocol protocol) {
+      PendingSettings settings, @Nullable String mechanism, SecurityProtocol protocol) {
     for (String key : List.of(USERNAME, PASSWORD, JAAS, MECHANISM)) {
       boolean isDefault = key.equals(MECHANISM) && DEFAULT_MECHANISM.equals(mechanism);
       if (settings.has(key) && !isDefault) {
@@ -99,7 +99,7 @@ final class SaslSettings {
     }
   }
 
-  private static boolean hasOwnLogin(Settings settings) {
+  private static boolean hasOwnLogin(PendingSettings settings) {
     return settings.has(JAAS)
         || settings.has("sasl.login.class")
         || System.getProperty("java.security.auth.login.config") != null;

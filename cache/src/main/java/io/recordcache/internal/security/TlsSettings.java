@@ -30,7 +30,7 @@ final class TlsSettings {
 
   private TlsSettings() {}
 
-  static void translate(Settings settings, SecurityProtocol protocol) {
+  static void translate(PendingSettings settings, SecurityProtocol protocol) {
     if (protocol != SecurityProtocol.SSL && protocol != SecurityProtocol.SASL_SSL) {
       for (String key : MATERIAL) {
         if (settings.has(key)) {
@@ -47,7 +47,7 @@ final class TlsSettings {
     identity(settings);
   }
 
-  private static void checks(Settings settings) {
+  private static void checks(PendingSettings settings) {
     String verification = settings.take("enable.ssl.certificate.verification");
     if (verification != null && !verification.equalsIgnoreCase("true")) {
       throw new ConfigException(
@@ -72,7 +72,7 @@ final class TlsSettings {
     }
   }
 
-  private static void trust(Settings settings) {
+  private static void trust(PendingSettings settings) {
     if ("probe".equals(settings.get("ssl.ca.location"))) {
       // librdkafka's word for the system's authorities, which are the Java client's default.
       settings.take("ssl.ca.location");
@@ -85,7 +85,7 @@ final class TlsSettings {
     settings.put("ssl.truststore.certificates", pem(Certificates.authorities(authorities)));
   }
 
-  private static void identity(Settings settings) {
+  private static void identity(PendingSettings settings) {
     PemSource certificate = PemSource.take(settings, "ssl.certificate");
     PemSource key = PemSource.take(settings, "ssl.key");
     if (certificate == null && key == null) {
@@ -115,7 +115,7 @@ final class TlsSettings {
 
   /** Makes one of the client's two stores an inline PEM store, unless it is set up otherwise. */
   private static void claimStore(
-      Settings settings, PemSource source, String store, String... contents) {
+      PendingSettings settings, PemSource source, String store, String... contents) {
     settings.refuseBeside(source.setting(), store + ".location", store + ".password");
     for (String content : contents) {
       settings.refuseBeside(source.setting(), store + "." + content);

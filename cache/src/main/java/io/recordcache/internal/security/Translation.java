@@ -38,7 +38,7 @@ public final class Translation {
 
   /** See {@link io.recordcache.SecurityOptions#translate(Map)}. */
   public static Map<String, Object> of(Map<String, ?> original) {
-    Settings settings = new Settings(withVariablesResolved(original));
+    PendingSettings settings = new PendingSettings(withVariablesResolved(original));
     SecurityProtocol protocol = protocol(settings);
     BrokerList.translate(settings, protocol);
     SaslSettings.translate(settings, protocol);
@@ -54,7 +54,7 @@ public final class Translation {
         : settings;
   }
 
-  private static SecurityProtocol protocol(Settings settings) {
+  private static SecurityProtocol protocol(PendingSettings settings) {
     String name = settings.take("security.protocol");
     if (name == null) {
       return SecurityProtocol.PLAINTEXT;
@@ -68,7 +68,7 @@ public final class Translation {
     return SecurityProtocol.forName(upperCase);
   }
 
-  private static void refuseTheRest(Settings settings) {
+  private static void refuseTheRest(PendingSettings settings) {
     Set<String> javaKeys = ConsumerConfig.configNames();
     boolean hasPlugin = PLUGINS.stream().anyMatch(settings::has);
     for (String key : List.copyOf(settings.asMap().keySet())) {

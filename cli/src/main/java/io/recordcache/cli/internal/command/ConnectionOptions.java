@@ -3,7 +3,7 @@ package io.recordcache.cli.internal.command;
 import io.recordcache.SecurityOptions;
 import io.recordcache.cli.internal.console.CommandException;
 import io.recordcache.cli.internal.console.Console;
-import io.recordcache.cli.internal.console.Logs;
+import io.recordcache.cli.internal.console.Logging;
 import io.recordcache.cli.internal.input.SettingNames;
 import io.recordcache.cli.internal.input.SettingsFile;
 import java.io.IOException;
@@ -44,7 +44,7 @@ final class ConnectionOptions {
   /** The Java client's settings. */
   Map<String, Object> config(Console console) throws IOException {
     if (verbose) {
-      Logs.enable();
+      Logging.enable();
     }
     Map<String, String> settings =
         file == null ? new LinkedHashMap<>() : SettingsFile.read(file, console::note);

@@ -9,10 +9,10 @@ import org.apache.kafka.common.config.types.Password;
 import org.jspecify.annotations.Nullable;
 
 /** The settings under translation. As in librdkafka, one that is empty counts as not set. */
-final class Settings {
+final class PendingSettings {
   private final Map<String, Object> values;
 
-  Settings(Map<String, ?> values) {
+  PendingSettings(Map<String, ?> values) {
     this.values = new LinkedHashMap<>(values);
   }
 
