@@ -3,7 +3,9 @@ package io.recordcache.internal.decode;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.recordcache.storage.internal.BatchHeader;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Optional;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.common.InvalidRecordException;
@@ -361,19 +363,34 @@ final class RecordCursor {
     return headers;
   }
 
+  private List<byte[]> copyHeaderNames() {
+    List<byte[]> names = new ArrayList<>();
+    at = headersStart;
+    for (int i = 0; i < headerCount; i++) {
+      int size = skipField(end);
+      names.add(Arrays.copyOfRange(array, at - size, at));
+      skipField(end);
+    }
+    return names;
+  }
+
   ConsumerRecord<byte[], byte[]> copy() {
-    return new ConsumerRecord<>(
-        partition.topic(),
-        partition.partition(),
-        offset,
-        timestamp,
-        timestampType(),
-        keySize,
-        valueSize,
-        copyOf(keyStart, keySize),
-        copyOf(valueStart, valueSize),
-        copyHeaders(),
-        leaderEpoch());
+    ConsumerRecord<byte[], byte[]> record =
+        new ConsumerRecord<>(
+            partition.topic(),
+            partition.partition(),
+            offset,
+            timestamp,
+            timestampType(),
+            keySize,
+            valueSize,
+            copyOf(keyStart, keySize),
+            copyOf(valueStart, valueSize),
+            copyHeaders(),
+            leaderEpoch());
+    return headerCount > 0 && HeaderNames.mayHaveLostBytes(record.headers())
+        ? HeaderNames.keep(record, copyHeaderNames())
+        : record;
   }
 
   Optional<Integer> leaderEpoch() {
