@@ -66,6 +66,7 @@ final class TopicPolicy {
     if (policy.kind() == CleanupPolicy.Kind.COMPACTED) {
       topic.compactedAtMs.accumulateAndGet(asked.wallMs(), Math::max);
     }
+    topic.lastPolicy.set(policy);
     known = new Known(policy, asked);
     if (policy.kind() != CleanupPolicy.Kind.APPEND_ONLY && !topic.ageLimitLogged.getAndSet(true)) {
       LOG.info(
@@ -75,12 +76,13 @@ final class TopicPolicy {
           policy.kind() == CleanupPolicy.Kind.COMPACTED
               ? "is compacted"
               : "has a cleanup.policy that this client may not read",
-          compactedLimitMs(policy));
+          maxAgeMs(policy, asked.wallMs()));
     }
   }
 
-  private long compactedLimitMs(CleanupPolicy policy) {
-    return Math.min(cache.settings.compactedMaxAgeMs(), policy.deleteRetentionMs() / 2);
+  private long maxAgeMs(CleanupPolicy policy, long fetchedAtMs) {
+    return policy.maxAgeMs(
+        cache.settings.compactedMaxAgeMs(), fetchedAtMs, topic.compactedAtMs.get());
   }
 
   /** Whether batches fetched then are too old, given at least {@code graceMs} to live. */
@@ -89,11 +91,7 @@ final class TopicPolicy {
     if (matters()) {
       Known now = known;
       CleanupPolicy policy = now == null ? CleanupPolicy.UNREADABLE : now.policy;
-      long compactedAt = topic.compactedAtMs.get();
-      if (policy.kind() != CleanupPolicy.Kind.APPEND_ONLY
-          || (compactedAt > 0 && fetchedAtMs - compactedAt <= cache.settings.compactedMaxAgeMs())) {
-        limit = Math.min(limit, compactedLimitMs(policy));
-      }
+      limit = Math.min(limit, maxAgeMs(policy, fetchedAtMs));
     }
     if (limit == Long.MAX_VALUE) {
       return false;

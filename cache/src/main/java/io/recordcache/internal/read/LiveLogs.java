@@ -8,6 +8,8 @@ import io.recordcache.internal.log.ClaimStatus;
 import io.recordcache.internal.log.EpochEnd;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.log.Watermarks;
+import io.recordcache.internal.stored.CachedPartition;
+import io.recordcache.internal.stored.LogView;
 import io.recordcache.internal.transport.Brokers;
 import io.recordcache.internal.transport.ClientSettings;
 import io.recordcache.internal.transport.Failures;
@@ -195,10 +197,23 @@ public final class LiveLogs implements Logs {
     return call(
             () -> "searching " + partition + " for timestamp " + timestamp,
             0,
-            () ->
-                routes.with(
-                    partition, route -> brokers.listOffset(route, timestamp, readCommitted)))
+            () -> routes.with(partition, route -> search(route, timestamp)))
         .thenApply(offset -> offset < 0 ? OptionalLong.empty() : OptionalLong.of(offset));
+  }
+
+  private CompletableFuture<Long> search(Route route, long timestamp) {
+    if (!route.identifiesLog()) {
+      return brokers.listOffset(route, timestamp, readCommitted);
+    }
+    CachedPartition partition = cache.catalog().partition(route.key());
+    LogView asked = partition.view();
+    return brokers
+        .listOffset(route, timestamp, readCommitted)
+        .thenApply(
+            offset -> {
+              partition.observeSearch(asked, timestamp, offset);
+              return offset;
+            });
   }
 
   @Override

@@ -10,6 +10,7 @@ import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.log.Watermarks;
 import io.recordcache.internal.stored.Catalog;
 import io.recordcache.internal.stored.StoredLog;
+import io.recordcache.internal.stored.TimeSearch;
 import io.recordcache.internal.transport.ClientSettings;
 import io.recordcache.internal.transport.Failures;
 import io.recordcache.storage.PartitionKey;
@@ -36,7 +37,8 @@ import org.jspecify.annotations.Nullable;
  * Logs as the storage has them. It never connects; what it lacks is a {@link NotCachedException}.
  */
 public final class OfflineLogs implements Logs {
-  private static final int SCAN_BYTES = 1 << 20;
+  private static final int FIRST_SCAN_BYTES = 16 << 10;
+  private static final int MAX_SCAN_BYTES = 1 << 20;
 
   private final Catalog catalog;
   private final Decoder decoder;
@@ -199,15 +201,20 @@ public final class OfflineLogs implements Logs {
     return now(() -> search(partition, timestamp));
   }
 
-  /** Timestamps have no order, so every batch before the answer must be seen, if not decoded. */
+  /** Timestamps have no order, so a batch before the answer is seen unless it is known as early. */
   private OptionalLong search(TopicPartition partition, long timestamp) {
-    Watermarks watermarks = peekBounds(partition).watermarks();
-    long position = watermarks.logStart();
-    while (position < watermarks.end(readCommitted())) {
-      Slice slice = peek(partition, position, SCAN_BYTES).slices().get(0);
+    StoredLog log = log(partition);
+    Watermarks watermarks = log.notes().watermarks();
+    TimeSearch search = log.search(timestamp);
+    long position = search.skipEarlier(watermarks.logStart());
+    long match = search.knownMatch(position);
+    int scanBytes = FIRST_SCAN_BYTES;
+    while (position < Math.min(match, watermarks.end(readCommitted()))) {
+      Slice slice = peek(partition, position, scanBytes).slices().get(0);
       if (slice.maxTimestamp() >= timestamp) {
+        long to = Math.min(match, slice.to());
         try (RecordReader reader =
-            decoder.forward(partition, new FixedSource(List.of(slice)), position, slice.to())) {
+            decoder.forward(partition, new FixedSource(List.of(slice)), position, to)) {
           while (reader.next()) {
             if (reader.timestamp() >= timestamp) {
               return OptionalLong.of(reader.offset());
@@ -215,9 +222,10 @@ public final class OfflineLogs implements Logs {
           }
         }
       }
-      position = slice.to();
+      position = search.skipEarlier(slice.to());
+      scanBytes = Math.min(MAX_SCAN_BYTES, 2 * scanBytes);
     }
-    return OptionalLong.empty();
+    return match < watermarks.end(readCommitted()) ? OptionalLong.of(match) : OptionalLong.empty();
   }
 
   @Override

@@ -1,7 +1,6 @@
 package io.recordcache.internal.security;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
-import static java.nio.charset.StandardCharsets.UTF_16;
 
 import java.util.ArrayList;
 import java.util.Base64;

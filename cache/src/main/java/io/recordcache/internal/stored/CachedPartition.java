@@ -5,6 +5,7 @@ import io.recordcache.internal.log.EpochEnd;
 import io.recordcache.internal.log.EpochHistory;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.log.Watermarks;
+import io.recordcache.internal.transport.CleanupPolicy;
 import io.recordcache.internal.transport.Fetch;
 import io.recordcache.internal.transport.Reply;
 import io.recordcache.storage.PartitionKey;
@@ -40,6 +41,9 @@ public final class CachedPartition {
   private final Object writing = new Object();
   private volatile LogView view;
 
+  /** Of the view's generation, and changed under the same lock. */
+  private volatile TimeIndex times = TimeIndex.EMPTY;
+
   /** Whether the storage may still hold a generation that has been given up. */
   private volatile boolean deletePending;
 
@@ -56,6 +60,8 @@ public final class CachedPartition {
     } else {
       topic.compactedAtMs.accumulateAndGet(storedNotes.compactedAtMs(), Math::max);
       topic.partitionCount.accumulateAndGet(storedNotes.partitionCount(), Math::max);
+      topic.lastPolicy.compareAndSet(null, storedNotes.policy());
+      times = storedNotes.times();
       EpochEnd highestClaim = findHighestClaim(state.generation(), storedNotes.highestClaim());
       view = new LogView(state.generation(), EpochHistory.NONE, Watermarks.UNKNOWN, highestClaim);
     }
@@ -139,6 +145,19 @@ public final class CachedPartition {
     }
   }
 
+  /**
+   * Keeps a leader's answer to a search by time, for use offline.
+   *
+   * @param asked the view from before the question
+   * @param offset negative if no record is that late
+   */
+  public synchronized void observeSearch(LogView asked, long timestamp, long offset) {
+    long earlierUntil = offset >= 0 ? offset : asked.watermarks().lastStable();
+    if (view.generation() == asked.generation() && earlierUntil >= 0) {
+      times = times.with(new TimeIndex.Search(timestamp, earlierUntil, offset >= 0));
+    }
+  }
+
   /** Gives up a generation of which a run has turned out not to be in the log. */
   public void diverged(long generation) {
     synchronized (this) {
@@ -160,6 +179,7 @@ public final class CachedPartition {
       catalog.counters.invalidations.increment();
     }
     deletePending = true;
+    times = TimeIndex.EMPTY;
     return new LogView(newGeneration(), old.history(), old.watermarks(), null);
   }
 
@@ -217,8 +237,10 @@ public final class CachedPartition {
                   generation, now.history(), now.watermarks(), later(now.highestClaim(), claim));
           view = now;
         }
+        List<Run> cut = runs.get();
+        noteTimes(generation, cut);
         writeState(now);
-        for (Run run : runs.get()) {
+        for (Run run : cut) {
           if (storage.store(key, generation, run)) {
             catalog.counters.inserts.increment();
           }
@@ -229,7 +251,14 @@ public final class CachedPartition {
     }
   }
 
+  private synchronized void noteTimes(long generation, List<Run> runs) {
+    if (view.generation() == generation) {
+      times = times.with(runs);
+    }
+  }
+
   private void writeState(LogView now) {
+    CleanupPolicy policy = topic.declaredAppendOnly ? null : topic.lastPolicy.get();
     PartitionNotes notes =
         new PartitionNotes(
             now.watermarks(),
@@ -237,6 +266,8 @@ public final class CachedPartition {
             catalog.environment.currentTimeMillis(),
             topic.compactedAtMs.get(),
             topic.partitionCount.get(),
+            policy == null ? CleanupPolicy.APPEND_ONLY : policy,
+            times,
             catalog.settings.bootstrapServers());
     storage.writeState(key, new PartitionState(now.generation(), notes.encode()));
   }

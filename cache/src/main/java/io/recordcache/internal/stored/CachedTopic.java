@@ -1,8 +1,11 @@
 package io.recordcache.internal.stored;
 
+import io.recordcache.internal.transport.CleanupPolicy;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
 
 /** What all partitions and connections share about one incarnation of a topic. */
 public final class CachedTopic {
@@ -18,6 +21,9 @@ public final class CachedTopic {
    * policy changes, since compaction may have erased their records already.
    */
   public final AtomicLong compactedAtMs = new AtomicLong();
+
+  /** The last answer that any connection got. It only goes into the notes, for tools to show. */
+  public final AtomicReference<@Nullable CleanupPolicy> lastPolicy = new AtomicReference<>();
 
   final AtomicInteger partitionCount = new AtomicInteger();
 

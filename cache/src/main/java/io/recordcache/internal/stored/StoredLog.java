@@ -58,6 +58,10 @@ public final class StoredLog {
     return partition.view().generation() == generation;
   }
 
+  public TimeSearch search(long timestamp) {
+    return new TimeSearch(partition, generation, notes.times(), timestamp);
+  }
+
   /** The batches from the one that covers an offset; null if they or their verdicts are missing. */
   public @Nullable Slice read(long offset, int maxBytes, boolean readCommitted) {
     LogView view = partition.view();

@@ -16,4 +16,16 @@ public record CleanupPolicy(Kind kind, long deleteRetentionMs) {
     COMPACTED,
     UNREADABLE
   }
+
+  /**
+   * How long batches may be served after their fetch; {@code Long.MAX_VALUE} for ever.
+   *
+   * @param compactedAtMs when the topic was last seen to be compacted, or 0
+   */
+  public long maxAgeMs(long compactedMaxAgeMs, long fetchedAtMs, long compactedAtMs) {
+    boolean wasCompacted = compactedAtMs > 0 && fetchedAtMs - compactedAtMs <= compactedMaxAgeMs;
+    return kind == Kind.APPEND_ONLY && !wasCompacted
+        ? Long.MAX_VALUE
+        : Math.min(compactedMaxAgeMs, deleteRetentionMs / 2);
+  }
 }
