@@ -58,11 +58,15 @@ final class Shell {
   }
 
   ProcessBuilder jar(String line, Object... arguments) {
+    return jar(Path.of(System.getProperty("recordcache.jar")), line, arguments);
+  }
+
+  ProcessBuilder jar(Path jar, String line, Object... arguments) {
     List<String> command =
         words(
             "{} -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -jar {}",
             Path.of(System.getProperty("java.home"), "bin", "java"),
-            System.getProperty("recordcache.jar"));
+            jar);
     command.addAll(words(line, arguments));
     return process(command);
   }

@@ -5,8 +5,8 @@ import io.recordcache.cli.internal.console.CommandException;
 import io.recordcache.cli.internal.console.Console;
 import io.recordcache.cli.internal.console.ErrorLine;
 import io.recordcache.storage.RecordStorage;
+import io.recordcache.storage.internal.disk.DirectoryFiles;
 import java.io.IOException;
-import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
@@ -21,7 +21,6 @@ public final class CacheDirectory {
   static final long DEFAULT_MAX_BYTES = 10L << 30;
   static final long MIN_BYTES = 32 << 10;
   private static final String LIMIT_FILE = "recordcache.max-size";
-  private static final String OUR_FILES = "recordcache[.-]*";
 
   @Option(
       names = "--dir",
@@ -61,14 +60,7 @@ public final class CacheDirectory {
       }
       return false;
     }
-    try (DirectoryStream<Path> files = Files.newDirectoryStream(path, OUR_FILES)) {
-      for (Path file : files) {
-        if (file.toString().endsWith(".manifest") || file.toString().endsWith(".segment")) {
-          return true;
-        }
-      }
-    }
-    return false;
+    return DirectoryFiles.of(path).holdsStorage();
   }
 
   public String nothingCached(Console console) {
@@ -114,15 +106,7 @@ public final class CacheDirectory {
   }
 
   private static long limitThatEvictsNothing(Path path, @Nullable Long kept) throws IOException {
-    long size = 0;
-    if (Files.isDirectory(path)) {
-      try (DirectoryStream<Path> files = Files.newDirectoryStream(path, OUR_FILES)) {
-        for (Path file : files) {
-          // Zero for a file that another process has just evicted.
-          size += file.endsWith(LIMIT_FILE) ? 0 : file.toFile().length();
-        }
-      }
-    }
+    long size = DirectoryFiles.of(path).sizeInBytes();
     if (kept != null && size <= kept) {
       return kept;
     }

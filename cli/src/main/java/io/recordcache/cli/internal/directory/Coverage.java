@@ -1,13 +1,12 @@
 package io.recordcache.cli.internal.directory;
 
-import static java.util.stream.Collectors.joining;
-
 import io.recordcache.OffsetRange;
 import io.recordcache.storage.PartitionKey;
 import io.recordcache.storage.RecordStorage;
 import io.recordcache.storage.StoredRange;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Collectors;
 
 /**
  * What is stored of one partition.
@@ -18,8 +17,12 @@ public record Coverage(List<StoredRange> ranges) {
   private static final int RANGES_LISTED = 4;
 
   public static Coverage of(RecordStorage storage, PartitionKey partition) {
+    return joining(storage.list(partition, 0, Long.MAX_VALUE));
+  }
+
+  static Coverage joining(List<StoredRange> ranges) {
     List<StoredRange> joined = new ArrayList<>();
-    for (StoredRange range : storage.list(partition, 0, Long.MAX_VALUE)) {
+    for (StoredRange range : ranges) {
       int last = joined.size() - 1;
       if (last >= 0 && joined.get(last).to() == range.from()) {
         StoredRange before = joined.get(last);
@@ -39,7 +42,7 @@ public record Coverage(List<StoredRange> ranges) {
         ranges.stream()
             .limit(RANGES_LISTED)
             .map(range -> range.from() + "-" + (range.to() - 1))
-            .collect(joining(", "));
+            .collect(Collectors.joining(", "));
     int more = ranges.size() - RANGES_LISTED;
     return more > 0 ? first + " and " + more + " more" : first;
   }

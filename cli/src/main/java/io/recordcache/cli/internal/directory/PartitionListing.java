@@ -1,15 +1,9 @@
 package io.recordcache.cli.internal.directory;
 
 import io.recordcache.OffsetRange;
-import io.recordcache.internal.stored.PartitionNotes;
-import io.recordcache.internal.stored.RunNotes;
+import io.recordcache.internal.stored.Inventory;
 import io.recordcache.storage.PartitionKey;
-import io.recordcache.storage.PartitionState;
 import io.recordcache.storage.RecordStorage;
-import io.recordcache.storage.Run;
-import io.recordcache.storage.StoredRange;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.Optional;
 import org.apache.kafka.common.Uuid;
 
@@ -24,32 +18,11 @@ public record PartitionListing(
 
   /** Empty if no batch of the partition is stored. */
   public static Optional<PartitionListing> read(RecordStorage storage, PartitionKey key) {
-    PartitionState state = storage.readState(key);
-    if (state == null) {
-      return Optional.empty();
-    }
-    PartitionNotes notes = PartitionNotes.decode(state.metadata());
-    long start = notes == null ? 0 : Math.max(0, notes.watermarks().logStart());
-    long end = notes == null ? 0 : notes.watermarks().high();
-
-    List<StoredRange> ranges = new ArrayList<>();
-    long fetchedAtMs = Long.MAX_VALUE;
-    for (StoredRange range : Coverage.of(storage, key).ranges()) {
-      // A storage may still hold what the log has dropped, which is never served.
-      long from = Math.max(start, range.from());
-      if (from < range.to()) {
-        ranges.add(new StoredRange(from, range.to(), range.sizeInBytes()));
-        end = Math.max(end, range.to());
-        Run first = storage.load(key, state.generation(), from, 1);
-        RunNotes run = first == null ? null : RunNotes.decode(first.metadata());
-        fetchedAtMs = run == null ? fetchedAtMs : Math.min(fetchedAtMs, run.fetchedAtMs());
-      }
-    }
-    return ranges.isEmpty()
-        ? Optional.empty()
-        : Optional.of(
-            new PartitionListing(
-                key, new OffsetRange(start, end), new Coverage(ranges), fetchedAtMs));
+    return Inventory.of(storage, key, Long.MAX_VALUE)
+        .map(
+            stored ->
+                new PartitionListing(
+                    key, stored.log(), Coverage.joining(stored.ranges()), stored.fetchedAtMs()));
   }
 
   /** The topic's id as Kafka's tools print it. */
