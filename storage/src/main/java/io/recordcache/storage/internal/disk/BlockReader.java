@@ -24,7 +24,7 @@ final class BlockReader {
    * @param position where the entry's first block starts in the file
    * @throws IOException also if a checksum does not match
    */
-  static Run read(OpenFile file, long salt, long position, Layout layout, int first, int end)
+  static Run read(OpenFile file, long salt, long position, BlockLayout layout, int first, int end)
       throws IOException {
     byte[] metadata = new byte[layout.metadataLength];
     byte[] batches = new byte[layout.batchBytes(first, end)];

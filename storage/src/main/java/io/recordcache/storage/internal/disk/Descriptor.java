@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
  * @param erasedFrom the start of the range that the entry took from older ones. It is wider than
  *     the entry where that cut through a batch or a gap, and spares recovery from reading batches.
  */
-record Descriptor(long token, long sequence, long erasedFrom, long erasedTo, Layout layout) {
+record Descriptor(long token, long sequence, long erasedFrom, long erasedTo, BlockLayout layout) {
   private static final int MAX_FIXED_BYTES = Long.BYTES + 8 * 10;
 
   byte[] encode() {
@@ -56,10 +56,10 @@ record Descriptor(long token, long sequence, long erasedFrom, long erasedTo, Lay
           || moreBlocks > in.remaining() / (2 * Integer.BYTES)) {
         return null;
       }
-      int[] table = moreBlocks == 0 ? Layout.ONE_BLOCK : new int[2 * (int) moreBlocks];
+      int[] table = moreBlocks == 0 ? BlockLayout.ONE_BLOCK : new int[2 * (int) moreBlocks];
       in.asIntBuffer().get(table);
       in.position(in.position() + Integer.BYTES * table.length);
-      Layout layout = new Layout(from, to, (int) metadataLength, (int) length, table);
+      BlockLayout layout = new BlockLayout(from, to, (int) metadataLength, (int) length, table);
       return new Descriptor(token, sequence, erasedFrom, erasedTo, layout);
     } catch (BufferUnderflowException e) {
       return null;

@@ -88,7 +88,7 @@ final class DirectoryChecker {
 
   /** Reports each stretch of bad blocks once. */
   private void checkBlocks(String name, OpenFile file, long salt, SegmentContents.Placed entry) {
-    Layout layout = entry.descriptor().layout();
+    BlockLayout layout = entry.descriptor().layout();
     blocks += layout.blocks();
     for (int first = 0; first < layout.blocks(); ) {
       int end = first;

@@ -53,8 +53,4 @@ public record DiskCheck(int files, long bytes, long blocks, List<Damage> damage)
   public boolean isClean() {
     return damage.isEmpty();
   }
-
-  public long damagedBlocks() {
-    return damage.stream().mapToLong(Damage::blocks).sum();
-  }
 }

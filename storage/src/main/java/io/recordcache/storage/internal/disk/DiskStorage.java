@@ -33,8 +33,8 @@ public final class DiskStorage implements RecordStorage {
   private final Directory directory;
   private final @Nullable Closeable directoryLock;
   private final @Nullable IOException manifestFailure;
-  private final Budget budget;
-  private final Faults faults;
+  private final DiskLimits limits;
+  private final DiskFaults faults;
   private final EvictionPolicy policy;
   private final Segments segments;
   private final Manifest manifest;
@@ -44,39 +44,39 @@ public final class DiskStorage implements RecordStorage {
   private volatile boolean used;
   private volatile boolean closed;
 
-  private DiskStorage(Recovery recovery, Budget budget, Faults faults, Duration interval) {
+  private DiskStorage(Recovery recovery, DiskLimits limits, DiskFaults faults, Duration interval) {
     this.directory = recovery.directory();
     this.directoryLock = recovery.lock();
     this.manifestFailure = recovery.manifestFailure();
-    this.budget = budget;
+    this.limits = limits;
     this.faults = faults;
     this.usageFileBytes = recovery.usageFileBytes();
-    this.policy = new EvictionPolicy(budget.maxEntries());
-    this.segments = new Segments(directory, budget, faults, policy);
+    this.policy = new EvictionPolicy(limits.maxEntries());
+    this.segments = new Segments(directory, limits, faults, policy);
     this.manifest =
         new Manifest(
-            directory, budget, faults, () -> budget.maxBytes() - usageFileBytes - segments.bytes());
+            directory, limits, faults, () -> limits.maxBytes() - usageFileBytes - segments.bytes());
     this.housekeeper = new Housekeeper(interval, this::keepHouse);
   }
 
   /** See {@link RecordStorage#onDisk}. */
   public static RecordStorage open(Path path, long maxBytes) {
-    Budget budget = Budget.of(maxBytes);
+    DiskLimits limits = DiskLimits.of(maxBytes);
     LocalDirectory directory = new LocalDirectory(path);
     try {
       directory.createIfAbsent();
     } catch (IOException e) {
       throw new UncheckedIOException(path + " is not a directory and cannot be made one: " + e, e);
     }
-    return open(directory, budget, HOUSEKEEPING_INTERVAL);
+    return open(directory, limits, HOUSEKEEPING_INTERVAL);
   }
 
-  static DiskStorage open(Directory directory, Budget budget, Duration housekeepingInterval) {
-    Faults faults = new Faults(directory);
+  static DiskStorage open(Directory directory, DiskLimits limits, Duration housekeepingInterval) {
+    DiskFaults faults = new DiskFaults(directory);
     Recovery recovery = Recovery.read(directory, faults);
     boolean opened = false;
     try {
-      DiskStorage storage = new DiskStorage(recovery, budget, faults, housekeepingInterval);
+      DiskStorage storage = new DiskStorage(recovery, limits, faults, housekeepingInterval);
       recovery.restore(storage.manifest, storage.segments, storage.policy);
       storage.shrinkToLimit();
       storage.housekeeper.start();
@@ -92,11 +92,11 @@ public final class DiskStorage implements RecordStorage {
   /** Does nothing unless the limit is lower than the one the directory was written with. */
   private void shrinkToLimit() {
     try {
-      if (usageFileBytes > budget.maxUsageBytes()) {
+      if (usageFileBytes > limits.maxUsageBytes()) {
         deleteUsageFile();
       }
       forgetExcessPartitions();
-      segments.shrinkTo(budget.segmentRoom(manifest.leastReserve()), Set.of());
+      segments.shrinkTo(limits.segmentRoom(manifest.leastReserve()), Set.of());
       if (segments.bytes() > segmentRoom()) {
         manifest.rewrite();
       }
@@ -108,10 +108,10 @@ public final class DiskStorage implements RecordStorage {
   @Override
   public boolean store(PartitionKey key, long generation, Run run) {
     requireOpen();
-    RunCutter cutter = new RunCutter(run, Math.min(RunCutter.BLOCK_BYTES, budget.segmentBytes()));
+    RunCutter cutter = new RunCutter(run, Math.min(RunCutter.BLOCK_BYTES, limits.segmentBytes()));
     synchronized (lock) {
       requireOpen();
-      Partition partition = current(key, generation);
+      DiskPartition partition = current(key, generation);
       if (partition == null) {
         return false;
       }
@@ -134,7 +134,7 @@ public final class DiskStorage implements RecordStorage {
   @Override
   public @Nullable Run load(PartitionKey key, long generation, long offset, int maxBytes) {
     requireOpen();
-    Partition partition = current(key, generation);
+    DiskPartition partition = current(key, generation);
     while (partition != null && !closed) {
       Extent extent = partition.index.covering(offset);
       if (extent == null) {
@@ -173,7 +173,7 @@ public final class DiskStorage implements RecordStorage {
   @Override
   public List<StoredRange> list(PartitionKey key, long from, long to) {
     requireOpen();
-    Partition partition = manifest.get(key);
+    DiskPartition partition = manifest.get(key);
     if (partition == null) {
       return List.of();
     }
@@ -196,7 +196,7 @@ public final class DiskStorage implements RecordStorage {
   @Override
   public void deleteBefore(PartitionKey key, long offset) {
     requireOpen();
-    Partition partition = manifest.get(key);
+    DiskPartition partition = manifest.get(key);
     if (partition == null || !partition.index.hasExtentBelow(offset)) {
       return;
     }
@@ -211,7 +211,7 @@ public final class DiskStorage implements RecordStorage {
   public void delete(PartitionKey key) {
     synchronized (lock) {
       requireOpen();
-      Partition partition = manifest.get(key);
+      DiskPartition partition = manifest.get(key);
       if (partition != null) {
         manifest.remove(partition);
         segments.deleteDead();
@@ -223,14 +223,14 @@ public final class DiskStorage implements RecordStorage {
   @Override
   public @Nullable PartitionState readState(PartitionKey key) {
     requireOpen();
-    Partition partition = manifest.get(key);
+    DiskPartition partition = manifest.get(key);
     return partition == null ? null : partition.state;
   }
 
   @Override
   public void writeState(PartitionKey key, PartitionState state) {
     requireOpen();
-    Partition partition = current(key, state.generation());
+    DiskPartition partition = current(key, state.generation());
     if (partition != null && !partition.invalidating) {
       partition.state = state; // The housekeeper writes it.
       return;
@@ -239,7 +239,7 @@ public final class DiskStorage implements RecordStorage {
       requireOpen();
       partition = current(key, state.generation());
       if (partition == null) {
-        partition = new Partition(key, Salts.next(), state);
+        partition = new DiskPartition(key, Salts.next(), state);
         partition.invalidating = manifest.get(key) != null;
         manifest.add(partition);
       }
@@ -317,7 +317,7 @@ public final class DiskStorage implements RecordStorage {
     requireOpen();
     return new StorageStats(
         segments.bytes() + manifest.bytes() + usageFileBytes,
-        budget.maxBytes(),
+        limits.maxBytes(),
         segments.evictions() + forgottenPartitions.get(),
         faults.count());
   }
@@ -345,10 +345,10 @@ public final class DiskStorage implements RecordStorage {
 
   private void writeUsageFile() {
     policy.tick();
-    ByteBuffer bytes = UsageFile.encode(policy, Salts.next(), budget.maxUsageBytes());
+    ByteBuffer bytes = UsageFile.encode(policy, Salts.next(), limits.maxUsageBytes());
     try {
       deleteUsageFile();
-      if (segments.bytes() + manifest.bytes() + bytes.remaining() <= budget.maxBytes()) {
+      if (segments.bytes() + manifest.bytes() + bytes.remaining() <= limits.maxBytes()) {
         try (OpenFile file = directory.create(FileNames.USAGE)) {
           file.write(bytes, 0);
         }
@@ -364,11 +364,11 @@ public final class DiskStorage implements RecordStorage {
   }
 
   private long segmentRoom() {
-    return budget.segmentRoom(manifest.reserve());
+    return limits.segmentRoom(manifest.reserve());
   }
 
-  private @Nullable Partition current(PartitionKey key, long generation) {
-    Partition partition = manifest.get(key);
+  private @Nullable DiskPartition current(PartitionKey key, long generation) {
+    DiskPartition partition = manifest.get(key);
     return partition != null && partition.generation == generation ? partition : null;
   }
 
@@ -380,6 +380,6 @@ public final class DiskStorage implements RecordStorage {
 
   @Override
   public String toString() {
-    return "RecordStorage.onDisk(" + directory + ", " + budget.maxBytes() + ")";
+    return "RecordStorage.onDisk(" + directory + ", " + limits.maxBytes() + ")";
   }
 }

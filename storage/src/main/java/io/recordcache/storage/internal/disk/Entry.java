@@ -5,4 +5,4 @@ package io.recordcache.storage.internal.disk;
  *
  * @param position where its first block starts in the segment
  */
-record Entry(Partition partition, Segment segment, int position, Layout layout) {}
+record Entry(DiskPartition partition, Segment segment, int position, BlockLayout layout) {}

@@ -5,7 +5,7 @@ import io.recordcache.storage.internal.BatchHeader;
 /** The offsets {@code [from, to)} of an entry that nothing newer has replaced. */
 record Extent(long from, long to, Entry entry) {
   long estimatedBytes() {
-    Layout layout = entry.layout();
+    BlockLayout layout = entry.layout();
     return Math.max(
         BatchHeader.SIZE, layout.estimatedBytesBelow(to) - layout.estimatedBytesBelow(from));
   }

@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
 final class ExtentReader {
   /**
    * A load of several blocks ends within this many bytes. It is then one read, stays in the core's
-   * cache until it is decoded, is no humongous array to G1, and fits one chunk of a memory tier.
+   * cache until it is decoded, is no humongous array to G1, and fits one array of a memory tier.
    */
   static final int MAX_LOAD_BYTES = IoBuffers.BYTES - 64;
 
@@ -17,7 +17,7 @@ final class ExtentReader {
 
   /** The batch that covers an offset and those after it. Null if no whole batch of it does. */
   static @Nullable Run load(Extent extent, long offset, int maxBytes) throws IOException {
-    Layout layout = extent.entry().layout();
+    BlockLayout layout = extent.entry().layout();
     int first = layout.blockCovering(offset);
     int end = first + 1;
     while (layout.offsetOf(end) < extent.to()
@@ -54,7 +54,7 @@ final class ExtentReader {
 
   /** Where an extent ends if it keeps only the batches wholly below an offset inside it. */
   static long endBelow(Extent extent, long offset) throws IOException {
-    Layout layout = extent.entry().layout();
+    BlockLayout layout = extent.entry().layout();
     int block = layout.blockCovering(offset);
     long end = layout.offsetOf(block);
     if (end < offset) {
@@ -66,7 +66,7 @@ final class ExtentReader {
 
   /** Where an extent starts if it keeps only the batches wholly from an offset inside it. */
   static long startFrom(Extent extent, long offset) throws IOException {
-    Layout layout = extent.entry().layout();
+    BlockLayout layout = extent.entry().layout();
     int block = layout.blockCovering(offset);
     if (layout.offsetOf(block) == offset) {
       return offset;

@@ -72,7 +72,7 @@ final class LocalFile implements OpenFile {
     channel.close();
   }
 
-  /** Only Windows ever has to wait here. */
+  /** The operation has finished already, unless it runs on another thread, as on Windows. */
   private int result(Future<Integer> operation) throws IOException {
     boolean interrupted = false;
     try {

@@ -20,15 +20,15 @@ import org.jspecify.annotations.Nullable;
  */
 final class Manifest {
   private final Directory directory;
-  private final Budget budget;
-  private final Faults faults;
+  private final DiskLimits limits;
+  private final DiskFaults faults;
 
   /** The bytes that the limit leaves for the manifest at this moment. */
   private final LongSupplier room;
 
-  private final Map<PartitionKey, Partition> byKey = new ConcurrentHashMap<>();
-  private final Set<Partition> oldestFirst = new LinkedHashSet<>();
-  private final Set<Partition> unwritten = new LinkedHashSet<>();
+  private final Map<PartitionKey, DiskPartition> byKey = new ConcurrentHashMap<>();
+  private final Set<DiskPartition> oldestFirst = new LinkedHashSet<>();
+  private final Set<DiskPartition> unwritten = new LinkedHashSet<>();
 
   /** The size of the file if it were rewritten now. */
   private long stateBytes = FileHeader.SIZE;
@@ -51,9 +51,9 @@ final class Manifest {
   private boolean fileSynced;
   private boolean directorySynced;
 
-  Manifest(Directory directory, Budget budget, Faults faults, LongSupplier room) {
+  Manifest(Directory directory, DiskLimits limits, DiskFaults faults, LongSupplier room) {
     this.directory = directory;
-    this.budget = budget;
+    this.limits = limits;
     this.faults = faults;
     this.room = room;
   }
@@ -70,7 +70,7 @@ final class Manifest {
   }
 
   /** Safe without the lock. */
-  @Nullable Partition get(PartitionKey key) {
+  @Nullable DiskPartition get(PartitionKey key) {
     return byKey.get(key);
   }
 
@@ -86,21 +86,21 @@ final class Manifest {
 
   /** What segments must leave free. */
   long reserve() {
-    return budget.manifestReserve(stateBytes, fileBytes) + leftoverBytes;
+    return limits.manifestReserve(stateBytes, fileBytes) + leftoverBytes;
   }
 
   /** What {@link #reserve} would be after a {@link #rewrite}. */
   long leastReserve() {
-    return budget.manifestReserve(stateBytes, 0);
+    return limits.manifestReserve(stateBytes, 0);
   }
 
   /** Adds a partition. Readers go from any generation that it replaces straight to this one. */
-  void add(Partition partition) {
+  void add(DiskPartition partition) {
     partition.recordBytes = ManifestFormat.opening(partition).length;
     stateBytes += partition.recordBytes;
     oldestFirst.add(partition);
     unwritten.add(partition);
-    Partition replaced = byKey.put(partition.key, partition);
+    DiskPartition replaced = byKey.put(partition.key, partition);
     if (replaced != null) {
       remove(replaced);
     }
@@ -108,7 +108,7 @@ final class Manifest {
 
   /** Takes up the states that were set since the last call. */
   void acceptUpdates() {
-    for (Partition partition : oldestFirst) {
+    for (DiskPartition partition : oldestFirst) {
       PartitionState latest = partition.state;
       if (!latest.equals(partition.accepted)) {
         int growth = latest.metadata().length - partition.accepted.metadata().length;
@@ -121,14 +121,14 @@ final class Manifest {
   }
 
   /** Forgets a partition and its runs. That is durable after the next {@link #commit}. */
-  void remove(Partition partition) {
+  void remove(DiskPartition partition) {
     byKey.remove(partition.key, partition);
     oldestFirst.remove(partition);
     unwritten.remove(partition);
     stateBytes -= partition.recordBytes;
     partition.index.clear();
     uncommitted = true;
-    if (trusted && partition.recordPosition != Partition.NOT_WRITTEN) {
+    if (trusted && partition.recordPosition != DiskPartition.NOT_WRITTEN) {
       try {
         fileSynced = false;
         ByteBuffer zeros = ByteBuffer.allocate(ManifestFormat.ERASED_BYTES);
@@ -143,17 +143,17 @@ final class Manifest {
   /** Forgets old partitions until the states fit their share. Returns how many. */
   int forgetExcess() {
     int forgotten = 0;
-    for (; stateBytes > budget.maxStateBytes(); forgotten++) {
+    for (; stateBytes > limits.maxStateBytes(); forgotten++) {
       remove(leastMissed());
     }
     return forgotten;
   }
 
   /** One without runs if it is among the oldest few. Those passed over go to the back. */
-  private Partition leastMissed() {
-    Partition oldest = oldestFirst.iterator().next();
+  private DiskPartition leastMissed() {
+    DiskPartition oldest = oldestFirst.iterator().next();
     for (int tries = Math.min(16, oldestFirst.size() - 1); tries > 0; tries--) {
-      Partition next = oldestFirst.iterator().next();
+      DiskPartition next = oldestFirst.iterator().next();
       if (next.index.isEmpty()) {
         return next;
       }
@@ -164,10 +164,10 @@ final class Manifest {
   }
 
   /** Makes sure that a process that opened the directory now would know the partition. */
-  void ensureWritten(Partition partition) throws IOException {
+  void ensureWritten(DiskPartition partition) throws IOException {
     if (!trusted) {
       rewrite();
-    } else if (partition.recordPosition == Partition.NOT_WRITTEN) {
+    } else if (partition.recordPosition == DiskPartition.NOT_WRITTEN) {
       write();
     }
   }
@@ -183,11 +183,11 @@ final class Manifest {
   /** Brings the file up to date, without waiting for the disk unless it has to be replaced. */
   void write() throws IOException {
     while (!unwritten.isEmpty()) {
-      Partition partition = unwritten.iterator().next();
-      boolean opening = partition.recordPosition == Partition.NOT_WRITTEN;
+      DiskPartition partition = unwritten.iterator().next();
+      boolean opening = partition.recordPosition == DiskPartition.NOT_WRITTEN;
       byte[] record =
           opening ? ManifestFormat.opening(partition) : ManifestFormat.update(partition);
-      if (!trusted || fileBytes + record.length > budget.maxManifestBytes(stateBytes)) {
+      if (!trusted || fileBytes + record.length > limits.maxManifestBytes(stateBytes)) {
         rewrite();
         return;
       }
@@ -232,7 +232,7 @@ final class Manifest {
         leftoverBytes = stateBytes;
         out.write(ByteBuffer.wrap(FileHeader.encode(newSalt)), 0);
         ByteBuffer records = ByteBuffer.allocate((int) stateBytes - FileHeader.SIZE);
-        for (Partition partition : oldestFirst) {
+        for (DiskPartition partition : oldestFirst) {
           long position = (long) FileHeader.SIZE + records.position();
           records.put(ManifestFormat.place(ManifestFormat.opening(partition), newSalt, position));
         }
@@ -255,7 +255,7 @@ final class Manifest {
       throw e;
     }
     long position = FileHeader.SIZE;
-    for (Partition partition : oldestFirst) {
+    for (DiskPartition partition : oldestFirst) {
       partition.recordPosition = position;
       position += partition.recordBytes;
     }

@@ -46,7 +46,7 @@ final class ManifestFormat {
    * @param damaged how many records, or stretches of them, could not be read
    * @param clean whether the partitions are all that the file says, so that it can be appended to
    */
-  record Contents(long salt, Collection<Partition> partitions, int damaged, boolean clean) {}
+  record Contents(long salt, Collection<DiskPartition> partitions, int damaged, boolean clean) {}
 
   private ManifestFormat() {}
 
@@ -55,7 +55,7 @@ final class ManifestFormat {
    *
    * @throws IllegalArgumentException if a name is too long to be Kafka's
    */
-  static byte[] opening(Partition partition) {
+  static byte[] opening(DiskPartition partition) {
     ByteArrayOutputStream bytes = new ByteArrayOutputStream();
     try (DataOutputStream out = new DataOutputStream(bytes)) {
       out.writeLong(partition.generation);
@@ -72,11 +72,11 @@ final class ManifestFormat {
   }
 
   /** An update record without its checksum. */
-  static byte[] update(Partition partition) {
+  static byte[] update(DiskPartition partition) {
     return frame(partition, UPDATE, partition.accepted.metadata());
   }
 
-  private static byte[] frame(Partition partition, int kind, byte[] body) {
+  private static byte[] frame(DiskPartition partition, int kind, byte[] body) {
     int length = Long.BYTES + 1 + body.length;
     ByteBuffer record = ByteBuffer.allocate(FRAME_BYTES + length).putInt(length).putInt(0);
     return record.putLong(partition.token).put((byte) kind).put(body).array();
@@ -102,8 +102,8 @@ final class ManifestFormat {
 
   private static Contents parse(byte[] bytes, long salt) throws IOException {
     ByteBuffer in = ByteBuffer.wrap(bytes).position(FileHeader.SIZE);
-    Map<PartitionKey, Partition> byKey = new LinkedHashMap<>();
-    Map<Long, Partition> byToken = new HashMap<>();
+    Map<PartitionKey, DiskPartition> byKey = new LinkedHashMap<>();
+    Map<Long, DiskPartition> byToken = new HashMap<>();
     int damaged = 0;
     boolean superseded = false;
     while (in.hasRemaining()) {
@@ -124,13 +124,13 @@ final class ManifestFormat {
       if (checksum != Checksum.of(salt, position, bytes, start, length)) {
         damaged++;
       } else if (body.readByte() == OPENING) {
-        Partition partition = parseOpening(token, body);
+        DiskPartition partition = parseOpening(token, body);
         partition.recordPosition = position;
         byToken.put(token, partition);
         // A crash during an invalidation can leave both generations.
         superseded |= byKey.put(partition.key, partition) != null;
       } else {
-        Partition partition = byToken.get(token);
+        DiskPartition partition = byToken.get(token);
         if (partition != null) {
           partition.accepted = new PartitionState(partition.generation, body.readAllBytes());
           partition.state = partition.accepted;
@@ -140,11 +140,11 @@ final class ManifestFormat {
     return new Contents(salt, byKey.values(), damaged, damaged == 0 && !superseded);
   }
 
-  private static Partition parseOpening(long token, DataInputStream body) throws IOException {
+  private static DiskPartition parseOpening(long token, DataInputStream body) throws IOException {
     long generation = body.readLong();
     UUID topicId = new UUID(body.readLong(), body.readLong());
     int number = body.readInt();
     PartitionKey key = new PartitionKey(body.readUTF(), body.readUTF(), topicId, number);
-    return new Partition(key, token, new PartitionState(generation, body.readAllBytes()));
+    return new DiskPartition(key, token, new PartitionState(generation, body.readAllBytes()));
   }
 }

@@ -20,7 +20,7 @@ final class Recovery {
       new ManifestFormat.Contents(0, List.of(), 0, false);
 
   private final Directory found;
-  private final Faults faults;
+  private final DiskFaults faults;
   private final List<Segment> segments = new ArrayList<>();
   private final List<Found> entries = new ArrayList<>();
   private final Map<String, Long> unusable = new TreeMap<>();
@@ -33,14 +33,14 @@ final class Recovery {
 
   private record Found(Segment segment, SegmentContents.Placed placed) {}
 
-  private Recovery(Directory directory, Faults faults) {
+  private Recovery(Directory directory, DiskFaults faults) {
     this.found = directory;
     this.directory = directory;
     this.faults = faults;
   }
 
   /** Locks and reads a directory. One that cannot be locked or listed becomes read-only. */
-  static Recovery read(Directory directory, Faults faults) {
+  static Recovery read(Directory directory, DiskFaults faults) {
     Recovery recovery = new Recovery(directory, faults);
     boolean done = false;
     try {
@@ -158,7 +158,7 @@ final class Recovery {
 
   /** Rebuilds the state in memory, and deletes the files that are of no use. */
   void restore(Manifest intoManifest, Segments intoSegments, EvictionPolicy policy) {
-    Map<Long, Partition> byToken = new HashMap<>();
+    Map<Long, DiskPartition> byToken = new HashMap<>();
     if (manifest != null) {
       intoManifest.adopt(manifest, files.getOrDefault(FileNames.MANIFEST, 0L));
       manifest.partitions().forEach(partition -> byToken.put(partition.token, partition));

@@ -84,7 +84,7 @@ final class RunCutter {
   }
 
   /** Takes blocks until they fill {@code room}, and at least one. */
-  Layout next(long room) {
+  BlockLayout next(long room) {
     int first = next;
     do {
       next++;
@@ -92,12 +92,12 @@ final class RunCutter {
         && bytes(first, next) < room
         && offsets[next] - offsets[first] <= Integer.MAX_VALUE);
 
-    int[] table = next - first == 1 ? Layout.ONE_BLOCK : new int[2 * (next - first - 1)];
+    int[] table = next - first == 1 ? BlockLayout.ONE_BLOCK : new int[2 * (next - first - 1)];
     for (int block = first + 1, i = 0; block < next; block++) {
       table[i++] = (int) (offsets[block] - offsets[first]);
       table[i++] = bytes(first, block);
     }
-    return new Layout(
+    return new BlockLayout(
         offsets[first], offsets[next], run.metadata().length, bytes(first, next), table);
   }
 

@@ -11,13 +11,13 @@ import org.jspecify.annotations.Nullable;
 /** One segment file, as its readers see it. Changes need the storage's lock. */
 final class Segment {
   /**
-   * Threads that share a descriptor contend on it, in the JDK and in the kernel, so each of a few
-   * lanes opens its own.
+   * Threads that share an open file contend on it, in the JDK and in the kernel. So threads are
+   * divided into a few stripes by their ids, and each stripe opens the file for itself.
    */
-  private static final int LANES =
+  private static final int STRIPES =
       Math.min(4, Integer.highestOneBit(2 * Runtime.getRuntime().availableProcessors()));
 
-  /** Beyond this many extra descriptors in the process, lanes share their segment's first. */
+  /** Beyond this many extra open files in the process, stripes share their segment's first. */
   private static final int MAX_EXTRA_READERS = 512;
 
   private static final AtomicInteger EXTRA_READERS = new AtomicInteger();
@@ -29,7 +29,8 @@ final class Segment {
   final List<Entry> entries = new ArrayList<>();
 
   private final Directory directory;
-  private final AtomicReferenceArray<@Nullable OpenFile> lanes = new AtomicReferenceArray<>(LANES);
+  private final AtomicReferenceArray<@Nullable OpenFile> stripes =
+      new AtomicReferenceArray<>(STRIPES);
 
   // Both guarded by this.
   private final List<OpenFile> readers = new ArrayList<>(1);
@@ -45,16 +46,16 @@ final class Segment {
 
   /** The file for this thread to read. It may be closed at any moment. */
   OpenFile reader() throws IOException {
-    int lane = (int) Thread.currentThread().getId() & (LANES - 1);
-    OpenFile file = lanes.get(lane);
-    return file != null ? file : open(lane);
+    int stripe = (int) Thread.currentThread().getId() & (STRIPES - 1);
+    OpenFile file = stripes.get(stripe);
+    return file != null ? file : open(stripe);
   }
 
-  private synchronized OpenFile open(int lane) throws IOException {
+  private synchronized OpenFile open(int stripe) throws IOException {
     if (closed) {
       throw new ClosedChannelException();
     }
-    OpenFile file = lanes.get(lane);
+    OpenFile file = stripes.get(stripe);
     if (file == null) {
       if (readers.isEmpty() || EXTRA_READERS.get() < MAX_EXTRA_READERS) {
         file = directory.openToRead(name);
@@ -63,13 +64,13 @@ final class Segment {
       } else {
         file = readers.get(0);
       }
-      lanes.set(lane, file);
+      stripes.set(stripe, file);
     }
     return file;
   }
 
-  /** Closes the descriptors, which fails reads in flight, so a deleted file holds no space. */
-  synchronized void close(Faults faults) {
+  /** Closes the open files, which fails reads in flight, so a deleted file holds no space. */
+  synchronized void close(DiskFaults faults) {
     closed = true;
     EXTRA_READERS.addAndGet(-Math.max(0, readers.size() - 1));
     readers.forEach(faults::close);

@@ -18,7 +18,7 @@ final class SegmentUsage {
   /** Whether its data has been seen to be reused. */
   boolean reused;
 
-  /** The policy's time when it was last written, or read in earnest. */
+  /** The policy's time when it was last written, or had served another half of its size. */
   long lastUsed;
 
   /** {@link #served} as of {@link #lastUsed}. */

@@ -37,7 +37,7 @@ final class SegmentWriter implements Closeable {
   }
 
   /** What an entry adds to the finished file. */
-  static long bytesFor(byte[] descriptor, Layout layout) {
+  static long bytesFor(byte[] descriptor, BlockLayout layout) {
     return FRAME_BYTES + 2L * descriptor.length + layout.length;
   }
 
@@ -47,7 +47,7 @@ final class SegmentWriter implements Closeable {
    * @param at where in the run's array the entry's batches start
    * @return the position of its first block
    */
-  int append(byte[] descriptor, Layout layout, Run run, int at) throws IOException {
+  int append(byte[] descriptor, BlockLayout layout, Run run, int at) throws IOException {
     ByteBuffer buffer = IoBuffers.take(EMPTY_BYTES + bytesFor(descriptor, layout));
     try {
       if (written == 0) {

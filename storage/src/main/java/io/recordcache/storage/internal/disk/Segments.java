@@ -18,8 +18,8 @@ final class Segments {
   private static final int MAX_RUN_BYTES = 1 << 30;
 
   private final Directory directory;
-  private final Budget budget;
-  private final Faults faults;
+  private final DiskLimits limits;
+  private final DiskFaults faults;
   private final EvictionPolicy policy;
   private final Map<Long, Segment> byId = new HashMap<>();
 
@@ -35,9 +35,9 @@ final class Segments {
   private final AtomicLong bytes = new AtomicLong();
   private final AtomicLong evictions = new AtomicLong();
 
-  Segments(Directory directory, Budget budget, Faults faults, EvictionPolicy policy) {
+  Segments(Directory directory, DiskLimits limits, DiskFaults faults, EvictionPolicy policy) {
     this.directory = directory;
-    this.budget = budget;
+    this.limits = limits;
     this.faults = faults;
     this.policy = policy;
   }
@@ -61,8 +61,9 @@ final class Segments {
   }
 
   /** Indexes an entry that is on disk. They must come in the order of their sequences. */
-  void index(Segment segment, @Nullable Partition partition, Descriptor descriptor, int position) {
-    Layout layout = descriptor.layout();
+  void index(
+      Segment segment, @Nullable DiskPartition partition, Descriptor descriptor, int position) {
+    BlockLayout layout = descriptor.layout();
     nextSequence = descriptor.sequence() + 1;
     segment.usage.addWritten(layout.batchBytes(0, layout.blocks()));
     if (partition != null) {
@@ -78,7 +79,7 @@ final class Segments {
    *
    * @return false if it does not fit
    */
-  boolean append(Partition partition, Run run, RunCutter cutter, long room) throws IOException {
+  boolean append(DiskPartition partition, Run run, RunCutter cutter, long room) throws IOException {
     if (cutter.totalBytes() > Math.min(room - room / 8, MAX_RUN_BYTES)) {
       return false;
     }
@@ -90,8 +91,8 @@ final class Segments {
         pinned.add(writer.segment.usage);
       }
       int at = cutter.position();
-      Layout layout =
-          cutter.next(budget.segmentBytes() - (writer == null ? 0 : writer.segment.usage.bytes));
+      BlockLayout layout =
+          cutter.next(limits.segmentBytes() - (writer == null ? 0 : writer.segment.usage.bytes));
       Descriptor descriptor = describe(partition, layout);
       byte[] encoded = descriptor.encode();
       long size = SegmentWriter.bytesFor(encoded, layout);
@@ -114,8 +115,8 @@ final class Segments {
         deleteDead();
         throw e;
       }
-      if (segment.usage.bytes >= budget.segmentBytes()
-          || segment.entries.size() >= budget.entriesPerSegment()) {
+      if (segment.usage.bytes >= limits.segmentBytes()
+          || segment.entries.size() >= limits.entriesPerSegment()) {
         writersByMain.remove(main);
         finish(writer);
       }
@@ -124,7 +125,7 @@ final class Segments {
   }
 
   /** Finds exactly what a new entry takes from its neighbours, which keep whole batches only. */
-  private Descriptor describe(Partition partition, Layout layout) {
+  private Descriptor describe(DiskPartition partition, BlockLayout layout) {
     Extent left = partition.index.covering(layout.from);
     Extent right = partition.index.covering(layout.to - 1);
     long erasedFrom = left == null ? layout.from : left.from();
@@ -164,7 +165,7 @@ final class Segments {
 
   /** Evicts until the files take at most {@code room}. False if that cannot be done. */
   boolean shrinkTo(long room, Set<SegmentUsage> pinned) {
-    while (bytes() > room || entries >= budget.maxEntries()) {
+    while (bytes() > room || entries >= limits.maxEntries()) {
       if (!garbage.isEmpty()) {
         // Where files cannot be deleted, evicting more would lose data and free nothing.
         if (!retryGarbage()) {
@@ -188,7 +189,7 @@ final class Segments {
     byId.values().stream().filter(segment -> segment.usage.isDead()).toList().forEach(this::remove);
   }
 
-  /** Lets go of segments that someone else deleted, whose space our descriptors still hold. */
+  /** Lets go of segments that someone else deleted, whose space our open files still hold. */
   void retain(Set<String> names) {
     for (Segment segment : List.copyOf(byId.values())) {
       if (!names.contains(segment.name)) {

@@ -56,7 +56,7 @@ final class UsageFile {
   static @Nullable ByteBuffer read(Directory directory, long size) throws IOException {
     try (OpenFile file = directory.openToRead(FileNames.USAGE)) {
       OptionalLong salt = FileHeader.read(directory, FileNames.USAGE, file);
-      if (salt.isEmpty() || size < BODY + Integer.BYTES || size > Budget.MAX_USAGE_BYTES) {
+      if (salt.isEmpty() || size < BODY + Integer.BYTES || size > DiskLimits.MAX_USAGE_BYTES) {
         return null;
       }
       ByteBuffer in = ByteBuffer.allocate((int) size);

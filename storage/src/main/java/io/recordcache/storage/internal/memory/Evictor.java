@@ -8,18 +8,18 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.function.Consumer;
 
 /**
- * Chooses which chunks to drop, with Caffeine's W-TinyLFU: it admits by frequency, so a scan does
+ * Chooses which parts to drop, with Caffeine's W-TinyLFU: it admits by frequency, so a scan does
  * not flush what is hot and a loop over more than the limit keeps a stable part.
  *
  * <p>Anyone may call {@link #countHit}. The rest is called under the storage's lock.
  */
 final class Evictor {
   private final long maxBytes;
-  private final Cache<Chunk, Chunk> policy;
-  private final Policy.Eviction<Chunk, Chunk> limit;
+  private final Cache<RunPart, RunPart> policy;
+  private final Policy.Eviction<RunPart, RunPart> limit;
 
   /** Caffeine may evict on a reader's thread, which must not wait for the storage's lock. */
-  private final Queue<Chunk> victims = new ConcurrentLinkedQueue<>();
+  private final Queue<RunPart> victims = new ConcurrentLinkedQueue<>();
 
   /** Advances with each change to the contents. */
   private volatile int round = 1;
@@ -32,30 +32,30 @@ final class Evictor {
         Caffeine.newBuilder()
             .executor(Runnable::run)
             .maximumWeight(maxBytes)
-            .<Chunk, Chunk>weigher((chunk, same) -> chunk.weight())
-            .<Chunk, Chunk>evictionListener((chunk, same, cause) -> victims.add(chunk))
+            .<RunPart, RunPart>weigher((part, same) -> part.weight())
+            .<RunPart, RunPart>evictionListener((part, same, cause) -> victims.add(part))
             .build();
     this.limit = policy.policy().eviction().orElseThrow();
   }
 
   /**
-   * Counts a chunk once a round. A burst of reads is then one use, and while nothing is stored a
-   * hit writes to no memory that other threads read.
+   * Counts at most one hit on a part between two changes to the storage. A burst of reads is then
+   * one use, and while nothing is stored a hit writes to no memory that other threads read.
    */
-  void countHit(Chunk chunk) {
+  void countHit(RunPart part) {
     int now = round;
-    if (chunk.lastCounted != now) {
-      chunk.lastCounted = now;
-      var unused = policy.getIfPresent(chunk);
+    if (part.lastCounted != now) {
+      part.lastCounted = now;
+      var unused = policy.getIfPresent(part);
     }
   }
 
-  void add(Chunk chunk) {
-    policy.put(chunk, chunk);
+  void add(RunPart part) {
+    policy.put(part, part);
   }
 
-  void remove(Chunk chunk) {
-    policy.invalidate(chunk);
+  void remove(RunPart part) {
+    policy.invalidate(part);
   }
 
   /** Takes bytes that cannot be evicted out of the limit, or gives them back if negative. */
@@ -66,11 +66,11 @@ final class Evictor {
     }
   }
 
-  /** Ends a round, handing over each chunk that must go for the rest to fit. */
+  /** Ends a round, handing over each part that must go for the rest to fit. */
   @SuppressWarnings("NonAtomicVolatileUpdate") // there is one writer at a time
-  void evict(Consumer<Chunk> drop) {
+  void evict(Consumer<RunPart> drop) {
     policy.cleanUp();
-    for (Chunk victim; (victim = victims.poll()) != null; ) {
+    for (RunPart victim; (victim = victims.poll()) != null; ) {
       drop.accept(victim);
     }
     round++;

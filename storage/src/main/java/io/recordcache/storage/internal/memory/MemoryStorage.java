@@ -14,24 +14,24 @@ import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
-/** Runs on the heap, cut into immutable chunks. See {@link RecordStorage#inMemory}. */
+/** Runs on the heap, cut into immutable parts. See {@link RecordStorage#inMemory}. */
 public final class MemoryStorage implements RecordStorage {
   /** Four fill G1's smallest region, headers included, so none is humongous or leaves a hole. */
-  private static final int MAX_CHUNK_BYTES = 256 * 1024 - 64;
+  private static final int MAX_PART_BYTES = 256 * 1024 - 64;
 
-  private static final int MIN_CHUNK_BYTES = 1024;
+  private static final int MIN_PART_BYTES = 1024;
 
-  /** A small storage takes smaller chunks, so that one eviction frees only a little of it. */
-  private static final int MIN_CHUNKS = 32;
+  /** A small storage takes smaller parts, so that one eviction frees only a little of it. */
+  private static final int MIN_PARTS = 32;
 
   private final long maxBytes;
-  private final int chunkBytes;
-  private final Map<PartitionKey, Shelf> shelves = new ConcurrentHashMap<>();
+  private final int partBytes;
+  private final Map<PartitionKey, MemoryPartition> partitions = new ConcurrentHashMap<>();
   private final Evictor evictor;
 
   /**
-   * Held for every change, and never to read. While it is free the evictor and the shelves hold the
-   * same chunks. A store copies its batches before taking it.
+   * Held for every change, and never to read. While it is free the evictor and the partitions hold
+   * the same parts. A store copies its batches before taking it.
    */
   private final Object lock = new Object();
 
@@ -43,56 +43,55 @@ public final class MemoryStorage implements RecordStorage {
       throw new IllegalArgumentException("maxBytes must be positive: " + maxBytes);
     }
     this.maxBytes = maxBytes;
-    this.chunkBytes =
-        (int) Math.max(MIN_CHUNK_BYTES, Math.min(MAX_CHUNK_BYTES, maxBytes / MIN_CHUNKS));
+    this.partBytes = (int) Math.max(MIN_PART_BYTES, Math.min(MAX_PART_BYTES, maxBytes / MIN_PARTS));
     this.evictor = new Evictor(maxBytes);
   }
 
   @Override
-  public boolean store(PartitionKey partition, long generation, Run run) {
+  public boolean store(PartitionKey key, long generation, Run run) {
     Objects.requireNonNull(run, "run");
-    Shelf shelf = shelf(partition);
-    if (shelf == null || shelf.generation != generation) {
+    MemoryPartition partition = partition(key);
+    if (partition == null || partition.generation != generation) {
       return false;
     }
-    List<Chunk> fresh = new ArrayList<>();
-    for (Run part : Chunk.split(run, chunkBytes)) {
-      if (part.length() < maxBytes) {
-        fresh.add(new Chunk(shelf, part));
+    List<RunPart> fresh = new ArrayList<>();
+    for (Run cut : RunPart.split(run, partBytes)) {
+      if (cut.length() < maxBytes) {
+        fresh.add(new RunPart(partition, cut));
       }
     }
     synchronized (lock) {
-      if (shelf(partition) != shelf) {
+      if (partition(key) != partition) {
         return false;
       }
-      List<Chunk> stale = shelf.overlapping(run.from(), run.to());
-      List<Chunk> added = new ArrayList<>(fresh);
+      List<RunPart> stale = partition.overlapping(run.from(), run.to());
+      List<RunPart> added = new ArrayList<>(fresh);
       if (!stale.isEmpty()) {
         addRemainder(stale.get(0), 0, run.from(), added);
         addRemainder(stale.get(stale.size() - 1), run.to(), Long.MAX_VALUE, added);
       }
-      replace(shelf, stale, added);
-      return fresh.stream().anyMatch(chunk -> shelf.chunks.floor(chunk.from) == chunk);
+      replace(partition, stale, added);
+      return fresh.stream().anyMatch(part -> partition.parts.floor(part.from) == part);
     }
   }
 
-  private static void addRemainder(Chunk chunk, long from, long to, List<Chunk> chunks) {
-    Run remainder = chunk.whole().within(from, to);
+  private static void addRemainder(RunPart part, long from, long to, List<RunPart> parts) {
+    Run remainder = part.whole().within(from, to);
     if (remainder != null) {
-      chunks.add(new Chunk(chunk.shelf, remainder));
+      parts.add(new RunPart(part.partition, remainder));
     }
   }
 
   /** Readers see the whole change at once, so replacing a run never shows them a hole. */
-  private void replace(Shelf shelf, List<Chunk> removed, List<Chunk> added) {
-    OffsetTree<Chunk> chunks = shelf.chunks;
-    for (Chunk chunk : removed) {
-      chunks = chunks.without(chunk.from);
+  private void replace(MemoryPartition partition, List<RunPart> removed, List<RunPart> added) {
+    OffsetTree<RunPart> parts = partition.parts;
+    for (RunPart part : removed) {
+      parts = parts.without(part.from);
     }
-    for (Chunk chunk : added) {
-      chunks = chunks.with(chunk.from, chunk);
+    for (RunPart part : added) {
+      parts = parts.with(part.from, part);
     }
-    shelf.chunks = chunks;
+    partition.parts = parts;
     removed.forEach(evictor::remove);
     added.forEach(evictor::add);
     evict();
@@ -101,43 +100,43 @@ public final class MemoryStorage implements RecordStorage {
   private void evict() {
     evictor.evict(
         victim -> {
-          Shelf shelf = victim.shelf;
-          if (shelf.chunks.floor(victim.from) == victim) {
-            shelf.chunks = shelf.chunks.without(victim.from);
+          MemoryPartition partition = victim.partition;
+          if (partition.parts.floor(victim.from) == victim) {
+            partition.parts = partition.parts.without(victim.from);
           }
           evictions++;
         });
   }
 
   @Override
-  public @Nullable Run load(PartitionKey partition, long generation, long offset, int maxBytes) {
-    Shelf shelf = shelf(partition);
-    if (shelf == null || shelf.generation != generation) {
+  public @Nullable Run load(PartitionKey key, long generation, long offset, int maxBytes) {
+    MemoryPartition partition = partition(key);
+    if (partition == null || partition.generation != generation) {
       return null;
     }
-    Chunk chunk = shelf.chunks.floor(offset);
-    if (chunk == null || offset >= chunk.to) {
+    RunPart part = partition.parts.floor(offset);
+    if (part == null || offset >= part.to) {
       return null;
     }
-    evictor.countHit(chunk);
-    return chunk.read(offset, maxBytes);
+    evictor.countHit(part);
+    return part.read(offset, maxBytes);
   }
 
   @Override
-  public List<StoredRange> list(PartitionKey partition, long from, long to) {
-    Shelf shelf = shelf(partition);
-    if (shelf == null) {
+  public List<StoredRange> list(PartitionKey key, long from, long to) {
+    MemoryPartition partition = partition(key);
+    if (partition == null) {
       return List.of();
     }
-    List<Chunk> chunks = shelf.overlapping(from, to);
+    List<RunPart> parts = partition.overlapping(from, to);
     List<StoredRange> ranges = new ArrayList<>();
-    for (int i = 0; i < chunks.size(); ) {
-      long start = chunks.get(i).from;
+    for (int i = 0; i < parts.size(); ) {
+      long start = parts.get(i).from;
       long end = start;
       long bytes = 0;
-      for (; i < chunks.size() && chunks.get(i).from == end; i++) {
-        end = chunks.get(i).to;
-        bytes += chunks.get(i).sizeInBytes();
+      for (; i < parts.size() && parts.get(i).from == end; i++) {
+        end = parts.get(i).to;
+        bytes += parts.get(i).sizeInBytes();
       }
       ranges.add(new StoredRange(start, end, bytes));
     }
@@ -147,58 +146,58 @@ public final class MemoryStorage implements RecordStorage {
   @Override
   public List<PartitionKey> partitions() {
     checkOpen();
-    return List.copyOf(shelves.keySet());
+    return List.copyOf(partitions.keySet());
   }
 
   @Override
-  public void deleteBefore(PartitionKey partition, long offset) {
+  public void deleteBefore(PartitionKey key, long offset) {
     synchronized (lock) {
-      Shelf shelf = shelf(partition);
-      if (shelf != null) {
-        List<Chunk> below = shelf.overlapping(0, offset);
-        below.removeIf(chunk -> chunk.to > offset);
+      MemoryPartition partition = partition(key);
+      if (partition != null) {
+        List<RunPart> below = partition.overlapping(0, offset);
+        below.removeIf(part -> part.to > offset);
         if (!below.isEmpty()) {
-          replace(shelf, below, List.of());
+          replace(partition, below, List.of());
         }
       }
     }
   }
 
   @Override
-  public void delete(PartitionKey partition) {
+  public void delete(PartitionKey key) {
     synchronized (lock) {
       checkOpen();
-      release(shelves.remove(partition));
+      release(partitions.remove(key));
     }
   }
 
-  private void release(@Nullable Shelf shelf) {
-    if (shelf != null) {
-      replace(shelf, shelf.overlapping(0, Long.MAX_VALUE), List.of());
-      evictor.reserve(-shelf.weight());
+  private void release(@Nullable MemoryPartition partition) {
+    if (partition != null) {
+      replace(partition, partition.overlapping(0, Long.MAX_VALUE), List.of());
+      evictor.reserve(-partition.weight());
     }
   }
 
   @Override
-  public @Nullable PartitionState readState(PartitionKey partition) {
-    Shelf shelf = shelf(partition);
-    return shelf == null ? null : shelf.state;
+  public @Nullable PartitionState readState(PartitionKey key) {
+    MemoryPartition partition = partition(key);
+    return partition == null ? null : partition.state;
   }
 
   @Override
-  public void writeState(PartitionKey partition, PartitionState state) {
+  public void writeState(PartitionKey key, PartitionState state) {
     Objects.requireNonNull(state, "state");
     synchronized (lock) {
-      Shelf shelf = shelf(partition);
+      MemoryPartition partition = partition(key);
       long growth;
-      if (shelf != null && shelf.generation == state.generation()) {
-        long before = shelf.weight();
-        shelf.state = state;
-        growth = shelf.weight() - before;
+      if (partition != null && partition.generation == state.generation()) {
+        long before = partition.weight();
+        partition.state = state;
+        growth = partition.weight() - before;
       } else {
-        shelf = new Shelf(partition, state);
-        release(shelves.put(partition, shelf));
-        growth = shelf.weight();
+        partition = new MemoryPartition(key, state);
+        release(partitions.put(key, partition));
+        growth = partition.weight();
       }
       if (growth != 0) {
         evictor.reserve(growth);
@@ -224,14 +223,14 @@ public final class MemoryStorage implements RecordStorage {
   public void close() {
     synchronized (lock) {
       closed = true;
-      shelves.values().forEach(this::release);
-      shelves.clear();
+      partitions.values().forEach(this::release);
+      partitions.clear();
     }
   }
 
-  private @Nullable Shelf shelf(PartitionKey partition) {
+  private @Nullable MemoryPartition partition(PartitionKey key) {
     checkOpen();
-    return shelves.get(partition);
+    return partitions.get(key);
   }
 
   private void checkOpen() {

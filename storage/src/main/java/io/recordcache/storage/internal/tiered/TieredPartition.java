@@ -48,7 +48,7 @@ final class TieredPartition {
   private final RecordStorage fast;
   private final RecordStorage large;
   private final WriteQueue queue;
-  private final Faults faults;
+  private final TierFaults faults;
 
   /** Fair, so that an invalidation waits for one write and not for the whole queue. */
   private final ReentrantLock largeLock = new ReentrantLock(true);
@@ -62,7 +62,11 @@ final class TieredPartition {
   private @Nullable Generation current;
 
   TieredPartition(
-      PartitionKey key, RecordStorage fast, RecordStorage large, WriteQueue queue, Faults faults) {
+      PartitionKey key,
+      RecordStorage fast,
+      RecordStorage large,
+      WriteQueue queue,
+      TierFaults faults) {
     this.key = key;
     this.fast = fast;
     this.large = large;
@@ -133,8 +137,8 @@ final class TieredPartition {
           target,
           () -> {
             if (!large.store(key, generation, run) && large.readState(key) == null) {
-              target.written =
-                  null; // It forgot the partition, so the next write starts with the state.
+              // It forgot the partition, so the next write starts with the state.
+              target.written = null;
             }
           });
     } finally {

@@ -27,7 +27,7 @@ public final class TieredStorage implements RecordStorage {
 
   private final RecordStorage fast;
   private final RecordStorage large;
-  private final Faults faults = new Faults();
+  private final TierFaults faults = new TierFaults();
   private final WriteQueue queue;
   private final Map<PartitionKey, TieredPartition> partitions = new ConcurrentHashMap<>();
   private final Object closing = new Object();

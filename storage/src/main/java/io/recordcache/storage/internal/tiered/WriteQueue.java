@@ -13,7 +13,7 @@ final class WriteQueue {
   private record Write(long bytes, Runnable action) {}
 
   private final long maxBytes;
-  private final Faults faults;
+  private final TierFaults faults;
   private final Thread thread = new Thread(this::drain, "recordcache-write-behind");
 
   // Guarded by this. A write stays in the queue until it has run.
@@ -21,7 +21,7 @@ final class WriteQueue {
   private long bytes;
   private boolean closed;
 
-  WriteQueue(long maxBytes, Faults faults) {
+  WriteQueue(long maxBytes, TierFaults faults) {
     this.maxBytes = maxBytes;
     this.faults = faults;
     thread.setDaemon(true);

@@ -16,7 +16,7 @@ class ByteLimitTest {
   private final TestLog log = new TestLog(0, 1);
 
   @ParameterizedTest
-  @ValueSource(longs = {Budget.MIN_BYTES, 100_000, 1 << 20})
+  @ValueSource(longs = {DiskLimits.MIN_BYTES, 100_000, 1 << 20})
   void theFilesNeverPassTheLimitAndEveryStoreIsVisible(long limit) {
     Random random = TestLog.seededRandom();
     Map<Integer, TestLog> logs = new HashMap<>();
@@ -90,8 +90,8 @@ class ByteLimitTest {
         new TestLog(partition, 1).begin(storage).store(storage, 0, 10, 100);
       }
     }
-    try (DiskStorage storage = directory.open(Budget.MIN_BYTES)) {
-      assertThat(directory.totalBytes()).isLessThanOrEqualTo(Budget.MIN_BYTES);
+    try (DiskStorage storage = directory.open(DiskLimits.MIN_BYTES)) {
+      assertThat(directory.totalBytes()).isLessThanOrEqualTo(DiskLimits.MIN_BYTES);
       assertThat(storage.partitions()).hasSizeBetween(30, 100);
       assertThat(new TestLog(1000, 1).begin(storage).store(storage, 0, 10, 100)).isTrue();
       assertThat(storage.stats().errors()).isZero();
@@ -126,7 +126,7 @@ class ByteLimitTest {
   @Test
   void tinyRunsAreEvictedBeforeTheIndexOutgrowsItsShareOfTheHeap() {
     try (DiskStorage storage =
-        DiskStorage.open(directory, new Budget(64 << 20, 640), Duration.ofDays(1))) {
+        DiskStorage.open(directory, new DiskLimits(64 << 20, 640), Duration.ofDays(1))) {
       log.begin(storage);
       for (int from = 0; from < 20_000; from += 10) {
         assertThat(log.store(storage, from, from + 10, 70)).isTrue();

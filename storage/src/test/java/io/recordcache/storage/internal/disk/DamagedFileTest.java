@@ -21,7 +21,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class DamagedFileTest {
-  private static final long LIMIT = Budget.MIN_BYTES;
+  private static final long LIMIT = DiskLimits.MIN_BYTES;
   private static final int BATCHES = 27;
 
   private final TestLog kept = new TestLog(0, 1);
@@ -165,7 +165,7 @@ class DamagedFileTest {
 
     DiskCheck check = DiskCheck.run(path);
     assertThat(check.blocks()).isEqualTo(10);
-    assertThat(check.damagedBlocks()).isEqualTo(2);
+    assertThat(check.damage()).extracting("blocks").containsExactly(2);
     assertThat(check.damage())
         .extracting("file", "partition", "from", "to")
         .containsExactly(tuple(FileNames.segment(0), kept.key(), 30L, 50L));

@@ -83,7 +83,7 @@ class FileTrafficTest {
   @Test
   void anUpdateIsWrittenWithoutBeingAskedFor() {
     try (DiskStorage storage =
-        DiskStorage.open(directory, Budget.of(1 << 20), Duration.ofMillis(10))) {
+        DiskStorage.open(directory, DiskLimits.of(1 << 20), Duration.ofMillis(10))) {
       storage.writeState(log.begin(storage).key(), log.state(7));
       await()
           .untilAsserted(

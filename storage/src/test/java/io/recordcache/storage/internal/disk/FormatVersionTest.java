@@ -58,7 +58,7 @@ class FormatVersionTest {
     Map<String, ByteBuffer> before = contents();
 
     for (int attempt = 0; attempt < 2; attempt++) {
-      assertThatThrownBy(() -> RecordStorage.onDisk(path, Budget.MIN_BYTES))
+      assertThatThrownBy(() -> RecordStorage.onDisk(path, DiskLimits.MIN_BYTES))
           .isInstanceOf(UncheckedIOException.class)
           .hasMessageContainingAll(name, "has format version 2", "reads only version 1");
     }

@@ -334,7 +334,7 @@ class LocalDiskTest {
   }
 
   private DiskStorage openWithoutHousekeeper() {
-    return DiskStorage.open(new LocalDirectory(path), Budget.of(LIMIT), Duration.ofDays(1));
+    return DiskStorage.open(new LocalDirectory(path), DiskLimits.of(LIMIT), Duration.ofDays(1));
   }
 
   private static String mode(Path file) throws IOException {

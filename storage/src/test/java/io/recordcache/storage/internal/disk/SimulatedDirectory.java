@@ -63,7 +63,7 @@ final class SimulatedDirectory implements Directory {
 
   /** Opens a storage whose housekeeping runs only when the test asks. */
   DiskStorage open(long maxBytes) {
-    return DiskStorage.open(this, Budget.of(maxBytes), Duration.ofDays(1));
+    return DiskStorage.open(this, DiskLimits.of(maxBytes), Duration.ofDays(1));
   }
 
   /** What a killed process leaves. */

@@ -10,7 +10,7 @@ import java.util.Map;
 
 /** A short life of a small storage that passes through every kind of file operation. */
 final class Workload {
-  static final long LIMIT = Budget.MIN_BYTES;
+  static final long LIMIT = DiskLimits.MIN_BYTES;
 
   private static final int END = 600;
 

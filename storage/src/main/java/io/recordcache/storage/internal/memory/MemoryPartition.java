@@ -6,8 +6,10 @@ import io.recordcache.storage.internal.OffsetTree;
 import java.util.List;
 
 /** One generation of one partition. Anyone may read it; it is written under the storage's lock. */
-final class Shelf {
-  /** The shelf, its map entry, its empty tree, its key and its state, less their variable parts. */
+final class MemoryPartition {
+  /**
+   * The partition, its map entry, its empty tree, its key and its state, less their variable parts.
+   */
   private static final int OVERHEAD = HeapLayout.references(16) + 320;
 
   final long generation;
@@ -19,21 +21,21 @@ final class Shelf {
   volatile PartitionState state;
 
   /** Disjoint, by the first offset that each covers. */
-  volatile OffsetTree<Chunk> chunks = OffsetTree.empty();
+  volatile OffsetTree<RunPart> parts = OffsetTree.empty();
 
-  Shelf(PartitionKey partition, PartitionState state) {
+  MemoryPartition(PartitionKey key, PartitionState state) {
     this.generation = state.generation();
-    this.seed = partition.hashCode() * 0xC2B2AE3D27D4EB4FL;
-    this.keyBytes = partition.clusterId().length() + partition.topic().length();
+    this.seed = key.hashCode() * 0xC2B2AE3D27D4EB4FL;
+    this.keyBytes = key.clusterId().length() + key.topic().length();
     this.state = state;
   }
 
-  /** The chunks that cover any of {@code [from, to)}, in order. */
-  List<Chunk> overlapping(long from, long to) {
-    return chunks.overlapping(from, to, chunk -> chunk.to);
+  /** The parts that cover any of {@code [from, to)}, in order. */
+  List<RunPart> overlapping(long from, long to) {
+    return parts.overlapping(from, to, part -> part.to);
   }
 
-  /** The heap that this takes without its chunks. */
+  /** The heap that this takes without its parts. */
   long weight() {
     return OVERHEAD + keyBytes + HeapLayout.array(state.metadata().length);
   }

@@ -5,7 +5,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Counts what went wrong out of a caller's sight, and warns of the first of each kind. */
-final class Faults {
+final class TierFaults {
   private static final Logger LOG = LoggerFactory.getLogger(TieredStorage.class);
 
   private final AtomicLong failures = new AtomicLong();

@@ -11,13 +11,13 @@ import org.jspecify.annotations.Nullable;
  * A part of a run in an array of its own: the unit of eviction. Its content never changes, and it
  * equals only itself.
  */
-final class Chunk {
+final class RunPart {
   /** Batches share an index entry while together they are no larger than this. */
   private static final int BLOCK_BYTES = 512;
 
   /**
-   * The chunk itself, Caffeine's node and map entry, and the mean share of the three structures
-   * that grow in steps: the map's table, the frequency sketch and the offset tree.
+   * The part itself, Caffeine's node and map entry, and the mean share of the three structures that
+   * grow in steps: the map's table, the frequency sketch and the offset tree.
    */
   private static final int OVERHEAD =
       HeapLayout.object(5, 20)
@@ -26,7 +26,7 @@ final class Chunk {
           + HeapLayout.references(3)
           + 24;
 
-  final Shelf shelf;
+  final MemoryPartition partition;
   final long from;
   final long to;
   private final byte[] metadata;
@@ -41,8 +41,8 @@ final class Chunk {
   int lastCounted;
 
   /** Copies the run's batches, unless they are all that its array holds. */
-  Chunk(Shelf shelf, Run run) {
-    this.shelf = shelf;
+  RunPart(MemoryPartition partition, Run run) {
+    this.partition = partition;
     this.from = run.from();
     this.to = run.to();
     this.metadata = run.metadata();
@@ -66,7 +66,7 @@ final class Chunk {
    * @throws IllegalArgumentException unless it is whole batches, in order, that end where it does
    */
   static List<Run> split(Run run, int maxBytes) {
-    List<Run> parts = new ArrayList<>();
+    List<Run> cut = new ArrayList<>();
     byte[] array = run.array();
     int limit = run.offset() + run.length();
     int start = run.offset();
@@ -82,7 +82,7 @@ final class Chunk {
             run + " has no whole batch that follows offset " + next + " at position " + at);
       }
       if (at > start && at - start + size > maxBytes) {
-        parts.add(new Run(from, next, run.metadata(), array, start, at - start));
+        cut.add(new Run(from, next, run.metadata(), array, start, at - start));
         start = at;
         from = next;
       }
@@ -92,8 +92,8 @@ final class Chunk {
     if (next != run.to()) {
       throw new IllegalArgumentException(run + " has batches that end at offset " + next);
     }
-    parts.add(new Run(from, next, run.metadata(), array, start, limit - start));
-    return parts;
+    cut.add(new Run(from, next, run.metadata(), array, start, limit - start));
+    return cut;
   }
 
   Run whole() {
@@ -123,7 +123,7 @@ final class Chunk {
     return array.length;
   }
 
-  /** The heap that keeping this chunk takes. */
+  /** The heap that keeping this part takes. */
   int weight() {
     long bytes = OVERHEAD + HeapLayout.array(array.length) + HeapLayout.array(metadata.length);
     if (blockOffsets != null) {
@@ -136,12 +136,12 @@ final class Chunk {
   /**
    * Caffeine remembers how popular evicted data was by this hash, and data that is fetched again is
    * seldom cut at the same places. So it comes from the covered offset with the most trailing zero
-   * bits, which chunks that mostly overlap tend to share.
+   * bits, which parts that mostly overlap tend to share.
    */
   @Override
   public int hashCode() {
     long last = to - 1;
     long roundest = last & -Long.highestOneBit((from - 1) ^ last);
-    return Long.hashCode((roundest + shelf.seed) * 0x9E3779B97F4A7C15L);
+    return Long.hashCode((roundest + partition.seed) * 0x9E3779B97F4A7C15L);
   }
 }

@@ -4,12 +4,15 @@ import io.recordcache.storage.PartitionKey;
 import io.recordcache.storage.PartitionState;
 
 /** One generation of one partition. An invalidation replaces the whole object. */
-final class Partition {
+final class DiskPartition {
   static final long NOT_WRITTEN = -1;
 
   final PartitionKey key;
 
-  /** What segments call it. Random, so a generation that is used again finds no old runs. */
+  /**
+   * Stands for this partition and generation in segments. It is random, so a generation number that
+   * is used again finds no old runs.
+   */
   final long token;
 
   final long generation;
@@ -18,7 +21,10 @@ final class Partition {
   /** The latest state. Set without a lock, since any state of this generation is as safe. */
   volatile PartitionState state;
 
-  /** Set until the end of the generation before is durable, so that a retry is no mere update. */
+  /**
+   * Set until the invalidation of the previous generation is durable. If that fails, the next write
+   * of this state must try it again, and not pass for an update.
+   */
   volatile boolean invalidating;
 
   // The rest is the manifest's, under the storage's lock.
@@ -32,7 +38,7 @@ final class Partition {
   /** Where its opening record is in the manifest. */
   long recordPosition = NOT_WRITTEN;
 
-  Partition(PartitionKey key, long token, PartitionState state) {
+  DiskPartition(PartitionKey key, long token, PartitionState state) {
     this.key = key;
     this.token = token;
     this.generation = state.generation();

@@ -6,23 +6,23 @@ package io.recordcache.storage.internal.disk;
  * @param maxBytes the limit on the sum of all our files
  * @param maxEntries the limit on entries in the index, which bounds its heap when runs are tiny
  */
-record Budget(long maxBytes, long maxEntries) {
+record DiskLimits(long maxBytes, long maxEntries) {
   static final long MIN_BYTES = 32 << 10;
   static final int MAX_USAGE_BYTES = 4 << 20;
 
   /** An entry, its extent and its share of the tree. */
   private static final int HEAP_BYTES_PER_ENTRY = 128;
 
-  Budget {
+  DiskLimits {
     if (maxBytes < MIN_BYTES) {
       throw new IllegalArgumentException(
           "maxBytes must be at least " + MIN_BYTES + " on disk: " + maxBytes);
     }
   }
 
-  /** A budget whose index takes no more than an eighth of the heap. */
-  static Budget of(long maxBytes) {
-    return new Budget(maxBytes, Runtime.getRuntime().maxMemory() / 8 / HEAP_BYTES_PER_ENTRY);
+  /** Limits whose index takes no more than an eighth of the heap. */
+  static DiskLimits of(long maxBytes) {
+    return new DiskLimits(maxBytes, Runtime.getRuntime().maxMemory() / 8 / HEAP_BYTES_PER_ENTRY);
   }
 
   /** Where a segment is closed. It is the unit of eviction, so it is small beside the limit. */

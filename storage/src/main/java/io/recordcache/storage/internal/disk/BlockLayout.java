@@ -6,7 +6,7 @@ package io.recordcache.storage.internal.disk;
  * <p>A block is a checksum, the run's metadata and whole batches. Repeating the metadata keeps it
  * off the heap and lets one read fetch all that a hit needs.
  */
-final class Layout {
+final class BlockLayout {
   static final int[] ONE_BLOCK = {};
 
   /** The entry covers {@code [from, to)}. */
@@ -21,7 +21,7 @@ final class Layout {
   /** For each block but the first: its first offset less {@code from}, then its first byte. */
   final int[] table;
 
-  Layout(long from, long to, int metadataLength, int length, int[] table) {
+  BlockLayout(long from, long to, int metadataLength, int length, int[] table) {
     this.from = from;
     this.to = to;
     this.metadataLength = metadataLength;

@@ -9,7 +9,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Counts the faults that a storage hides from its callers, and warns of them once a minute. */
-final class Faults {
+final class DiskFaults {
   private static final Logger LOG = LoggerFactory.getLogger(DiskStorage.class);
   private static final long QUIET_NANOS = TimeUnit.MINUTES.toNanos(1);
 
@@ -21,7 +21,7 @@ final class Faults {
     void run() throws IOException;
   }
 
-  Faults(Directory directory) {
+  DiskFaults(Directory directory) {
     this.directory = directory;
   }
 
