@@ -8,6 +8,7 @@ import io.recordcache.internal.fetch.FetchCache;
 import io.recordcache.internal.fetch.FetchCacheOwner;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.log.Watermarks;
+import io.recordcache.internal.memory.MemoryAccount;
 import io.recordcache.internal.metrics.StatsBean;
 import io.recordcache.internal.read.BackwardSource;
 import io.recordcache.internal.read.ForwardSource;
@@ -76,8 +77,10 @@ final class DefaultRecordCache implements RecordCache, FetchCacheOwner {
             ? options.storage
             : RecordStorage.inMemory(
                 Math.min(DEFAULT_STORAGE_BYTES, Runtime.getRuntime().maxMemory() / 4));
-    fetchCache = new FetchCache(storage, options.fetchSettings(client), threads);
-    decoder = new Decoder(options.maxBatchBytes, options.decodeThreads, options.decodedBytes);
+    MemoryAccount account = new MemoryAccount(options.readAheadBytes);
+    fetchCache = new FetchCache(storage, options.fetchSettings(client), threads, account);
+    decoder =
+        new Decoder(options.maxBatchBytes, options.decodeThreads, options.decodedBytes, account);
     logs =
         offline
             ? new OfflineLogs(fetchCache.catalog(), decoder, client)

@@ -1,5 +1,6 @@
 package io.recordcache;
 
+import io.recordcache.internal.memory.MemoryAccount;
 import io.recordcache.internal.stored.FetchSettings;
 import io.recordcache.internal.transport.ClientSettings;
 import io.recordcache.storage.RecordStorage;
@@ -22,7 +23,7 @@ public final class RecordCacheBuilder {
   @Nullable Pattern topics;
   long decodedBytes = withinHeap(32 << 20);
   int decodeThreads = 1;
-  long readAheadBytes = withinHeap(64 << 20);
+  long readAheadBytes = MemoryAccount.defaultReadAheadBytes();
   int maxBatchBytes = 256 << 20;
   boolean offline;
   boolean jmx = true;

@@ -43,7 +43,7 @@ class LayersTest {
           List.of("fetch"),
           List.of("stored"),
           List.of("transport"),
-          List.of("log"));
+          List.of("log", "memory"));
 
   /** The public types that internal code takes, returns or implements. */
   private static final DescribedPredicate<JavaClass> VOCABULARY =

@@ -36,6 +36,14 @@ final class BatchErrors {
             + " bytes of records; raise maxBatchBytes to read it");
   }
 
+  static RecordTooLargeException tooLargeForHeap(TopicPartition partition, long offset, int size) {
+    return new RecordTooLargeException(
+        batch(partition, offset)
+            + " holds "
+            + size
+            + " bytes of records, which the heap has no room for; raise -Xmx to read it");
+  }
+
   private static String batch(TopicPartition partition, long offset) {
     return "The batch at offset "
         + offset

@@ -1,7 +1,9 @@
 package io.recordcache.internal.decode;
 
+import io.recordcache.internal.memory.Room;
 import io.recordcache.storage.internal.BatchHeader;
 import java.io.IOException;
+import java.util.function.IntConsumer;
 import java.util.zip.CRC32;
 import org.jspecify.annotations.Nullable;
 
@@ -9,14 +11,34 @@ import org.jspecify.annotations.Nullable;
  * Puts a cursor at the start of a raw batch, decompressing into a borrowed buffer if need be. One
  * thread; what it opened is valid until it opens another or is closed.
  */
-final class BatchOpener implements AutoCloseable {
+final class BatchOpener implements IntConsumer, AutoCloseable {
+  /** No larger array is even tried: the rest of the heap is in use for other things. */
+  private static final long HEAP_LIMIT_BYTES = Runtime.getRuntime().maxMemory() / 4 * 3;
+
   private final Codecs codecs;
   private final int maxBatchBytes;
   private final RecordCursor cursor;
   private @Nullable OutputBuffer buffer;
   private @Nullable CRC32 legacyCrc;
+  private final boolean mayWait;
+  private @Nullable Room room;
+  private boolean overdrawn;
 
+  /**
+   * One for a lookup, which must close it on the same thread before any user code runs. Lookups
+   * whose large batches the account has no room for take turns.
+   */
   BatchOpener(Codecs codecs, int maxBatchBytes, RecordCursor cursor) {
+    this(codecs, maxBatchBytes, cursor, true);
+  }
+
+  /** One that never waits, since a reader keeps its batch for as long as the user likes. */
+  static BatchOpener forReader(Codecs codecs, int maxBatchBytes, RecordCursor cursor) {
+    return new BatchOpener(codecs, maxBatchBytes, cursor, false);
+  }
+
+  private BatchOpener(Codecs codecs, int maxBatchBytes, RecordCursor cursor, boolean mayWait) {
+    this.mayWait = mayWait;
     this.codecs = codecs;
     this.maxBatchBytes = maxBatchBytes;
     this.cursor = cursor;
@@ -126,6 +148,7 @@ final class BatchOpener implements AutoCloseable {
     OutputBuffer out = buffer;
     if (out == null) {
       out = codecs.takeBuffer();
+      out.watch(mayWait ? this : null);
       buffer = out;
     }
     if (out.array().length > OutputBuffer.RETAINED_BYTES) {
@@ -133,7 +156,11 @@ final class BatchOpener implements AutoCloseable {
     }
     out.reset(maxBatchBytes);
     try {
-      codecs.decompress(codec, BatchHeader.magic(raw, at), raw, start, end, out, stop);
+      try {
+        codecs.decompress(codec, BatchHeader.magic(raw, at), raw, start, end, out, stop);
+      } catch (OutputBuffer.OutgrownException e) {
+        decompressLarge(raw, at, codec, start, end, out);
+      }
       return out;
     } catch (IOException e) {
       close();
@@ -144,6 +171,41 @@ final class BatchOpener implements AutoCloseable {
     }
   }
 
+  private void decompressLarge(byte[] raw, int at, int codec, int start, int end, OutputBuffer out)
+      throws IOException {
+    byte magic = BatchHeader.magic(raw, at);
+    int size = Codecs.measure(codec, magic, raw, start, end, maxBatchBytes);
+    cursor.extend(raw, 0);
+    if (size > HEAP_LIMIT_BYTES || !allocate(out, size)) {
+      close();
+      throw BatchErrors.tooLargeForHeap(cursor.partition(), BatchHeader.baseOffset(raw, at), size);
+    }
+    codecs.decompress(codec, magic, raw, start, end, out, null);
+  }
+
+  /** Only trying tells whether the heap has room. One array that is refused harms nothing else. */
+  private static boolean allocate(OutputBuffer out, int size) {
+    try {
+      out.resetExactly(size);
+      return true;
+    } catch (OutOfMemoryError e) {
+      return false;
+    }
+  }
+
+  /** Makes room for a lookup's large array, or else waits for the turn to go without. */
+  @Override
+  @SuppressWarnings("LockNotBeforeTry") // Unlocked by close.
+  public void accept(int arrayBytes) {
+    if (room == null) {
+      room = codecs.account.newRoom();
+    }
+    if (!overdrawn && !room.tryResize(arrayBytes)) {
+      codecs.overdraft.lock();
+      overdrawn = true;
+    }
+  }
+
   /** Gives the buffer back. The opener may be used again. */
   @Override
   public void close() {
@@ -151,7 +213,15 @@ final class BatchOpener implements AutoCloseable {
     OutputBuffer borrowed = buffer;
     if (borrowed != null) {
       buffer = null;
+      borrowed.watch(null);
       codecs.release(borrowed);
+    }
+    if (room != null) {
+      room.close();
+    }
+    if (overdrawn) {
+      overdrawn = false;
+      codecs.overdraft.unlock();
     }
   }
 }

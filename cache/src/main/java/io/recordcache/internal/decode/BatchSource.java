@@ -25,6 +25,7 @@ public interface BatchSource extends AutoCloseable {
   /** The lowest offset that may be served from the batches last read: the log's start. */
   long logStartOffset();
 
+  /** Gives back what it holds. Called when the reader ends, and again when that is closed. */
   @Override
   void close();
 }

@@ -1,6 +1,7 @@
 package io.recordcache.internal.decode;
 
 import io.recordcache.RecordReader;
+import io.recordcache.internal.memory.MemoryAccount;
 import io.recordcache.storage.internal.BatchHeader;
 import java.nio.ByteBuffer;
 import java.util.zip.CRC32C;
@@ -9,7 +10,7 @@ import org.apache.kafka.common.errors.CorruptRecordException;
 /** Reads every record in a buffer of unchecked batches, whatever their offsets. */
 public final class BufferReader extends CursorReader {
   /** No cache owns these readers, so they share one small pool that is never closed. */
-  private static final Codecs CODECS = new Codecs();
+  private static final Codecs CODECS = new Codecs(new MemoryAccount());
 
   private static final int LENGTH = 8;
   private static final int MAGIC = 16;

@@ -1,6 +1,12 @@
 package io.recordcache.internal.decode;
 
+import io.recordcache.internal.memory.MemoryAccount;
+import java.io.ByteArrayInputStream;
 import java.io.IOException;
+import java.io.InputStream;
+import java.util.concurrent.locks.Lock;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.zip.GZIPInputStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -18,10 +24,19 @@ final class Codecs implements AutoCloseable {
 
   private static final int DEFLATE_MAX_RATIO = 1032;
 
+  final MemoryAccount account;
+
+  /** Held by the one lookup that may decompress a large batch which the account has no room for. */
+  final Lock overdraft = new ReentrantLock();
+
   private final ObjectPool<GzipCodec> gzips = new ObjectPool<>();
   private final ObjectPool<ZstdCodec> zstds = new ObjectPool<>();
   private final ObjectPool<OutputBuffer> buffers = new ObjectPool<>();
   private volatile boolean closed;
+
+  Codecs(MemoryAccount account) {
+    this.account = account;
+  }
 
   /**
    * Decompresses {@code in[start, end)} into the empty buffer {@code out}.
@@ -51,6 +66,24 @@ final class Codecs implements AutoCloseable {
       case ZSTD -> zstd(in, start, end, out);
       default -> throw new IOException("unknown codec " + codec);
     }
+  }
+
+  /**
+   * The size that {@link #decompress} would produce, found without keeping any of it.
+   *
+   * @throws IOException if the data is bad, or holds more than {@code maxBytes}
+   */
+  static int measure(int codec, byte magic, byte[] in, int start, int end, int maxBytes)
+      throws IOException {
+    OutputBuffer counter = OutputBuffer.counting(maxBytes);
+    InputStream bytes = new ByteArrayInputStream(in, start, end - start);
+    switch (codec) {
+      case GZIP -> counter.count(new GZIPInputStream(bytes));
+      case SNAPPY -> SnappyCodec.decompress(in, start, end, counter, null);
+      case LZ4 -> Lz4Codec.decompress(in, start, end, magic, counter, null);
+      default -> counter.count(ZstdCodec.stream(bytes));
+    }
+    return counter.size();
   }
 
   private void gzip(byte[] in, int start, int end, OutputBuffer out, @Nullable EarlyStop stop)

@@ -31,7 +31,7 @@ abstract class CursorReader implements RecordReader {
 
   CursorReader(TopicPartition partition, Codecs codecs, int maxBatchBytes) {
     cursor = new RecordCursor(partition);
-    opener = new BatchOpener(codecs, maxBatchBytes, cursor);
+    opener = BatchOpener.forReader(codecs, maxBatchBytes, cursor);
   }
 
   /** Puts the cursor on the next record. What throws must not be passed: it is tried again. */
@@ -119,11 +119,17 @@ abstract class CursorReader implements RecordReader {
     if (!closed) {
       closed = true;
       onRecord = false;
-      key.clear();
-      value.clear();
+      letGoOfBatch();
       opener.close();
       release();
     }
+  }
+
+  /** Keeps no reference to raw batches, which the memory account is about to stop counting. */
+  final void letGoOfBatch() {
+    cursor.clear();
+    key.clear();
+    value.clear();
   }
 
   private RecordCursor record() {

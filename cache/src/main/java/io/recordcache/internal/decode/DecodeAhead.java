@@ -1,5 +1,6 @@
 package io.recordcache.internal.decode;
 
+import io.recordcache.internal.memory.Room;
 import io.recordcache.storage.internal.BatchHeader;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -14,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  * <p>The window starts small, so that a short read wastes little. It is refilled when half empty,
  * so that an idle worker is woken once for many batches. Each job may write only its allowance, and
  * the allowances share a budget; a batch that needs more is left to the reader. Spare buffers are
- * held to the same budget again.
+ * held to the same budget again. All of it needs room in the memory account.
  */
 final class DecodeAhead implements AutoCloseable {
   private static final int MAX_JOBS = 32;
@@ -28,6 +29,7 @@ final class DecodeAhead implements AutoCloseable {
   private final Executor workers;
   private final int maxBatchBytes;
   private final int budgetBytes;
+  private final Room room;
   private final List<DecodeJob> window = new ArrayList<>();
   private final ArrayDeque<DecodeJob> spares = new ArrayDeque<>();
   private @Nullable DecodeJob delivered;
@@ -40,6 +42,7 @@ final class DecodeAhead implements AutoCloseable {
   DecodeAhead(Codecs codecs, Executor workers, int maxBatchBytes) {
     this.codecs = codecs;
     this.workers = workers;
+    this.room = codecs.account.newShare().take(0);
     this.maxBatchBytes = maxBatchBytes;
     this.budgetBytes = Math.min(BUDGET_BYTES, Math.max(maxBatchBytes, 4 << 20));
   }
@@ -94,7 +97,9 @@ final class DecodeAhead implements AutoCloseable {
       long wanted = Math.max(MIN_ALLOWANCE_BYTES, Math.max(8L * size, 2L * lastSize));
       int allowance = (int) Math.min(wanted, Math.min(maxBatchBytes, budgetBytes / 2));
       DecodeJob spare = spares.peek();
-      if (windowBytes + Math.max(allowance, spare == null ? 0 : spare.capacity()) > budgetBytes) {
+      int spareCapacity = spare == null ? 0 : spare.capacity();
+      if (windowBytes + Math.max(allowance, spareCapacity) > budgetBytes
+          || !hasRoomFor(windowBytes + spareBytes + Math.max(0, allowance - spareCapacity))) {
         return;
       }
       DecodeJob job = spare == null ? new DecodeJob(codecs) : spares.pop();
@@ -104,6 +109,10 @@ final class DecodeAhead implements AutoCloseable {
       windowBytes += job.reservedBytes();
       workers.execute(job);
     }
+  }
+
+  private boolean hasRoomFor(long bytes) {
+    return bytes <= room.bytes() || room.tryResize(bytes);
   }
 
   private void keep(DecodeJob job) {
@@ -124,12 +133,21 @@ final class DecodeAhead implements AutoCloseable {
     window.clear();
     windowBytes = 0;
     considered = 0;
+    if (!room.tryResize(spareBytes)) {
+      dropSpares();
+    }
+  }
+
+  private void dropSpares() {
+    spares.clear();
+    spareBytes = 0;
+    room.close();
   }
 
   @Override
   public void close() {
     cancel();
-    spares.clear();
+    dropSpares();
     delivered = null;
   }
 }

@@ -2,6 +2,7 @@ package io.recordcache.internal.decode;
 
 import io.recordcache.RecordReader;
 import io.recordcache.internal.log.Slice;
+import io.recordcache.internal.memory.MemoryAccount;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.common.TopicPartition;
 import org.jspecify.annotations.Nullable;
@@ -15,10 +16,15 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Decoder implements AutoCloseable {
   private final int maxBatchBytes;
-  private final Codecs codecs = new Codecs();
+  private final Codecs codecs;
   private final @Nullable DecodeWorkers workers;
   private final @Nullable DecodedTier tier;
   private final RecordFinder finder;
+
+  /** One with an account of its own. */
+  public Decoder(int maxBatchBytes, int decodeThreads, long decodedBytes) {
+    this(maxBatchBytes, decodeThreads, decodedBytes, new MemoryAccount());
+  }
 
   /**
    * Starts no thread until a reader needs it.
@@ -27,13 +33,14 @@ public final class Decoder implements AutoCloseable {
    * @param decodeThreads how many threads decompress for a reader, its own included
    * @param decodedBytes the room for decoded batches that {@link #find} reuses; 0 keeps none
    */
-  public Decoder(int maxBatchBytes, int decodeThreads, long decodedBytes) {
+  public Decoder(int maxBatchBytes, int decodeThreads, long decodedBytes, MemoryAccount account) {
     if (decodeThreads < 1) {
       throw new IllegalArgumentException("decodeThreads must be positive: " + decodeThreads);
     }
     if (decodedBytes < 0) {
       throw new IllegalArgumentException("decodedBytes must not be negative: " + decodedBytes);
     }
+    this.codecs = new Codecs(account);
     this.maxBatchBytes = checkedLimit(maxBatchBytes);
     this.workers = decodeThreads == 1 ? null : new DecodeWorkers(decodeThreads - 1);
     this.tier = decodedBytes == 0 ? null : new DecodedTier(decodedBytes);

@@ -40,7 +40,7 @@ final class ForwardReader extends SourceReader {
         }
       }
     }
-    return false;
+    return finish();
   }
 
   @Override

@@ -62,7 +62,7 @@ final class GzipCodec implements AutoCloseable {
       throws IOException, DataFormatException {
     while (!inflater.finished()) {
       if (out.room() == 0) {
-        out.prefer(Math.max(32 << 10, inflater.getRemaining()));
+        out.prefer(Math.max(OutputBuffer.guess(inflater.getRemaining()), inflater.getRemaining()));
       }
       int step =
           stop == null

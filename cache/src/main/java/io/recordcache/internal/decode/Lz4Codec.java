@@ -30,7 +30,6 @@ final class Lz4Codec {
   private static final int BLOCK_CHECKSUMS = 0x10;
   private static final int CONTENT_SIZE = 0x08;
   private static final int CONTENT_CHECKSUM = 0x04;
-  private static final int USUAL_BLOCK_BYTES = 64 << 10;
 
   /** Added to a lookup's guess, since a block's first records compress worst. */
   private static final int GUESS_MARGIN_BYTES = 1024;
@@ -93,7 +92,9 @@ final class Lz4Codec {
       if (checksumBytes > 0 && Bytes.littleInt32(in, at + length) != HASH.hash(in, at, length, 0)) {
         throw new IOException("an lz4 block checksum does not match");
       }
-      if (word < 0) {
+      if (out.isCounting()) {
+        out.count(word < 0 ? length : measure(in, at, at + length));
+      } else if (word < 0) {
         out.require(length);
         System.arraycopy(in, at, out.array(), out.size(), length);
         out.advance(length);
@@ -117,7 +118,7 @@ final class Lz4Codec {
 
   private static void block(byte[] in, int at, int length, int maxBlockBytes, OutputBuffer out)
       throws IOException {
-    out.prefer(USUAL_BLOCK_BYTES);
+    out.prefer(OutputBuffer.guess(length));
     while (true) {
       int room = Math.min(out.room(), maxBlockBytes);
       try {
@@ -140,11 +141,12 @@ final class Lz4Codec {
    * else it is refused, so a bad cut costs time and never a wrong byte.
    */
   private static boolean isPrefixEnough(
-      byte[] in, int start, int cut, int maxBlockBytes, OutputBuffer out, EarlyStop stop) {
+      byte[] in, int start, int cut, int maxBlockBytes, OutputBuffer out, EarlyStop stop)
+      throws IOException {
     if (cut < 0) {
       return false;
     }
-    out.prefer(USUAL_BLOCK_BYTES);
+    out.prefer(OutputBuffer.guess(cut - start));
     int size;
     try {
       int room = Math.min(out.room(), maxBlockBytes);

@@ -57,6 +57,10 @@ final class SnappyCodec {
     if (size > (long) length * MAX_RATIO) {
       throw new IOException("a snappy block of " + length + " bytes cannot hold " + size);
     }
+    if (out.isCounting()) {
+      out.count(size);
+      return;
+    }
     // The native code trusts that the declared size fits, so this check guards the heap itself.
     out.require(size);
     if (size > 0) {

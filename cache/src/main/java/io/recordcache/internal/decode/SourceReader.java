@@ -81,8 +81,7 @@ abstract class SourceReader extends CursorReader {
       if (current == null) {
         Slice read = source.read(position);
         if (read == null) {
-          exhausted = true;
-          return false;
+          return finish();
         }
         if (positionAfter(read) == position) {
           throw new IllegalStateException(
@@ -116,6 +115,15 @@ abstract class SourceReader extends CursorReader {
         return true;
       }
     }
+    return finish();
+  }
+
+  /** Gives everything back at the end, since a finished reader is often left unclosed. */
+  final boolean finish() {
+    exhausted = true;
+    letGoOfBatch();
+    opener.close();
+    release();
     return false;
   }
 
@@ -135,6 +143,7 @@ abstract class SourceReader extends CursorReader {
   }
 
   private void drop() {
+    letGoOfBatch();
     batches = null;
     if (ahead != null) {
       ahead.cancel();

@@ -3,7 +3,9 @@ package io.recordcache.internal.decode;
 import com.github.luben.zstd.Zstd;
 import com.github.luben.zstd.ZstdDecompressCtx;
 import com.github.luben.zstd.ZstdException;
+import com.github.luben.zstd.ZstdInputStreamNoFinalizer;
 import java.io.IOException;
+import java.io.InputStream;
 
 /**
  * Reads zstd frames (RFC 8878) in one native call, straight into the output. Unlike streaming, that
@@ -20,7 +22,7 @@ final class ZstdCodec implements AutoCloseable {
   private final ZstdDecompressCtx context = new ZstdDecompressCtx();
 
   void decompress(byte[] in, int start, int end, OutputBuffer out) throws IOException {
-    out.prefer(Math.max(32 << 10, 2L * (end - start)));
+    out.prefer(Math.max(OutputBuffer.guess(end - start), 2L * (end - start)));
     while (true) {
       int room = out.room();
       try {
@@ -39,6 +41,11 @@ final class ZstdCodec implements AutoCloseable {
         out.prefer(Math.min(bound, 4L * room));
       }
     }
+  }
+
+  /** The slow way, which needs no room on the heap for the output. */
+  static InputStream stream(InputStream frames) throws IOException {
+    return new ZstdInputStreamNoFinalizer(frames);
   }
 
   /**

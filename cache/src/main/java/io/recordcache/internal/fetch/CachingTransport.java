@@ -11,6 +11,7 @@ import io.recordcache.internal.transport.Fetch;
 import io.recordcache.internal.transport.Reply;
 import io.recordcache.internal.transport.Route;
 import io.recordcache.internal.transport.Transport;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
@@ -134,6 +135,24 @@ public final class CachingTransport implements Transport {
    */
   public CompletableFuture<@Nullable Confirmation> confirm(Route route, @Nullable EpochEnd claim) {
     return confirm(leases.of(route.key()), route, claim, cache.callStart(), MAX_PROBES);
+  }
+
+  /** Confirms each of several partitions as {@link #confirm} does, in one request to a leader. */
+  public List<CompletableFuture<@Nullable Confirmation>> confirmAll(List<Route> routes) {
+    Ticket callStart = cache.callStart();
+    List<Leases.Need> needs =
+        routes.stream().map(route -> new Leases.Need(leases.of(route.key()), route, null)).toList();
+    // Each confirmation below joins its leader's probe, and fails if that does.
+    CompletableFuture<?> unused =
+        leases.probe(
+            needs.stream().filter(need -> need.lease().isPossible(need.route())).toList(),
+            0,
+            callStart);
+    List<CompletableFuture<@Nullable Confirmation>> confirmations = new ArrayList<>();
+    for (Leases.Need need : needs) {
+      confirmations.add(confirm(need.lease(), need.route(), null, callStart, MAX_PROBES));
+    }
+    return confirmations;
   }
 
   private CompletableFuture<@Nullable Confirmation> confirm(

@@ -3,6 +3,7 @@ package io.recordcache.internal.fetch;
 import io.recordcache.internal.log.EpochEnd;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.log.Watermarks;
+import io.recordcache.internal.memory.Share;
 import io.recordcache.internal.stored.RunNotes;
 import io.recordcache.internal.transport.Fetch;
 import io.recordcache.internal.transport.Reply;
@@ -16,20 +17,20 @@ import org.jspecify.annotations.Nullable;
 
 /** Sends one connection's downloads and takes in what they bring. Thread-safe. */
 final class Downloader {
-  /** With more than this waiting for the storage, replies wait for it too. */
-  private static final long MAX_UNSTORED_BYTES =
-      Math.min(64 << 20, Runtime.getRuntime().maxMemory() / 8);
-
   private final FetchCache cache;
   private final Transport upstream;
   private final Leases leases;
   private final RunWriter writer;
+
+  /** Holds the prefetches that wait for this connection's next request. */
+  private final Share share;
 
   Downloader(FetchCache cache, Transport upstream, Leases leases) {
     this.cache = cache;
     this.upstream = upstream;
     this.leases = leases;
     this.writer = new RunWriter(cache, leases);
+    this.share = cache.account.newShare();
   }
 
   /** Downloads for the next request, which finds the result in the storage or with the lease. */
@@ -143,19 +144,27 @@ final class Downloader {
 
   private void end(Download download, @Nullable Reply reply) {
     Download.Landed landed = download.landed;
-    if (landed != null && download.lease.partition.topic.stored) {
+    if (landed != null && download.lease.partition.topic.stored && mayQueue(download, landed)) {
       writer.write(download, landed);
     } else {
       download.lease.downloads.remove(download);
       download.offered.complete(null);
     }
-    download.lease.prefetch.finish(download, reply);
+    download.lease.prefetch.finish(download, reply, share);
     download.ended.complete(null);
+  }
+
+  /**
+   * Callers make room for what they ask for, and keep it while a slow storage holds up their reply.
+   * But a batch may be far larger than was asked, and thousands of those may be in flight.
+   */
+  private boolean mayQueue(Download download, Download.Landed landed) {
+    return landed.slice().sizeInBytes() <= download.part.maxBytes() || !cache.account.isFull();
   }
 
   private CompletableFuture<List<Reply>> whenStorageKeepsUp(
       List<Download> downloads, List<Reply> replies) {
-    if (cache.unstoredBytes.get() <= MAX_UNSTORED_BYTES) {
+    if (!cache.account.isStorageBehind()) {
       return CompletableFuture.completedFuture(replies);
     }
     return CompletableFuture.allOf(

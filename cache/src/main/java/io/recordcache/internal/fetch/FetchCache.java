@@ -1,5 +1,6 @@
 package io.recordcache.internal.fetch;
 
+import io.recordcache.internal.memory.MemoryAccount;
 import io.recordcache.internal.stored.CachedPartition;
 import io.recordcache.internal.stored.Catalog;
 import io.recordcache.internal.stored.Counters;
@@ -29,16 +30,23 @@ public final class FetchCache {
   final Catalog catalog;
   final FetchSettings settings;
   final Environment environment;
+  final MemoryAccount account;
   final Counters counters = new Counters();
-
-  /** Bytes that have landed and wait for the storage. */
-  final AtomicLong unstoredBytes = new AtomicLong();
 
   private final Map<PartitionKey, Downloads> downloads = new ConcurrentHashMap<>();
   private final AtomicLong tickets = new AtomicLong();
   private final AtomicBoolean probeFailureLogged = new AtomicBoolean();
 
   public FetchCache(RecordStorage storage, FetchSettings settings, Environment environment) {
+    this(storage, settings, environment, new MemoryAccount());
+  }
+
+  public FetchCache(
+      RecordStorage storage,
+      FetchSettings settings,
+      Environment environment,
+      MemoryAccount account) {
+    this.account = account;
     this.catalog = new Catalog(storage, settings, environment, counters);
     this.settings = settings;
     this.environment = environment;
@@ -46,6 +54,10 @@ public final class FetchCache {
 
   public Catalog catalog() {
     return catalog;
+  }
+
+  public MemoryAccount account() {
+    return account;
   }
 
   public Counters counters() {

@@ -1,9 +1,10 @@
 package io.recordcache.internal.fetch;
 
+import io.recordcache.internal.memory.Room;
+import io.recordcache.internal.memory.Share;
 import io.recordcache.internal.transport.Fetch;
 import io.recordcache.internal.transport.Reply;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -20,25 +21,41 @@ final class Prefetch {
    */
   record Held(Download download, int broker, @Nullable Reply answer) {}
 
-  private final AtomicReference<@Nullable Held> held = new AtomicReference<>();
+  // Changed together, under the lock.
+  private volatile @Nullable Held held;
+  private @Nullable Room room;
 
-  void begin(Download download, int broker) {
-    held.set(new Held(download, broker, null));
+  synchronized void begin(Download download, int broker) {
+    replace(new Held(download, broker, null), null);
   }
 
-  void finish(Download download, @Nullable Reply reply) {
-    Held now = held.get();
-    if (now != null && now.download == download && download.landed == null) {
-      boolean notable =
-          reply != null
-              && (reply.error() != null || reply.preferredReplica() >= 0 || reply.hasBatches());
-      held.compareAndSet(now, notable ? new Held(download, now.broker, reply) : null);
+  /** Keeps what a download has brought, if the connection's share has room for it. */
+  synchronized void finish(Download download, @Nullable Reply reply, Share share) {
+    Held now = held;
+    if (now == null || now.download != download) {
+      return;
     }
+    if (reply != null && reply.hasBatches()) {
+      Room kept = share.keep(reply.sizeInBytes());
+      Reply answer = download.landed == null ? reply : null;
+      replace(kept == null ? null : new Held(download, now.broker, answer), kept);
+    } else {
+      boolean notable = reply != null && (reply.error() != null || reply.preferredReplica() >= 0);
+      replace(notable ? new Held(download, now.broker, reply) : null, null);
+    }
+  }
+
+  private void replace(@Nullable Held next, @Nullable Room itsRoom) {
+    if (room != null) {
+      room.close();
+    }
+    held = next;
+    room = itsRoom;
   }
 
   /** What is held for exactly this part of this fetch. */
   @Nullable Held find(Fetch fetch, Fetch.Part part) {
-    Held now = held.get();
+    Held now = held;
     return now != null
             && now.broker == fetch.broker()
             && now.download.readCommitted == fetch.readCommitted()
@@ -57,12 +74,14 @@ final class Prefetch {
         && !now.download.stamp.ticket().isAfter(callStart);
   }
 
-  void drop(Held which) {
-    held.compareAndSet(which, null);
+  synchronized void drop(Held which) {
+    if (which.equals(held)) {
+      replace(null, null);
+    }
   }
 
   void dropIfForgotten(long nowNanos) {
-    Held now = held.get();
+    Held now = held;
     if (now != null && nowNanos - now.download.stamp.nanos() > KEEP_NANOS) {
       drop(now);
     }

@@ -40,7 +40,7 @@ final class RunWriter {
   }
 
   void write(Download download, Download.Landed landed) {
-    cache.unstoredBytes.addAndGet(landed.slice().sizeInBytes());
+    cache.account.addUnstored(landed.slice().sizeInBytes());
     confirmThenStore(download, landed, MAX_PROBES);
   }
 
@@ -87,7 +87,7 @@ final class RunWriter {
     try {
       partition.store(download.generation, landed.notes().claim, () -> runs(download, landed));
     } finally {
-      cache.unstoredBytes.addAndGet(-landed.slice().sizeInBytes());
+      cache.account.addUnstored(-landed.slice().sizeInBytes());
       download.lease.downloads.remove(download);
       download.offered.complete(null);
     }

@@ -7,6 +7,7 @@ import static org.awaitility.Awaitility.await;
 
 import io.recordcache.RecordReader;
 import io.recordcache.internal.decode.KafkaReference.Entry;
+import io.recordcache.internal.memory.MemoryAccount;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -30,7 +31,7 @@ class DecodeAheadTest {
   private static final List<Row> ROWS = KafkaReference.decode(LOG).rows();
   private static final Executor NEW_THREAD = task -> new Thread(task).start();
 
-  @AutoClose private final Codecs codecs = new Codecs();
+  @AutoClose private final Codecs codecs = new Codecs(new MemoryAccount());
 
   @Test
   void readerDoesTheWorkThatNoWorkerTakes() {

@@ -1,0 +1,150 @@
+package io.recordcache.internal.memory;
+
+import java.lang.ref.Reference;
+import java.lang.ref.ReferenceQueue;
+import java.lang.ref.WeakReference;
+import java.util.HashSet;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Counts the bytes that one cache has in flight, read ahead, queued or being decoded. Thread-safe:
+ * its monitor guards it and all its shares and rooms, and nothing waits while holding that.
+ *
+ * <p>It never makes anyone wait. One who is refused goes on with a single batch, which is counted
+ * but cannot be denied, so no holder can deadlock another. Each use stops at its own mark, which
+ * leaves the uses after it something to work with:
+ *
+ * <pre>
+ * to 4/8 of the limit   shares: the windows of readers and fetches, divided evenly
+ * to 5/8                lookups
+ * 1/8 more              one asynchronous lookup for each partition
+ * 2/8 more              downloads that wait for the storage
+ * </pre>
+ */
+public final class MemoryAccount {
+  /** Without read-ahead, readers and lookups still need room to work in. */
+  private static final long MIN_LIMIT_BYTES = 8 << 20;
+
+  private final long limitBytes;
+  private final long readAheadBytes;
+
+  /** The balances of the shares that hold anything. */
+  private final Set<Balance> holders = new HashSet<>();
+
+  private final ReferenceQueue<Share> dropped = new ReferenceQueue<>();
+  private long usedBytes;
+  private long unstoredBytes;
+
+  /** What a share holds. It outlives a share that is dropped, so that the bytes come back. */
+  static final class Balance extends WeakReference<Share> {
+    private long bytes;
+
+    private Balance(Share share, ReferenceQueue<Share> dropped) {
+      super(share, dropped);
+    }
+  }
+
+  /** One with the default {@code readAheadBytes}. */
+  public MemoryAccount() {
+    this(defaultReadAheadBytes());
+  }
+
+  /** One whose limit is twice {@code readAheadBytes}. */
+  public MemoryAccount(long readAheadBytes) {
+    this.readAheadBytes = Math.min(readAheadBytes, Long.MAX_VALUE / 4);
+    limitBytes = Math.max(MIN_LIMIT_BYTES, 2 * this.readAheadBytes);
+  }
+
+  public static long defaultReadAheadBytes() {
+    return Math.min(64 << 20, Runtime.getRuntime().maxMemory() / 8);
+  }
+
+  public long limitBytes() {
+    return limitBytes;
+  }
+
+  public long readAheadBytes() {
+    return readAheadBytes;
+  }
+
+  public synchronized long usedBytes() {
+    reclaim();
+    return usedBytes;
+  }
+
+  /** A share for one reader, connection or fetch. It costs nothing while it holds nothing. */
+  public Share newShare() {
+    return new Share(this);
+  }
+
+  /** An empty room for a lookup. Unlike a share's, it is lost unless it is closed. */
+  public Room newRoom() {
+    return new Room(this, null);
+  }
+
+  /** What a queue of lookups may hold, however full the account is, to keep partitions moving. */
+  public long lookupReserveBytes() {
+    return limitBytes / 8;
+  }
+
+  /** Counts downloads as they begin to wait for the storage, and negatively as they end. */
+  public synchronized void addUnstored(long bytes) {
+    unstoredBytes += bytes;
+    usedBytes += bytes;
+  }
+
+  /** Whether so much waits for the storage that callers should wait for it too. */
+  public synchronized boolean isStorageBehind() {
+    return unstoredBytes > limitBytes / 4;
+  }
+
+  /** Whether a download that nobody made room for may not even wait for the storage. */
+  public synchronized boolean isFull() {
+    return isStorageBehind() && usedBytes() >= limitBytes;
+  }
+
+  Balance newBalance(Share share) {
+    return new Balance(share, dropped);
+  }
+
+  /** An even part of what shares may hold, counting one more than there are: the next to come. */
+  long fairBytes(Balance balance) {
+    reclaim();
+    return limitBytes / 2 / (holders.size() + (balance.bytes == 0 ? 2 : 1));
+  }
+
+  /**
+   * How much more a share, or with null a lookup, may take; negative if it is over its mark. A
+   * share gets at most half of what is free, since those that took more while they were few give it
+   * back only as they move on.
+   */
+  long available(@Nullable Balance balance) {
+    return balance == null
+        ? limitBytes / 8 * 5 - usedBytes()
+        : Math.min(fairBytes(balance) - balance.bytes, (limitBytes / 2 - usedBytes) / 2);
+  }
+
+  boolean holdsNothing(Balance balance) {
+    return balance.bytes == 0;
+  }
+
+  void add(@Nullable Balance balance, long bytes) {
+    usedBytes += bytes;
+    if (balance != null) {
+      balance.bytes += bytes;
+      if (balance.bytes == 0) {
+        holders.remove(balance);
+      } else {
+        holders.add(balance);
+      }
+    }
+  }
+
+  private void reclaim() {
+    for (Reference<?> next = dropped.poll(); next != null; next = dropped.poll()) {
+      Balance balance = (Balance) next;
+      add(balance, -balance.bytes);
+    }
+  }
+}
