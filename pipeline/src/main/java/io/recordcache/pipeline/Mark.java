@@ -10,7 +10,7 @@ import org.apache.kafka.common.Uuid;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The last offset that was processed in a partition. Reading resumes at the offset after it.
+ * The offset through which a partition is processed. Reading resumes at the offset after it.
  *
  * <p>Immutable. Marks are equal if they name the same place with the same metadata: the fence says
  * who may store a mark, and takes no part in equality.
@@ -87,12 +87,12 @@ public final class Mark {
     return partition;
   }
 
-  /** The offset of the last record that was processed. */
+  /** The offset of the last record that was processed, or a later one with no record between. */
   public long offset() {
     return offset;
   }
 
-  /** The leader epoch under which that record was written, if known. */
+  /** The leader epoch under which that offset was written, if known. */
   public Optional<Integer> leaderEpoch() {
     return Optional.ofNullable(leaderEpoch);
   }

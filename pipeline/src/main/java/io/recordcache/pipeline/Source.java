@@ -1,9 +1,10 @@
 package io.recordcache.pipeline;
 
 import io.recordcache.pipeline.internal.group.GroupMember;
+import io.recordcache.pipeline.internal.group.PolledPartition;
 import io.recordcache.pipeline.internal.group.RecordDecoder;
 import io.recordcache.pipeline.internal.group.SourceRecord;
-import io.recordcache.pipeline.internal.group.Tenure;
+import io.recordcache.pipeline.internal.group.SourceRecords;
 import io.recordcache.pipeline.internal.support.ArgumentChecks;
 import io.recordcache.pipeline.internal.support.ClientConfigs;
 import java.time.Duration;
@@ -29,8 +30,8 @@ import org.jspecify.annotations.Nullable;
  * A member of a consumer group that resumes from the caller's own {@linkplain Mark marks}.
  *
  * <p>A partition starts after its mark in the {@link MarkStore}; without one at the group's offset;
- * without that where {@code auto.offset.reset} says. Only marks are ever committed, never what was
- * merely polled.
+ * without that where {@code auto.offset.reset} says. Only marks are ever committed, never a record
+ * that was merely polled.
  *
  * <p>For one thread at a time, except {@link #markOf} and {@link #wakeup}. After {@link #close}, or
  * once {@link VirtualPartitions} run over it, the other methods throw {@link
@@ -88,34 +89,35 @@ public final class Source<K, V> implements AutoCloseable {
    * @throws MarkStoreException if the store has failed in a way that will not pass
    * @throws WakeupException after {@link #wakeup}
    */
-  @SuppressWarnings("removal") // The other constructor of ConsumerRecords is not in Kafka 3.9.
   public ConsumerRecords<K, V> poll(Duration timeout) {
     checkUsable();
     polled = true;
-    ConsumerRecords<byte[], byte[]> raw = member.poll(ArgumentChecks.nanos("timeout", timeout));
     Map<TopicPartition, List<ConsumerRecord<K, V>>> records = new HashMap<>();
-    for (TopicPartition partition : raw.partitions()) {
-      List<ConsumerRecord<K, V>> decoded = decode(partition, raw.records(partition));
+    List<Mark> gapMarks = new ArrayList<>();
+    for (PolledPartition partition : member.poll(ArgumentChecks.nanos("timeout", timeout))) {
+      List<ConsumerRecord<K, V>> decoded = decode(partition);
+      Mark gapEnd = partition.gapBefore();
       if (!decoded.isEmpty()) {
-        records.put(partition, decoded);
+        records.put(partition.partition(), decoded);
+      } else if (gapEnd != null) {
+        gapMarks.add(gapEnd.withTenure(partition.tenure()));
       }
     }
     if (records.isEmpty()) {
       member.assignment().throwFailure();
-      return ConsumerRecords.empty();
     }
-    return new ConsumerRecords<>(records);
+    return records.isEmpty() && gapMarks.isEmpty()
+        ? ConsumerRecords.empty()
+        : new SourceRecords<>(records, gapMarks);
   }
 
-  private List<ConsumerRecord<K, V>> decode(
-      TopicPartition partition, List<ConsumerRecord<byte[], byte[]>> raw) {
-    Tenure tenure = member.tenure(partition);
-    List<ConsumerRecord<K, V>> decoded = new ArrayList<>(raw.size());
-    for (ConsumerRecord<byte[], byte[]> record : raw) {
+  private List<ConsumerRecord<K, V>> decode(PolledPartition partition) {
+    List<ConsumerRecord<K, V>> decoded = new ArrayList<>(partition.records().size());
+    for (ConsumerRecord<byte[], byte[]> record : partition.records()) {
       try {
-        decoded.add(decoder.decode(record, tenure));
+        decoded.add(decoder.decode(record, partition.tenure(), partition.gapAfter(decoded.size())));
       } catch (RecordDeserializationException e) {
-        member.stopAt(partition, record, e);
+        member.stopAt(partition, record.offset(), e);
         break;
       }
     }
@@ -124,7 +126,8 @@ public final class Source<K, V> implements AutoCloseable {
 
   /**
    * The mark that says a record is processed, with the topic id and the fence under which it was
-   * read. This changes nothing.
+   * read. Its offset is the record's, or higher if the next offsets hold no record: transaction
+   * markers, aborted records and compacted ones. This changes nothing.
    *
    * @throws IllegalArgumentException if the record is not one that a source returned
    */
@@ -141,7 +144,10 @@ public final class Source<K, V> implements AutoCloseable {
             + " is not a record that a Source returned");
   }
 
-  /** The marks that say all these records are processed: one for each partition. */
+  /**
+   * The marks that say a poll and all before it are processed: one for each partition that it
+   * moved. Even a poll without records has marks, if it passed offsets that hold none.
+   */
   public List<Mark> marksOf(ConsumerRecords<K, V> records) {
     List<Mark> marks = new ArrayList<>();
     for (TopicPartition partition : records.partitions()) {
@@ -149,6 +155,9 @@ public final class Source<K, V> implements AutoCloseable {
       if (!ofPartition.isEmpty()) {
         marks.add(markOf(ofPartition.get(ofPartition.size() - 1)));
       }
+    }
+    if (records instanceof SourceRecords<K, V> own) {
+      marks.addAll(own.gapMarks());
     }
     return marks;
   }
@@ -164,7 +173,10 @@ public final class Source<K, V> implements AutoCloseable {
     return member.committer().mark(mark.offered());
   }
 
-  /** Commits what was given to {@link #mark}, as {@link #commitMarks(Collection)} does. */
+  /**
+   * Commits what was given to {@link #mark}, as {@link #commitMarks(Collection)} does. A committed
+   * mark that has since been found to be followed by offsets without a record is moved past them.
+   */
   public void commitMarks() {
     checkUsable();
     member.committer().commitPending(member.assignment().partitions());
@@ -221,7 +233,7 @@ public final class Source<K, V> implements AutoCloseable {
   }
 
   /**
-   * Commits what was given to {@link #mark} and nothing else, leaves the group and closes the
+   * Commits what {@link #commitMarks()} would and nothing else, leaves the group and closes the
    * store. Closing twice is harmless.
    */
   @Override

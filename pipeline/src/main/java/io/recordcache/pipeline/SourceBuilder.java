@@ -133,7 +133,8 @@ public final class SourceBuilder<K, V> {
               ClientConfigs.admin(config),
               IsolationLevel.valueOf(isolation.toUpperCase(Locale.ROOT)));
       opened.push(inspector);
-      GroupMember member = new GroupMember(consumer, inspector, store, policy, topics);
+      boolean intercepted = config.get(ConsumerConfig.INTERCEPTOR_CLASSES_CONFIG) != null;
+      GroupMember member = new GroupMember(consumer, inspector, store, policy, topics, intercepted);
       if (listener != null) {
         member.addListener(listener);
       }

@@ -29,7 +29,8 @@ public interface VirtualPartition<K, V> {
 
   /**
    * Says that this record and the earlier ones of this virtual partition are done. What gets
-   * committed is the end of the unbroken run of done records of the real partition.
+   * committed is the end of the unbroken run of done records of the real partition, and of any
+   * offsets after it that hold no record.
    *
    * @return {@link #isOwned}, even if there is nothing to commit yet
    * @throws IllegalArgumentException if the record is of another partition, or would mark records

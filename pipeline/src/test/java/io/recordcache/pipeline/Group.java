@@ -28,6 +28,7 @@ import org.awaitility.core.ConditionFactory;
 public final class Group {
   static final boolean SOAK = Boolean.getBoolean("recordcache.soak");
   static final Duration TICK = Duration.ofMillis(50);
+  static final Duration TIMEOUT = Duration.ofSeconds(90);
 
   /** The lock on the shared broker's first relay. */
   static final String RELAY = "relay";
@@ -71,7 +72,7 @@ public final class Group {
   /** Evaluates on the calling thread, so that a condition may poll. */
   public static ConditionFactory await() {
     return Awaitility.await()
-        .atMost(Duration.ofSeconds(90))
+        .atMost(TIMEOUT)
         .pollDelay(Duration.ZERO)
         .pollInterval(Duration.ofMillis(20))
         .pollInSameThread()

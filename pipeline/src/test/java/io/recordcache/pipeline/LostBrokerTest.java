@@ -9,6 +9,7 @@ import io.recordcache.pipeline.UnfitMarkException.Reason;
 import io.recordcache.testkit.KafkaCluster;
 import io.recordcache.testkit.Leaders;
 import io.recordcache.testkit.Topics;
+import io.recordcache.testkit.Transactions;
 import java.util.List;
 import java.util.function.Supplier;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
@@ -33,6 +34,29 @@ class LostBrokerTest {
   @AfterAll
   static void stop() {
     cluster.close();
+  }
+
+  @Test
+  @Order(0)
+  void aMarkPastAMarkerThatANewLeaderWroteFits() {
+    Group group = new Group(cluster, Protocol.CLASSIC, 1);
+    try (Transactions transactions = cluster.records().transactions(group.first)) {
+      transactions.write("key", "value");
+      cluster.leaders().move(group.first);
+      transactions.commit();
+    }
+    Mark mark;
+    try (Source<String, String> source = group.source().build()) {
+      ConsumerRecord<String, String> record = read(source, 1).get(0);
+      mark = source.markOf(record);
+      assertThat(mark.offset()).isEqualTo(1);
+      assertThat(mark.leaderEpoch().orElseThrow())
+          .isGreaterThan(record.leaderEpoch().orElseThrow());
+    }
+    try (Source<String, String> source =
+        group.write(1).source().marks(new ObservedStore(mark)).build()) {
+      assertThat(Group.nextOffset(source)).isEqualTo(2);
+    }
   }
 
   @Test

@@ -41,7 +41,7 @@ final class AssignedPartition {
   boolean groupOffsetUnfit;
 
   /**
-   * The mark or record just before the position. If the position falls out of the log, this is
+   * The mark of the offset just before the position. If the position falls out of the log, this is
    * reported as an unfit mark. Null if reading began at no mark and there is no store: {@code
    * auto.offset.reset} then applies.
    */
@@ -56,6 +56,9 @@ final class AssignedPartition {
   /** Marked, and not yet committed everywhere. */
   @Nullable Mark pending;
 
+  /** Null unless the partition is positioned. */
+  @Nullable GapTracker gaps;
+
   /** For the next poll to throw. */
   @Nullable RuntimeException failure;
 
@@ -69,6 +72,10 @@ final class AssignedPartition {
     return tenure != null && (maker == null || maker == tenure)
         ? tenure.adopt(offered.mark())
         : null;
+  }
+
+  Mark pastGap(Mark mark) {
+    return gaps == null ? mark : gaps.pastGap(mark);
   }
 
   void endTenure() {

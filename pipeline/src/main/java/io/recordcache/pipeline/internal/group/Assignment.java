@@ -4,6 +4,7 @@ import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.OptionalLong;
 import java.util.Set;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
@@ -49,6 +50,7 @@ public final class Assignment {
   /** Stops a partition from delivering until it is {@linkplain #release released}. */
   void hold(AssignedPartition assigned) {
     assigned.positioned = false;
+    assigned.gaps = null;
     assigned.failure = null;
     consumer.pause(List.of(assigned.partition));
     // Nothing is read from offset 0, since the partition is paused. Having a position keeps the
@@ -65,9 +67,11 @@ public final class Assignment {
     hold(assigned);
   }
 
-  void release(AssignedPartition assigned, OffsetAndMetadata position) {
+  /** {@code resumed} says that the position is a committed one, and not that of a seek or reset. */
+  void release(AssignedPartition assigned, OffsetAndMetadata position, boolean resumed) {
     consumer.seek(assigned.partition, position);
     assigned.positioned = true;
+    assigned.gaps = new GapTracker(Objects.requireNonNull(assigned.tenure), position, resumed);
     assigned.throttled = false;
     assigned.target = null;
     assigned.truncatedAt = OptionalLong.empty();

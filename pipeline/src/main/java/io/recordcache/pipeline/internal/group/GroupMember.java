@@ -1,8 +1,11 @@
 package io.recordcache.pipeline.internal.group;
 
+import io.recordcache.pipeline.Mark;
 import io.recordcache.pipeline.MarkStore;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
@@ -12,6 +15,7 @@ import org.apache.kafka.clients.consumer.ConsumerRebalanceListener;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.ConsumerRecords;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.clients.consumer.OffsetOutOfRangeException;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.errors.WakeupException;
@@ -29,6 +33,7 @@ public final class GroupMember implements AutoCloseable {
   private final LogInspector inspector;
   private final @Nullable MarkStore store;
   private final Assignment assignment;
+  private final ConsumerPositions positions;
   private final Positioner positioner;
   private final MarkCommitter committer;
   private final RebalanceHandler rebalances;
@@ -39,18 +44,21 @@ public final class GroupMember implements AutoCloseable {
       LogInspector inspector,
       @Nullable MarkStore store,
       StartPolicy policy,
-      List<String> topics) {
+      List<String> topics,
+      boolean intercepted) {
     this.consumer = consumer;
     this.inspector = inspector;
     this.store = store;
     this.assignment = new Assignment(consumer);
+    this.positions = new ConsumerPositions(consumer, assignment, intercepted);
     this.positioner = new Positioner(consumer, assignment, store, inspector, policy);
     this.committer = new MarkCommitter(consumer, assignment, store);
     this.rebalances = new RebalanceHandler(assignment, positioner, committer);
     consumer.subscribe(topics, rebalances);
   }
 
-  public ConsumerRecords<byte[], byte[]> poll(long timeoutNanos) {
+  /** Waits up to the timeout for records. Gaps do not end the wait, but are returned after it. */
+  public List<PolledPartition> poll(long timeoutNanos) {
     long deadline = System.nanoTime() + timeoutNanos;
     long left = timeoutNanos;
     do {
@@ -62,9 +70,15 @@ public final class GroupMember implements AutoCloseable {
       try {
         ConsumerRecords<byte[], byte[]> records =
             consumer.poll(Duration.ofNanos(Math.min(left, SLICE_NANOS)));
+        Map<TopicPartition, OffsetAndMetadata> next = positions.after(records);
+        next.forEach(
+            (partition, position) -> {
+              if (records.records(partition).isEmpty()) {
+                skipGap(partition, position);
+              }
+            });
         if (!records.isEmpty()) {
-          records.partitions().forEach(partition -> follow(partition, records.records(partition)));
-          return records;
+          return collect(records, next);
         }
       } catch (OffsetOutOfRangeException e) {
         positioner.outOfRange(e);
@@ -72,33 +86,54 @@ public final class GroupMember implements AutoCloseable {
       assignment.throwFailure();
       left = deadline - System.nanoTime();
     } while (left > 0);
-    return ConsumerRecords.empty();
+    return collect(ConsumerRecords.empty(), Map.of());
   }
 
-  private void follow(TopicPartition partition, List<ConsumerRecord<byte[], byte[]>> records) {
-    AssignedPartition assigned = Objects.requireNonNull(assignment.get(partition));
-    if (store != null || assigned.follows != null) {
-      ConsumerRecord<byte[], byte[]> last = records.get(records.size() - 1);
-      assigned.follows = tenure(partition).mark(last.offset(), last.leaderEpoch());
+  private void skipGap(TopicPartition partition, OffsetAndMetadata position) {
+    AssignedPartition assigned = assignment.get(partition);
+    if (assigned != null && assigned.gaps != null) {
+      Mark gapEnd = assigned.gaps.skipTo(position.offset(), position.leaderEpoch());
+      if (gapEnd != null) {
+        follow(assigned, gapEnd);
+      }
     }
   }
 
-  /** The tenure of a partition that the last poll returned records of. */
-  public Tenure tenure(TopicPartition partition) {
-    return Objects.requireNonNull(Objects.requireNonNull(assignment.get(partition)).tenure);
+  private List<PolledPartition> collect(
+      ConsumerRecords<byte[], byte[]> records, Map<TopicPartition, OffsetAndMetadata> next) {
+    List<PolledPartition> polled = new ArrayList<>();
+    for (AssignedPartition assigned : assignment.all()) {
+      List<ConsumerRecord<byte[], byte[]>> own = records.records(assigned.partition);
+      if (!own.isEmpty()) {
+        PolledPartition partition =
+            Objects.requireNonNull(assigned.gaps).add(own, next.get(assigned.partition));
+        follow(assigned, partition.markOf(own.size() - 1));
+        polled.add(partition);
+      } else if (assigned.gaps != null) {
+        Mark gapEnd = assigned.gaps.takeNewGap();
+        if (gapEnd != null) {
+          polled.add(
+              new PolledPartition(Objects.requireNonNull(assigned.tenure), gapEnd, own, null));
+        }
+      }
+    }
+    return polled;
+  }
+
+  private void follow(AssignedPartition assigned, Mark read) {
+    if (store != null || assigned.follows != null) {
+      assigned.follows = read;
+    }
   }
 
   /** Takes back a record of the last poll and those after it, and has the next poll say why. */
-  public void stopAt(
-      TopicPartition partition, ConsumerRecord<byte[], byte[]> record, RuntimeException failure) {
-    consumer.seek(partition, record.offset());
-    AssignedPartition assigned = Objects.requireNonNull(assignment.get(partition));
+  public void stopAt(PolledPartition polled, long offset, RuntimeException failure) {
+    consumer.seek(polled.partition(), offset);
+    AssignedPartition assigned = Objects.requireNonNull(assignment.get(polled.partition()));
     assigned.failure = failure;
+    Objects.requireNonNull(assigned.gaps).moveTo(offset);
     if (assigned.follows != null) {
-      assigned.follows =
-          record.offset() == 0
-              ? null
-              : tenure(partition).mark(record.offset() - 1, Optional.empty());
+      assigned.follows = offset == 0 ? null : polled.tenure().mark(offset - 1, Optional.empty());
     }
   }
 

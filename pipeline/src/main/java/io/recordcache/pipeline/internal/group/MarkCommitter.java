@@ -30,6 +30,7 @@ public final class MarkCommitter {
   private final KafkaConsumer<byte[], byte[]> consumer;
   private final Assignment assignment;
   private final @Nullable MarkStore store;
+  private boolean extendsCommitted = true;
 
   MarkCommitter(
       KafkaConsumer<byte[], byte[]> consumer, Assignment assignment, @Nullable MarkStore store) {
@@ -51,12 +52,28 @@ public final class MarkCommitter {
     return true;
   }
 
+  /**
+   * Stops {@link #commitPending} from extending committed marks. It is for a caller that also
+   * commits offsets in transactions, which an extension of an older mark would undo.
+   */
+  public void leaveGapsToCaller() {
+    extendsCommitted = false;
+  }
+
+  /** Commits the kept marks, and extends committed ones over gaps that were found after them. */
   public void commitPending(Collection<TopicPartition> partitions) {
     List<TenureMark> pending = new ArrayList<>();
     for (TopicPartition partition : partitions) {
       AssignedPartition assigned = assignment.get(partition);
-      if (assigned != null && assigned.pending != null) {
-        pending.add(new TenureMark(assigned.pending, assigned.tenure));
+      if (assigned == null) {
+        continue;
+      }
+      Mark mark = assigned.pending;
+      if (mark == null && extendsCommitted && assigned.gaps != null) {
+        mark = assigned.gaps.committedPastGap();
+      }
+      if (mark != null) {
+        pending.add(new TenureMark(mark, assigned.tenure));
       }
     }
     commit(pending);
@@ -105,6 +122,7 @@ public final class MarkCommitter {
       // A mark that was made by hand replaces the stored one even if it is lower.
       assigned(mark).moved |= byHand.getOrDefault(mark.partition(), false);
     }
+    owned.replaceAll((partition, mark) -> assigned(mark).pastGap(mark));
     if (store == null) {
       publish(owned.values(), null);
       return allOwned;
@@ -164,6 +182,9 @@ public final class MarkCommitter {
     for (Mark mark : marks) {
       AssignedPartition assigned = assigned(mark);
       assigned.committed = true;
+      if (assigned.gaps != null) {
+        assigned.gaps.committed(mark);
+      }
       assigned.groupOffsetUnfit = false;
       if (assigned.pending != null && assigned.pending.offset() <= mark.offset()) {
         assigned.pending = null;

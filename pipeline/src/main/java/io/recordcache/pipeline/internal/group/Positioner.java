@@ -118,14 +118,7 @@ public final class Positioner {
                       : null;
               Mark follows = assigned.follows;
               if (follows != null) {
-                // Markers and aborted records take the position further than the last record.
-                boolean exact = position <= follows.offset() + 1 || assigned.tenure == null;
-                redirect(
-                    assigned,
-                    exact
-                        ? follows
-                        : Objects.requireNonNull(assigned.tenure)
-                            .mark(position - 1, follows.leaderEpoch()));
+                redirect(assigned, follows);
                 if (cause instanceof LogTruncationException) {
                   assigned.truncatedAt =
                       OptionalLong.of(divergence == null ? 0 : divergence.offset());
@@ -275,7 +268,9 @@ public final class Positioner {
     if (assigned.began == null) {
       assigned.began = position;
     }
-    assignment.release(assigned, position);
+    boolean resumed =
+        !assigned.moved && assigned.target == null && (mark != null || groupOffset != null);
+    assignment.release(assigned, position, resumed);
   }
 
   private OffsetAndMetadata positionAfter(Mark mark, AssignedPartition assigned, LogState log) {

@@ -1,5 +1,6 @@
 package io.recordcache.pipeline.internal.group;
 
+import io.recordcache.pipeline.Mark;
 import java.nio.ByteBuffer;
 import java.util.Locale;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
@@ -24,14 +25,15 @@ public final class RecordDecoder<K, V> {
   }
 
   /** Leaves the raw record as it was, although deserializers may remove headers. */
-  public SourceRecord<K, V> decode(ConsumerRecord<byte[], byte[]> raw, Tenure tenure) {
+  public SourceRecord<K, V> decode(
+      ConsumerRecord<byte[], byte[]> raw, Tenure tenure, @Nullable Mark gapAfter) {
     Headers headers = copyOfHeaders(raw);
     DeserializationExceptionOrigin origin = DeserializationExceptionOrigin.KEY;
     try {
       K key = raw.key() == null ? null : keys.deserialize(raw.topic(), headers, raw.key());
       origin = DeserializationExceptionOrigin.VALUE;
       V value = raw.value() == null ? null : values.deserialize(raw.topic(), headers, raw.value());
-      return new SourceRecord<>(raw, key, value, headers, tenure);
+      return new SourceRecord<>(raw, key, value, headers, tenure, gapAfter);
     } catch (Throwable e) {
       // Errors and undeclared exceptions too: the consumer has moved past the whole poll, so
       // whatever escaped from here would make the next poll skip it.

@@ -5,16 +5,18 @@ import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.common.header.Headers;
 import org.jspecify.annotations.Nullable;
 
-/** A record that remembers under which tenure it was read. */
+/** A record that remembers under which tenure it was read, and the end of any gap after it. */
 public final class SourceRecord<K, V> extends ConsumerRecord<K, V> {
   private final Tenure tenure;
+  private final @Nullable Mark gapAfter;
 
   SourceRecord(
       ConsumerRecord<byte[], byte[]> raw,
       @Nullable K key,
       @Nullable V value,
       Headers headers,
-      Tenure tenure) {
+      Tenure tenure,
+      @Nullable Mark gapAfter) {
     super(
         raw.topic(),
         raw.partition(),
@@ -28,6 +30,7 @@ public final class SourceRecord<K, V> extends ConsumerRecord<K, V> {
         headers,
         raw.leaderEpoch());
     this.tenure = tenure;
+    this.gapAfter = gapAfter;
   }
 
   public Tenure tenure() {
@@ -35,6 +38,6 @@ public final class SourceRecord<K, V> extends ConsumerRecord<K, V> {
   }
 
   public Mark mark() {
-    return tenure.mark(offset(), leaderEpoch());
+    return gapAfter != null ? gapAfter : tenure.mark(offset(), leaderEpoch());
   }
 }

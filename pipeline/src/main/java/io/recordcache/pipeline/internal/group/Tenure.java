@@ -4,6 +4,7 @@ import io.recordcache.pipeline.Mark;
 import java.util.Optional;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.Uuid;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One unbroken period of reading a partition: one assignment, one fence, one history of the log.
@@ -41,6 +42,16 @@ public final class Tenure {
   public Mark mark(long offset, Optional<Integer> leaderEpoch) {
     Mark mark = Mark.of(partition, offset);
     return adopt(leaderEpoch.map(mark::withLeaderEpoch).orElse(mark));
+  }
+
+  /**
+   * The mark of the last offset between these two, or null if there is none.
+   *
+   * @param leaderEpoch the epoch at the gap's end. A gap may span an election, and a consumer that
+   *     resumed after it with the epoch of the record before it would take the log for truncated.
+   */
+  @Nullable Mark gapBetween(long offset, long nextOffset, Optional<Integer> leaderEpoch) {
+    return nextOffset - 1 > offset ? mark(nextOffset - 1, leaderEpoch) : null;
   }
 
   /** The mark with this tenure's fence, and its topic id unless it has one. */

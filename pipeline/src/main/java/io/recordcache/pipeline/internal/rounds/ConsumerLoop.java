@@ -2,8 +2,8 @@ package io.recordcache.pipeline.internal.rounds;
 
 import io.recordcache.pipeline.FencedException;
 import io.recordcache.pipeline.internal.group.GroupMember;
+import io.recordcache.pipeline.internal.group.PolledPartition;
 import io.recordcache.pipeline.internal.group.RecordDecoder;
-import io.recordcache.pipeline.internal.group.Tenure;
 import io.recordcache.pipeline.internal.support.Backoff;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -17,7 +17,6 @@ import java.util.concurrent.locks.ReentrantLock;
 import org.apache.kafka.clients.consumer.CommitFailedException;
 import org.apache.kafka.clients.consumer.ConsumerGroupMetadata;
 import org.apache.kafka.clients.consumer.ConsumerRebalanceListener;
-import org.apache.kafka.clients.consumer.ConsumerRecords;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.errors.RebalanceInProgressException;
 import org.jspecify.annotations.Nullable;
@@ -58,14 +57,14 @@ public final class ConsumerLoop<K, V>
   public void run() {
     thread = Thread.currentThread();
     member.addListener(this);
+    member.committer().leaveGapsToCaller();
     try {
       boolean busy = false;
       while (!stopping) {
-        ConsumerRecords<byte[], byte[]> records =
-            member.poll(busy ? BUSY_POLL_NANOS : IDLE_POLL_NANOS);
+        List<PolledPartition> polled = member.poll(busy ? BUSY_POLL_NANOS : IDLE_POLL_NANOS);
         groupMetadata = member.groupMetadata();
-        distribute(records);
-        busy = retryAndThrottle() || !records.isEmpty();
+        polled.forEach(this::distribute);
+        busy = retryAndThrottle() || !polled.isEmpty();
         commitIfDue();
       }
     } finally {
@@ -77,22 +76,18 @@ public final class ConsumerLoop<K, V>
     stopping = true;
   }
 
-  private void distribute(ConsumerRecords<byte[], byte[]> records) {
-    // Tenures are looked up first: a handler that runs on this thread may commit, and if that
-    // commit is fenced, the member forgets the tenure of records that are still to be handed out.
-    for (Tenure tenure : records.partitions().stream().map(member::tenure).toList()) {
-      PartitionWork<K, V> work = works.get(tenure.partition());
-      if (work == null || work.tenure() != tenure) {
-        PartitionWork<K, V> predecessor = work;
-        if (predecessor != null) {
-          predecessor.retire();
-        }
-        work = new PartitionWork<>(tenure, decoder, options, this, System::nanoTime);
-        works.put(tenure.partition(), work);
-        work.startAfter(predecessor);
+  private void distribute(PolledPartition polled) {
+    PartitionWork<K, V> work = works.get(polled.partition());
+    if (work == null || work.tenure() != polled.tenure()) {
+      PartitionWork<K, V> predecessor = work;
+      if (predecessor != null) {
+        predecessor.retire();
       }
-      work.add(records.records(tenure.partition()));
+      work = new PartitionWork<>(polled.tenure(), decoder, options, this, System::nanoTime);
+      works.put(polled.partition(), work);
+      work.startAfter(predecessor);
     }
+    work.add(polled);
   }
 
   /** Returns whether any partition has unfinished records. */

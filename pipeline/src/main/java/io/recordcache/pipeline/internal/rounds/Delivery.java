@@ -1,5 +1,6 @@
 package io.recordcache.pipeline.internal.rounds;
 
+import io.recordcache.pipeline.Mark;
 import java.util.Optional;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.common.errors.RecordDeserializationException;
@@ -36,6 +37,9 @@ final class Delivery<K, V> {
   int failuresAlone;
 
   @Nullable String metadata;
+
+  /** The end of the gap after it, which a later poll may find or lengthen. */
+  @Nullable Mark gapAfter;
 
   // The links of the Ledger.
   @Nullable Delivery<K, V> previous;

@@ -1,5 +1,6 @@
 package io.recordcache.pipeline.internal.rounds;
 
+import io.recordcache.pipeline.internal.group.PolledPartition;
 import io.recordcache.pipeline.internal.group.RecordDecoder;
 import io.recordcache.pipeline.internal.group.Tenure;
 import java.util.ArrayList;
@@ -24,10 +25,11 @@ final class DeliveryPreparer<K, V> {
     this.options = options;
   }
 
-  List<Delivery<K, V>> prepare(List<ConsumerRecord<byte[], byte[]>> records) {
-    List<Delivery<K, V>> deliveries = new ArrayList<>(records.size());
-    for (ConsumerRecord<byte[], byte[]> raw : records) {
+  List<Delivery<K, V>> prepare(PolledPartition polled) {
+    List<Delivery<K, V>> deliveries = new ArrayList<>(polled.records().size());
+    for (ConsumerRecord<byte[], byte[]> raw : polled.records()) {
       Delivery<K, V> delivery = new Delivery<>(raw);
+      delivery.gapAfter = polled.gapAfter(deliveries.size());
       decode(delivery);
       deliveries.add(delivery);
     }
@@ -85,7 +87,8 @@ final class DeliveryPreparer<K, V> {
 
   private void decode(Delivery<K, V> delivery) {
     try {
-      delivery.record = decoder.decode(Objects.requireNonNull(delivery.raw), tenure);
+      delivery.record =
+          decoder.decode(Objects.requireNonNull(delivery.raw), tenure, delivery.gapAfter);
       delivery.undecodable = null;
     } catch (RecordDeserializationException e) {
       delivery.record = null;

@@ -18,6 +18,7 @@ final class Ledger<K, V> {
   private @Nullable Delivery<K, V> last;
   private @Nullable Delivery<K, V> prefixEnd;
   private @Nullable Delivery<K, V> firstWaiting;
+  private @Nullable Delivery<K, V> newest;
   private long bytes;
 
   void add(Delivery<K, V> delivery) {
@@ -28,6 +29,7 @@ final class Ledger<K, V> {
       last.next = delivery;
     }
     last = delivery;
+    newest = delivery;
     if (firstWaiting == null) {
       firstWaiting = delivery;
     }
@@ -80,6 +82,11 @@ final class Ledger<K, V> {
     return end;
   }
 
+  /** The last record that was added, finished or not. */
+  @Nullable Delivery<K, V> newest() {
+    return newest;
+  }
+
   /** The first record that is yet to be handed out. */
   @Nullable Delivery<K, V> firstWaiting() {
     return firstWaiting;
@@ -105,6 +112,7 @@ final class Ledger<K, V> {
 
   /** Lets go of the waiting records, which a handler that is stuck would otherwise keep alive. */
   void dropWaiting() {
+    newest = null;
     if (firstWaiting != null) {
       last = firstWaiting.previous;
       if (last == null) {

@@ -50,6 +50,9 @@ final class PartitionProgress<K, V> {
   private @Nullable String latestMetadata;
   private @Nullable Mark committed;
 
+  /** The end of a gap before the first record. It can be committed while none is finished. */
+  private @Nullable Mark firstGap;
+
   // How many records are finished, how many of those the last commit took into account, and how
   // many a synchronous mark is waiting for a commit to take into account.
   private long finishedCount;
@@ -114,6 +117,16 @@ final class PartitionProgress<K, V> {
         tenure.partition() + "@" + offset + " was not given to this virtual partition");
   }
 
+  /** Adds a gap that follows all the records so far, and is done as soon as they are. */
+  synchronized void addGap(Mark end) {
+    Delivery<K, V> before = ledger.newest();
+    if (before != null) {
+      before.gapAfter = end;
+    } else if (isOwned()) {
+      firstGap = end;
+    }
+  }
+
   synchronized void finish(Delivery<K, V> delivery) {
     if (isOwned() && !delivery.isDone()) {
       ledger.finish(delivery);
@@ -145,14 +158,14 @@ final class PartitionProgress<K, V> {
         ledger.prefixEndAfter(
             unmarked.stream().takeWhile(delivery -> delivery.offset <= last).toList());
     return end == null
-        ? null
+        ? firstGap
         : markOf(end, exactMetadata ? given.getOrDefault(end.offset, end.metadata) : latest);
   }
 
   /** What there is to commit, or null if nothing. */
   synchronized @Nullable Snapshot uncommitted() {
     Delivery<K, V> end = ledger.prefixEnd();
-    Mark mark = end == null ? null : markOf(end, exactMetadata ? end.metadata : latestMetadata);
+    Mark mark = end == null ? firstGap : markOf(end, exactMetadata ? end.metadata : latestMetadata);
     if (mark == null || mark.equals(committed)) {
       settle(finishedCount);
       return null;
@@ -161,7 +174,10 @@ final class PartitionProgress<K, V> {
   }
 
   private Mark markOf(Delivery<K, V> delivery, @Nullable String metadata) {
-    Mark mark = tenure.mark(delivery.offset, delivery.leaderEpoch);
+    Mark mark =
+        delivery.gapAfter != null
+            ? delivery.gapAfter
+            : tenure.mark(delivery.offset, delivery.leaderEpoch);
     return metadata == null ? mark : mark.withMetadata(metadata);
   }
 

@@ -1,8 +1,10 @@
 package io.recordcache.pipeline.internal.rounds;
 
 import io.recordcache.pipeline.DeadLetterHandler;
+import io.recordcache.pipeline.Mark;
 import io.recordcache.pipeline.VirtualPartition;
 import io.recordcache.pipeline.VirtualPartitionHandler;
+import io.recordcache.pipeline.internal.group.PolledPartition;
 import io.recordcache.pipeline.internal.group.RecordDecoder;
 import io.recordcache.pipeline.internal.group.Tenure;
 import io.recordcache.pipeline.internal.support.Backoff;
@@ -103,9 +105,13 @@ final class PartitionWork<K, V> {
     }
   }
 
-  void add(List<ConsumerRecord<byte[], byte[]>> records) {
-    List<Delivery<K, V>> deliveries = preparer.prepare(records);
+  void add(PolledPartition polled) {
+    List<Delivery<K, V>> deliveries = preparer.prepare(polled);
+    Mark gapBefore = polled.gapBefore();
     synchronized (progress) {
+      if (gapBefore != null) {
+        progress.addGap(gapBefore);
+      }
       deliveries.forEach(ledger::add);
     }
     advance();

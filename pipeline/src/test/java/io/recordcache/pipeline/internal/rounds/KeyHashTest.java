@@ -3,6 +3,7 @@ package io.recordcache.pipeline.internal.rounds;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.recordcache.pipeline.internal.group.PolledPartition;
 import io.recordcache.pipeline.internal.group.RecordDecoder;
 import java.nio.ByteBuffer;
 import java.util.List;
@@ -63,8 +64,13 @@ class KeyHashTest {
     List<Delivery<Object, Object>> deliveries =
         new DeliveryPreparer<>(partition.tenure, new RecordDecoder<>(opaque, opaque), options)
             .prepare(
-                List.of(
-                    SimulatedPartition.raw(1, "same", ""), SimulatedPartition.raw(2, "same", "")));
+                new PolledPartition(
+                    partition.tenure,
+                    null,
+                    List.of(
+                        SimulatedPartition.raw(1, "same", ""),
+                        SimulatedPartition.raw(2, "same", "")),
+                    null));
     assertThat(deliveries)
         .allMatch(delivery -> delivery.index == KeyHash.bucket("same".getBytes(UTF_8), 1 << 20));
   }

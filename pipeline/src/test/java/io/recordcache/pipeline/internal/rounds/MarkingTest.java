@@ -85,6 +85,20 @@ class MarkingTest {
   }
 
   @Test
+  void aGapIsDoneWhenTheRecordsBeforeItAre() {
+    deliver("A10 B13");
+    partition.addGap(20);
+    assertThat(partition.through()).isEqualTo(-1);
+    mark(0, 10);
+    assertThat(partition.through()).isEqualTo(12);
+    shares.get(1).markAsConsumed(records.get(13L), "note");
+    assertThat(partition.through()).isEqualTo(20);
+    partition.addGap(25);
+    deliver("A26");
+    assertThat(partition.committable()).isEqualTo(Mark.of(PARTITION, 25).withMetadata("note"));
+  }
+
+  @Test
   void nothingToCommitYetIsStillOwned() {
     deliver("A10 B11");
     assertThat(mark(1, 11)).isTrue();
@@ -175,7 +189,7 @@ class MarkingTest {
   }
 
   @ParameterizedTest
-  @CsvSource({"false, -1", "true, 4"})
+  @CsvSource({"false, -1", "true, 5"})
   void whenCollapsedTheOffsetIsInTheTransactionAndOnlyAStoreNeedsItAgain(
       boolean hasStore, long leftToCommit) {
     partition.maxPartitions = 1;
@@ -184,7 +198,7 @@ class MarkingTest {
     shares
         .get(0)
         .transaction(producer, () -> shares.get(0).markAsConsumedSync(records.get(4L), "!"));
-    assertThat(calls).containsExactly("begin", "offset 5!", "commit");
+    assertThat(calls).containsExactly("begin", "offset 6!", "commit");
     assertThat(partition.through()).isEqualTo(leftToCommit);
   }
 

@@ -40,6 +40,7 @@ class RoundsPropertyTest {
 
     private final Map<Integer, VirtualPartition<String, String>> shares = new HashMap<>();
     private final List<Runnable> staleMarks = new ArrayList<>();
+    private long readThrough = -1;
     private boolean roundFailed;
     private boolean finishing;
 
@@ -75,7 +76,7 @@ class RoundsPropertyTest {
       }
       given.forEach((index, records) -> mark(shares.get(index), records.get(records.size() - 1)));
 
-      assertThat(partition.through()).isEqualTo(keys.isEmpty() ? -1 : keys.lastKey());
+      assertThat(partition.through()).isEqualTo(readThrough);
       assertThat(partition.work.queuedBytes()).isZero();
       assertThat(partition.failures).allMatch(IOException.class::isInstance, "injected");
     }
@@ -84,12 +85,23 @@ class RoundsPropertyTest {
       List<ConsumerRecord<byte[], byte[]>> records = new ArrayList<>();
       for (int left = 1 + random.nextInt(25); left > 0; left--) {
         long offset =
-            (keys.isEmpty() ? 0 : keys.lastKey() + 1)
+            (records.isEmpty() ? readThrough : keys.lastKey())
+                + 1
                 + (random.nextBoolean() ? 0 : random.nextInt(50));
         keys.put(offset, "key-" + random.nextInt(8));
         records.add(SimulatedPartition.raw(offset, keys.get(offset), "value"));
       }
-      partition.work.add(records);
+      // As the group member does, a poll tells of the gap before its records, sometimes alone.
+      long first = records.get(0).offset();
+      if (first - 1 > readThrough) {
+        partition.addGap(first - 1);
+      }
+      partition.add(records);
+      readThrough = keys.lastKey();
+      if (random.nextInt(4) == 0) {
+        readThrough += 1 + random.nextInt(5);
+        partition.addGap(readThrough);
+      }
     }
 
     private void runRound() {
@@ -158,8 +170,9 @@ class RoundsPropertyTest {
     }
 
     private void checkCommit() {
-      long prefixEnd = keys.keySet().stream().takeWhile(done::contains).reduce(-1L, Math::max);
-      assertThat(partition.through()).isEqualTo(prefixEnd);
+      long firstUnfinished =
+          keys.keySet().stream().dropWhile(done::contains).findFirst().orElse(readThrough + 1);
+      assertThat(partition.through()).isEqualTo(firstUnfinished - 1);
     }
   }
 }

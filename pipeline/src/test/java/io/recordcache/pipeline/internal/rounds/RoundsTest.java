@@ -161,7 +161,6 @@ class RoundsTest {
         };
     partition
         .start(this::see)
-        .work
         .add(List.of(raw(1, "k", "v"), raw(2, "k", GARBLED), raw(3, "k", "v")));
     for (int round = 0; round < 6; round++) {
       partition.runRound();
@@ -216,7 +215,7 @@ class RoundsTest {
         });
     ConsumerRecord<byte[], byte[]> record = raw(1, "k", "v");
     record.headers().add("type", new byte[1]);
-    partition.work.add(List.of(record));
+    partition.add(List.of(record));
     partition.runAll();
     assertThat(seen).containsExactly("1 header", "1 header");
   }
@@ -241,7 +240,7 @@ class RoundsTest {
   @Test
   void nullKeysAreSpreadEvenly() {
     partition.start(share -> seen.add("" + share.records().size()));
-    partition.work.add(LongStream.range(0, 40).mapToObj(n -> raw(n * 4, null, "v")).toList());
+    partition.add(LongStream.range(0, 40).mapToObj(n -> raw(n * 4, null, "v")).toList());
     partition.runAll();
     assertThat(seen).containsExactly("10", "10", "10", "10");
   }
@@ -271,7 +270,7 @@ class RoundsTest {
           seen.add("" + share.records().size());
           partition.now += share.records().size() * (seen.size() < 3 ? 8L : 500L);
         });
-    partition.work.add(LongStream.range(0, 275).mapToObj(n -> raw(n, "k", "v")).toList());
+    partition.add(LongStream.range(0, 275).mapToObj(n -> raw(n, "k", "v")).toList());
     while (!partition.tasks.isEmpty()) {
       partition.runRound();
     }

@@ -6,10 +6,12 @@ import io.recordcache.pipeline.DeadLetterHandler;
 import io.recordcache.pipeline.Mark;
 import io.recordcache.pipeline.VirtualPartition;
 import io.recordcache.pipeline.VirtualPartitionHandler;
+import io.recordcache.pipeline.internal.group.PolledPartition;
 import io.recordcache.pipeline.internal.group.RecordDecoder;
 import io.recordcache.pipeline.internal.group.Tenure;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Executor;
 import java.util.function.Consumer;
@@ -104,12 +106,21 @@ public final class SimulatedPartition implements PartitionProgress.Coordinator {
 
   /** Adds one poll's records, each written as the letter of its virtual partition and an offset. */
   void add(String records) {
-    work.add(
+    add(
         Stream.of(records.split(" ", -1))
             .map(
                 each ->
                     raw(Long.parseLong(each.substring(1)), keyOf(each.charAt(0) - 'A'), "value"))
             .toList());
+  }
+
+  void add(List<ConsumerRecord<byte[], byte[]>> records) {
+    work.add(new PolledPartition(tenure, null, records, null));
+  }
+
+  /** Adds a poll that found no record through this offset. */
+  void addGap(long through) {
+    work.add(new PolledPartition(tenure, tenure.mark(through, Optional.empty()), List.of(), null));
   }
 
   static ConsumerRecord<byte[], byte[]> raw(long offset, String key, String value) {
