@@ -1,6 +1,7 @@
 package io.recordcache.pipeline;
 
 import io.recordcache.pipeline.internal.rounds.ConsumerLoop;
+import io.recordcache.pipeline.internal.rounds.HandlerExecutor;
 import io.recordcache.pipeline.internal.rounds.ProcessingOptions;
 import io.recordcache.pipeline.internal.support.PipelineThreads;
 import java.util.Objects;
@@ -30,6 +31,7 @@ public final class VirtualPartitions<K, V> implements AutoCloseable {
 
   private final Source<K, V> source;
   private final ConsumerLoop<K, V> loop;
+  private final HandlerExecutor handlers;
   private final @Nullable ExecutorService ownExecutor;
   private final Thread thread;
   private final CompletableFuture<@Nullable Void> termination = new CompletableFuture<>();
@@ -41,6 +43,7 @@ public final class VirtualPartitions<K, V> implements AutoCloseable {
       @Nullable ExecutorService ownExecutor) {
     this.source = source;
     this.loop = new ConsumerLoop<>(source.member(), source.decoder(), processing);
+    this.handlers = processing.executor();
     this.ownExecutor = ownExecutor;
     this.thread = PipelineThreads.named("consumer", false).newThread(this::run);
   }
@@ -96,12 +99,16 @@ public final class VirtualPartitions<K, V> implements AutoCloseable {
    * source. Handlers that are still running on the default executor are interrupted. Closing twice
    * is harmless.
    *
+   * <p>Called from a handler or another callback of this object, it returns at once, because the
+   * drain would wait for that very caller. No further round begins, the caller's own still counts,
+   * and {@link #termination} completes afterwards.
+   *
    * @throws KafkaException the first time, if processing had stopped on a failure
    */
   @Override
   public void close() {
     loop.stop();
-    if (Thread.currentThread() == thread) {
+    if (Thread.currentThread() == thread || handlers.isInTask()) {
       return;
     }
     PipelineThreads.join(thread);

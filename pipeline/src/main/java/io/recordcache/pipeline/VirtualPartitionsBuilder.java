@@ -1,5 +1,6 @@
 package io.recordcache.pipeline;
 
+import io.recordcache.pipeline.internal.rounds.HandlerExecutor;
 import io.recordcache.pipeline.internal.rounds.ProcessingOptions;
 import io.recordcache.pipeline.internal.support.ArgumentChecks;
 import io.recordcache.pipeline.internal.support.PipelineThreads;
@@ -165,7 +166,7 @@ public final class VirtualPartitionsBuilder<K, V> {
             handlers,
             partitioner,
             maxPartitions,
-            chosen,
+            new HandlerExecutor(chosen),
             manualMarking,
             exactMetadata,
             maxQueuedBytes,

@@ -214,6 +214,11 @@ public final class ConsumerLoop<K, V>
   }
 
   @Override
+  public boolean isStopping() {
+    return stopping;
+  }
+
+  @Override
   public boolean hasStore() {
     return member.hasStore();
   }

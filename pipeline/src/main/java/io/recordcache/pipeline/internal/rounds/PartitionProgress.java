@@ -26,6 +26,9 @@ final class PartitionProgress<K, V> {
 
     boolean hasStore();
 
+    /** Whether processing was told to stop, so that no further round may begin. */
+    boolean isStopping();
+
     /** If called on the consumer's thread, which cannot wait for itself, commits and says so. */
     boolean commitIfOnConsumerThread();
   }

@@ -37,6 +37,7 @@ final class PartitionWork<K, V> {
 
   private final Tenure tenure;
   private final ProcessingOptions<K, V> options;
+  private final PartitionProgress.Coordinator coordinator;
   private final LongSupplier nanoClock;
   private final DeliveryPreparer<K, V> preparer;
   private final Ledger<K, V> ledger = new Ledger<>();
@@ -61,6 +62,7 @@ final class PartitionWork<K, V> {
       LongSupplier nanoClock) {
     this.tenure = tenure;
     this.options = options;
+    this.coordinator = coordinator;
     this.nanoClock = nanoClock;
     this.preparer = new DeliveryPreparer<>(tenure, decoder, options);
     this.progress = new PartitionProgress<>(tenure, ledger, options.exactMetadata(), coordinator);
@@ -197,6 +199,7 @@ final class PartitionWork<K, V> {
             || running
             || awaitingRetry
             || draining
+            || coordinator.isStopping()
             || !progress.isOwned()) {
           dispatching = false;
           return;

@@ -2,7 +2,6 @@ package io.recordcache.pipeline.internal.rounds;
 
 import io.recordcache.pipeline.DeadLetterHandler;
 import io.recordcache.pipeline.VirtualPartitionHandler;
-import java.util.concurrent.Executor;
 import java.util.function.BiConsumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -21,7 +20,7 @@ public record ProcessingOptions<K, V>(
     Supplier<? extends VirtualPartitionHandler<K, V>> handlers,
     Function<? super ConsumerRecord<K, V>, ? extends @Nullable Object> partitioner,
     int maxPartitions,
-    Executor executor,
+    HandlerExecutor executor,
     boolean manualMarking,
     boolean exactMetadata,
     long maxQueuedBytes,

@@ -64,7 +64,7 @@ public final class SimulatedPartition implements PartitionProgress.Coordinator {
             handlers,
             partitioner,
             maxPartitions,
-            executor,
+            new HandlerExecutor(executor),
             manual,
             exactMetadata,
             1 << 20,
@@ -178,6 +178,11 @@ public final class SimulatedPartition implements PartitionProgress.Coordinator {
   @Override
   public ConsumerGroupMetadata groupMetadata() {
     return null;
+  }
+
+  @Override
+  public boolean isStopping() {
+    return false;
   }
 
   @Override
