@@ -4,6 +4,7 @@ import io.recordcache.pipeline.internal.group.Marks;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
+import java.sql.SQLDataException;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.sql.Types;
@@ -62,6 +63,9 @@ public final class JdbcMarkStore implements MarkStore {
           + ROW
           + " AND fence = ?";
 
+  /** The standard state, and the one that some databases give for any constraint. */
+  private static final Set<String> DUPLICATE_KEY = Set.of("23505", "23000");
+
   private static final int MAX_NAME_LENGTH = 255;
 
   // A stalled former owner may hold a row's lock, and a claim runs inside the group join.
@@ -105,6 +109,8 @@ public final class JdbcMarkStore implements MarkStore {
    * throws, roll back and call {@link Source#rewind}.
    *
    * @throws FencedException if a partition was claimed after its mark was made
+   * @throws SQLDataException if the database will never take a mark, as PostgreSQL takes no NUL
+   *     character in its metadata
    * @throws IllegalArgumentException if the connection is in auto-commit mode
    */
   public void save(Connection connection, Collection<Mark> marks) throws SQLException {
@@ -173,7 +179,31 @@ public final class JdbcMarkStore implements MarkStore {
       bindRow(statement, 5, mark.partition());
       statement.setLong(8, mark.fence());
       return statement.executeUpdate() > 0;
+    } catch (SQLException e) {
+      if (!refusesValue(e)) {
+        throw e;
+      }
+      String why =
+          mark.metadata().orElse("").indexOf('\0') >= 0
+              ? ", whose metadata has a NUL character"
+              : "";
+      throw new SQLDataException(
+          "the database refuses the mark " + mark + why + ": " + e.getMessage(),
+          e.getSQLState(),
+          e.getErrorCode(),
+          e);
     }
+  }
+
+  /**
+   * Whether the same values would be refused again: SQL's class 22 is bad data, 23 a broken
+   * constraint and 54 a limit. A duplicate key is only another member's claim that came first.
+   */
+  private static boolean refusesValue(SQLException e) {
+    String state = String.valueOf(e.getSQLState());
+    return state.startsWith("22")
+        || state.startsWith("54")
+        || (state.startsWith("23") && !DUPLICATE_KEY.contains(state));
   }
 
   private int execute(Connection connection, String sql, TopicPartition partition)
@@ -257,7 +287,7 @@ public final class JdbcMarkStore implements MarkStore {
         throw new MarkStoreException(
             message + " (JdbcMarkStore.DDL or createTableIfMissing() makes the table)", e, false);
       }
-      throw new MarkStoreException(message, e, true);
+      throw new MarkStoreException(message, e, !refusesValue(e));
     }
   }
 

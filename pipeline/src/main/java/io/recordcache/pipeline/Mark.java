@@ -70,7 +70,10 @@ public final class Mark {
     return new Mark(partition, offset, leaderEpoch, topicId, metadata, fence, tenure);
   }
 
-  /** This mark with text of the caller's, which goes to the store and to Kafka with it. */
+  /**
+   * This mark with text of the caller's, which goes to the store and to Kafka with it. Text that is
+   * too long for the broker fails the commit if there is no store, and otherwise goes only there.
+   */
   public Mark withMetadata(String metadata) {
     Objects.requireNonNull(metadata, "metadata");
     return new Mark(partition, offset, leaderEpoch, topicId, metadata, fence, tenure);

@@ -45,7 +45,8 @@ public interface VirtualPartition<K, V> {
    * As {@link #markAsConsumed(ConsumerRecord)}, then waits until whatever can be committed is.
    * Inside a {@link #transaction} it does not wait.
    *
-   * @throws KafkaException if the commit fails; the mark stands, and is committed later
+   * @throws KafkaException if the commit fails; the mark stands, and is committed later unless the
+   *     failure is one that ends the processing
    */
   boolean markAsConsumedSync(ConsumerRecord<K, V> record);
 

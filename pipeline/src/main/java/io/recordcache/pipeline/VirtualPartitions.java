@@ -88,7 +88,8 @@ public final class VirtualPartitions<K, V> implements AutoCloseable {
 
   /**
    * Completes when processing has stopped and the source is closed: normally after {@link #close},
-   * or with what a poll threw, such as an {@link UnfitMarkException}.
+   * or with what a poll threw, such as an {@link UnfitMarkException}, or with the failure of a
+   * commit that can never succeed.
    */
   public CompletableFuture<@Nullable Void> termination() {
     return termination.copy();

@@ -3,6 +3,7 @@ package io.recordcache.pipeline.internal.group;
 import io.recordcache.pipeline.FencedException;
 import io.recordcache.pipeline.Mark;
 import io.recordcache.pipeline.MarkStore;
+import io.recordcache.pipeline.MarkStoreException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -10,10 +11,14 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.function.Function;
+import java.util.stream.Collectors;
 import org.apache.kafka.clients.consumer.CommitFailedException;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.errors.InvalidCommitOffsetSizeException;
+import org.apache.kafka.common.errors.OffsetMetadataTooLarge;
 import org.apache.kafka.common.errors.RebalanceInProgressException;
 import org.apache.kafka.common.errors.RetriableException;
 import org.jspecify.annotations.Nullable;
@@ -79,6 +84,13 @@ public final class MarkCommitter {
     commit(pending);
   }
 
+  /** Whether a commit that failed in this way would fail again, however long one waited. */
+  public static boolean isPermanent(RuntimeException failure) {
+    return (failure instanceof MarkStoreException ofStore && !ofStore.isRetriable())
+        || failure instanceof OffsetMetadataTooLarge
+        || failure instanceof InvalidCommitOffsetSizeException;
+  }
+
   /** A failure here costs repeats and loses nothing, so it must not keep the group waiting. */
   void commitBeforeLeaving(Collection<TopicPartition> partitions) {
     while (true) {
@@ -124,12 +136,13 @@ public final class MarkCommitter {
     }
     owned.replaceAll((partition, mark) -> assigned(mark).pastGap(mark));
     if (store == null) {
-      publish(owned.values(), null);
+      consumer.commitSync(offsetsOf(owned.values(), Marks::next));
+      published(owned.values());
       return allOwned;
     }
     save(store, owned);
     try {
-      publish(owned.values(), COPY_TIMEOUT);
+      copyToGroup(owned.values());
     } catch (CommitFailedException | RebalanceInProgressException | RetriableException e) {
       LOG.info(
           "Stored {}, but the group's offsets lag until the next commit: {}",
@@ -171,14 +184,26 @@ public final class MarkCommitter {
     }
   }
 
-  private void publish(Collection<Mark> marks, @Nullable Duration timeout) {
-    Map<TopicPartition, OffsetAndMetadata> offsets = new HashMap<>();
-    marks.forEach(mark -> offsets.put(mark.partition(), Marks.next(mark)));
-    if (timeout == null) {
-      consumer.commitSync(offsets);
-    } else {
-      consumer.commitSync(offsets, timeout);
+  private void copyToGroup(Collection<Mark> marks) {
+    try {
+      consumer.commitSync(offsetsOf(marks, Marks::next), COPY_TIMEOUT);
+    } catch (OffsetMetadataTooLarge | InvalidCommitOffsetSizeException e) {
+      // The store has the metadata, and the group's offsets are needed only for its lag.
+      LOG.debug("Committing {} to the group without metadata: {}", marks, e.toString());
+      consumer.commitSync(
+          offsetsOf(
+              marks, mark -> new OffsetAndMetadata(mark.offset() + 1, mark.leaderEpoch(), "")),
+          COPY_TIMEOUT);
     }
+    published(marks);
+  }
+
+  private static Map<TopicPartition, OffsetAndMetadata> offsetsOf(
+      Collection<Mark> marks, Function<Mark, OffsetAndMetadata> offset) {
+    return marks.stream().collect(Collectors.toMap(Mark::partition, offset));
+  }
+
+  private void published(Collection<Mark> marks) {
     for (Mark mark : marks) {
       AssignedPartition assigned = assigned(mark);
       assigned.committed = true;

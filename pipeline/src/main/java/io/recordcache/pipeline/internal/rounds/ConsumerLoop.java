@@ -2,6 +2,7 @@ package io.recordcache.pipeline.internal.rounds;
 
 import io.recordcache.pipeline.FencedException;
 import io.recordcache.pipeline.internal.group.GroupMember;
+import io.recordcache.pipeline.internal.group.MarkCommitter;
 import io.recordcache.pipeline.internal.group.PolledPartition;
 import io.recordcache.pipeline.internal.group.RecordDecoder;
 import io.recordcache.pipeline.internal.support.Backoff;
@@ -42,6 +43,10 @@ public final class ConsumerLoop<K, V>
 
   private final Backoff commitBackoff = new Backoff(COMMIT_RETRY_NANOS, 10 * COMMIT_RETRY_NANOS);
   private long lastCommitAt = System.nanoTime();
+
+  /** Why a commit can never succeed. It is kept, because a commit may run inside a handler. */
+  private @Nullable RuntimeException refusal;
+
   private volatile @Nullable Thread thread;
   private volatile @Nullable ConsumerGroupMetadata groupMetadata;
   private volatile boolean stopping;
@@ -53,7 +58,7 @@ public final class ConsumerLoop<K, V>
     this.options = options;
   }
 
-  /** Runs until stopped or until the consumer fails, and drains in either case. */
+  /** Runs until stopped, or until the consumer fails or a mark is refused. It always drains. */
   public void run() {
     thread = Thread.currentThread();
     member.addListener(this);
@@ -69,6 +74,9 @@ public final class ConsumerLoop<K, V>
       }
     } finally {
       onPartitionsRevoked(List.copyOf(works.keySet()));
+    }
+    if (refusal != null) {
+      throw refusal;
     }
   }
 
@@ -152,6 +160,10 @@ public final class ConsumerLoop<K, V>
       // The next polls settle who owns what, and those who wait get their answer then.
       commitBackoff.failed(System.nanoTime());
     } catch (RuntimeException e) {
+      if (refusal == null && MarkCommitter.isPermanent(e)) {
+        refusal = e;
+        stop();
+      }
       commitBackoff.failed(System.nanoTime());
       for (TopicPartition partition :
           due.isEmpty() ? member.assignment().partitions() : partitionsOf(due.keySet())) {
