@@ -79,6 +79,24 @@ class GetTest extends OnSharedBroker {
     }
   }
 
+  @Test
+  void recordsThatWereHitOnceNeedNeitherTheStorageNorTheBroker() {
+    TopicPartition partition = kafka.topics().createPartition();
+    SampleLog.append(partition, Map.of("compression.type", "zstd"), 20, 100, 500);
+    SampleLog log = new SampleLog(partition);
+    TroubledStorage storage = new TroubledStorage();
+    try (RecordCache cache = trusting().storage(storage.open()).build()) {
+      cache.warm(partition, 0, log.end());
+      log.spans().forEach(batch -> log.assertGets(cache, batch.from()));
+      storage.failing.add("load");
+      long hits = cache.stats().hits();
+
+      assertThat(downloadedBy(() -> log.doors.check(cache, Doors.Door.GET))).isZero();
+      assertThat(cache.stats().hits() - hits).isEqualTo(log.end());
+      assertThat(cache.stats().errors()).isZero();
+    }
+  }
+
   @ParameterizedTest
   @ValueSource(longs = {0, 1 << 20})
   void changingARecordDoesNotChangeTheCache(long decodedBytes) {

@@ -101,6 +101,7 @@ final class Witnesses implements AutoCloseable {
     allSee(offset, value);
     Polls.patiently()
         .until(() -> caches.values().stream().allMatch(cache -> cache.stats().inserts() > 0));
+    see(Way.GET, offset); // A hit leaves a page in the decoded tier, which answers from then on.
   }
 
   void allSee(long offset, String expected) {

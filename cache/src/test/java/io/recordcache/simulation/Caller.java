@@ -1,7 +1,11 @@
 package io.recordcache.simulation;
 
 import io.recordcache.FetchQuery;
+import io.recordcache.RecordAddress;
+import io.recordcache.internal.decode.Decoder;
+import io.recordcache.internal.decode.Page;
 import io.recordcache.internal.fetch.FetchCache;
+import io.recordcache.internal.log.AgeLimit;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.log.Watermarks;
 import io.recordcache.internal.read.Chunk;
@@ -12,10 +16,12 @@ import io.recordcache.internal.read.Windows;
 import io.recordcache.internal.transport.ClientSettings;
 import io.recordcache.simulation.Oracle.Call;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.OffsetOutOfRangeException;
 import org.apache.kafka.common.TopicPartition;
 
@@ -25,6 +31,11 @@ final class Caller extends Client {
 
   final LiveLogs logs;
   final ReadContext readContext;
+
+  /** Its tier is never full, so that nothing in it is left to chance. It holds nothing to close. */
+  private final Decoder decoder = new Decoder(1 << 20, 1, 1 << 20);
+
+  private final List<RecordAddress> lookedUp = new ArrayList<>();
 
   Caller(World world, Workers workers, FetchCache cache) {
     super(world, workers, "caller");
@@ -54,10 +65,47 @@ final class Caller extends Client {
           () -> {});
     } else if (plan.oneIn(4)) {
       fetch();
+    } else if (!lookedUp.isEmpty() && plan.oneIn(2)) {
+      RecordAddress again = plan.oneOf(lookedUp);
+      lookUp(again.partition().partition(), again.offset());
     } else {
-      long offset = world.someOffset(partition);
-      whenDone(get(partition, offset), chunk -> check(call, offset, chunk.slices()), () -> {});
+      lookUp(partition, world.someOffset(partition));
     }
+  }
+
+  /** Checks the batches and the record in them, which may leave a page in the decoded tier. */
+  private void lookUp(int partition, long offset) {
+    TopicPartition at = topicPartition(partition);
+    Call call = oracle.begin(connection, partition);
+    lookedUp.add(new RecordAddress(at, offset));
+    whenDone(
+        get(partition, offset),
+        chunk -> {
+          check(call, offset, chunk.slices());
+          if (!chunk.slices().isEmpty()) {
+            check(call, offset, decoder.find(at, chunk.slices().get(0), offset));
+          }
+        },
+        () -> {});
+  }
+
+  /** Checks all that the decoded tier would answer at this moment. */
+  void checkPages() {
+    for (RecordAddress address : lookedUp) {
+      TopicPartition at = address.partition();
+      Page page = decoder.page(at, address.offset());
+      if (page != null) {
+        Call call = oracle.begin(connection, at.partition());
+        if (logs.serves(at, address.offset(), page, AgeLimit.ALL)) {
+          world.pageHits++;
+          check(call, address.offset(), page.record(at, address.offset()));
+        }
+      }
+    }
+  }
+
+  private void check(Call call, long offset, ConsumerRecord<byte[], byte[]> record) {
+    oracle.checkOffset(call, offset, record == null ? Batch.NONE : record.timestamp());
   }
 
   private CompletableFuture<Chunk> get(int partition, long offset) {

@@ -20,7 +20,7 @@ final class Simulation {
   private static final int ACTIONS = 120;
 
   /** What a run has shown, so that a test can tell it was not idle. */
-  record Tally(long offsetsJudged, long hits, boolean repeatChecked) {}
+  record Tally(long offsetsJudged, long hits, long pageHits, boolean repeatChecked) {}
 
   private final World world;
   private final Plan plan;
@@ -66,7 +66,10 @@ final class Simulation {
     settle();
     boolean repeatChecked = replayTwice(storesFailed);
     return new Tally(
-        world.oracle.offsetsJudged(), earlierHits + cache.counters().hits.sum(), repeatChecked);
+        world.oracle.offsetsJudged(),
+        earlierHits + cache.counters().hits.sum() - world.pageHits,
+        world.pageHits,
+        repeatChecked);
   }
 
   private long pause() {
@@ -80,6 +83,7 @@ final class Simulation {
     if (--actionsLeft > 0) {
       timeline.after(pause(), Role.CALLER, this::act);
     }
+    caller.checkPages();
     if (plan.strikes(Trouble.EVICTION, 20)) {
       world.storage.evict();
     } else if (plan.strikes(Trouble.INVALIDATION, 40)) {

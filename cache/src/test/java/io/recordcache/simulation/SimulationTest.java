@@ -38,6 +38,7 @@ class SimulationTest {
     }
     assertThat(tallies.stream().mapToLong(Tally::offsetsJudged).sum()).isGreaterThan(100L * SEEDS);
     assertThat(tallies.stream().mapToLong(Tally::hits).sum()).isGreaterThan(20L * SEEDS);
+    assertThat(tallies.stream().mapToLong(Tally::pageHits).sum()).isGreaterThan(20L * SEEDS);
     assertThat(tallies.stream().filter(Tally::repeatChecked).count()).isGreaterThan(SEEDS / 2);
   }
 

@@ -1,6 +1,8 @@
 package io.recordcache.simulation;
 
 import io.recordcache.FetchQuery;
+import io.recordcache.internal.decode.Page;
+import io.recordcache.internal.log.AgeLimit;
 import io.recordcache.internal.log.EpochEnd;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.log.Watermarks;
@@ -64,8 +66,13 @@ final class WaitingLogs implements Logs {
   }
 
   @Override
-  public Chunk peek(TopicPartition partition, long offset, int maxBytes) {
-    return logs.peek(partition, offset, maxBytes);
+  public Chunk peek(TopicPartition partition, long offset, int maxBytes, AgeLimit ages) {
+    return logs.peek(partition, offset, maxBytes, ages);
+  }
+
+  @Override
+  public boolean serves(TopicPartition partition, long offset, Page page, AgeLimit ages) {
+    return logs.serves(partition, offset, page, ages);
   }
 
   @Override

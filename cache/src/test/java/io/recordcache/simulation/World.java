@@ -14,6 +14,9 @@ final class World {
   /** Until then no response gets through, so that leases run out while they are in use. */
   long outageEnd;
 
+  /** The answers that came from the decoded tier. */
+  long pageHits;
+
   World(Plan plan, List<String> trace) {
     this.plan = plan;
     timeline = new Timeline(trace);

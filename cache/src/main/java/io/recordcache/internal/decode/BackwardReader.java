@@ -83,7 +83,7 @@ final class BackwardReader extends SourceReader {
   @Override
   void entered(byte[] array, int at) {
     records.clear();
-    records.addRecords(cursor, 0);
+    records.addRecords(cursor);
     unread = records.size();
   }
 }

@@ -17,6 +17,10 @@ final class Bytes {
     return (int) INT.get(array, at);
   }
 
+  static void putInt32(byte[] array, int at, int value) {
+    INT.set(array, at, value);
+  }
+
   static long int64(byte[] array, int at) {
     return (long) LONG.get(array, at);
   }

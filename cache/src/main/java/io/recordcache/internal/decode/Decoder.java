@@ -31,7 +31,7 @@ public final class Decoder implements AutoCloseable {
    *
    * @param maxBatchBytes the most that one batch's records may take, uncompressed
    * @param decodeThreads how many threads decompress for a reader, its own included
-   * @param decodedBytes the room for decoded batches that {@link #find} reuses; 0 keeps none
+   * @param decodedBytes the heap for the decoded tier; 0 for none
    */
   public Decoder(int maxBatchBytes, int decodeThreads, long decodedBytes, MemoryAccount account) {
     if (decodeThreads < 1) {
@@ -68,15 +68,21 @@ public final class Decoder implements AutoCloseable {
 
   /**
    * The record with this very offset, or null for a gap, a marker or an aborted record. Headers are
-   * walked from the first batch, so the batches should start near the offset.
-   *
-   * @param generation identifies the partition's contents among all partitions; with 0, nothing is
-   *     kept for later lookups
+   * walked from the first batch, so the batches should start near the offset. Batches that came
+   * from the storage may leave pages for {@link #page}.
    */
   public @Nullable ConsumerRecord<byte[], byte[]> find(
-      TopicPartition partition, long generation, Slice batches, long offset) {
+      TopicPartition partition, Slice batches, long offset) {
     codecs.requireOpen();
-    return finder.find(partition, generation, batches, offset);
+    return finder.find(partition, batches, offset);
+  }
+
+  /**
+   * The decoded tier's page for an offset, if it has one. It may be outdated: ask the fetch cache
+   * before reading it. Pages are of the one isolation level under which {@link #find} got batches.
+   */
+  public @Nullable Page page(TopicPartition partition, long offset) {
+    return tier == null ? null : tier.get(partition.topic(), partition.partition(), offset);
   }
 
   /**

@@ -15,17 +15,17 @@ final class Positions {
   }
 
   /**
-   * Reads the cursor's batch to its end and lists its records, counting from {@code origin}. Like a
-   * consumer, it passes over a record whose offset is not above all before it.
+   * Reads the cursor's batch to its end and lists its records. Like a consumer, it passes over a
+   * record whose offset is not above all before it.
    */
-  void addRecords(RecordCursor cursor, int origin) {
+  void addRecords(RecordCursor cursor) {
     long highest = Long.MIN_VALUE;
     while (cursor.hasNext()) {
       int position = cursor.nextPosition();
       cursor.readNext();
       if (cursor.offset() > highest) {
         highest = cursor.offset();
-        add(position - origin);
+        add(position);
       }
     }
   }
@@ -48,9 +48,5 @@ final class Positions {
       values[low] = values[high];
       values[high] = value;
     }
-  }
-
-  int[] toArray() {
-    return Arrays.copyOf(values, size);
   }
 }

@@ -7,10 +7,10 @@ import org.apache.kafka.common.InvalidRecordException;
 import org.apache.kafka.common.TopicPartition;
 import org.jspecify.annotations.Nullable;
 
-/** Looks up single records, through the decoded tier if there is one. Thread-safe. */
+/** Looks up single records in batches, and fills the decoded tier from them. Thread-safe. */
 final class RecordFinder {
-  /** Walking this many uncompressed records is as quick as asking the tier. */
   private static final int FEW_RECORDS = 8;
+  private static final int SMALL_BATCH_BYTES = 1024;
 
   private final Codecs codecs;
   private final int maxBatchBytes;
@@ -23,14 +23,14 @@ final class RecordFinder {
   }
 
   @Nullable ConsumerRecord<byte[], byte[]> find(
-      TopicPartition partition, long generation, Slice batches, long offset) {
+      TopicPartition partition, Slice batches, long offset) {
     byte[] array = batches.array();
     for (int at = batches.start(); at < batches.end(); ) {
       int size = RawBatch.checkedSize(partition, array, at, batches.end());
       if (RawBatch.nextOffset(array, at) > offset) {
         return RawBatch.startsAtOrAfter(array, at, offset + 1) || !RawBatch.isVisible(batches, at)
             ? null
-            : findInBatch(partition, generation, array, at, offset);
+            : findInBatch(partition, batches, at, offset);
       }
       at += size;
     }
@@ -38,55 +38,43 @@ final class RecordFinder {
   }
 
   private @Nullable ConsumerRecord<byte[], byte[]> findInBatch(
-      TopicPartition partition, long generation, byte[] array, int at, long offset) {
-    if (tier == null || generation == 0 || !isWorthKeeping(array, at)) {
+      TopicPartition partition, Slice batches, int at, long offset) {
+    byte[] array = batches.array();
+    Slice.Origin origin = batches.origin();
+    // A download may rest on a follower's word, which is good for one call only.
+    if (tier == null || origin == null || origin.downloaded() || !isWorthKeeping(array, at)) {
       return scan(partition, array, at, offset);
     }
-    DecodedTier.Key key =
-        new DecodedTier.Key(
-            generation, BatchHeader.baseOffset(array, at), BatchHeader.crc(array, at));
-    DecodedBatch decoded = tier.get(key);
-    if (decoded == null && tier.admits(key, BatchHeader.sizeInBytes(array, at))) {
-      return keepAndFind(tier, key, partition, array, at, offset);
+    String topic = partition.topic();
+    Page page = tier.get(topic, partition.partition(), offset);
+    if (page != null && page.isFrom(origin)) {
+      return page.record(partition, offset);
     }
-    return decoded == null
-        ? scan(partition, array, at, offset)
-        : seek(decoded, partition, array, at, offset);
-  }
-
-  private static boolean isWorthKeeping(byte[] array, int at) {
-    return !RawBatch.isLegacy(array, at)
-        && (BatchHeader.codec(array, at) != Codecs.NONE
-            || BatchHeader.recordCount(array, at) > FEW_RECORDS);
-  }
-
-  private static @Nullable ConsumerRecord<byte[], byte[]> seek(
-      DecodedBatch decoded, TopicPartition partition, byte[] array, int at, long offset) {
-    RecordCursor cursor = new RecordCursor(partition);
-    return decoded.seek(cursor, array, at, offset) ? cursor.copy() : null;
-  }
-
-  private @Nullable ConsumerRecord<byte[], byte[]> keepAndFind(
-      DecodedTier into,
-      DecodedTier.Key key,
-      TopicPartition partition,
-      byte[] array,
-      int at,
-      long offset) {
+    if (page != null) {
+      tier.remove(page); // Its successor inherits its place.
+    } else if (!tier.admits(
+        topic, partition.partition(), offset, BatchHeader.recordCount(array, at))) {
+      return scan(partition, array, at, offset);
+    }
     RecordCursor cursor = new RecordCursor(partition);
     try (BatchOpener opener = new BatchOpener(codecs, maxBatchBytes, cursor)) {
-      int size = opener.open(array, at, null);
-      boolean compressed = BatchHeader.codec(array, at) != Codecs.NONE;
-      if (compressed && !into.fits(size)) {
-        return new Search(cursor, offset, 1).finish();
-      }
-      DecodedBatch decoded = DecodedBatch.of(cursor, size, compressed);
-      into.put(key, decoded);
-      return seek(decoded, partition, array, at, offset);
+      opener.open(array, at, null);
+      PageBuilder pages = new PageBuilder(tier, cursor, origin, array, at);
+      return pages.keepAround(offset) ? cursor.copy() : null;
     } catch (InvalidRecordException e) {
       // The flaw may lie past the wanted record, and the answer must not depend on the tier.
       return scan(partition, array, at, offset);
     }
+  }
+
+  /**
+   * One of a few large, uncompressed records is copied from its batch faster than it is decoded.
+   */
+  private static boolean isWorthKeeping(byte[] array, int at) {
+    return !RawBatch.isLegacy(array, at)
+        && (BatchHeader.codec(array, at) != Codecs.NONE
+            || BatchHeader.recordCount(array, at) > FEW_RECORDS
+            || BatchHeader.sizeInBytes(array, at) < SMALL_BATCH_BYTES);
   }
 
   private @Nullable ConsumerRecord<byte[], byte[]> scan(

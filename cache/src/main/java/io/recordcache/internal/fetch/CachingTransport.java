@@ -1,8 +1,10 @@
 package io.recordcache.internal.fetch;
 
+import io.recordcache.internal.log.AgeLimit;
 import io.recordcache.internal.log.ClaimStatus;
 import io.recordcache.internal.log.EpochEnd;
 import io.recordcache.internal.log.EpochHistory;
+import io.recordcache.internal.log.Provenance;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.log.Watermarks;
 import io.recordcache.internal.stored.LogView;
@@ -92,16 +94,34 @@ public final class CachingTransport implements Transport {
   }
 
   /** Stored batches from the one that covers an offset, if they need no word with the broker. */
-  public @Nullable Slice peek(Route route, long offset, int maxBytes, boolean readCommitted) {
+  public @Nullable Slice peek(
+      Route route, long offset, int maxBytes, boolean readCommitted, AgeLimit ages) {
     Lease lease = leases.find(route.key());
     if (lease != null
-        && rules.stored(lease, route, offset, maxBytes, readCommitted, Ticket.NO_CALL)
+        && rules.under(ages).stored(lease, route, offset, maxBytes, readCommitted, Ticket.NO_CALL)
             instanceof Outcome.Hit hit) {
       Slice slice = Objects.requireNonNull(hit.slice().limit(maxBytes, true));
       cache.counters.hit(slice.sizeInBytes());
       return slice;
     }
     return null;
+  }
+
+  /** Whether an offset of a batch that {@link #peek} returned may be served again, as a hit. */
+  public boolean servesAgain(
+      Route route,
+      Provenance batch,
+      int batchBytes,
+      long offset,
+      boolean readCommitted,
+      AgeLimit ages) {
+    Lease lease = leases.find(route.key());
+    if (lease == null
+        || !rules.under(ages).servesAgain(lease, route, batch, offset, readCommitted)) {
+      return false;
+    }
+    cache.counters.hit(batchBytes);
+    return true;
   }
 
   /** The log's bounds, if a lease holds. */

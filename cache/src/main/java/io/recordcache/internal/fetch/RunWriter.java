@@ -1,5 +1,6 @@
 package io.recordcache.internal.fetch;
 
+import io.recordcache.internal.log.AgeLimit;
 import io.recordcache.internal.log.ClaimStatus;
 import io.recordcache.internal.log.EpochEnd;
 import io.recordcache.internal.log.EpochHistory;
@@ -133,7 +134,7 @@ final class RunWriter {
         RunNotes notes = old.notes();
         if (notes.verdictClaim != null
             && partition.view().history().check(notes.claim) != ClaimStatus.DIVERGED
-            && !download.lease.policy.isExpired(notes.fetchedAtMs(), 0)) {
+            && !download.lease.policy.isExpired(notes.fetchedAtMs(), 0, AgeLimit.ALL)) {
           pieces.skip(old.slice(), landed.notes());
         }
         at = old.slice().to();

@@ -1,6 +1,8 @@
 package io.recordcache.internal.fetch;
 
+import io.recordcache.internal.log.AgeLimit;
 import io.recordcache.internal.log.ClaimStatus;
+import io.recordcache.internal.log.Provenance;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.log.Watermarks;
 import io.recordcache.internal.stored.CachedPartition;
@@ -21,11 +23,22 @@ final class ServingRules {
 
   private final FetchCache cache;
   private final boolean mayBlock;
+  private final AgeLimit ages;
 
   /** One that may not block reports whatever the storage may hold as unconfirmed. */
   ServingRules(FetchCache cache, boolean mayBlock) {
+    this(cache, mayBlock, AgeLimit.ALL);
+  }
+
+  private ServingRules(FetchCache cache, boolean mayBlock, AgeLimit ages) {
     this.cache = cache;
     this.mayBlock = mayBlock;
+    this.ages = ages;
+  }
+
+  /** These rules, for a caller whom these limits bind. */
+  ServingRules under(AgeLimit limits) {
+    return limits == ages ? this : new ServingRules(cache, mayBlock, limits);
   }
 
   /** Looks everywhere for one partition of a fetch. */
@@ -150,7 +163,7 @@ final class ServingRules {
     RunNotes notes = candidate.notes;
     long now = cache.environment.nanoTime();
     lease.markUsed();
-    boolean policyKnown = lease.policy.isKnown(now, callStart);
+    boolean policyKnown = isAgeLimitKnown(lease, now, callStart);
     if (policyKnown && isExpired(lease, notes.fetchedAtMs(), candidate.downloaded)) {
       return null;
     }
@@ -198,8 +211,31 @@ final class ServingRules {
                 candidate.downloaded)));
   }
 
-  private static boolean isExpired(Lease lease, long fetchedAtMs, boolean downloaded) {
-    return lease.policy.isExpired(fetchedAtMs, downloaded ? DOWNLOAD_GRACE_MS : 0);
+  private boolean isAgeLimitKnown(Lease lease, long nowNanos, Ticket callStart) {
+    return ages == AgeLimit.MAX_AGE_ONLY || lease.policy.isKnown(nowNanos, callStart);
+  }
+
+  private boolean isExpired(Lease lease, long fetchedAtMs, boolean downloaded) {
+    return lease.policy.isExpired(fetchedAtMs, downloaded ? DOWNLOAD_GRACE_MS : 0, ages);
+  }
+
+  /**
+   * Whether an offset of a stored batch that was a hit before may be served again without the
+   * batch, under the same isolation level. Its claim and its verdict were confirmed by one leader,
+   * whose log only grows, so they hold for as long as that leader's epoch does. All else that
+   * {@link #decide} checks can change, and is checked again.
+   */
+  boolean servesAgain(
+      Lease lease, Route route, Provenance batch, long offset, boolean readCommitted) {
+    long now = cache.environment.nanoTime();
+    lease.markUsed();
+    LogView view = lease.view(route.leaderEpoch(), now, Ticket.NO_CALL);
+    return view != null
+        && view.leaderEpoch() == batch.leaderEpoch()
+        && view.generation() == batch.generation()
+        && view.watermarks().contains(offset, readCommitted)
+        && isAgeLimitKnown(lease, now, Ticket.NO_CALL)
+        && !isExpired(lease, batch.fetchedAtMs(), false);
   }
 
   /** The log's bounds, if batches that were served earlier may still be; otherwise null. */
@@ -212,7 +248,7 @@ final class ServingRules {
     boolean justDownloaded = origin.downloaded() && ageMs < DOWNLOAD_GRACE_MS;
     return view != null
             && view.generation() == origin.generation()
-            && (justDownloaded || lease.policy.isKnown(now, callStart))
+            && (justDownloaded || isAgeLimitKnown(lease, now, callStart))
             && !isExpired(lease, origin.fetchedAtMs(), origin.downloaded())
         ? view.watermarks()
         : null;

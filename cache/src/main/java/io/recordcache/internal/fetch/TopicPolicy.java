@@ -1,5 +1,6 @@
 package io.recordcache.internal.fetch;
 
+import io.recordcache.internal.log.AgeLimit;
 import io.recordcache.internal.stored.CachedTopic;
 import io.recordcache.internal.transport.CleanupPolicy;
 import io.recordcache.internal.transport.Transport;
@@ -86,9 +87,9 @@ final class TopicPolicy {
   }
 
   /** Whether batches fetched then are too old, given at least {@code graceMs} to live. */
-  boolean isExpired(long fetchedAtMs, long graceMs) {
+  boolean isExpired(long fetchedAtMs, long graceMs, AgeLimit ages) {
     long limit = cache.settings.maxAgeMs();
-    if (matters()) {
+    if (ages == AgeLimit.ALL && matters()) {
       Known now = known;
       CleanupPolicy policy = now == null ? CleanupPolicy.UNREADABLE : now.policy;
       limit = Math.min(limit, maxAgeMs(policy, fetchedAtMs));

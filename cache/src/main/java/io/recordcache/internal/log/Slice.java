@@ -20,9 +20,7 @@ public final class Slice {
   /**
    * Where served batches came from. Whoever served them keeps in it what it needs to recheck them.
    */
-  public interface Origin {
-    long generation();
-
+  public interface Origin extends Provenance {
     /** Whether they came from a download rather than from the storage. */
     boolean downloaded();
 

@@ -1,9 +1,11 @@
 package io.recordcache.internal.read;
 
 import io.recordcache.FetchQuery;
+import io.recordcache.internal.decode.Page;
 import io.recordcache.internal.fetch.CachingTransport;
 import io.recordcache.internal.fetch.FetchCache;
 import io.recordcache.internal.fetch.Ticket;
+import io.recordcache.internal.log.AgeLimit;
 import io.recordcache.internal.log.ClaimStatus;
 import io.recordcache.internal.log.EpochEnd;
 import io.recordcache.internal.log.Slice;
@@ -58,12 +60,20 @@ public final class LiveLogs implements Logs {
   }
 
   @Override
-  public @Nullable Chunk peek(TopicPartition partition, long offset, int maxBytes) {
+  public @Nullable Chunk peek(TopicPartition partition, long offset, int maxBytes, AgeLimit ages) {
     Route route = routes.lastKnown(partition);
-    Slice slice = route == null ? null : transport.peek(route, offset, maxBytes, readCommitted);
+    Slice slice =
+        route == null ? null : transport.peek(route, offset, maxBytes, readCommitted, ages);
     return route == null || slice == null
         ? null
         : new Chunk(route.key(), route.leaderEpoch(), Watermarks.UNKNOWN, List.of(slice));
+  }
+
+  @Override
+  public boolean serves(TopicPartition partition, long offset, Page page, AgeLimit ages) {
+    Route route = routes.lastKnown(partition);
+    return route != null
+        && transport.servesAgain(route, page, page.batchBytes(), offset, readCommitted, ages);
   }
 
   @Override

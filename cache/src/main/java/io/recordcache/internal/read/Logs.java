@@ -1,6 +1,8 @@
 package io.recordcache.internal.read;
 
 import io.recordcache.FetchQuery;
+import io.recordcache.internal.decode.Page;
+import io.recordcache.internal.log.AgeLimit;
 import io.recordcache.internal.log.EpochEnd;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.log.Watermarks;
@@ -21,7 +23,14 @@ public interface Logs extends AutoCloseable {
   boolean readCommitted();
 
   /** The batches from the one that covers an offset, if they can be had without a broker. */
-  @Nullable Chunk peek(TopicPartition partition, long offset, int maxBytes);
+  @Nullable Chunk peek(TopicPartition partition, long offset, int maxBytes, AgeLimit ages);
+
+  default @Nullable Chunk peek(TopicPartition partition, long offset, int maxBytes) {
+    return peek(partition, offset, maxBytes, AgeLimit.ALL);
+  }
+
+  /** Whether an offset may be served from a page now, which counts as a hit. Never blocks. */
+  boolean serves(TopicPartition partition, long offset, Page page, AgeLimit ages);
 
   CompletableFuture<Chunk> read(TopicPartition partition, long offset, int maxBytes);
 

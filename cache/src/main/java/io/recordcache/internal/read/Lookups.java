@@ -2,6 +2,8 @@ package io.recordcache.internal.read;
 
 import io.recordcache.RecordAddress;
 import io.recordcache.internal.decode.Decoder;
+import io.recordcache.internal.decode.Page;
+import io.recordcache.internal.log.AgeLimit;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.transport.Failures;
 import io.recordcache.storage.PartitionKey;
@@ -47,13 +49,34 @@ public final class Lookups {
   }
 
   public Optional<ConsumerRecord<byte[], byte[]>> get(TopicPartition partition, long offset) {
-    Chunk chunk = logs.peek(partition, offset, 1);
+    return get(partition, offset, AgeLimit.ALL);
+  }
+
+  public Optional<ConsumerRecord<byte[], byte[]>> get(
+      TopicPartition partition, long offset, AgeLimit ages) {
+    Page page = servablePage(partition, offset, ages);
+    if (page != null) {
+      return Optional.ofNullable(page.record(partition, offset));
+    }
+    Chunk chunk = logs.peek(partition, offset, 1, ages);
+    if (chunk == null && ages != AgeLimit.ALL && logs.peekBounds(partition) == null) {
+      // A read would win the lease too, but then download what is too old for other callers.
+      Failures.await(logs.bounds(partition, null));
+      chunk = logs.peek(partition, offset, 1, ages);
+    }
     return decode(
         partition, offset, chunk != null ? chunk : Failures.await(logs.read(partition, offset, 1)));
   }
 
   public Optional<ConsumerRecord<byte[], byte[]>> get(RecordAddress address) {
-    return decode(address.partition(), address.offset(), Failures.await(find(address)));
+    return address.topicId().isEmpty()
+        ? get(address.partition(), address.offset())
+        : decode(address.partition(), address.offset(), Failures.await(find(address)));
+  }
+
+  private @Nullable Page servablePage(TopicPartition partition, long offset, AgeLimit ages) {
+    Page page = decoder.page(partition, offset);
+    return page != null && logs.serves(partition, offset, page, ages) ? page : null;
   }
 
   public <T> CompletableFuture<Optional<T>> getAsync(
@@ -250,7 +273,7 @@ public final class Lookups {
       return Optional.empty();
     }
     Slice slice = chunk.slices().get(0);
-    return Optional.ofNullable(decoder.find(partition, slice.generation(), slice, offset));
+    return Optional.ofNullable(decoder.find(partition, slice, offset));
   }
 
   public void close() {

@@ -5,6 +5,8 @@ import io.recordcache.NotCachedException;
 import io.recordcache.OffsetRange;
 import io.recordcache.RecordReader;
 import io.recordcache.internal.decode.Decoder;
+import io.recordcache.internal.decode.Page;
+import io.recordcache.internal.log.AgeLimit;
 import io.recordcache.internal.log.EpochEnd;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.log.Watermarks;
@@ -110,6 +112,16 @@ public final class OfflineLogs implements Logs {
   @Override
   public boolean readCommitted() {
     return settings.readCommitted();
+  }
+
+  @Override
+  public boolean serves(TopicPartition partition, long offset, Page page, AgeLimit ages) {
+    return log(partition).servesAgain(page, page.batchBytes(), offset, readCommitted());
+  }
+
+  @Override
+  public Chunk peek(TopicPartition partition, long offset, int maxBytes, AgeLimit ages) {
+    return peek(partition, offset, maxBytes);
   }
 
   @Override

@@ -1,5 +1,6 @@
 package io.recordcache.internal.stored;
 
+import io.recordcache.internal.log.Provenance;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.storage.PartitionKey;
 import java.util.ArrayList;
@@ -10,6 +11,16 @@ import org.jspecify.annotations.Nullable;
 /** One partition as the storage has it, read with no broker: nothing is confirmed or expired. */
 public final class StoredLog {
   private record Offline(long generation) implements Slice.Origin {
+    @Override
+    public int leaderEpoch() {
+      return -1;
+    }
+
+    @Override
+    public long fetchedAtMs() {
+      return -1;
+    }
+
     @Override
     public boolean downloaded() {
       return false;
@@ -60,6 +71,15 @@ public final class StoredLog {
 
   public TimeSearch search(long timestamp) {
     return new TimeSearch(partition, generation, notes.times(), timestamp);
+  }
+
+  /** Whether an offset of a batch that {@link #read} returned may be served again, as a hit. */
+  public boolean servesAgain(Provenance batch, int batchBytes, long offset, boolean readCommitted) {
+    if (batch.generation() != generation || !notes.watermarks().contains(offset, readCommitted)) {
+      return false;
+    }
+    catalog.counters.hit(batchBytes);
+    return true;
   }
 
   /** The batches from the one that covers an offset; null if they or their verdicts are missing. */

@@ -129,7 +129,7 @@ class CompressionFormsTest {
         .isInstanceOf(RecordTooLargeException.class)
         .hasMessageContaining("maxBatchBytes");
     try (Decoder decoder = new Decoder(RECORDS.length - 1, 1, 0)) {
-      assertThatThrownBy(() -> decoder.find(PARTITION, 0, LogSource.whole(batch), 0))
+      assertThatThrownBy(() -> decoder.find(PARTITION, LogSource.whole(batch), 0))
           .isInstanceOf(RecordTooLargeException.class)
           .hasMessageContainingAll("maxBatchBytes", "orders-3", "offset 0");
     }
@@ -144,7 +144,7 @@ class CompressionFormsTest {
           .hasSize(COUNT)
           .isEqualTo(expected);
       for (int offset = COUNT - 1; offset >= 0; offset -= 271) {
-        assertThat(Row.of(decoder.find(PARTITION, 0, LogSource.whole(batch), offset)))
+        assertThat(Row.of(decoder.find(PARTITION, LogSource.whole(batch), offset)))
             .isEqualTo(expected.get(offset));
       }
     }

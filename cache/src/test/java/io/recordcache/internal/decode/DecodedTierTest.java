@@ -2,137 +2,185 @@ package io.recordcache.internal.decode;
 
 import static io.recordcache.internal.decode.Logs.PARTITION;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.recordcache.internal.decode.KafkaReference.Entry;
+import io.recordcache.internal.decode.LogSource.Origin;
 import io.recordcache.internal.log.Slice;
-import java.util.Arrays;
+import io.recordcache.testkit.Seeds;
+import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Random;
 import java.util.stream.IntStream;
-import org.apache.kafka.common.InvalidRecordException;
+import java.util.stream.LongStream;
+import org.apache.kafka.common.TopicPartition;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 
 class DecodedTierTest {
   private static final byte[] BATCH = Logs.batch(Codec.ZSTD, 0, 10);
 
-  /** The same header over bytes that do not decompress: only a kept batch can answer for it. */
-  private static final Slice HEADER_ONLY =
-      LogSource.whole(Arrays.copyOf(Arrays.copyOf(BATCH, Logs.HEADER), BATCH.length));
+  /** One page of 64 records. Its bytes serve for any partition, each a page of its own. */
+  private static final Slice ONE_PAGE = stored(Logs.batch(Codec.NONE, 0, 64));
 
-  private static final byte[] FULL = Logs.batch(Codec.NONE, 0, 160);
-  private static final int CAPACITY = 2000;
-
-  @AutoClose private final Decoder decoder = new Decoder(1 << 20, 1, 1 << 20);
-  private final DecodedTier tier = new DecodedTier(CAPACITY * sample().weight());
+  @AutoClose private final Decoder decoder = new Decoder(8 << 20, 1, 2 << 20);
 
   @Test
-  void batchIsKeptOnItsSecondLookupAndOnlyForItsGeneration() {
-    decoder.find(PARTITION, 7, LogSource.whole(BATCH), 1);
-    decoder.find(PARTITION, 7, LogSource.whole(BATCH), 2);
-    decoder.find(PARTITION, 8, LogSource.whole(BATCH), 2);
+  void oneLookupKeepsAllOfAStoredBatchWhileThereIsRoom() {
+    byte[] batch = Logs.batch(Codec.GZIP, 50, 500);
+    decoder.find(PARTITION, stored(batch), 300);
 
-    assertThat(Row.of(decoder.find(PARTITION, 7, HEADER_ONLY, 3)))
-        .isEqualTo(KafkaReference.decode(BATCH).rows().get(3));
-    assertNotKept(decoder, 8);
+    for (Row row : KafkaReference.decode(batch).rows()) {
+      assertThat(paged(decoder, row.offset())).isEqualTo(row);
+    }
+    assertThat(decoder.page(PARTITION, 49)).isNull();
+    assertThat(decoder.page(PARTITION, 500)).isNull();
+    assertThat(decoder.page(new TopicPartition("orders", 4), 300)).isNull();
+    assertThat(decoder.page(new TopicPartition("other", 3), 300)).isNull();
   }
 
   @Test
-  void nothingIsKeptForGenerationZeroOrWithoutRoom() {
+  void nothingIsKeptOfDownloadsOrAbortedBatchesOrWithoutRoom() {
+    Slice passedThrough = LogSource.whole(BATCH);
+    Slice downloaded = passedThrough.with(Slice.NONE_ABORTED, new Origin(7, 5, 1000, true, 0));
+    Slice aborted = LogSource.stored(LogSource.whole(BATCH, 0, 10), 7);
     try (Decoder off = new Decoder(1 << 20, 1, 0);
         Decoder tiny = new Decoder(1 << 20, 1, 100)) {
       for (int offset = 0; offset < 10; offset++) {
-        assertThat(decoder.find(PARTITION, 0, LogSource.whole(BATCH), offset)).isNotNull();
-        assertThat(off.find(PARTITION, 7, LogSource.whole(BATCH), offset)).isNotNull();
-        assertThat(tiny.find(PARTITION, 7, LogSource.whole(BATCH), offset)).isNotNull();
+        assertThat(decoder.find(PARTITION, passedThrough, offset)).isNotNull();
+        assertThat(decoder.find(PARTITION, downloaded, offset)).isNotNull();
+        assertThat(decoder.find(PARTITION, aborted, offset)).isNull();
+        assertThat(off.find(PARTITION, stored(BATCH), offset)).isNotNull();
+        assertThat(tiny.find(PARTITION, stored(BATCH), offset)).isNotNull();
       }
-      assertNotKept(decoder, 0);
-      assertNotKept(off, 7);
-      assertNotKept(tiny, 7);
+      assertThat(List.of(decoder, off, tiny)).allMatch(each -> each.page(PARTITION, 3) == null);
     }
   }
 
   @Test
-  void batchRewrittenByCompactionIsNotAnsweredFromItsOldForm() {
-    for (int offset = 0; offset < 3; offset++) {
-      decoder.find(PARTITION, 7, LogSource.whole(BATCH), offset);
-    }
+  void aPageGivesWayToABatchOfAnyOtherProvenance() {
     Slice compacted = LogSource.whole(Logs.batch(Codec.ZSTD, 0, List.of(Logs.entry(9))));
+    for (Origin other :
+        List.of(
+            new Origin(8, 5, 1000, false, 0),
+            new Origin(7, 6, 1000, false, 0),
+            new Origin(7, 5, 1001, false, 0))) {
+      decoder.find(PARTITION, stored(BATCH), 0);
+      assertThat(paged(decoder, 0)).isNotNull();
 
-    assertThat(decoder.find(PARTITION, 7, compacted, 0)).isNull();
-    assertThat(decoder.find(PARTITION, 7, compacted, 9)).isNotNull();
-    assertThat(decoder.find(PARTITION, 7, LogSource.whole(BATCH, 0, 10), 0)).as("aborted").isNull();
-  }
-
-  @Test
-  void uniformLookupsAdmitFewAndStayWithinTheLimit() {
-    Random random = new Random(1);
-    int batches = 10 * CAPACITY;
-    int admitted = 0;
-    for (int i = 0; i < 200_000; i++) {
-      admitted += lookUp(random.nextInt(batches)) ? 1 : 0;
+      assertThat(decoder.find(PARTITION, compacted.with(Slice.NONE_ABORTED, other), 0)).isNull();
+      assertThat(decoder.page(PARTITION, 0)).isNull();
+      assertThat(decoder.page(PARTITION, 9).isFrom(other)).isTrue();
     }
-
-    assertThat(admitted).isLessThan(200_000 / 20);
-    assertThat(kept(0, batches)).isEqualTo(CAPACITY);
   }
 
   @Test
-  void loopThatFitsReplacesAnOldHotSetAndOutlastsAScan() {
-    for (int first : new int[] {0, 100_000}) {
-      for (int i = 0; i < 100 * 1500; i++) {
-        lookUp(first + i % 1500);
+  void pagesOfAnyShapeReadAsKafkaReadsTheirBatches() {
+    Random random = new Random(Seeds.forTest(getClass()));
+    int encoded = 0;
+    for (long base = random.nextLong(1L << 50), i = 0; i < 150; i++) {
+      List<Entry> entries = new ArrayList<>();
+      int spread = 1 << random.nextInt(5);
+      int mix = 1 + random.nextInt(30);
+      long next = base;
+      for (int n = 1 + random.nextInt(1 << random.nextInt(10)); n > 0; n--) {
+        next += random.nextInt(spread);
+        entries.add(
+            random.nextInt(mix) == 0 ? Logs.randomEntry(random, next++, 2) : Logs.entry(next++));
       }
-      assertThat(kept(first, first + 1500)).isEqualTo(1500);
+      byte[] batch = Logs.batch(Codec.withId(random.nextInt(5)), base, entries);
+      Map<Long, Row> rows = new HashMap<>();
+      KafkaReference.decode(batch).rows().forEach(row -> rows.put(row.offset(), row));
+      Slice slice = stored(batch);
+      for (long offset = base; offset < next; offset++) {
+        Page page = decoder.page(PARTITION, offset);
+        encoded += page != null && page.symbols != null ? 1 : 0;
+        assertThat(
+                page == null
+                    ? Row.of(decoder.find(PARTITION, slice, offset))
+                    : paged(decoder, offset))
+            .isEqualTo(rows.get(offset));
+      }
+      base = next;
     }
+    assertThat(encoded).isPositive();
+  }
 
-    IntStream.range(200_000, 300_000).forEach(this::lookUp);
+  @Test
+  void valuesThatDoNotCompressTakeNoMoreThanTheirPlainSize() {
+    Random random = new Random(1);
+    for (long base = 0; base < 20 * 64; base += 64) {
+      List<Entry> entries = new ArrayList<>();
+      for (long offset = base; offset < base + 64; offset++) {
+        entries.add(new Entry(offset, 0, null, new byte[1000]));
+        random.nextBytes(entries.get(entries.size() - 1).value);
+      }
+      byte[] batch = Logs.batch(Codec.NONE, base, entries);
+      decoder.find(PARTITION, stored(batch), base);
 
-    assertThat(kept(100_000, 101_500)).isEqualTo(1500);
+      assertThat(decoder.page(PARTITION, base).symbols).isNull();
+      assertThat(decoder.page(PARTITION, base).heapBytes()).isLessThan(batch.length + 400);
+    }
+  }
+
+  @Test
+  void aFullTierAdmitsFewOfUniformLookups() {
+    Random random = new Random(1);
+    try (Decoder small = new Decoder(1 << 20, 1, 2_000_000)) {
+      IntStream.range(0, 300).forEach(page -> lookUp(small, page));
+      long admitted = random.ints(20_000, 0, 3000).filter(page -> lookUp(small, page)).count();
+
+      assertThat(admitted).isBetween(1L, 20_000L / 50);
+    }
+  }
+
+  @Test
+  void aLoopThatFitsReplacesAnOldHotSetAndOutlastsAScan() {
+    try (Decoder small = new Decoder(1 << 20, 1, 2_000_000)) {
+      for (int first : new int[] {0, 1000}) {
+        IntStream.range(0, 600 * 200).forEach(i -> lookUp(small, first + i % 200));
+        assertThat(kept(small, first, first + 200)).isEqualTo(200);
+      }
+      IntStream.range(2000, 12_000).forEach(page -> lookUp(small, page));
+      assertThat(kept(small, 1000, 1200)).isEqualTo(200);
+    }
   }
 
   @Test
   void concurrentLookupsUnderEvictionGetTheirOwnRecords() {
     byte[] log = Logs.log(Codec.LZ4, 40, 20);
     List<Row> rows = KafkaReference.decode(log).rows();
-    Slice batches = LogSource.whole(log);
+    Slice batches = stored(log);
     try (Decoder small = new Decoder(1 << 20, 1, 20_000)) {
-      assertThat(
-              new Random(1)
-                  .ints(20_000, 0, rows.size())
-                  .parallel()
-                  .filter(i -> !rows.get(i).equals(Row.of(small.find(PARTITION, 7, batches, i)))))
-          .isEmpty();
+      LongStream wrong =
+          new Random(1)
+              .longs(20_000, 0, rows.size())
+              .parallel()
+              .filter(i -> !rows.get((int) i).equals(Row.of(small.find(PARTITION, batches, i))));
+      assertThat(wrong).isEmpty();
     }
   }
 
-  /** Returns whether the lookup put its batch in the tier. */
-  private boolean lookUp(int batch) {
-    DecodedTier.Key key = key(batch);
-    boolean admit = tier.get(key) == null && tier.admits(key, 5000);
-    if (admit) {
-      tier.put(key, sample());
-    }
-    return admit;
+  private static Slice stored(byte[] log) {
+    return LogSource.stored(LogSource.whole(log), 7);
   }
 
-  private long kept(int from, int to) {
-    return IntStream.range(from, to).filter(batch -> tier.get(key(batch)) != null).count();
+  private static Row paged(Decoder decoder, long offset) {
+    return Row.of(decoder.page(PARTITION, offset).record(PARTITION, offset));
   }
 
-  private static DecodedTier.Key key(int batch) {
-    return new DecodedTier.Key(7, 60L * batch, 31 * batch);
+  /** Returns whether the lookup put its page in the tier. */
+  private static boolean lookUp(Decoder decoder, int page) {
+    TopicPartition partition = new TopicPartition("orders", page);
+    boolean missing = decoder.page(partition, 0) == null;
+    decoder.find(partition, ONE_PAGE, 0);
+    return missing && decoder.page(partition, 0) != null;
   }
 
-  /** About 16 KiB of decompressed records. */
-  private static DecodedBatch sample() {
-    RecordCursor cursor = new RecordCursor(PARTITION);
-    cursor.open(FULL, 0, FULL, Logs.HEADER, FULL.length);
-    return DecodedBatch.of(cursor, FULL.length, true);
-  }
-
-  private static void assertNotKept(Decoder decoder, long generation) {
-    assertThatThrownBy(() -> decoder.find(PARTITION, generation, HEADER_ONLY, 3))
-        .isInstanceOf(InvalidRecordException.class);
+  private static long kept(Decoder decoder, int from, int to) {
+    return IntStream.range(from, to)
+        .filter(page -> decoder.page(new TopicPartition("orders", page), 0) != null)
+        .count();
   }
 }

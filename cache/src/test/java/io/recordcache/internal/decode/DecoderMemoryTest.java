@@ -64,7 +64,7 @@ class DecoderMemoryTest {
         for (Codec codec : Codec.values()) {
           declaredLengths(decoder, codec);
           byte[] fits = Logs.batch(codec, 0, List.of(new Entry(0, 0, null, new byte[LIMIT - 100])));
-          assertThat(decoder.find(PARTITION, 0, LogSource.whole(fits), 0).serializedValueSize())
+          assertThat(decoder.find(PARTITION, LogSource.whole(fits), 0).serializedValueSize())
               .isEqualTo(LIMIT - 100);
         }
         declaredSizes(decoder);
@@ -130,7 +130,8 @@ class DecoderMemoryTest {
         assertThatThrownBy(() -> Row.all(reader)).isInstanceOf(error);
       }
       for (int lookup = 0; lookup < 2; lookup++) {
-        assertThatThrownBy(() -> decoder.find(PARTITION, 7, LogSource.whole(log), 1))
+        assertThatThrownBy(
+                () -> decoder.find(PARTITION, LogSource.stored(LogSource.whole(log), 7), 1))
             .isInstanceOf(error);
       }
     }

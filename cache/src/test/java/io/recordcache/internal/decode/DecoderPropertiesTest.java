@@ -100,7 +100,8 @@ class DecoderPropertiesTest {
       try (Decoder decoder = new Decoder(LIMIT, 1, random.nextBoolean() ? 20_000 : 1 << 20)) {
         for (long offset = first; offset <= batches.to(); offset++) {
           for (long generation : new long[] {0, 1}) {
-            assertThat(Row.of(decoder.find(PARTITION, generation, batches, offset)))
+            assertThat(
+                    Row.of(decoder.find(PARTITION, LogSource.stored(batches, generation), offset)))
                 .isEqualTo(at(rows, offset));
           }
         }
@@ -194,7 +195,7 @@ class DecoderPropertiesTest {
       rising.removeIf(row -> row.offset() >= batches.to());
       for (long offset = 0; offset < batches.to(); offset++) {
         try {
-          assertThat(Row.of(decoder.find(PARTITION, 1, batches, offset)))
+          assertThat(Row.of(decoder.find(PARTITION, LogSource.stored(batches, 1), offset)))
               .isEqualTo(at(rising, offset));
         } catch (InvalidRecordException | RecordTooLargeException e) {
           assertThat(raw.failed()).isTrue();

@@ -147,7 +147,10 @@ class LogShapesTest {
     List<Row> found = new ArrayList<>();
     for (long offset = from; offset < to; offset++) {
       ConsumerRecord<byte[], byte[]> record =
-          decoder.find(PARTITION, Arrays.hashCode(log), LogSource.whole(log, aborted), offset);
+          decoder.find(
+              PARTITION,
+              LogSource.stored(LogSource.whole(log, aborted), Arrays.hashCode(log)),
+              offset);
       if (record != null) {
         assertThat(record.offset()).isEqualTo(offset);
         assertThat(record.topic() + "-" + record.partition()).isEqualTo("orders-3");

@@ -49,6 +49,16 @@ final class LogSource implements BatchSource {
     return source.batches(0, source.edges.size() - 1);
   }
 
+  record Origin(
+      long generation, int leaderEpoch, long fetchedAtMs, boolean downloaded, long latestLogStart)
+      implements Slice.Origin {}
+
+  /** The batches as a hit in the storage brings them; with generation 0, as they pass through. */
+  static Slice stored(Slice batches, long generation) {
+    return batches.with(
+        batches.aborted(), generation == 0 ? null : new Origin(generation, 5, 1000, false, 0));
+  }
+
   @Override
   public Slice read(long position) {
     reads.add(position);

@@ -67,8 +67,7 @@ class PartialDecompressionTest {
           .hasSize(COUNT)
           .allSatisfy(
               row ->
-                  assertThat(
-                          Row.of(decoder.find(PARTITION, 0, LogSource.whole(batch), row.offset())))
+                  assertThat(Row.of(decoder.find(PARTITION, LogSource.whole(batch), row.offset())))
                       .isEqualTo(row));
     }
   }

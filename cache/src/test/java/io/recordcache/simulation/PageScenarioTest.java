@@ -1,0 +1,85 @@
+package io.recordcache.simulation;
+
+import static io.recordcache.internal.log.AgeLimit.ALL;
+import static io.recordcache.internal.log.AgeLimit.MAX_AGE_ONLY;
+import static io.recordcache.simulation.Plan.MS;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.recordcache.internal.decode.Decoder;
+import io.recordcache.internal.fetch.FetchCache;
+import io.recordcache.internal.log.AgeLimit;
+import io.recordcache.internal.read.Lookups;
+import io.recordcache.internal.read.Threads;
+import java.util.List;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Test;
+
+/** What becomes of the decoded tier's pages when a compacted log changes under them. */
+class PageScenarioTest {
+  private static final long COMPACTED_MAX_AGE = 10_000 * MS;
+  private static final long MAX_AGE = 30_000 * MS;
+
+  private final World world = new World(new Plan(), null);
+  @AutoClose private final Decoder decoder = new Decoder(1 << 20, 1, 1 << 20);
+  @AutoClose private final Threads threads = new Threads();
+  private final Lookups lookups;
+
+  PageScenarioTest() {
+    world.plan.compactedMaxAgeMs = COMPACTED_MAX_AGE / MS;
+    world.plan.maxAgeMs = MAX_AGE / MS;
+    Workers workers = new Workers(world.plan, world.timeline);
+    FetchCache cache = new FetchCache(world.storage, world.plan.fetchSettings(), workers);
+    lookups = new Lookups(new Caller(world, workers, cache).readContext.logs(), decoder, threads);
+    Log log = new Log().append(1, -1, List.of("a=1", "b=1")).append(2, -1, List.of("a=2"));
+    world.cluster.set(0, log.replicated(log.end()));
+    assertThat(get(0, ALL)).isEqualTo("1");
+  }
+
+  @Test
+  void aPageEndsWithItsBatchsAgeThoughTheBatchComesBackUnderTheSameOffsets() {
+    assertThat(get(0, ALL)).isEqualTo("1");
+    assertThat(decoder.page(Client.topicPartition(0), 0)).isNotNull();
+    compact();
+    world.timeline.runFor(COMPACTED_MAX_AGE);
+
+    for (int time = 0; time < 3; time++) {
+      assertThat(get(1, ALL)).isEqualTo("1");
+      assertThat(get(0, ALL)).isNull();
+    }
+  }
+
+  @Test
+  void aReadThatIsExemptFromCompactedMaxAgeStillHeedsMaxAge() {
+    int downloads = world.oracle.downloads();
+    compact();
+    world.timeline.runFor(2 * COMPACTED_MAX_AGE);
+
+    assertThat(get(0, MAX_AGE_ONLY)).as("from the storage").isEqualTo("1");
+    assertThat(get(0, MAX_AGE_ONLY)).as("from the page").isEqualTo("1");
+    assertThat(world.oracle.downloads()).isEqualTo(downloads);
+
+    world.timeline.runFor(MAX_AGE);
+    assertThat(get(0, MAX_AGE_ONLY)).isNull();
+  }
+
+  @Test
+  void aPageThatAnExemptReadLeftIsNotServedToOthers() {
+    compact();
+    world.timeline.runFor(COMPACTED_MAX_AGE);
+
+    assertThat(get(0, MAX_AGE_ONLY)).isEqualTo("1");
+    assertThat(get(0, ALL)).isNull();
+  }
+
+  private void compact() {
+    Log log = world.cluster.current(0).log();
+    world.cluster.set(0, Cleaner.clean(log, log.end(), 0, 0, batch -> false));
+  }
+
+  private String get(long offset, AgeLimit ages) {
+    var record = lookups.get(Client.topicPartition(0), offset, ages);
+    world.timeline.runFor(50 * MS);
+    return record.map(found -> new String(found.value(), UTF_8)).orElse(null);
+  }
+}
