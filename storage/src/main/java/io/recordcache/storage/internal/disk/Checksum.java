@@ -1,5 +1,6 @@
 package io.recordcache.storage.internal.disk;
 
+import java.nio.ByteBuffer;
 import java.util.zip.CRC32C;
 
 /**
@@ -28,6 +29,21 @@ final class Checksum {
     crc.update(metadata, 0, metadata.length);
     crc.update(array, offset, length);
     return bind(crc, salt, position);
+  }
+
+  /**
+   * Whether the bytes begin with a stretch that has this checksum. A record that claims more bytes
+   * than its file has is then whole, and its length is damaged; otherwise it is unfinished.
+   */
+  static boolean matchesAPrefix(int checksum, long salt, long position, ByteBuffer bytes) {
+    CRC32C crc = new CRC32C();
+    while (bytes.hasRemaining()) {
+      crc.update(bytes.get());
+      if (bind(crc, salt, position) == checksum) {
+        return true;
+      }
+    }
+    return false;
   }
 
   static int bind(CRC32C crc, long salt, long position) {

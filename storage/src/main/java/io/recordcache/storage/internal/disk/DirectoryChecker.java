@@ -13,9 +13,13 @@ import java.util.Set;
 
 /** Does the reading for {@link DiskCheck}. */
 final class DirectoryChecker {
+  /** The usage file does not state its length, but a kill cuts its one write between two pages. */
+  private static final int PAGE_BYTES = 4096;
+
   private final Directory directory;
   private final Map<Long, PartitionKey> keysByToken = new HashMap<>();
   private final List<DiskCheck.Damage> damage = new ArrayList<>();
+  private final List<String> unfinished = new ArrayList<>();
   private long blocks;
 
   private DirectoryChecker(Directory directory) {
@@ -43,21 +47,29 @@ final class DirectoryChecker {
 
     files.forEach(this::checkFile);
     long bytes = files.values().stream().mapToLong(Long::longValue).sum();
-    return new DiskCheck(files.size(), bytes, blocks, damage);
+    return new DiskCheck(files.size(), bytes, blocks, damage, unfinished);
   }
 
   private void checkFile(String name, long size) {
     try {
       if (name.equals(FileNames.MANIFEST)) {
-        ManifestFormat.Contents contents = ManifestFormat.read(directory, size);
+        ManifestFormat.Contents contents = ManifestFormat.read(directory);
         contents.partitions().forEach(partition -> keysByToken.put(partition.token, partition.key));
         if (contents.damaged() > 0) {
           report(name, "has damaged records, so some partitions may be forgotten");
+        } else if (contents.unfinished()) {
+          unfinished.add(name);
         }
+      } else if (size < FileHeader.SIZE) {
+        unfinished.add(name);
       } else if (!name.equals(FileNames.USAGE)) {
         checkSegment(name, size);
       } else if (UsageFile.read(directory, size) == null) {
-        report(name, "is damaged, which loses no data");
+        if (size % PAGE_BYTES == 0) {
+          unfinished.add(name);
+        } else {
+          report(name, "is damaged, which loses no data");
+        }
       }
     } catch (IOException e) {
       report(name, "cannot be read: " + e);
@@ -76,7 +88,11 @@ final class DirectoryChecker {
       SegmentContents indexed = SegmentContents.fromFooter(file, salt, size);
       // Whole entries without a footer are what a killed process leaves, and are no damage.
       if (indexed == null && walked.end() < size) {
-        report(name, "is cut or damaged after byte " + walked.end());
+        if (walked.endsUnfinished(file, salt, size)) {
+          unfinished.add(name);
+        } else {
+          report(name, "is damaged after byte " + walked.end());
+        }
       } else if (indexed != null && walked.end() < indexed.end()) {
         report(name, "has a damaged descriptor at byte " + walked.end() + ", which loses no data");
       }

@@ -13,10 +13,14 @@ import org.jspecify.annotations.Nullable;
  * @param files how many files were checked
  * @param bytes their total size
  * @param blocks how many blocks of batches were checked
+ * @param unfinished the files that end in the middle of a write, as after a kill. That is no
+ *     damage: the write had not returned. A file that was cut short later looks the same.
  */
-public record DiskCheck(int files, long bytes, long blocks, List<Damage> damage) {
+public record DiskCheck(
+    int files, long bytes, long blocks, List<Damage> damage, List<String> unfinished) {
   public DiskCheck {
     damage = List.copyOf(damage);
+    unfinished = List.copyOf(unfinished);
   }
 
   /**

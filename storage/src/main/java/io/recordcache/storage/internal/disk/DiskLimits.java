@@ -34,6 +34,11 @@ record DiskLimits(long maxBytes, long maxEntries) {
     return Math.max(1, maxEntries / 64);
   }
 
+  /** The most partitions without batches. At about 600 bytes each, they take 4% of the heap. */
+  long maxEmptyPartitions() {
+    return Math.max(1, maxEntries / 16);
+  }
+
   /** The most that the partitions' states may add up to. */
   long maxStateBytes() {
     return Math.min(maxBytes / 6, 256 << 20);

@@ -16,7 +16,7 @@ final class DiskPartition {
   final long token;
 
   final long generation;
-  final ExtentIndex index = new ExtentIndex();
+  final ExtentIndex index;
 
   /** The latest state. Set without a lock, since any state of this generation is as safe. */
   volatile PartitionState state;
@@ -38,9 +38,13 @@ final class DiskPartition {
   /** Where its opening record is in the manifest. */
   long recordPosition = NOT_WRITTEN;
 
+  /** How many rounds of housekeeping in a row have found it without batches or a new state. */
+  int idleRounds;
+
   DiskPartition(PartitionKey key, long token, PartitionState state) {
     this.key = key;
     this.token = token;
+    this.index = new ExtentIndex(token);
     this.generation = state.generation();
     this.state = state;
     this.accepted = state;

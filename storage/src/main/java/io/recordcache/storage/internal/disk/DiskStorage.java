@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The storage behind {@link RecordStorage#onDisk}. */
 public final class DiskStorage implements RecordStorage {
-  private static final Duration HOUSEKEEPING_INTERVAL = Duration.ofSeconds(2);
+  static final Duration HOUSEKEEPING_INTERVAL = Duration.ofSeconds(2);
 
   /*
    * Every change to the files, the index and the policy is made under this lock. A load, a list, a
@@ -164,7 +164,7 @@ public final class DiskStorage implements RecordStorage {
   private void drop(Extent unreadable) {
     synchronized (lock) {
       if (!closed) {
-        unreadable.entry().partition().index.remove(unreadable);
+        unreadable.entry().index().remove(unreadable);
         segments.deleteDead();
       }
     }
@@ -174,12 +174,7 @@ public final class DiskStorage implements RecordStorage {
   public List<StoredRange> list(PartitionKey key, long from, long to) {
     requireOpen();
     DiskPartition partition = manifest.get(key);
-    if (partition == null) {
-      return List.of();
-    }
-    return partition.index.overlapping(from, to).stream()
-        .map(extent -> new StoredRange(extent.from(), extent.to(), extent.estimatedBytes()))
-        .toList();
+    return partition == null ? List.of() : partition.index.list(from, to);
   }
 
   @Override
@@ -292,6 +287,7 @@ public final class DiskStorage implements RecordStorage {
       noticeDeletions();
       segments.retryGarbage();
       manifest.acceptUpdates();
+      manifest.forgetIdle();
       writeAndSettleManifest();
     }
   }

@@ -44,7 +44,7 @@ final class EvictionHistory {
     }
 
     private static long token(Extent extent) {
-      return extent.entry().partition().token;
+      return extent.entry().index().token;
     }
 
     boolean held(long token, long offset) {

@@ -1,5 +1,6 @@
 package io.recordcache.storage.internal.disk;
 
+import io.recordcache.storage.StoredRange;
 import io.recordcache.storage.internal.OffsetTree;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -9,7 +10,14 @@ import org.jspecify.annotations.Nullable;
  * changes need the storage's. It tells each segment how much of it is still in use.
  */
 final class ExtentIndex {
+  /** See {@link DiskPartition#token}. */
+  final long token;
+
   private volatile OffsetTree<Extent> extents = OffsetTree.empty();
+
+  ExtentIndex(long token) {
+    this.token = token;
+  }
 
   @Nullable Extent covering(long offset) {
     Extent floor = extents.floor(offset);
@@ -18,6 +26,12 @@ final class ExtentIndex {
 
   List<Extent> overlapping(long from, long to) {
     return extents.overlapping(from, to, Extent::to);
+  }
+
+  List<StoredRange> list(long from, long to) {
+    return overlapping(from, to).stream()
+        .map(extent -> new StoredRange(extent.from(), extent.to(), extent.estimatedBytes()))
+        .toList();
   }
 
   boolean isEmpty() {
@@ -42,10 +56,11 @@ final class ExtentIndex {
     extents = with(next, new Extent(entry.layout().from, entry.layout().to, entry));
   }
 
-  /** What is left of an entry. */
-  List<Extent> extentsOf(Entry entry) {
+  /** Removes what is left of an entry, and returns that. */
+  List<Extent> removeAll(Entry entry) {
     List<Extent> found = overlapping(entry.layout().from, entry.layout().to);
     found.removeIf(extent -> !extent.entry().equals(entry));
+    found.forEach(this::remove);
     return found;
   }
 

@@ -4,6 +4,7 @@ import java.io.Closeable;
 import java.io.IOException;
 import java.nio.file.DirectoryIteratorException;
 import java.nio.file.DirectoryStream;
+import java.nio.file.FileSystem;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.NoSuchFileException;
@@ -22,7 +23,10 @@ import java.util.Set;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
-/** A directory of the file system. What it creates is for the owner alone. */
+/**
+ * A directory of the file system. What it creates is for the owner alone where there are POSIX
+ * permissions, and elsewhere inherits the rights of its parent.
+ */
 final class LocalDirectory implements Directory {
   private final Path path;
   private final boolean posix;
@@ -32,7 +36,12 @@ final class LocalDirectory implements Directory {
 
   LocalDirectory(Path path) {
     this.path = path;
-    this.posix = path.getFileSystem().supportedFileAttributeViews().contains("posix");
+    this.posix = isPosix(path.getFileSystem());
+  }
+
+  /** False on Windows. */
+  static boolean isPosix(FileSystem fileSystem) {
+    return fileSystem.supportedFileAttributeViews().contains("posix");
   }
 
   /** Creates the directory and its parents, unless it exists. */

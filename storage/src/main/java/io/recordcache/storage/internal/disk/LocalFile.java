@@ -4,6 +4,7 @@ import java.io.EOFException;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.AsynchronousFileChannel;
+import java.nio.file.FileSystem;
 import java.nio.file.OpenOption;
 import java.nio.file.Path;
 import java.nio.file.attribute.FileAttribute;
@@ -14,6 +15,7 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A file of the file system.
@@ -31,7 +33,16 @@ final class LocalFile implements OpenFile {
   LocalFile(Path path, Set<? extends OpenOption> options, FileAttribute<?>... attributes)
       throws IOException {
     this.path = path;
-    this.channel = AsynchronousFileChannel.open(path, options, IN_CALLER, attributes);
+    this.channel =
+        AsynchronousFileChannel.open(path, options, executor(path.getFileSystem()), attributes);
+  }
+
+  /**
+   * Null on Windows, which selects the JDK's one shared pool. There a channel that is given an
+   * executor gets a completion port and a thread of its own, whatever the executor does.
+   */
+  static @Nullable ExecutorService executor(FileSystem fileSystem) {
+    return LocalDirectory.isPosix(fileSystem) ? IN_CALLER : null;
   }
 
   @Override
@@ -50,6 +61,11 @@ final class LocalFile implements OpenFile {
     while (source.hasRemaining()) {
       position += result(channel.write(source, position));
     }
+  }
+
+  @Override
+  public long size() throws IOException {
+    return channel.size();
   }
 
   @Override

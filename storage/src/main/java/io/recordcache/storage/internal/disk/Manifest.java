@@ -113,6 +113,7 @@ final class Manifest {
       if (!latest.equals(partition.accepted)) {
         int growth = latest.metadata().length - partition.accepted.metadata().length;
         partition.accepted = latest;
+        partition.idleRounds = 0;
         partition.recordBytes += growth;
         stateBytes += growth;
         unwritten.add(partition);
@@ -142,25 +143,16 @@ final class Manifest {
 
   /** Forgets old partitions until the states fit their share. Returns how many. */
   int forgetExcess() {
-    int forgotten = 0;
-    for (; stateBytes > limits.maxStateBytes(); forgotten++) {
-      remove(leastMissed());
-    }
-    return forgotten;
+    long excess = stateBytes - limits.maxStateBytes();
+    List<DiskPartition> victims =
+        excess > 0 ? PartitionExpiry.toFree(excess, oldestFirst) : List.of();
+    victims.forEach(this::remove);
+    return victims.size();
   }
 
-  /** One without runs if it is among the oldest few. Those passed over go to the back. */
-  private DiskPartition leastMissed() {
-    DiskPartition oldest = oldestFirst.iterator().next();
-    for (int tries = Math.min(16, oldestFirst.size() - 1); tries > 0; tries--) {
-      DiskPartition next = oldestFirst.iterator().next();
-      if (next.index.isEmpty()) {
-        return next;
-      }
-      oldestFirst.remove(next);
-      oldestFirst.add(next);
-    }
-    return oldest;
+  /** Forgets partitions without batches that are too many or idle. Once a round of housekeeping. */
+  void forgetIdle() {
+    PartitionExpiry.afterRound(limits.maxEmptyPartitions(), oldestFirst).forEach(this::remove);
   }
 
   /** Makes sure that a process that opened the directory now would know the partition. */

@@ -37,6 +37,10 @@ final class ManifestFormat {
 
   private static final int FRAME_BYTES = Integer.BYTES + Checksum.SIZE;
   private static final int MAX_FILE_BYTES = 1 << 30;
+
+  /** Two names of the greatest length and a state, with room to spare. */
+  private static final int MAX_RECORD_BYTES = 160 << 10;
+
   private static final int OPENING = 1;
   private static final int UPDATE = 2;
 
@@ -44,9 +48,15 @@ final class ManifestFormat {
    * What a manifest holds.
    *
    * @param damaged how many records, or stretches of them, could not be read
+   * @param unfinished whether it ends in the first part of a record
    * @param clean whether the partitions are all that the file says, so that it can be appended to
    */
-  record Contents(long salt, Collection<DiskPartition> partitions, int damaged, boolean clean) {}
+  record Contents(
+      long salt,
+      Collection<DiskPartition> partitions,
+      int damaged,
+      boolean unfinished,
+      boolean clean) {}
 
   private ManifestFormat() {}
 
@@ -88,11 +98,12 @@ final class ManifestFormat {
     return ByteBuffer.wrap(record).putInt(Integer.BYTES, checksum);
   }
 
-  static Contents read(Directory directory, long size) throws IOException {
+  static Contents read(Directory directory) throws IOException {
     try (OpenFile file = directory.openToRead(FileNames.MANIFEST)) {
       OptionalLong salt = FileHeader.read(directory, FileNames.MANIFEST, file);
+      long size = file.size();
       if (salt.isEmpty() || size > MAX_FILE_BYTES) {
-        return new Contents(0, List.of(), 1, false);
+        return new Contents(0, List.of(), 1, false, false);
       }
       byte[] bytes = new byte[(int) size];
       file.read(ByteBuffer.wrap(bytes), 0);
@@ -105,12 +116,14 @@ final class ManifestFormat {
     Map<PartitionKey, DiskPartition> byKey = new LinkedHashMap<>();
     Map<Long, DiskPartition> byToken = new HashMap<>();
     int damaged = 0;
+    boolean unfinished = false;
     boolean superseded = false;
     while (in.hasRemaining()) {
       int position = in.position();
       int length = in.remaining() < FRAME_BYTES ? 0 : in.getInt();
       if (length <= Long.BYTES || length > in.remaining() - Checksum.SIZE) {
-        damaged++;
+        unfinished = isUnfinished(in.position(position), salt);
+        damaged += unfinished ? 0 : 1;
         break;
       }
       int checksum = in.getInt();
@@ -137,7 +150,25 @@ final class ManifestFormat {
         }
       }
     }
-    return new Contents(salt, byKey.values(), damaged, damaged == 0 && !superseded);
+    return new Contents(
+        salt, byKey.values(), damaged, unfinished, damaged == 0 && !unfinished && !superseded);
+  }
+
+  /** Whether the rest of the file is what an append leaves that was cut short. */
+  private static boolean isUnfinished(ByteBuffer rest, long salt) {
+    int position = rest.position();
+    if (rest.remaining() < FRAME_BYTES) {
+      return true;
+    }
+    int length = rest.getInt();
+    int checksum = rest.getInt();
+    // An erased record was once whole, and has no checksum to show where it ends.
+    boolean erased =
+        checksum == 0 && rest.remaining() >= Long.BYTES && rest.getLong(rest.position()) == 0;
+    return length > Long.BYTES
+        && length <= MAX_RECORD_BYTES
+        && !erased
+        && !Checksum.matchesAPrefix(checksum, salt, position, rest);
   }
 
   private static DiskPartition parseOpening(long token, DataInputStream body) throws IOException {

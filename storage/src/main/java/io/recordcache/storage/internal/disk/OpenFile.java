@@ -12,6 +12,8 @@ interface OpenFile extends Closeable {
   /** Writes the rest of the buffer. After a failure any part of it may have been written. */
   void write(ByteBuffer source, long position) throws IOException;
 
+  long size() throws IOException;
+
   void truncate(long size) throws IOException;
 
   /** Makes the contents durable. */

@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class Recovery {
   private static final ManifestFormat.Contents UNKNOWN_MANIFEST =
-      new ManifestFormat.Contents(0, List.of(), 0, false);
+      new ManifestFormat.Contents(0, List.of(), 0, false, false);
 
   private final Directory found;
   private final DiskFaults faults;
@@ -104,8 +104,7 @@ final class Recovery {
   private void readFiles() {
     try {
       files = directory.list();
-      Long size = files.get(FileNames.MANIFEST);
-      manifest = size == null ? null : ManifestFormat.read(directory, size);
+      manifest = files.containsKey(FileNames.MANIFEST) ? ManifestFormat.read(directory) : null;
     } catch (IOException e) {
       // The data may be fine, so it is neither served nor deleted.
       becomeReadOnly("cannot read the manifest", e);
@@ -119,10 +118,11 @@ final class Recovery {
     for (Map.Entry<String, Long> file : files.entrySet()) {
       String name = file.getKey();
       try {
-        if (FileNames.segmentId(name) >= 0) {
+        boolean segment = FileNames.segmentId(name) >= 0;
+        if (segment && file.getValue() >= FileHeader.SIZE) {
           readSegment(name, file.getValue());
-        } else if (name.equals(FileNames.NEW_MANIFEST)) {
-          unusable.put(name, file.getValue());
+        } else if (segment || name.equals(FileNames.NEW_MANIFEST)) {
+          unusable.put(name, file.getValue()); // A process was killed while it wrote this.
         } else if (name.equals(FileNames.USAGE)) {
           usage = UsageFile.read(directory, file.getValue());
         }
@@ -145,8 +145,8 @@ final class Recovery {
       contents = SegmentContents.fromFooter(file, salt, size);
       if (contents == null) {
         contents = SegmentContents.walk(file, salt, size);
-        if (contents.end() < size) {
-          faults.report(name + " is cut or damaged after byte " + contents.end());
+        if (!contents.endsUnfinished(file, salt, size)) {
+          faults.report(name + " is damaged after byte " + contents.end());
         }
       }
     }

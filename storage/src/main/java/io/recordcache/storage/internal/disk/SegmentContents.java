@@ -1,5 +1,6 @@
 package io.recordcache.storage.internal.disk;
 
+import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -15,6 +16,9 @@ import org.jspecify.annotations.Nullable;
  */
 record SegmentContents(List<Placed> entries, long end) {
   private static final int FRAME_BYTES = SegmentWriter.FRAME_BYTES;
+
+  /** More than the table of the largest segment takes. */
+  private static final int MAX_DESCRIPTOR_BYTES = 1 << 20;
 
   /** An entry, and where its first block starts. */
   record Placed(Descriptor descriptor, int position) {}
@@ -53,9 +57,14 @@ record SegmentContents(List<Placed> entries, long end) {
 
   /** Steps from entry to entry, up to the first that is damaged or cut. */
   static SegmentContents walk(OpenFile file, long salt, long size) throws IOException {
+    return walk(file, salt, FileHeader.SIZE, size);
+  }
+
+  /** The same, from the entry that starts at a position. */
+  static SegmentContents walk(OpenFile file, long salt, long start, long size) throws IOException {
     long limit = Math.min(size, Integer.MAX_VALUE);
     List<Placed> entries = new ArrayList<>();
-    long end = FileHeader.SIZE;
+    long end = start;
     while (end + FRAME_BYTES < limit) {
       ByteBuffer frame = file.read(end, FRAME_BYTES);
       int length = frame.getInt();
@@ -72,6 +81,41 @@ record SegmentContents(List<Placed> entries, long end) {
       end = position + descriptor.layout().length;
     }
     return new SegmentContents(entries, end);
+  }
+
+  /**
+   * Whether what follows these entries, which are all that a walk found, is the first part of an
+   * entry or of the footer. That is what a killed process leaves, and anything else is damage.
+   */
+  boolean endsUnfinished(OpenFile file, long salt, long size) throws IOException {
+    long left = size - end;
+    if (left <= FRAME_BYTES) {
+      return true;
+    }
+    ByteArrayOutputStream descriptors = new ByteArrayOutputStream();
+    entries.forEach(entry -> descriptors.writeBytes(entry.descriptor().encode()));
+    ByteBuffer footer = SegmentWriter.footer(descriptors.toByteArray(), salt, end);
+    if (left <= footer.limit()) {
+      ByteBuffer rest = file.read(end, (int) left);
+      if (rest.equals(footer.slice(0, rest.limit()))) {
+        return true;
+      }
+      // A footer that is damaged at one end is still known by the other.
+      int last = rest.limit() - Long.BYTES;
+      if (rest.getLong(0) == footer.getLong(0) || rest.getLong(last) == footer.getLong(last)) {
+        return false;
+      }
+    }
+    ByteBuffer frame = file.read(end, FRAME_BYTES);
+    int length = frame.getInt();
+    int checksum = frame.getInt();
+    long start = end + FRAME_BYTES;
+    if (length <= 0 || length > MAX_DESCRIPTOR_BYTES) {
+      return false;
+    }
+    return start + length <= size
+        ? readIfSound(file, salt, end, start, length, checksum) != null
+        : !Checksum.matchesAPrefix(checksum, salt, end, file.read(start, (int) (size - start)));
   }
 
   /** A long stretch is checked piecewise first, since damage can declare any length. */

@@ -26,7 +26,7 @@ final class SegmentWriter implements Closeable {
   final Segment segment;
 
   private final OpenFile file;
-  private final ByteArrayOutputStream footer = new ByteArrayOutputStream();
+  private final ByteArrayOutputStream descriptors = new ByteArrayOutputStream();
 
   /** The bytes handed to the file so far. */
   private int written;
@@ -72,7 +72,7 @@ final class SegmentWriter implements Closeable {
         at += length;
       }
       flush(buffer);
-      footer.writeBytes(descriptor);
+      descriptors.writeBytes(descriptor);
       return position;
     } finally {
       IoBuffers.giveBack(buffer);
@@ -81,10 +81,16 @@ final class SegmentWriter implements Closeable {
 
   /** Writes the footer. */
   void finish() throws IOException {
-    byte[] index = footer.toByteArray();
-    ByteBuffer bytes = ByteBuffer.allocate(index.length + FRAME_BYTES).put(index);
-    bytes.putInt(index.length).putInt(Checksum.of(segment.salt, written, index, 0, index.length));
-    flush(bytes);
+    file.write(footer(descriptors.toByteArray(), segment.salt, written), written);
+  }
+
+  /** The footer of a segment whose entries have these descriptors and end at this position. */
+  static ByteBuffer footer(byte[] descriptors, long salt, long position) {
+    return ByteBuffer.allocate(descriptors.length + FRAME_BYTES)
+        .put(descriptors)
+        .putInt(descriptors.length)
+        .putInt(Checksum.of(salt, position, descriptors, 0, descriptors.length))
+        .flip();
   }
 
   @Override

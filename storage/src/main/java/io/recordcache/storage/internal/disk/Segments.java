@@ -67,7 +67,7 @@ final class Segments {
     nextSequence = descriptor.sequence() + 1;
     segment.usage.addWritten(layout.batchBytes(0, layout.blocks()));
     if (partition != null) {
-      Entry entry = new Entry(partition, segment, position, layout);
+      Entry entry = new Entry(partition.index, segment, position, layout);
       segment.entries.add(entry);
       entries++;
       partition.index.add(entry, descriptor.erasedFrom(), descriptor.erasedTo());
@@ -202,12 +202,7 @@ final class Segments {
   /** Returns the extents that went with it. */
   private List<Extent> remove(Segment segment) {
     List<Extent> removed = new ArrayList<>();
-    for (Entry entry : segment.entries) {
-      for (Extent extent : entry.partition().index.extentsOf(entry)) {
-        entry.partition().index.remove(extent);
-        removed.add(extent);
-      }
-    }
+    segment.entries.forEach(entry -> removed.addAll(entry.index().removeAll(entry)));
     for (SegmentWriter writer : List.copyOf(writersByMain.values())) {
       if (writer.segment.id == segment.id) {
         writersByMain.values().remove(writer);

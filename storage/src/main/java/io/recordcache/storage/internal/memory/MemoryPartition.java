@@ -8,16 +8,17 @@ import java.util.List;
 /** One generation of one partition. Anyone may read it; it is written under the storage's lock. */
 final class MemoryPartition {
   /**
-   * The partition, its map entry, its empty tree, its key and its state, less their variable parts.
+   * This object, its entries in the storage's map and among the empty partitions, its empty tree,
+   * its key and its state, less their variable parts.
    */
-  private static final int OVERHEAD = HeapLayout.references(16) + 320;
+  private static final int OVERHEAD = HeapLayout.references(24) + 368;
 
+  final PartitionKey key;
   final long generation;
 
   /** Keeps equal offsets of different partitions apart in hashes. */
   final long seed;
 
-  private final int keyBytes;
   volatile PartitionState state;
 
   /** Disjoint, by the first offset that each covers. */
@@ -26,7 +27,7 @@ final class MemoryPartition {
   MemoryPartition(PartitionKey key, PartitionState state) {
     this.generation = state.generation();
     this.seed = key.hashCode() * 0xC2B2AE3D27D4EB4FL;
-    this.keyBytes = key.clusterId().length() + key.topic().length();
+    this.key = key;
     this.state = state;
   }
 
@@ -37,6 +38,7 @@ final class MemoryPartition {
 
   /** The heap that this takes without its parts. */
   long weight() {
+    int keyBytes = key.clusterId().length() + key.topic().length();
     return OVERHEAD + keyBytes + HeapLayout.array(state.metadata().length);
   }
 }

@@ -12,6 +12,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
 /** Runs on the heap, cut into immutable parts. See {@link RecordStorage#inMemory}. */
@@ -24,10 +25,17 @@ public final class MemoryStorage implements RecordStorage {
   /** A small storage takes smaller parts, so that one eviction frees only a little of it. */
   private static final int MIN_PARTS = 32;
 
+  /**
+   * In a full storage, partitions without batches keep the limit divided by this. They need some,
+   * because a partition's state is written before its first run.
+   */
+  private static final int EMPTY_PARTITIONS_DIVISOR = 16;
+
   private final long maxBytes;
   private final int partBytes;
   private final Map<PartitionKey, MemoryPartition> partitions = new ConcurrentHashMap<>();
   private final Evictor evictor;
+  private final EmptyPartitions empty;
 
   /**
    * Held for every change, and never to read. While it is free the evictor and the partitions hold
@@ -39,12 +47,17 @@ public final class MemoryStorage implements RecordStorage {
   private volatile boolean closed;
 
   public MemoryStorage(long maxBytes) {
+    this(maxBytes, System::nanoTime);
+  }
+
+  MemoryStorage(long maxBytes, LongSupplier nanoClock) {
     if (maxBytes <= 0) {
       throw new IllegalArgumentException("maxBytes must be positive: " + maxBytes);
     }
     this.maxBytes = maxBytes;
     this.partBytes = (int) Math.max(MIN_PART_BYTES, Math.min(MAX_PART_BYTES, maxBytes / MIN_PARTS));
     this.evictor = new Evictor(maxBytes);
+    this.empty = new EmptyPartitions(nanoClock);
   }
 
   @Override
@@ -92,9 +105,23 @@ public final class MemoryStorage implements RecordStorage {
       parts = parts.with(part.from, part);
     }
     partition.parts = parts;
+    empty.changed(partition);
     removed.forEach(evictor::remove);
+    makeRoom(added.stream().mapToLong(RunPart::weight).sum());
     added.forEach(evictor::add);
     evict();
+  }
+
+  /** Forgets partitions without batches that are long idle, or would cost others their batches. */
+  private void makeRoom(long moreBytes) {
+    for (MemoryPartition oldest; (oldest = empty.oldest()) != null; forget(oldest)) {
+      boolean inTheWay =
+          empty.bytes() > maxBytes / EMPTY_PARTITIONS_DIVISOR
+              && evictor.sizeInBytes() + moreBytes > maxBytes;
+      if (!inTheWay && !empty.hasExpired(oldest)) {
+        return;
+      }
+    }
   }
 
   private void evict() {
@@ -103,9 +130,25 @@ public final class MemoryStorage implements RecordStorage {
           MemoryPartition partition = victim.partition;
           if (partition.parts.floor(victim.from) == victim) {
             partition.parts = partition.parts.without(victim.from);
+            empty.changed(partition);
           }
           evictions++;
         });
+    // Only states can still be over the limit, and then no partition has batches.
+    for (MemoryPartition oldest;
+        evictor.sizeInBytes() > maxBytes && (oldest = empty.oldest()) != null; ) {
+      forget(oldest);
+    }
+  }
+
+  /** Does nothing to a newer generation that has taken the partition's place. */
+  private void forget(MemoryPartition partition) {
+    partitions.remove(partition.key, partition);
+    List<RunPart> parts = partition.overlapping(0, Long.MAX_VALUE);
+    partition.parts = OffsetTree.empty();
+    parts.forEach(evictor::remove);
+    empty.remove(partition);
+    evictor.reserve(-partition.weight());
   }
 
   @Override
@@ -166,15 +209,11 @@ public final class MemoryStorage implements RecordStorage {
   @Override
   public void delete(PartitionKey key) {
     synchronized (lock) {
-      checkOpen();
-      release(partitions.remove(key));
-    }
-  }
-
-  private void release(@Nullable MemoryPartition partition) {
-    if (partition != null) {
-      replace(partition, partition.overlapping(0, Long.MAX_VALUE), List.of());
-      evictor.reserve(-partition.weight());
+      MemoryPartition partition = partition(key);
+      if (partition != null) {
+        forget(partition);
+        evict();
+      }
     }
   }
 
@@ -194,11 +233,17 @@ public final class MemoryStorage implements RecordStorage {
         long before = partition.weight();
         partition.state = state;
         growth = partition.weight() - before;
+        empty.remove(partition);
       } else {
         partition = new MemoryPartition(key, state);
-        release(partitions.put(key, partition));
+        MemoryPartition replaced = partitions.put(key, partition);
+        if (replaced != null) {
+          forget(replaced);
+        }
         growth = partition.weight();
       }
+      makeRoom(growth);
+      empty.changed(partition);
       if (growth != 0) {
         evictor.reserve(growth);
         evict();
@@ -223,8 +268,7 @@ public final class MemoryStorage implements RecordStorage {
   public void close() {
     synchronized (lock) {
       closed = true;
-      partitions.values().forEach(this::release);
-      partitions.clear();
+      partitions.values().forEach(this::forget);
     }
   }
 

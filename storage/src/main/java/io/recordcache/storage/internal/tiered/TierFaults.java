@@ -13,9 +13,9 @@ final class TierFaults {
 
   void failed(Throwable cause) {
     if (failures.getAndIncrement() == 0) {
-      LOG.warn("A write to a storage tier failed. Further failures are logged at debug.", cause);
+      LOG.warn("A storage tier failed. Further failures are logged at debug.", cause);
     } else {
-      LOG.debug("A write to a storage tier failed.", cause);
+      LOG.debug("A storage tier failed.", cause);
     }
   }
 

@@ -5,12 +5,12 @@ import io.recordcache.storage.PartitionState;
 import io.recordcache.storage.RecordStorage;
 import io.recordcache.storage.Run;
 import io.recordcache.storage.StoredRange;
-import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.Deque;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -23,26 +23,8 @@ import org.jspecify.annotations.Nullable;
  * takes.
  */
 final class TieredPartition {
-  /** An invalidation replaces this object, which cancels the queued writes that refer to it. */
-  private static final class Generation {
-    PartitionState state;
-
-    /** The state that the large tier has. Guarded by the large lock. */
-    @Nullable PartitionState written;
-
-    boolean stateQueued;
-
-    /** Runs that the large tier does not have yet, newest first. */
-    final Deque<Run> queued = new ArrayDeque<>();
-
-    /** Tells a promotion that a newer run may have arrived while it was reading. */
-    long stores;
-
-    Generation(PartitionState state, @Nullable PartitionState written) {
-      this.state = state;
-      this.written = written;
-    }
-  }
+  /** How many calls are using this. The storage lets go of it only while there are none. */
+  final AtomicInteger users = new AtomicInteger();
 
   private final PartitionKey key;
   private final RecordStorage fast;
@@ -59,7 +41,7 @@ final class TieredPartition {
   /** Set while an invalidation runs, and after one that failed. Nothing is served meanwhile. */
   private volatile boolean invalidating;
 
-  private @Nullable Generation current;
+  private @Nullable TieredGeneration current;
 
   TieredPartition(
       PartitionKey key,
@@ -92,13 +74,14 @@ final class TieredPartition {
         });
   }
 
-  private synchronized Generation begin(PartitionState state, @Nullable PartitionState written) {
+  private synchronized TieredGeneration begin(
+      PartitionState state, @Nullable PartitionState written) {
     fast.writeState(key, state);
-    current = new Generation(state, written);
+    current = new TieredGeneration(state, written);
     return current;
   }
 
-  private synchronized @Nullable Generation currentIf(long generation) {
+  private synchronized @Nullable TieredGeneration currentIf(long generation) {
     return current != null && current.state.generation() == generation ? current : null;
   }
 
@@ -106,20 +89,33 @@ final class TieredPartition {
     open();
     Run kept = unpinned(run);
     synchronized (this) {
-      Generation target = currentIf(generation);
+      TieredGeneration target = currentIf(generation);
       if (target == null) {
         return false;
       }
       target.stores++;
-      boolean inFast = fast.store(key, generation, kept);
+      boolean inFast = store(fast, target.state, kept);
       long heldBytes = (long) kept.array().length + kept.metadata().length;
-      if (!queue.offer(heldBytes, () -> writeRun(target, generation, kept))) {
+      if (!queue.offer(heldBytes, () -> writeRun(target, kept))) {
         faults.overflowed();
         return inFast;
       }
+      target.pendingWrites++;
       target.queued.addFirst(kept);
       return true;
     }
+  }
+
+  /** A tier may have forgotten the partition, and then needs its state again. */
+  private boolean store(RecordStorage tier, PartitionState state, Run run) {
+    if (tier.store(key, state.generation(), run)) {
+      return true;
+    }
+    if (tier.readState(key) != null) {
+      return false;
+    }
+    tier.writeState(key, state);
+    return tier.store(key, state.generation(), run);
   }
 
   /** Copies a run out of an array that is mostly something else, which it would keep alive. */
@@ -131,16 +127,9 @@ final class TieredPartition {
     return new Run(run.from(), run.to(), run.metadata(), batches, 0, batches.length);
   }
 
-  private void writeRun(Generation target, long generation, Run run) {
+  private void writeRun(TieredGeneration target, Run run) {
     try {
-      writeBehind(
-          target,
-          () -> {
-            if (!large.store(key, generation, run) && large.readState(key) == null) {
-              // It forgot the partition, so the next write starts with the state.
-              target.written = null;
-            }
-          });
+      writeBehind(target, state -> store(large, state, run));
     } finally {
       synchronized (this) {
         target.queued.removeLast();
@@ -149,33 +138,54 @@ final class TieredPartition {
   }
 
   /** Unless the generation is over, brings the large tier's state up to date and then writes. */
-  private void writeBehind(Generation target, Runnable write) {
-    holdingLargeLock(
-        () -> {
-          PartitionState state;
-          synchronized (this) {
-            if (current != target) {
-              return;
-            }
-            state = target.state;
-          }
-          if (!state.equals(target.written)) {
-            large.writeState(key, state);
-            target.written = state;
-          }
-          write.run();
-        });
+  private void writeBehind(TieredGeneration target, Consumer<PartitionState> write) {
+    largeLock.lock();
+    try {
+      PartitionState state;
+      synchronized (this) {
+        if (current != target) {
+          return;
+        }
+        state = target.state;
+      }
+      if (!state.equals(target.written)) {
+        large.writeState(key, state);
+        target.written = state;
+      }
+      write.accept(state);
+    } finally {
+      synchronized (this) {
+        target.pendingWrites--;
+      }
+      largeLock.unlock();
+    }
   }
 
-  /** A hit in the fast tier takes no lock. */
+  /** Whether the fast tier may be read at once. Takes no lock. */
+  boolean isReady() {
+    return open && !invalidating;
+  }
+
+  /** Whether a new object for the same key would do as well as this one. */
+  synchronized boolean isDispensable() {
+    return !invalidating
+        && (current == null || (current.pendingWrites == 0 && fast.readState(key) == null));
+  }
+
+  /** Whether the partition has no state, or none that has been read yet. */
+  synchronized boolean isAbsent() {
+    return !invalidating && current == null;
+  }
+
   @Nullable Run load(long generation, long offset, int maxBytes) {
     open();
     Run hit = invalidating ? null : fast.load(key, generation, offset, maxBytes);
     return hit != null ? hit : loadFromQueueOrLarge(generation, offset, maxBytes);
   }
 
-  private @Nullable Run loadFromQueueOrLarge(long generation, long offset, int maxBytes) {
-    Generation source;
+  @Nullable Run loadFromQueueOrLarge(long generation, long offset, int maxBytes) {
+    open();
+    TieredGeneration source;
     long stores;
     // Outside [start, end), queued runs have replaced whatever is older.
     long start = 0;
@@ -203,7 +213,7 @@ final class TieredPartition {
         return null;
       }
       if (source.stores == stores) {
-        promote(generation, offset, run);
+        promote(source.state, offset, run);
       }
       return run;
     }
@@ -214,7 +224,7 @@ final class TieredPartition {
   }
 
   /** Fills only the hole around the offset: what the fast tier has beside it may be newer. */
-  private void promote(long generation, long offset, Run run) {
+  private void promote(PartitionState state, long offset, Run run) {
     try {
       long start = run.from();
       long end = run.to();
@@ -227,7 +237,7 @@ final class TieredPartition {
       }
       Run missing = covering(offset, run.within(start, end));
       if (missing != null) {
-        fast.store(key, generation, missing);
+        store(fast, state, missing);
       }
     } catch (RuntimeException e) {
       faults.failed(e);
@@ -238,7 +248,7 @@ final class TieredPartition {
   List<StoredRange> list(long from, long to) {
     open();
     List<StoredRange> ranges = new ArrayList<>();
-    Generation source;
+    TieredGeneration source;
     synchronized (this) {
       source = current;
       if (source == null || from >= to) {
@@ -262,10 +272,12 @@ final class TieredPartition {
   void deleteBefore(long offset) {
     open();
     synchronized (this) {
-      Generation target = current;
+      TieredGeneration target = current;
       if (target != null) {
         fast.deleteBefore(key, offset);
-        queue.offer(0, () -> writeBehind(target, () -> large.deleteBefore(key, offset)));
+        if (queue.offer(0, () -> writeBehind(target, state -> large.deleteBefore(key, offset)))) {
+          target.pendingWrites++;
+        }
       }
     }
   }
@@ -307,7 +319,7 @@ final class TieredPartition {
     if (invalidating) {
       return false;
     }
-    Generation target = current == null ? begin(state, null) : currentIf(state.generation());
+    TieredGeneration target = current == null ? begin(state, null) : currentIf(state.generation());
     if (target == null) {
       return false;
     }
@@ -318,15 +330,16 @@ final class TieredPartition {
 
   /** Has the latest state written, however full the queue is. Frequent updates share one write. */
   synchronized void queueState() {
-    Generation target = current;
+    TieredGeneration target = current;
     if (target != null && !target.stateQueued) {
       queue.force(
           () -> {
             synchronized (this) {
               target.stateQueued = false;
             }
-            writeBehind(target, () -> {});
+            writeBehind(target, state -> {});
           });
+      target.pendingWrites++;
       target.stateQueued = true;
     }
   }

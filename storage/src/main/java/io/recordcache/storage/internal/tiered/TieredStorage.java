@@ -10,10 +10,8 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
 /** Two storages as one. See {@link RecordStorage#tiered}. */
@@ -29,7 +27,7 @@ public final class TieredStorage implements RecordStorage {
   private final RecordStorage large;
   private final TierFaults faults = new TierFaults();
   private final WriteQueue queue;
-  private final Map<PartitionKey, TieredPartition> partitions = new ConcurrentHashMap<>();
+  private final OpenPartitions partitions;
   private final Object closing = new Object();
   private volatile boolean closed;
 
@@ -44,21 +42,36 @@ public final class TieredStorage implements RecordStorage {
       throw new IllegalArgumentException("fast and large must be different storages");
     }
     this.queue = new WriteQueue(maxQueuedBytes, faults);
+    this.partitions =
+        new OpenPartitions(key -> new TieredPartition(key, fast, large, queue, faults), faults);
   }
 
   @Override
   public boolean store(PartitionKey partition, long generation, Run run) {
-    return partition(partition).store(generation, Objects.requireNonNull(run, "run"));
+    Objects.requireNonNull(run, "run");
+    checkOpen();
+    return partitions.call(partition, open -> open.store(generation, run));
   }
 
   @Override
   public @Nullable Run load(PartitionKey partition, long generation, long offset, int maxBytes) {
-    return partition(partition).load(generation, offset, maxBytes);
+    checkOpen();
+    TieredPartition known = partitions.peek(partition);
+    if (known == null || !known.isReady()) {
+      return partitions.call(partition, open -> open.load(generation, offset, maxBytes));
+    }
+    // A hit in the fast tier takes no lock, and writes to nothing that other threads read.
+    Run hit = fast.load(partition, generation, offset, maxBytes);
+    return hit != null
+        ? hit
+        : partitions.call(
+            partition, open -> open.loadFromQueueOrLarge(generation, offset, maxBytes));
   }
 
   @Override
   public List<StoredRange> list(PartitionKey partition, long from, long to) {
-    List<StoredRange> ranges = partition(partition).list(from, to);
+    checkOpen();
+    List<StoredRange> ranges = partitions.call(partition, open -> open.list(from, to));
     ranges.sort(Comparator.comparingLong(StoredRange::from));
     List<StoredRange> union = new ArrayList<>();
     for (StoredRange range : ranges) {
@@ -83,36 +96,39 @@ public final class TieredStorage implements RecordStorage {
   public List<PartitionKey> partitions() {
     checkOpen();
     Set<PartitionKey> keys = new HashSet<>(large.partitions());
-    partitions.forEach(
-        (key, partition) -> {
-          if (partition.readState() == null) {
-            keys.remove(key);
-          } else {
-            keys.add(key);
-          }
-        });
+    for (PartitionKey key : partitions.keys()) {
+      if (readState(key) == null) {
+        keys.remove(key);
+      } else {
+        keys.add(key);
+      }
+    }
     return List.copyOf(keys);
   }
 
   @Override
   public void deleteBefore(PartitionKey partition, long offset) {
-    partition(partition).deleteBefore(offset);
+    checkOpen();
+    partitions.run(partition, open -> open.deleteBefore(offset));
   }
 
   @Override
   public void delete(PartitionKey partition) {
-    partition(partition).delete();
+    checkOpen();
+    partitions.run(partition, TieredPartition::delete);
   }
 
   @Override
   public @Nullable PartitionState readState(PartitionKey partition) {
-    return partition(partition).readState();
+    checkOpen();
+    return partitions.call(partition, TieredPartition::readState);
   }
 
   @Override
   public void writeState(PartitionKey partition, PartitionState state) {
     Objects.requireNonNull(state, "state");
-    partition(partition).writeState(state);
+    checkOpen();
+    partitions.run(partition, open -> open.writeState(state));
   }
 
   @Override
@@ -139,18 +155,10 @@ public final class TieredStorage implements RecordStorage {
       try (large;
           fast) {
         // A last try for any state whose write failed.
-        partitions.values().forEach(TieredPartition::queueState);
+        partitions.keys().forEach(key -> partitions.run(key, TieredPartition::queueState));
         queue.close();
       }
     }
-  }
-
-  private TieredPartition partition(PartitionKey key) {
-    checkOpen();
-    TieredPartition known = partitions.get(key);
-    return known != null
-        ? known
-        : partitions.computeIfAbsent(key, k -> new TieredPartition(k, fast, large, queue, faults));
   }
 
   private void checkOpen() {

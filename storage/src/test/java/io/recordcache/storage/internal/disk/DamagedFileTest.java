@@ -105,6 +105,45 @@ class DamagedFileTest {
     }
   }
 
+  /** A killed process may have written any part of what it was appending to a file. */
+  @Test
+  void anUnfinishedLastWriteIsNoDamage() throws IOException {
+    SimulatedDirectory whole = new SimulatedDirectory();
+    try (DiskStorage storage = whole.open(LIMIT)) {
+      kept.begin(storage).store(storage, 0, 50, 70);
+      replaced.nextGeneration().begin(storage).store(storage, 0, 20, 70);
+      kept.store(storage, 50, 250, 70);
+      storage.writeState(kept.key(), kept.state(3));
+    }
+    Map<String, byte[]> files = whole.files();
+    for (String name : files.keySet()) {
+      int lengths = name.equals(FileNames.USAGE) ? 1 : files.get(name).length;
+      for (int length = 0; length < lengths; length++) {
+        if (name.equals(FileNames.MANIFEST) && length < FileHeader.SIZE) {
+          continue; // A manifest has its header before it gets its name.
+        }
+        SimulatedDirectory directory = with(files, name, Arrays.copyOf(files.get(name), length));
+        assertThat(DirectoryChecker.check(directory).damage())
+            .as("%s cut at %d", name, length)
+            .isEmpty();
+        try (DiskStorage storage = directory.open(LIMIT)) {
+          checkedHits(storage);
+          assertThat(storage.stats().errors()).as("%s cut at %d", name, length).isZero();
+        }
+      }
+    }
+  }
+
+  @Test
+  void aCheckNamesTheFilesThatEndUnfinished() throws IOException {
+    Map<String, byte[]> files = smallStore(false);
+    assertThat(DirectoryChecker.check(SimulatedDirectory.of(files)).unfinished()).isEmpty();
+    for (String name : files.keySet()) {
+      byte[] cut = Arrays.copyOf(files.get(name), files.get(name).length - 1);
+      assertThat(DirectoryChecker.check(with(files, name, cut)).unfinished()).containsExactly(name);
+    }
+  }
+
   @Test
   void goodBlocksInTheWrongPlaceAreMisses() throws IOException {
     SimulatedDirectory directory = new SimulatedDirectory();

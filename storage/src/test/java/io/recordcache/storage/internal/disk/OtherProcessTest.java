@@ -38,6 +38,7 @@ class OtherProcessTest {
       List<Stored> stored = writeUntilKilled(limit, random);
       assertThat(new LocalDirectory(path).list().values().stream().mapToLong(n -> n).sum())
           .isLessThanOrEqualTo(limit);
+      assertThat(DiskCheck.run(path).damage()).isEmpty();
 
       try (RecordStorage storage = RecordStorage.onDisk(path, limit)) {
         // Under the tight limit, only the latest store is sure not to have been evicted.

@@ -265,6 +265,14 @@ final class SimulatedDirectory implements Directory {
     }
 
     @Override
+    public long size() throws IOException {
+      synchronized (SimulatedDirectory.this) {
+        requireOpen();
+        return inode.bytes.length;
+      }
+    }
+
+    @Override
     public void truncate(long size) throws IOException {
       synchronized (SimulatedDirectory.this) {
         requireOpen();
