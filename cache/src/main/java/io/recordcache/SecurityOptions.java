@@ -32,11 +32,13 @@ import org.apache.kafka.common.config.ConfigException;
  *       ssl.key.location}, their inline twins that end in {@code .pem}, and {@code
  *       ssl.key.password}. The key may be PKCS#8, plain or encrypted, PKCS#1 or SEC1;
  *   <li>{@code ssl.endpoint.identification.algorithm=none}, which drops the host name check and
- *       still verifies the broker's certificate.
+ *       still verifies the broker's certificate;
+ *   <li>booleans spelled {@code 1}, {@code 0}, {@code t} or {@code f}, and {@code
+ *       connections.max.idle.ms=0}, which means never.
  * </ul>
  *
- * <p>The Java client's own keys, and keys that have nothing to do with security, pass through. A
- * security setting that cannot be honoured is an error and is never dropped.
+ * <p>Otherwise the Java client's own keys, and keys that have nothing to do with security, pass
+ * through. A security setting that cannot be honoured is an error and is never dropped.
  */
 public final class SecurityOptions {
   private SecurityOptions() {}

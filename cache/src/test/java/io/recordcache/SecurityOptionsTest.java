@@ -104,6 +104,30 @@ class SecurityOptionsTest {
         .containsExactly(entry("bootstrap.servers", expected));
   }
 
+  @ParameterizedTest
+  @CsvSource({
+    "connections.max.idle.ms, 0, -1",
+    "connections.max.idle.ms, 1, 1",
+    "check.crcs, 1, true",
+    "allow.auto.create.topics, F, false",
+    "enable.idempotence, t, true",
+    "enable.auto.commit, 0, false",
+    "acks, 1, 1",
+    "client.id, t, t"
+  })
+  void valuesMeanWhatTheyDoToLibrdkafka(String key, String given, String expected) {
+    assertThat(SecurityOptions.translate(Map.of(key, given))).containsExactly(entry(key, expected));
+  }
+
+  @Test
+  void librdkafkasSecureDefaultsMayBeSpelledOut() {
+    assertThat(
+            translate(
+                "enable.ssl.certificate.verification=1 enable.sasl.oauthbearer.unsecure.jwt=0"
+                    + " https.ca.location=probe"))
+        .isEmpty();
+  }
+
   @Test
   void takesBrokersAsAList() {
     assertThat(SecurityOptions.translate(Map.of("bootstrap.servers", List.of("a:1", "b"))))
@@ -182,6 +206,9 @@ class SecurityOptionsTest {
         "security.protocol=sasl_ssl sasl.mechanisms=PLAIN,GSSAPI | one mechanism",
         "security.protocol=sasl_ssl sasl.kerberos.keytab=k | sasl.kerberos.keytab cannot be",
         "security.protocol=sasl_ssl sasl.oauthbearer.client.secret=SECRET | cannot be honoured",
+        "https.ca.location=ca.pem | https.ca.location cannot be honoured",
+        "https.ca.pem=SECRET | https.ca.pem cannot be honoured",
+        "security.protocol=ssl enable.ssl.certificate.verification=0 | always verifies",
         "enable.sasl.oauthbearer.unsecure.jwt=true | cannot be honoured",
         "security.protocol=ssl enable.ssl.certificate.verification=false | always verifies",
         "security.protocol=ssl ssl.crl.location=crl.pem | ssl.crl.location cannot be honoured",

@@ -3,6 +3,8 @@ package io.recordcache.internal.security;
 import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.Set;
+import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import org.apache.kafka.common.config.ConfigException;
 import org.apache.kafka.common.config.types.Password;
@@ -11,8 +13,12 @@ import org.jspecify.annotations.Nullable;
 /** The settings under translation. As in librdkafka, one that is empty counts as not set. */
 final class PendingSettings {
   private final Map<String, Object> values;
+  private final Set<String> mayGoUnused;
+  private final Consumer<String> warnings;
 
-  PendingSettings(Map<String, ?> values) {
+  PendingSettings(Map<String, ?> values, Set<String> mayGoUnused, Consumer<String> warnings) {
+    this.mayGoUnused = mayGoUnused;
+    this.warnings = warnings;
     this.values = new LinkedHashMap<>(values);
   }
 
@@ -45,6 +51,15 @@ final class PendingSettings {
 
   void put(String key, String value) {
     values.put(key, value);
+  }
+
+  /** Fails because a setting would have no effect, or if it may go unused, drops it and warns. */
+  void refuseUnused(String key, String reason) {
+    if (!mayGoUnused.contains(key)) {
+      throw new ConfigException(key + " " + reason);
+    }
+    values.remove(key);
+    warnings.accept(key + " is ignored: it " + reason);
   }
 
   /** Fails if one of {@code others} is set, because {@code key} takes its place. */

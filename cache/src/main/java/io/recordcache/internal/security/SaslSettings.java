@@ -32,6 +32,7 @@ final class SaslSettings {
     }
     if (protocol != SecurityProtocol.SASL_SSL && protocol != SecurityProtocol.SASL_PLAINTEXT) {
       refuseUnused(settings, mechanism, protocol);
+      mechanism = null;
     }
 
     String username = settings.takeExact(USERNAME);
@@ -90,9 +91,9 @@ final class SaslSettings {
     for (String key : List.of(USERNAME, PASSWORD, JAAS, MECHANISM)) {
       boolean isDefault = key.equals(MECHANISM) && DEFAULT_MECHANISM.equals(mechanism);
       if (settings.has(key) && !isDefault) {
-        throw new ConfigException(
-            key
-                + " is set, but security.protocol "
+        settings.refuseUnused(
+            key,
+            "is set, but security.protocol "
                 + protocol.name
                 + " does not log in; use sasl_ssl or sasl_plaintext");
       }

@@ -34,9 +34,9 @@ final class TlsSettings {
     if (protocol != SecurityProtocol.SSL && protocol != SecurityProtocol.SASL_SSL) {
       for (String key : MATERIAL) {
         if (settings.has(key)) {
-          throw new ConfigException(
-              key
-                  + " is set, but security.protocol "
+          settings.refuseUnused(
+              key,
+              "is set, but security.protocol "
                   + protocol.name
                   + " does not encrypt; use ssl or sasl_ssl");
         }
@@ -77,6 +77,9 @@ final class TlsSettings {
       // librdkafka's word for the system's authorities, which are the Java client's default.
       settings.take("ssl.ca.location");
     }
+    if ("probe".equals(settings.get("https.ca.location"))) {
+      settings.take("https.ca.location");
+    }
     PemSource authorities = PemSource.take(settings, "ssl.ca");
     if (authorities == null) {
       return;
@@ -92,7 +95,7 @@ final class TlsSettings {
       if (settings.has(KEY_PASSWORD)
           && !settings.has("ssl.keystore.location")
           && !settings.has("ssl.keystore.key")) {
-        throw new ConfigException(KEY_PASSWORD + " is set, but ssl.key.location is not");
+        settings.refuseUnused(KEY_PASSWORD, "is set, but ssl.key.location is not");
       }
       return;
     }

@@ -4,6 +4,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Consumer;
 import java.util.regex.Pattern;
 import org.apache.kafka.clients.consumer.ConsumerConfig;
 import org.apache.kafka.common.config.AbstractConfig;
@@ -15,7 +16,8 @@ import org.apache.kafka.common.security.auth.SecurityProtocol;
 public final class Translation {
   /** Wide on purpose: it also catches {@code SSL.ca.location} and {@code sasl_password}. */
   private static final Pattern SECURITY_KEY =
-      Pattern.compile("(?i)\\s*((enable\\.)?(ssl|sasl|security)[._-].*|plugin\\.library\\.paths)");
+      Pattern.compile(
+          "(?i)\\s*((enable\\.)?(ssl|sasl|security)[._-].*|https\\.ca\\..*|plugin\\.library\\.paths)");
 
   /** What librdkafka can do and the Java client cannot, or only under other settings. */
   private static final Pattern LIBRDKAFKA_ONLY =
@@ -23,7 +25,7 @@ public final class Translation {
           "ssl\\.(crl\\.location|curves\\.list|sigalgs\\.list|providers|engine\\.(location|id)"
               + "|ca\\.certificate\\.stores)|sasl\\.kerberos\\.(principal|keytab)"
               + "|sasl\\.oauthbearer\\.(config|method|client\\.id|client\\.secret|extensions)"
-              + "|plugin\\.library\\.paths");
+              + "|https\\.ca\\.(location|pem)|plugin\\.library\\.paths");
 
   /** A class of the user's own may read settings that the client does not define. */
   private static final List<String> PLUGINS =
@@ -38,7 +40,20 @@ public final class Translation {
 
   /** See {@link io.recordcache.SecurityOptions#translate(Map)}. */
   public static Map<String, Object> of(Map<String, ?> original) {
-    PendingSettings settings = new PendingSettings(withVariablesResolved(original));
+    return of(original, Set.of(), warning -> {});
+  }
+
+  /**
+   * As {@link #of(Map)}, for settings of which some were written for the Java client.
+   *
+   * @param mayGoUnused keys that get a warning and not an error if they would have no effect, since
+   *     a {@code KafkaConsumer} accepts them
+   */
+  public static Map<String, Object> of(
+      Map<String, ?> original, Set<String> mayGoUnused, Consumer<String> warnings) {
+    PendingSettings settings =
+        new PendingSettings(withVariablesResolved(original), mayGoUnused, warnings);
+    LibrdkafkaValues.translate(settings);
     SecurityProtocol protocol = protocol(settings);
     BrokerList.translate(settings, protocol);
     SaslSettings.translate(settings, protocol);
@@ -79,10 +94,13 @@ public final class Translation {
         throw new ConfigException(
             key
                 + " cannot be honoured by the Java client"
-                + (key.startsWith("sasl.") ? "; use sasl.jaas.config and its own settings" : ""));
+                + (key.startsWith("sasl.") ? "; use sasl.jaas.config and its own settings" : "")
+                + (key.startsWith("https.")
+                    ? "; give the token endpoint's authority as ssl.truststore.location in sasl.jaas.config"
+                    : ""));
       }
       if (!hasPlugin) {
-        throw new ConfigException(key + " is not a known security setting; check its spelling");
+        settings.refuseUnused(key, "is not a known security setting; check its spelling");
       }
     }
   }
