@@ -1,10 +1,13 @@
 package io.recordcache.cli;
 
+import io.recordcache.cli.internal.command.CompletionCommand;
 import io.recordcache.cli.internal.command.GetCommand;
+import io.recordcache.cli.internal.command.KcatLine;
 import io.recordcache.cli.internal.command.ListCommand;
 import io.recordcache.cli.internal.command.PurgeCommand;
 import io.recordcache.cli.internal.command.ReadCommand;
 import io.recordcache.cli.internal.command.Subcommand;
+import io.recordcache.cli.internal.command.UsageErrors;
 import io.recordcache.cli.internal.command.VerifyCommand;
 import io.recordcache.cli.internal.command.WarmCommand;
 import io.recordcache.cli.internal.console.ClosedPipeException;
@@ -64,9 +67,7 @@ public final class Main {
     } catch (ClosedPipeException e) {
       return Subcommand.DONE;
     } catch (ParameterException e) {
-      String command = e.getCommandLine().getCommandSpec().qualifiedName();
-      console.note(
-          ErrorLine.oneLine(String.valueOf(e.getMessage())) + " (see " + command + " --help)");
+      console.note(UsageErrors.describe(e));
       return Subcommand.ERROR;
     } catch (Exception | LinkageError | VirtualMachineError e) {
       console.note(ErrorLine.describe(e));
@@ -79,28 +80,38 @@ public final class Main {
       throw new CommandException(
           "an argument has characters that the locale cannot express; set LC_ALL=C.UTF-8");
     }
-    CommandLine commandLine = commandLine(console);
-    ParseResult parsed = commandLine.parseArgs(args);
+    List<String> words = KcatLine.rewrite(args);
+    CommandLine commandLine = commandLine(console, words.isEmpty() ? "" : words.get(0));
+    ParseResult parsed = commandLine.parseArgs(words.toArray(String[]::new));
     if (CommandLine.printHelpIfRequested(parsed)) {
       return Subcommand.DONE;
     }
     if (!parsed.hasSubcommand()) {
       throw new ParameterException(
-          commandLine, "Missing command: get, read, warm, ls, verify or purge");
+          commandLine,
+          "Missing command: " + String.join(", ", commandLine.getSubcommands().keySet()));
     }
     return ((Subcommand) parsed.subcommand().commandSpec().userObject()).run(console);
   }
 
-  private static CommandLine commandLine(Console console) {
+  private static CommandLine commandLine(Console console, String firstWord) {
+    List<Class<? extends Subcommand>> all =
+        List.of(
+            GetCommand.class,
+            ReadCommand.class,
+            WarmCommand.class,
+            ListCommand.class,
+            VerifyCommand.class,
+            PurgeCommand.class,
+            CompletionCommand.class);
+    // Reading a command's options by reflection is slow enough to show in a short run.
+    List<Class<? extends Subcommand>> named =
+        all.stream()
+            .filter(type -> type.getAnnotation(Command.class).name().equals(firstWord))
+            .toList();
+    boolean needsAll = named.isEmpty() || firstWord.equals(CompletionCommand.NAME);
     CommandLine commandLine = new CommandLine(new Main());
-    List.of(
-            new GetCommand(),
-            new ReadCommand(),
-            new WarmCommand(),
-            new ListCommand(),
-            new VerifyCommand(),
-            new PurgeCommand())
-        .forEach(commandLine::addSubcommand);
+    (needsAll ? all : named).forEach(commandLine::addSubcommand);
     return commandLine
         .addSubcommand(new HelpCommand())
         .setExpandAtFiles(false)

@@ -2,9 +2,14 @@ package io.recordcache.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.fasterxml.jackson.databind.JsonNode;
+import io.recordcache.testkit.Records;
+import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Random;
+import org.apache.kafka.common.TopicPartition;
 import org.junit.jupiter.api.Test;
 
 class GetIT extends BrokerFixture {
@@ -87,5 +92,42 @@ class GetIT extends BrokerFixture {
     assertThat(warm.stat("hits")).isPositive();
     assertThat(warm.stat("misses")).isZero();
     assertThat(RELAY.traffic().recordBytes()).isZero();
+  }
+
+  @Test
+  void theEndsOfALogAreItsFirstAndLastRecords() {
+    TopicPartition partition = CLUSTER.topics().createPartition();
+    abortOneAndCommitOne(partition);
+
+    assertThat(run(partition.topic(), "get -o -1 -o beginning -o s@0").lines())
+        .containsExactly("committed", "committed", "committed");
+    assertThat(run(partition.topic(), "get -o -1 --offline").lines()).containsExactly("committed");
+    assertThat(run(partition.topic(), "get -o -3,end,3").exits(1).out).isEmpty();
+    assertThat(run(partition.topic(), "read -o -1").lines()).isEmpty();
+  }
+
+  @Test
+  void theBeginningOfACompactedLogIsItsFirstRecord() {
+    TopicPartition partition =
+        CLUSTER.topics().createPartition(Map.of("cleanup.policy", "compact"));
+    CLUSTER
+        .records()
+        .write(
+            Map.of(),
+            List.of(Records.of(partition, "k", "erased"), Records.of(partition, "k", "kept")));
+    CLUSTER.topics().compact(partition);
+
+    assertThat(run(partition.topic(), "get -o beginning").lines()).containsExactly("kept");
+  }
+
+  @Test
+  void base64GivesTextAndBytesOneForm() throws IOException {
+    JsonNode values = run(SMALL, "get -p 0 -o 1 -J --payload-encoding base64").json();
+    JsonNode keys = run(SMALL, "get -p 0 -o 1 -J --key-encoding base64").json();
+
+    assertThat(values.toString())
+        .endsWith("\"key\":\"k1\",\"payload\":\"MC4x\",\"payload_encoding\":\"base64\"}");
+    assertThat(keys.toString())
+        .endsWith("\"key\":\"azE=\",\"key_encoding\":\"base64\",\"payload\":\"0.1\"}");
   }
 }

@@ -9,10 +9,8 @@ import io.recordcache.testkit.Records;
 import java.io.BufferedReader;
 import java.io.File;
 import java.io.Writer;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import org.apache.kafka.clients.producer.ProducerRecord;
@@ -28,25 +26,22 @@ class PackagedJarIT extends BrokerFixture {
 
   @Test
   void readPrintsWhatKcatPrints() throws Exception {
-    assumeTrue(
-        Arrays.stream(System.getenv("PATH").split(File.pathSeparator, -1))
-            .anyMatch(folder -> Files.isExecutable(Path.of(folder, "kcat"))),
-        "kcat is not installed");
+    Shell.assumeKcat();
     String topic = awkwardRecords();
 
-    byte[] expected = kcat(on(topic, "-f {}"), EVERY_FIELD);
+    byte[] expected = shell.kcat(on(topic, "-f {}"), EVERY_FIELD);
     assertThat(new String(expected, UTF_8)).contains("committed", "zstd").doesNotContain("aborted");
     Outcome cold = shell.runJar(on(topic, "read -f {}"), EVERY_FIELD).exits(0);
     assertThat(cold.out).isEqualTo(expected);
     assertThat(cold.err).isEmpty();
     assertThat(run(topic, "read --offline -f {}", EVERY_FIELD).exits(0).out).isEqualTo(expected);
-    assertThat(run(topic, "read").exits(0).out).isEqualTo(kcat(on(topic, "")));
+    assertThat(run(topic, "read").exits(0).out).isEqualTo(shell.kcat(on(topic, "")));
 
     for (String range :
         List.of("-o -3", "-o 4 -c 2", "-o s@1700000002001 -o e@1700000006500", "-o end")) {
       assertThat(run(SMALL, "read -p 1 " + range).exits(0).out)
           .as(range)
-          .isEqualTo(kcat(on(SMALL, "-p 1 " + range)));
+          .isEqualTo(shell.kcat(on(SMALL, "-p 1 " + range)));
     }
   }
 
@@ -112,11 +107,6 @@ class PackagedJarIT extends BrokerFixture {
   @Test
   void knowsItsVersion() throws Exception {
     assertThat(shell.runJar("--version").exits(0).text()).matches("recordcache \\d+\\.\\d+.*\\R");
-  }
-
-  private byte[] kcat(String line, Object... arguments) throws Exception {
-    String command = "kcat -C -e -q -X fetch.wait.max.ms=10 " + line;
-    return shell.finish(shell.program(command, arguments)).exits(0).out;
   }
 
   /** Null, empty and binary parts under every codec, then two transactions. */

@@ -1,6 +1,7 @@
 package io.recordcache.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.recordcache.testkit.Topics;
@@ -9,6 +10,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.protocol.ApiKeys;
@@ -112,7 +114,9 @@ class ReadIT extends BrokerFixture {
     Outcome outcome = run(SMALL, "read -c 1 -F {} -X security.protocol=plaintext", file);
 
     assertThat(outcome.lines()).containsExactly("0.0");
-    assertThat(outcome.err).hasLineCount(1).contains("clinet.id is not a known setting");
+    assertThat(outcome.err)
+        .hasLineCount(1)
+        .contains("clinet.id is not a known setting; did you mean client.id?");
   }
 
   @Test
@@ -160,6 +164,7 @@ class ReadIT extends BrokerFixture {
   void offlineServesWhatIsCachedWithoutConnectingAndNamesWhatIsNot() {
     byte[] online = run(LARGE, "read -p 1").exits(0).out;
     run(LARGE, "get -p 0 -o 0").exits(0);
+    await().until(() -> RELAY.openConnections() == 0);
     RELAY.resetCounters();
 
     assertThat(shell.run("read --offline -p 1 -t {}", LARGE).exits(0).out).isEqualTo(online);
@@ -169,5 +174,86 @@ class ReadIT extends BrokerFixture {
     run(LARGE, "get --offline -p 0 -o 999").failsWith("1000) of " + LARGE + "-0 are not cached");
     run(LARGE, "read --offline -p 2").failsWith(LARGE + "-2");
     assertThat(RELAY.traffic().requests()).isZero();
+  }
+
+  @Test
+  void aWindowOfTimeThatWasWarmedIsReadOffline() {
+    String topic = CLUSTER.topics().create(2, KEEP_FOREVER);
+    // Partition 1 ends before the window begins.
+    CLUSTER
+        .records()
+        .write(
+            Map.of(),
+            IntStream.range(0, 2100)
+                .mapToObj(
+                    n ->
+                        new ProducerRecord<byte[], byte[]>(
+                            topic, n / 2000, EPOCH_MS + n % 2000, null, new byte[VALUE_BYTES]))
+                .toList());
+    String window = " -o s@" + (EPOCH_MS + 900) + " -o e@" + (EPOCH_MS + 1000);
+    run(topic, "warm" + window).exits(0);
+
+    Outcome offline = run(topic, "read --offline --stats -f %o\\n" + window);
+
+    assertThat(offline.lines())
+        .isEqualTo(IntStream.range(900, 1000).mapToObj(Integer::toString).toList());
+    assertThat(offline.stat("bytes_from_cache")).isLessThan(400L * VALUE_BYTES);
+  }
+
+  @Test
+  void aTimeMayBeCountedBackFromNow() {
+    TopicPartition partition = CLUSTER.topics().createPartition();
+    long now = System.currentTimeMillis();
+    CLUSTER
+        .records()
+        .write(
+            Map.of(),
+            Stream.of(180, 60, 0)
+                .map(
+                    minutes ->
+                        new ProducerRecord<byte[], byte[]>(
+                            partition.topic(),
+                            0,
+                            now - minutes * 60_000L,
+                            null,
+                            bytes("" + minutes)))
+                .toList());
+
+    assertThat(run(partition.topic(), "read -o s@-2h -o e@-15m").lines()).containsExactly("60");
+    assertThat(run(partition.topic(), "read -o -15m").lines()).containsExactly("0");
+  }
+
+  @Test
+  void severalTopicsAreReadWarmedListedAndPurged() {
+    String both = " -t " + LARGE + " -p 1 -o -1 -f %t\\n";
+    assertThat(run(SMALL, "read" + both).lines()).containsExactly(LARGE, SMALL);
+    assertThat(run(SMALL + "," + LARGE + "," + SMALL, "warm -p 0").exits(0).err)
+        .contains("1010 offsets");
+    assertThat(shell.run("ls -p 0 -t {} -t {}", SMALL, LARGE).lines()).hasSize(3);
+    assertThat(shell.run("purge -p 0 -t {}", SMALL + "," + LARGE).err)
+        .contains("forgot 2 partitions");
+  }
+
+  @Test
+  void aJavaFileLoadsWithWarningsWhereAConsumerWouldLoadIt() throws IOException {
+    Path file =
+        shell.file(
+            """
+            // for staging
+            ssl.client.auth=required
+            ssl.truststore.location=unused.jks
+            sasl.mechanism=PLAIN
+            sasl.jaas.config=SECRET
+            """);
+
+    Outcome outcome = run(SMALL, "read -c 1 -F {}", file);
+
+    assertThat(outcome.lines()).containsExactly("0.0");
+    assertThat(outcome.err)
+        .hasLineCount(5)
+        .contains("line 1: ignored", "ssl.client.auth is ignored", "does not encrypt")
+        .doesNotContain("SECRET");
+    run(SMALL, "read -F {}", shell.file("# syntax: kcat\nssl.client.auth=required"))
+        .failsWith("ssl.client.auth is not a known security setting");
   }
 }

@@ -4,7 +4,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
-import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import org.apache.kafka.clients.producer.ProducerRecord;
@@ -19,7 +18,6 @@ import org.junit.jupiter.params.provider.CsvSource;
  * -Drecordcache.released.jar=FILE} runs these tests against that release's own jar.
  */
 class ReleasedCommandIT extends BrokerFixture {
-  private static final String RELEASED_JAR = System.getProperty("recordcache.released.jar");
 
   private static final String READING =
       "-t --topic -b --brokers -F --config -X -v --verbose --dir --max-size --offline"
@@ -35,8 +33,8 @@ class ReleasedCommandIT extends BrokerFixture {
     "verify, --dir -h --help",
     "purge, --dir -t --topic -p --partition -h --help"
   })
-  void everyFlagIsStillOffered(String command, String flags) throws Exception {
-    String help = command(command + " --help").exits(0).text();
+  void everyFlagIsStillOffered(String command, String flags) {
+    String help = shell.run(command + " --help").exits(0).text();
     assertThat(help.split("[\\s,=]+")).contains(flags.split(" "));
   }
 
@@ -68,15 +66,15 @@ class ReleasedCommandIT extends BrokerFixture {
         "warm -o 2 --to 6 -c 3 | 0 | ''",
         "warm --offline | 2 | ''"
       })
-  void choosesTheSameRecords(String line, int status, String values) throws Exception {
-    String text = command(on(SMALL, line)).exits(status).text();
+  void choosesTheSameRecords(String line, int status, String values) {
+    String text = shell.run(on(SMALL, line)).exits(status).text();
     assertThat(text).isEqualTo(values.isEmpty() ? "" : values.replace(' ', '\n') + "\n");
   }
 
   @Test
-  void getReadsPairsFromStandardInput() throws Exception {
+  void getReadsPairsFromStandardInput() {
     shell.type("1 3\n0,9\n");
-    assertThat(command(on(SMALL, "get")).exits(0).text()).isEqualTo("1.3\n0.9\n");
+    assertThat(shell.run(on(SMALL, "get")).exits(0).text()).isEqualTo("1.3\n0.9\n");
   }
 
   @Test
@@ -89,13 +87,13 @@ class ReleasedCommandIT extends BrokerFixture {
     var tombstone = new ProducerRecord<byte[], byte[]>(topic, 0, EPOCH_MS, bytes("ü"), null);
     CLUSTER.records().write(Map.of(), List.of(binary, tombstone));
 
-    assertThat(command(on(topic, "read -f {}"), "%t %p %o %T %k %K %S %h%%\\t\\x41\\n").text())
+    assertThat(shell.run(on(topic, "read -f {}"), "%t %p %o %T %k %K %S %h%%\\t\\x41\\n").text())
         .isEqualTo(
             "%s 0 0 1700000000000  -1 3 a=1,b=NULL%%\tA\n%s 0 1 1700000000000 ü 2 -1 %%\tA\n",
             topic, topic);
-    assertThat(command(on(topic, "read -f %R%s")).out)
+    assertThat(shell.run(on(topic, "read -f %R%s")).out)
         .containsExactly(0, 0, 0, 3, -1, 0, 1, -1, -1, -1, -1);
-    List<String> lines = command(on(topic, "read --json")).lines();
+    List<String> lines = shell.run(on(topic, "read --json")).lines();
     assertThat(lines).hasSize(2);
     assertHasFields(
         lines.get(0),
@@ -110,7 +108,7 @@ class ReleasedCommandIT extends BrokerFixture {
 
   @Test
   void theDirectoryIsDescribedTheSame() throws Exception {
-    Outcome warm = command(on(SMALL, "warm -p 1 --stats")).exits(0);
+    Outcome warm = shell.run(on(SMALL, "warm -p 1 --stats")).exits(0);
     assertThat(warm.err)
         .contains("recordcache: 10 offsets of " + SMALL + " are cached; downloaded ")
         .containsPattern(
@@ -118,11 +116,11 @@ class ReleasedCommandIT extends BrokerFixture {
                 + " bypasses=0 errors=0 size_bytes=\\d+");
     int size = CLUSTER.broker(0).logBytes(new TopicPartition(SMALL, 1)).length;
 
-    List<String> table = command("ls").lines();
+    List<String> table = shell.run("ls").lines();
     assertThat(table.get(0)).matches("TOPIC +PARTITION +COVERAGE +SIZE +AGE +OFFSETS( .*)?");
     assertThat(table.get(1))
         .matches(SMALL + " +1 +\\[#{20}] 100% +" + size + " B +\\d+s +0-9( .*)?");
-    JsonNode listing = command("ls -J -t {} -p 1", SMALL).json();
+    JsonNode listing = shell.run("ls -J -t {} -p 1", SMALL).json();
     assertThat(listing.get("directory").asText()).isEqualTo(shell.cacheDirectory().toString());
     assertThat(listing.get("size_bytes").asLong()).isGreaterThan(size);
     JsonNode stored = listing.get("partitions").get(0);
@@ -137,22 +135,16 @@ class ReleasedCommandIT extends BrokerFixture {
         stored.get("ranges").get(0).toString(),
         "{\"from\":0,\"to\":10,\"size_bytes\":" + size + "}");
 
-    assertThat(command("read --offline -p 1 -o 9 -t {}", SMALL).lines()).containsExactly("1.9");
-    assertThat(command("verify").lines()).isEmpty();
-    assertThat(command("purge -t {} -p 1", SMALL).lines()).isEmpty();
-    assertThat(command("ls").lines()).isEmpty();
-    command("read --offline -p 1 -t {}", SMALL).exits(2);
+    assertThat(shell.run("read --offline -p 1 -o 9 -t {}", SMALL).lines()).containsExactly("1.9");
+    assertThat(shell.run("verify").lines()).isEmpty();
+    assertThat(shell.run("purge -t {} -p 1", SMALL).lines()).isEmpty();
+    assertThat(shell.run("ls").lines()).isEmpty();
+    shell.run("read --offline -p 1 -t {}", SMALL).exits(2);
   }
 
   private static void assertHasFields(String json, String fields) throws Exception {
     ObjectMapper mapper = new ObjectMapper();
     assertThat(mapper.readTree(json).properties())
         .containsAll(mapper.readTree(fields).properties());
-  }
-
-  private Outcome command(String line, Object... arguments) throws Exception {
-    return RELEASED_JAR == null
-        ? shell.run(line, arguments)
-        : shell.finish(shell.jar(Path.of(RELEASED_JAR), line, arguments));
   }
 }

@@ -120,6 +120,17 @@ class SecuredBrokerIT {
         .failsWith("authorized", topic);
   }
 
+  @Test
+  void aTopicWhoseSettingsMayNotBeReadIsSaidToExpire() throws IOException {
+    Path file = kcatFile(Access.PLAIN);
+
+    assertThat(shell.run("warm -t {} -F {}", topic, file).exits(0).err)
+        .contains("settings may not be read", "expires in 4m", "--append-only");
+    assertThat(shell.run("ls").lines().get(1)).endsWith(" 4m");
+    assertThat(shell.run("warm --append-only -t {} -F {}", topic, file).exits(0).err)
+        .doesNotContain("expires");
+  }
+
   private static void assertReads(Outcome outcome) {
     assertThat(outcome.lines()).containsExactly("v-0", "v-1");
     assertThat(outcome.err).isEmpty();

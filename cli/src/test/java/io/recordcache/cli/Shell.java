@@ -2,16 +2,19 @@ package io.recordcache.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.recordcache.cli.internal.console.Console;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
+import java.io.File;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.PrintStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -20,8 +23,13 @@ import java.util.concurrent.TimeUnit;
 /**
  * Runs the command for a user with a home of their own: in this JVM, which is quick, or as the
  * packaged jar. A command line is split at spaces, and each {@code {}} takes the next argument.
+ *
+ * <p>{@code -Drecordcache.released.jar=FILE} runs every command with that jar instead, which shows
+ * what an earlier release did.
  */
 final class Shell {
+  private static final String RELEASED_JAR = System.getProperty("recordcache.released.jar");
+
   final Map<String, String> environment = new HashMap<>();
   InputStream in = InputStream.nullInputStream();
   boolean terminal;
@@ -45,6 +53,13 @@ final class Shell {
   }
 
   Outcome run(String line, Object... arguments) {
+    if (RELEASED_JAR != null) {
+      try {
+        return runJar(line, arguments);
+      } catch (Exception e) {
+        throw new AssertionError(e);
+      }
+    }
     ByteArrayOutputStream out = new ByteArrayOutputStream();
     ByteArrayOutputStream err = new ByteArrayOutputStream();
     Console console =
@@ -58,17 +73,26 @@ final class Shell {
   }
 
   ProcessBuilder jar(String line, Object... arguments) {
-    return jar(Path.of(System.getProperty("recordcache.jar")), line, arguments);
-  }
-
-  ProcessBuilder jar(Path jar, String line, Object... arguments) {
     List<String> command =
         words(
             "{} -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -jar {}",
             Path.of(System.getProperty("java.home"), "bin", "java"),
-            jar);
+            RELEASED_JAR != null ? RELEASED_JAR : System.getProperty("recordcache.jar"));
     command.addAll(words(line, arguments));
     return process(command);
+  }
+
+  static void assumeKcat() {
+    assumeTrue(
+        Arrays.stream(System.getenv("PATH").split(File.pathSeparator, -1))
+            .anyMatch(folder -> Files.isExecutable(Path.of(folder, "kcat"))),
+        "kcat is not installed");
+  }
+
+  /** What kcat prints up to the end of the log. */
+  byte[] kcat(String line, Object... arguments) throws Exception {
+    assumeKcat();
+    return finish(program("kcat -C -e -q -X fetch.wait.max.ms=10 " + line, arguments)).exits(0).out;
   }
 
   ProcessBuilder program(String line, Object... arguments) {

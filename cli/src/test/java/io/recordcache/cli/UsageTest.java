@@ -59,6 +59,25 @@ class UsageTest {
         "read -t t -X sasl.username=u | security.protocol PLAINTEXT does not log in",
         "read -t t -X sasl.password=p\uFFFDss | locale",
         "read -t t --offline | nothing is cached in",
+        "raed -t t | Unknown command: 'raed'; did you mean read?",
+        "list | did you mean ls?",
+        "read -t t --ofline | did you mean --offline?",
+        "read --topci=t | '--topci'; did you mean --topic?",
+        "read -t t -stats | did you mean --stats?",
+        "read -t t -o begining | did you mean beginning?",
+        "read -t t -o s@-15x | '15x' is not a length of time",
+        "read t | Unexpected argument: 't'",
+        "-b 127.0.0.1:1 -t t | comes first",
+        "-L -b 127.0.0.1:1 | -L is a flag of kcat's that recordcache lacks",
+        "read -t t -s avro | recordcache serve",
+        "read -svalue=i | -s is a flag of kcat's",
+        "read -t t -K \\x | -K has '\\x'",
+        "read -t t -J --payload-encoding bas64 | did you mean base64?",
+        "read -t t --payload-encoding base64 | needs -J",
+        "read -t t --compacted-max-age 5 | '5' is not a length of time",
+        "read -t , -b 127.0.0.1:1 | -t is empty",
+        "read -t t -X https.ca.location=ca.pem | https.ca.location cannot be honoured",
+        "get -t a -t b | get takes one topic",
         "get -t t -o e@5 | use read",
         "warm -t t --offline | --offline forbids",
         "purge -p 0 | -p needs -t",
@@ -131,5 +150,24 @@ class UsageTest {
     shell.environment.put("XDG_CACHE_HOME", "relative");
     assertThat(shell.run("ls -J").json().get("directory").asText())
         .isEqualTo(shell.cacheDirectory().toString());
+  }
+
+  @Test
+  void aMissingPluginSaysWhereItsJarGoes() {
+    String sasl =
+        "read -t t -b 127.0.0.1:1 -X security.protocol=sasl_ssl -X sasl.mechanism=OWN -X ";
+
+    shell
+        .run(sasl + "sasl.client.callback.handler.class=my.Handler")
+        .failsWith("my.Handler", "plugins");
+    shell
+        .run(sasl + "sasl.jaas.config={}", "my.Module required;")
+        .failsWith("my.Module", "plugins");
+  }
+
+  @Test
+  void completionKnowsTheCommandsAndTheirFlags() {
+    assertThat(shell.run("completion").exits(0).text())
+        .contains("_picocli_recordcache_read", "--compacted-max-age");
   }
 }

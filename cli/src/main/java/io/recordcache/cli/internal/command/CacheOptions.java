@@ -6,11 +6,15 @@ import io.recordcache.cli.internal.console.ByteSize;
 import io.recordcache.cli.internal.console.CommandException;
 import io.recordcache.cli.internal.console.Console;
 import io.recordcache.cli.internal.directory.CacheDirectory;
+import io.recordcache.cli.internal.directory.CompactedMaxAge;
 import io.recordcache.storage.RecordStorage;
 import io.recordcache.storage.StorageLockedException;
 import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Map;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -24,8 +28,9 @@ final class CacheOptions {
       names = {"-t", "--topic"},
       paramLabel = "TOPIC",
       required = true,
-      description = "The topic.")
-  String topic = "";
+      split = ",",
+      description = "The topic. For read and warm it is repeatable, or with commas.")
+  List<String> topics = new ArrayList<>();
 
   @Mixin ConnectionOptions connection = new ConnectionOptions();
   @Mixin CacheDirectory directory = new CacheDirectory();
@@ -46,8 +51,18 @@ final class CacheOptions {
       description = "Declare that the topic is not compacted, if you may not read its settings.")
   boolean appendOnly;
 
+  @Mixin CompactedMaxAge compactedMaxAge = new CompactedMaxAge();
+
   @Option(names = "--stats", description = "Report hits, misses and bytes at the end.")
   boolean stats;
+
+  /** In the order given, each once. */
+  List<String> topics() {
+    if (topics.isEmpty() || topics.contains("")) {
+      throw new CommandException("-t is empty");
+    }
+    return topics.stream().distinct().toList();
+  }
 
   /** Opens the cache, or fails if another process holds its directory. */
   OpenCache open(Console console) throws IOException {
@@ -60,17 +75,23 @@ final class CacheOptions {
   }
 
   private OpenCache open(Console console, boolean mayBypass) throws IOException {
-    Map<String, Object> config = connection.config(console);
+    Map<String, Object> config =
+        offline ? connection.givenConfig(console) : connection.config(console);
     if (!offline && !config.containsKey("bootstrap.servers")) {
       throw new CommandException("no broker is named; give -b, or -F with bootstrap.servers");
     }
-    RecordCacheBuilder builder = RecordCache.builder(config).offline(offline).jmx(false);
+    RecordCacheBuilder builder =
+        RecordCache.builder(config)
+            .offline(offline)
+            .jmx(false)
+            .compactedMaxAge(compactedMaxAge.of(topics(), directory.path(console)));
     if (appendOnly) {
-      builder.appendOnlyTopics(Pattern.compile(topic, Pattern.LITERAL));
+      builder.appendOnlyTopics(
+          Pattern.compile(topics.stream().map(Pattern::quote).collect(Collectors.joining("|"))));
     }
     RecordStorage storage = storage(console, mayBypass);
     try {
-      return new OpenCache(builder.storage(storage).build(), storage, topic, stats, console);
+      return new OpenCache(builder.storage(storage).build(), storage, stats, console);
     } catch (RuntimeException e) {
       storage.close();
       throw e;

@@ -1,18 +1,21 @@
 package io.recordcache.cli.internal.command;
 
-import io.recordcache.SecurityOptions;
 import io.recordcache.cli.internal.console.CommandException;
 import io.recordcache.cli.internal.console.Console;
 import io.recordcache.cli.internal.console.Logging;
 import io.recordcache.cli.internal.input.SettingNames;
 import io.recordcache.cli.internal.input.SettingsFile;
+import io.recordcache.internal.security.Translation;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
@@ -27,7 +30,8 @@ final class ConnectionOptions {
   @Option(
       names = {"-F", "--config"},
       paramLabel = "FILE",
-      description = "A kcat file or a Java client.properties.")
+      description =
+          "A kcat file or a Java client.properties. Default, if no broker is named: $KCAT_CONFIG or ~/.config/kcat.conf.")
   @Nullable Path file;
 
   @Option(
@@ -41,19 +45,54 @@ final class ConnectionOptions {
       description = "Log what the Kafka client and the cache do.")
   boolean verbose;
 
-  /** The Java client's settings. */
+  /** The Java client's settings. If nothing names a broker, kcat's own file is read. */
   Map<String, Object> config(Console console) throws IOException {
+    return config(file != null || namesBrokers() ? file : kcatsFile(console), console);
+  }
+
+  /** The same from the command line alone, for a command that needs no broker. */
+  Map<String, Object> givenConfig(Console console) throws IOException {
+    return config(file, console);
+  }
+
+  private boolean namesBrokers() {
+    return brokers != null
+        || overrides.stream()
+            .map(override -> SettingNames.canonical(override.split("=", 2)[0].strip()))
+            .anyMatch("bootstrap.servers"::equals);
+  }
+
+  private static @Nullable Path kcatsFile(Console console) {
+    String named = console.variable("KCAT_CONFIG");
+    if (named != null && !named.isEmpty()) {
+      if (!Files.exists(Path.of(named))) {
+        throw new CommandException("$KCAT_CONFIG is " + named + ", which does not exist");
+      }
+      return Path.of(named);
+    }
+    Path usual = console.home().resolve(".config/kcat.conf");
+    return Files.exists(usual) ? usual : null;
+  }
+
+  private Map<String, Object> config(@Nullable Path source, Console console) throws IOException {
     if (verbose) {
       Logging.enable();
     }
-    Map<String, String> settings =
-        file == null ? new LinkedHashMap<>() : SettingsFile.read(file, console::note);
+    Map<String, String> settings = new LinkedHashMap<>();
+    Set<String> writtenForJava = new HashSet<>();
+    if (source != null) {
+      SettingsFile.Contents contents = SettingsFile.read(source, console::note);
+      settings.putAll(contents.settings());
+      writtenForJava.addAll(contents.suitsJava() ? settings.keySet() : Set.of());
+    }
     for (String override : overrides) {
       int equals = override.indexOf('=');
       if (equals <= 0) {
         throw new CommandException("-X takes key=value, such as -X security.protocol=ssl");
       }
-      override(settings, override.substring(0, equals).strip(), override.substring(equals + 1));
+      String key = override.substring(0, equals).strip();
+      override(settings, key, override.substring(equals + 1));
+      writtenForJava.remove(key);
     }
     if (brokers != null) {
       override(settings, "bootstrap.servers", brokers);
@@ -63,10 +102,10 @@ final class ConnectionOptions {
     settings.computeIfPresent("isolation.level", (key, level) -> level.toLowerCase(Locale.ROOT));
     settings.putIfAbsent("client.id", "recordcache");
 
-    Map<String, Object> config = SecurityOptions.translate(settings);
+    Map<String, Object> config = Translation.of(settings, writtenForJava, console::note);
     for (String key : settings.keySet()) {
-      if (!SettingNames.isKnown(key)) {
-        console.note(key + " is not a known setting");
+      if (config.containsKey(key) && !SettingNames.isKnown(key)) {
+        console.note(key + " is not a known setting" + SettingNames.suggest(key));
       }
     }
     return config;

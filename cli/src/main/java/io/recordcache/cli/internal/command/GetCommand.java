@@ -56,6 +56,9 @@ public final class GetCommand extends Subcommand {
     if (positions.stream().anyMatch(position -> position.kind() == OffsetArgument.Kind.END_TIME)) {
       throw new CommandException("-o e@ ends a range, which get does not take; use read");
     }
+    if (options.topics().size() > 1) {
+      throw new CommandException("get takes one topic; read takes several");
+    }
     try (OpenCache open = options.openOrBypass(console)) {
       PendingGets gets = new PendingGets(open.cache(), format, output.count, console);
       try {
@@ -73,27 +76,32 @@ public final class GetCommand extends Subcommand {
     }
   }
 
+  private String topic() {
+    return options.topics().get(0);
+  }
+
   private void lookUpPositions(OpenCache open, PendingGets gets) throws IOException {
-    if (partitionNumber == null && open.partitions().size() > 1) {
-      throw new CommandException(
-          options.topic + " has " + open.partitions().size() + " partitions; name one with -p");
+    int partitions = open.partitions(topic()).size();
+    if (partitionNumber == null && partitions > 1) {
+      throw new CommandException(topic() + " has " + partitions + " partitions; name one with -p");
     }
     RecordCache cache = open.cache();
-    TopicPartition partition = open.partition(partitionNumber == null ? 0 : partitionNumber);
+    TopicPartition partition =
+        open.partition(topic(), partitionNumber == null ? 0 : partitionNumber);
     for (OffsetArgument position : positions) {
-      gets.add(partition, position.resolve(cache, partition, () -> cache.offsets(partition)));
+      gets.add(partition, position.resolveToRecord(cache, partition));
     }
   }
 
   private void lookUpInput(OpenCache open, PendingGets gets, Console console) throws IOException {
     TextLines lines = new TextLines("standard input", console.in());
-    OffsetList list = new OffsetList(lines, options.topic, partitionNumber);
+    OffsetList list = new OffsetList(lines, topic(), partitionNumber);
     for (String line; gets.wantsMore() && (line = lines.next()) != null; ) {
       OffsetList.Entry entry = list.parse(line);
       if (entry != null) {
         TopicPartition partition;
         try {
-          partition = open.partition(entry.partition());
+          partition = open.partition(topic(), entry.partition());
         } catch (CommandException e) {
           throw lines.error(lines.number(), ErrorLine.describe(e));
         }

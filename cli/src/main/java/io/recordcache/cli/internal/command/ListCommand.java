@@ -8,7 +8,9 @@ import com.fasterxml.jackson.core.JsonGenerator;
 import io.recordcache.OffsetRange;
 import io.recordcache.cli.internal.console.ByteSize;
 import io.recordcache.cli.internal.console.Console;
+import io.recordcache.cli.internal.console.TimeSpan;
 import io.recordcache.cli.internal.directory.CacheDirectory;
+import io.recordcache.cli.internal.directory.CompactedMaxAge;
 import io.recordcache.cli.internal.directory.Coverage;
 import io.recordcache.cli.internal.directory.PartitionListing;
 import io.recordcache.cli.internal.output.JsonFormat;
@@ -37,6 +39,8 @@ public final class ListCommand extends Subcommand {
   @Mixin CacheDirectory directory = new CacheDirectory();
   @Mixin PartitionFilter selection = new PartitionFilter();
 
+  @Mixin CompactedMaxAge maxAge = new CompactedMaxAge();
+
   @Option(
       names = {"-J", "--json"},
       description = "One JSON document, with every range.")
@@ -51,9 +55,8 @@ public final class ListCommand extends Subcommand {
     if (directory.holdsCache(console)) {
       try (RecordStorage storage = directory.openAsItIs(console)) {
         partitions =
-            selection.of(storage).stream()
-                .flatMap(key -> PartitionListing.read(storage, key).stream())
-                .toList();
+            PartitionListing.of(
+                storage, selection.of(storage), maxAge.byTopic(directory.path(console)));
         sizeInBytes = storage.stats().sizeInBytes();
       }
     }
@@ -63,10 +66,11 @@ public final class ListCommand extends Subcommand {
     } else if (partitions.isEmpty()) {
       console.note(
           directory.nothingCached(console)
-              + (selection.topic == null ? "" : " for " + selection.topic));
+              + (selection.topics.isEmpty() ? "" : " for " + String.join(", ", selection.topics)));
     } else {
       printTable(partitions, nowMs, console);
       console.flush();
+      PartitionListing.expiryNotes(partitions, nowMs).forEach(console::note);
       console.note(ByteSize.format(sizeInBytes) + " in " + directory.path(console));
     }
     return DONE;
@@ -78,7 +82,7 @@ public final class ListCommand extends Subcommand {
         partitions.stream()
             .collect(groupingBy(p -> p.key().topic(), mapping(PartitionListing::origin, toSet())));
     List<List<String>> rows = new ArrayList<>();
-    rows.add(List.of("TOPIC", "PARTITION", "COVERAGE", "SIZE", "AGE", "OFFSETS"));
+    rows.add(List.of("TOPIC", "PARTITION", "COVERAGE", "SIZE", "AGE", "OFFSETS", "EXPIRES"));
     for (PartitionListing partition : partitions) {
       String topic = partition.key().topic();
       boolean ambiguous = idsByName.getOrDefault(topic, Set.of()).size() > 1;
@@ -89,11 +93,10 @@ public final class ListCommand extends Subcommand {
               Integer.toString(partition.key().partition()),
               "[%s] %3s%%".formatted(coverage.bar(partition.log(), BAR_WIDTH), partition.percent()),
               ByteSize.format(coverage.sizeInBytes()),
-              age(Duration.ofMillis(partition.ageMs(nowMs))),
+              TimeSpan.format(Duration.ofMillis(partition.ageMs(nowMs))),
               Coverage.list(
-                  coverage.ranges().stream()
-                      .map(r -> new OffsetRange(r.from(), r.to()))
-                      .toList())));
+                  coverage.ranges().stream().map(r -> new OffsetRange(r.from(), r.to())).toList()),
+              expiry(partition, nowMs)));
     }
     int[] widths = new int[rows.get(0).size()];
     for (List<String> row : rows) {
@@ -101,22 +104,22 @@ public final class ListCommand extends Subcommand {
         widths[column] = Math.max(widths[column], row.get(column).length());
       }
     }
+    boolean anyExpires = partitions.stream().anyMatch(PartitionListing::expires);
     String layout =
-        "%%-%ss  %%%ss  %%-%ss  %%%ss  %%%ss  %%s"
-            .formatted(widths[0], widths[1], widths[2], widths[3], widths[4]);
+        "%%-%ss  %%%ss  %%-%ss  %%%ss  %%%ss  "
+                .formatted(widths[0], widths[1], widths[2], widths[3], widths[4])
+            + (anyExpires ? "%-" + widths[5] + "s  %s" : "%s");
     for (List<String> row : rows) {
       console.println(layout.formatted(row.toArray()));
     }
   }
 
-  static String age(Duration age) {
-    if (age.toMinutes() < 2) {
-      return age.toSeconds() + "s";
+  private static String expiry(PartitionListing partition, long nowMs) {
+    if (!partition.expires()) {
+      return "never";
     }
-    if (age.toHours() < 2) {
-      return age.toMinutes() + "m";
-    }
-    return age.toDays() < 2 ? age.toHours() + "h" : age.toDays() + "d";
+    long leftMs = partition.expiresInMs(nowMs);
+    return leftMs == 0 ? "expired" : TimeSpan.format(Duration.ofMillis(leftMs));
   }
 
   private void printJson(
@@ -148,6 +151,9 @@ public final class ListCommand extends Subcommand {
     out.writeNumberField("cached_offsets", partition.cachedOffsets());
     out.writeNumberField("size_bytes", partition.coverage().sizeInBytes());
     out.writeNumberField("age_ms", partition.ageMs(nowMs));
+    if (partition.expires()) {
+      out.writeNumberField("expires_in_ms", partition.expiresInMs(nowMs));
+    }
     out.writeArrayFieldStart("ranges");
     for (StoredRange range : partition.coverage().ranges()) {
       out.writeStartObject();

@@ -5,30 +5,24 @@ import io.recordcache.RecordCache;
 import io.recordcache.cli.internal.console.CommandException;
 import io.recordcache.cli.internal.console.Console;
 import io.recordcache.storage.RecordStorage;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import org.apache.kafka.common.TopicPartition;
-import org.jspecify.annotations.Nullable;
 
-/** An open cache and the topic of one command. A signal closes it too, so nothing is lost. */
+/** The cache of one command. A signal closes it too, so nothing is lost. */
 final class OpenCache implements AutoCloseable {
   private final RecordCache cache;
   private final RecordStorage storage;
-  private final String topic;
   private final boolean reportStats;
   private final Console console;
   private final Thread onSignal;
-  private @Nullable List<TopicPartition> partitions;
+  private final Map<String, List<TopicPartition>> partitions = new HashMap<>();
 
-  OpenCache(
-      RecordCache cache,
-      RecordStorage storage,
-      String topic,
-      boolean reportStats,
-      Console console) {
+  OpenCache(RecordCache cache, RecordStorage storage, boolean reportStats, Console console) {
     this.cache = cache;
     this.storage = storage;
-    this.topic = topic;
     this.reportStats = reportStats;
     this.console = console;
     this.onSignal =
@@ -49,16 +43,13 @@ final class OpenCache implements AutoCloseable {
     return storage;
   }
 
-  List<TopicPartition> partitions() {
-    if (partitions == null) {
-      partitions = cache.partitions(topic);
-    }
-    return partitions;
+  List<TopicPartition> partitions(String topic) {
+    return partitions.computeIfAbsent(topic, cache::partitions);
   }
 
   /** The topic's partition of this number, which must exist. */
-  TopicPartition partition(int number) {
-    List<TopicPartition> all = partitions();
+  TopicPartition partition(String topic, int number) {
+    List<TopicPartition> all = partitions(topic);
     TopicPartition partition = new TopicPartition(topic, number);
     boolean inPlace = number < all.size() && all.get(number).equals(partition);
     if (!inPlace && !all.contains(partition)) {

@@ -7,7 +7,6 @@ import io.recordcache.storage.RecordStorage;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
 /** Which of the stored partitions. */
@@ -15,26 +14,38 @@ final class PartitionFilter {
   @Option(
       names = {"-t", "--topic"},
       paramLabel = "TOPIC",
-      description = "Only this topic. Default: all.")
-  @Nullable String topic;
+      split = ",",
+      description = "Only these topics. Repeatable, or with commas. Default: all.")
+  List<String> topics = new ArrayList<>();
 
   @Option(
       names = {"-p", "--partition"},
       paramLabel = "N",
       split = ",",
       converter = NonNegative.Int.class,
-      description = "Only these partitions of it, with commas.")
+      description = "Only these partitions of them, with commas.")
   List<Integer> partitions = new ArrayList<>();
 
   void check() {
-    if (topic == null && !partitions.isEmpty()) {
+    if (topics.isEmpty() && !partitions.isEmpty()) {
       throw new CommandException("-p needs -t");
     }
   }
 
+  /** One that takes every partition of these topics. */
+  static PartitionFilter whole(List<String> topics) {
+    PartitionFilter filter = new PartitionFilter();
+    filter.topics = topics;
+    return filter;
+  }
+
+  boolean includes(String topic) {
+    return topics.isEmpty() || topics.contains(topic);
+  }
+
   List<PartitionKey> of(RecordStorage storage) {
     return storage.partitions().stream()
-        .filter(key -> topic == null || key.topic().equals(topic))
+        .filter(key -> includes(key.topic()))
         .filter(key -> partitions.isEmpty() || partitions.contains(key.partition()))
         .sorted(
             Comparator.comparing(PartitionKey::topic)

@@ -28,7 +28,7 @@ final class RangeOptions {
       converter = OffsetArgument.Converter.class,
       description = {
         "Where to start: an offset, beginning (the default), end, -N from the end, or s@TIME. A"
-            + " second -o e@TIME stops before that time. TIME is milliseconds or ISO 8601."
+            + " second -o e@TIME stops before that time. TIME is milliseconds, ISO 8601, or a time ago such as -15m."
       })
   List<OffsetArgument> positions = new ArrayList<>();
 
@@ -55,12 +55,19 @@ final class RangeOptions {
   }
 
   /** The range of each partition, in order, ending no later than the log does now. */
-  Map<TopicPartition, OffsetRange> resolve(OpenCache open) {
-    List<TopicPartition> chosen =
-        partitions.isEmpty()
-            ? open.partitions()
-            : partitions.stream().distinct().map(open::partition).toList();
-    return SideBySide.all(chosen, partition -> resolve(open.cache(), partition));
+  Map<TopicPartition, OffsetRange> resolve(OpenCache open, List<String> topics) {
+    return SideBySide.all(chosen(open, topics), partition -> resolve(open.cache(), partition));
+  }
+
+  private List<TopicPartition> chosen(OpenCache open, List<String> topics) {
+    List<TopicPartition> chosen = new ArrayList<>();
+    for (String topic : topics) {
+      if (partitions.isEmpty()) {
+        chosen.addAll(open.partitions(topic));
+      }
+      partitions.stream().distinct().forEach(number -> chosen.add(open.partition(topic, number)));
+    }
+    return chosen;
   }
 
   private OffsetRange resolve(RecordCache cache, TopicPartition partition) {

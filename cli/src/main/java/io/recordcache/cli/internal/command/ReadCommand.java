@@ -25,11 +25,17 @@ import picocli.CommandLine.Option;
       "  recordcache read --offline -t orders -f '%%p %%o %%k %%s\\n'"
     })
 public final class ReadCommand extends Subcommand {
+  static final String AS_KCAT = "--as-kcat";
+
   @Mixin CacheOptions options = new CacheOptions();
   @Mixin RangeOptions range = new RangeOptions();
 
   @Option(names = "--reverse", description = "Newest first; partitions are merged by timestamp.")
   boolean reverse;
+
+  /** Set for {@code recordcache -C}. */
+  @Option(names = AS_KCAT, hidden = true)
+  boolean asKcat;
 
   @Mixin OutputOptions output = new OutputOptions();
 
@@ -38,7 +44,7 @@ public final class ReadCommand extends Subcommand {
     RecordFormat format = output.format();
     range.check();
     try (OpenCache open = options.openOrBypass(console)) {
-      Map<TopicPartition, OffsetRange> ranges = range.resolve(open);
+      Map<TopicPartition, OffsetRange> ranges = range.resolve(open, options.topics());
       ranges.values().removeIf(offsets -> offsets.isEmpty() || output.count == 0);
       if (reverse) {
         printNewestFirst(open.cache(), ranges, format, console);

@@ -1,18 +1,23 @@
 package io.recordcache.cli.internal.command;
 
 import io.recordcache.OffsetRange;
+import io.recordcache.RecordCache;
 import io.recordcache.cli.internal.console.ByteSize;
 import io.recordcache.cli.internal.console.CommandException;
 import io.recordcache.cli.internal.console.Console;
 import io.recordcache.cli.internal.directory.Coverage;
+import io.recordcache.cli.internal.directory.PartitionListing;
 import io.recordcache.cli.internal.input.NonNegative;
 import io.recordcache.cli.internal.output.ProgressBar;
 import io.recordcache.storage.PartitionKey;
 import io.recordcache.storage.RecordStorage;
 import java.io.IOException;
+import java.nio.file.Path;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import org.apache.kafka.common.TopicPartition;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -57,14 +62,41 @@ public final class WarmCommand extends Subcommand {
     if (options.offline) {
       throw new CommandException("warm downloads, which --offline forbids");
     }
+    Path directory = options.directory.path(console);
+    int status;
     try (OpenCache open = options.open(console)) {
-      Map<TopicPartition, OffsetRange> ranges = range.resolve(open);
+      Map<TopicPartition, OffsetRange> ranges = range.resolve(open, options.topics());
+      options.compactedMaxAge.keep(options.topics(), directory);
       ranges.values().removeIf(offsets -> offsets.isEmpty() || count == 0);
       ranges.replaceAll(
           (partition, offsets) ->
               new OffsetRange(offsets.from(), offsets.from() + Math.min(count, length(offsets))));
-      return warm(open, ranges, console);
+      status = warm(open, ranges, console);
+      if (status == DONE) {
+        learnPolicies(open.cache(), ranges);
+      }
     }
+    // Only closing brings the directory's notes up to date.
+    if (status == DONE) {
+      try (RecordStorage storage = options.directory.openAsItIs(console)) {
+        List<PartitionKey> keys = PartitionFilter.whole(options.topics()).of(storage);
+        var listings =
+            PartitionListing.of(storage, keys, options.compactedMaxAge.byTopic(directory));
+        PartitionListing.expiryNotes(listings, System.currentTimeMillis()).forEach(console::note);
+      }
+    }
+    return status;
+  }
+
+  /** A download does not wait to hear whether its topic is compacted, but a hit does. */
+  private static void learnPolicies(RecordCache cache, Map<TopicPartition, OffsetRange> ranges) {
+    Set<String> topics = new HashSet<>();
+    ranges.forEach(
+        (partition, offsets) -> {
+          if (topics.add(partition.topic())) {
+            cache.warm(partition, offsets.to() - 1, offsets.to());
+          }
+        });
   }
 
   private int warm(OpenCache open, Map<TopicPartition, OffsetRange> ranges, Console console) {
@@ -94,7 +126,7 @@ public final class WarmCommand extends Subcommand {
     if (missing.isEmpty()) {
       console.note(
           "%s offsets of %s are cached; downloaded %s"
-              .formatted(total, options.topic, ByteSize.format(downloaded)));
+              .formatted(total, String.join(", ", options.topics()), ByteSize.format(downloaded)));
       return DONE;
     }
     missing.forEach((partition, gaps) -> console.note(partition + " lacks " + Coverage.list(gaps)));

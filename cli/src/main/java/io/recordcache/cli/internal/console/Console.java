@@ -92,6 +92,11 @@ public final class Console {
     return errIsTerminal;
   }
 
+  public Path home() {
+    String home = variable("HOME");
+    return Path.of(home == null || home.isEmpty() ? System.getProperty("user.home") : home);
+  }
+
   public @Nullable String variable(String name) {
     return environment.get(name);
   }

@@ -4,10 +4,15 @@ import java.nio.file.AccessDeniedException;
 import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.NotDirectoryException;
+import java.util.regex.Pattern;
 
 /** Puts a failure and its causes on one line. */
 public final class ErrorLine {
   private static final int MAX_CAUSES = 10;
+
+  /** How Kafka and JAAS say that a setting names a class that is not there. */
+  private static final Pattern MISSING_CLASS =
+      Pattern.compile("Class \\S+ could not be found|^No LoginModule found");
 
   private ErrorLine() {}
 
@@ -54,8 +59,11 @@ public final class ErrorLine {
     if (failure instanceof NotDirectoryException || failure instanceof FileAlreadyExistsException) {
       return ": not a directory";
     }
+    if (MISSING_CLASS.matcher(String.valueOf(failure.getMessage())).find()) {
+      return "; put its jar in the plugins folder beside bin/recordcache, or on the class path";
+    }
     return failure instanceof OutOfMemoryError
-        ? ": out of memory; run java with a larger -Xmx"
+        ? ": out of memory; run java with a larger -Xmx (JAVA_OPTS)"
         : "";
   }
 }

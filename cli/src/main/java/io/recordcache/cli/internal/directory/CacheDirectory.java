@@ -9,7 +9,6 @@ import io.recordcache.storage.internal.disk.DirectoryFiles;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardCopyOption;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
@@ -20,7 +19,6 @@ import picocli.CommandLine.Option;
 public final class CacheDirectory {
   static final long DEFAULT_MAX_BYTES = 10L << 30;
   static final long MIN_BYTES = 32 << 10;
-  private static final String LIMIT_FILE = "recordcache.max-size";
 
   @Option(
       names = "--dir",
@@ -40,11 +38,7 @@ public final class CacheDirectory {
     if (cacheHome != null && Path.of(cacheHome).isAbsolute()) {
       return Path.of(cacheHome, "recordcache");
     }
-    String home = console.variable("HOME");
-    return Path.of(
-        home == null || home.isEmpty() ? System.getProperty("user.home") : home,
-        ".cache",
-        "recordcache");
+    return console.home().resolve(".cache/recordcache");
   }
 
   /**
@@ -82,27 +76,18 @@ public final class CacheDirectory {
           "--max-size is " + ByteSize.format(maxBytes) + "; the least is 32K");
     }
     Path path = path(console);
-    Long kept = keptLimit(path);
+    KeptSettings settings = new KeptSettings(path);
+    Long kept = settings.maxBytes();
     long limit = maxBytes != null ? maxBytes : limitThatEvictsNothing(path, kept);
     RecordStorage storage = RecordStorage.onDisk(path, limit);
     if (kept == null || kept != limit) {
       try {
-        keepLimit(path, limit);
+        settings.keepMaxBytes(limit);
       } catch (IOException e) {
         console.note("cannot write to " + path + ": " + ErrorLine.describe(e));
       }
     }
     return storage;
-  }
-
-  private static void keepLimit(Path path, long limit) throws IOException {
-    Path next = Files.createTempFile(path, LIMIT_FILE, ".tmp");
-    try {
-      Files.writeString(next, limit + "\n");
-      Files.move(next, path.resolve(LIMIT_FILE), StandardCopyOption.ATOMIC_MOVE);
-    } finally {
-      Files.deleteIfExists(next);
-    }
   }
 
   private static long limitThatEvictsNothing(Path path, @Nullable Long kept) throws IOException {
@@ -112,14 +97,5 @@ public final class CacheDirectory {
     }
     // A storage holds a part of its limit back for its own books.
     return Math.max(kept != null ? kept : DEFAULT_MAX_BYTES, size + size / 8 + MIN_BYTES);
-  }
-
-  private static @Nullable Long keptLimit(Path path) {
-    try {
-      long limit = Long.parseLong(Files.readString(path.resolve(LIMIT_FILE)).strip());
-      return limit >= MIN_BYTES ? limit : null;
-    } catch (IOException | NumberFormatException missingOrDamaged) {
-      return null;
-    }
   }
 }

@@ -2,12 +2,17 @@ package io.recordcache.cli.internal.input;
 
 import io.recordcache.OffsetRange;
 import io.recordcache.RecordCache;
+import io.recordcache.RecordReader;
+import io.recordcache.cli.internal.console.TimeSpan;
+import java.time.Clock;
 import java.time.DateTimeException;
+import java.time.Duration;
 import java.time.Instant;
 import java.time.LocalDate;
 import java.time.LocalTime;
 import java.time.ZoneId;
 import java.time.ZoneOffset;
+import java.util.List;
 import java.util.Locale;
 import java.util.function.Supplier;
 import java.util.regex.Matcher;
@@ -41,11 +46,11 @@ public record OffsetArgument(Kind kind, long value) {
   public static final class Converter implements ITypeConverter<OffsetArgument> {
     @Override
     public OffsetArgument convert(String text) {
-      return parse(text, ZoneId.systemDefault());
+      return parse(text, Clock.system(ZoneId.systemDefault()));
     }
   }
 
-  public static OffsetArgument parse(String text, ZoneId localZone) {
+  public static OffsetArgument parse(String text, Clock clock) {
     String word = text.strip().toUpperCase(Locale.ROOT);
     try {
       if (word.equals("BEGINNING")) {
@@ -64,7 +69,14 @@ public record OffsetArgument(Kind kind, long value) {
       }
       Matcher iso = ISO_TIME.matcher(time);
       if (iso.matches()) {
-        return new OffsetArgument(kind, Math.max(0, epochMillis(iso, localZone)));
+        return new OffsetArgument(kind, Math.max(0, epochMillis(iso, clock.getZone())));
+      }
+      if (time.equals("NOW")) {
+        return new OffsetArgument(kind, clock.millis());
+      }
+      if (time.matches("-\\d+[A-Z].*")) {
+        Duration ago = new TimeSpan().convert(text.substring(text.indexOf('-') + 1));
+        return new OffsetArgument(kind, Math.max(0, clock.millis() - ago.toMillis()));
       }
     } catch (NumberFormatException e) {
       throw new TypeConversionException("'" + text + "' is too large");
@@ -75,7 +87,8 @@ public record OffsetArgument(Kind kind, long value) {
         "'"
             + text
             + "' is not an offset, beginning, end, -N, s@TIME or e@TIME, where TIME is milliseconds"
-            + " or like 2025-03-01T09:30:00Z");
+            + " or like -15m or 2025-03-01T09:30:00Z"
+            + Spelling.suggest(text, List.of("beginning", "end")));
   }
 
   private static long epochMillis(Matcher iso, ZoneId localZone) {
@@ -101,5 +114,24 @@ public record OffsetArgument(Kind kind, long value) {
       case START_TIME, END_TIME ->
           cache.offsetAt(partition, Instant.ofEpochMilli(value)).orElseGet(() -> log.get().to());
     };
+  }
+
+  /**
+   * As {@link #resolve}, moved past offsets that hold no record, such as a transaction's marker or
+   * a gap of compaction: back if it counts from the end, and on if it is a start. An offset that
+   * was named stays, and so does one with no record that way.
+   */
+  public long resolveToRecord(RecordCache cache, TopicPartition partition) {
+    long offset = resolve(cache, partition, () -> cache.offsets(partition));
+    boolean isEnd = kind == Kind.FROM_END && value == 0;
+    if (kind == Kind.OFFSET || isEnd || offset < 0 || cache.get(partition, offset).isPresent()) {
+      return offset;
+    }
+    try (RecordReader reader =
+        kind == Kind.FROM_END
+            ? cache.readBackward(partition, offset)
+            : cache.read(partition, offset, Long.MAX_VALUE)) {
+      return reader.next() ? reader.offset() : offset;
+    }
   }
 }

@@ -17,6 +17,7 @@ public final class SettingNames {
           | socket.(timeout.ms|send.+|receive.+|keepalive.enable|nagle.disable|max.fails)
           | broker.version.fallback | receive.message.max.bytes | max.in.flight | debug | log_level
           | fetch.(wait.max.ms|message.max.bytes|error.backoff.ms) | compression.codec
+          | https.ca.(location|pem)
           | enable.(partition.eof|auto.offset.store) | request.required.acks | batch.num.messages
           """,
           Pattern.COMMENTS);
@@ -82,6 +83,11 @@ public final class SettingNames {
     return isJava(name) || isLibrdkafkaOnly(name) || name.matches("(config.providers|sasl|ssl).*");
   }
 
+  /** The end of a message about an unknown name; see {@link Spelling#suggest}. */
+  public static String suggest(String name) {
+    return Spelling.suggest(name, CONSUMER);
+  }
+
   /** One name for a setting that has two. */
   public static String canonical(String name) {
     return switch (name) {
@@ -91,7 +97,7 @@ public final class SettingNames {
     };
   }
 
-  private static boolean isJava(String name) {
+  static boolean isJava(String name) {
     return CONSUMER.contains(name) || ProducerConfig.configNames().contains(name);
   }
 }

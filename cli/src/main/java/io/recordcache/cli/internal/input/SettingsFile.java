@@ -11,6 +11,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Properties;
 import java.util.function.Consumer;
@@ -21,9 +22,10 @@ import org.jspecify.annotations.Nullable;
 /**
  * Reads a kcat file or a Java {@code client.properties}.
  *
- * <p>The two differ in the backslash: literal in the first, an escape or a continued line in the
- * second. The file is read both ways, and if the readings differ its keys decide. A wrong guess
- * would be a wrong password, so where they do not, that is an error. No error quotes a value.
+ * <p>The two differ in the backslash: literal in the first but before {@code :} and {@code =}, an
+ * escape or a continued line in the second. The file is read both ways, and if the readings differ
+ * its keys decide. A wrong guess would be a wrong password, so where they do not, that is an error.
+ * No error quotes a value.
  */
 public final class SettingsFile {
   private static final Pattern SYNTAX_COMMENT =
@@ -38,11 +40,21 @@ public final class SettingsFile {
   private static final Pattern TRAILING_COMMENT = Pattern.compile("(?<!\\h)\\h++#.*");
   private static final Pattern QUOTED = Pattern.compile("^([\"'])(.*)\\1$");
 
+  private static final Pattern KCAT_ESCAPE = Pattern.compile("(?<!\\\\)\\\\++(?=[:=])");
+
+  /**
+   * A file's settings in its order. Of a repeated key the last value counts.
+   *
+   * @param suitsJava whether nothing in the file says that it is kcat's
+   */
+  public record Contents(Map<String, String> settings, boolean suitsJava) {}
+
   private record Setting(int line, String key, String value) {}
 
   /** The settings of the lines that make sense under one syntax, and its first fault. */
   private static final class Reading {
     final List<Setting> settings = new ArrayList<>();
+    final List<String> warnings = new ArrayList<>();
     @Nullable CommandException fault;
   }
 
@@ -56,8 +68,7 @@ public final class SettingsFile {
     }
   }
 
-  /** The settings in the file's order. Of a repeated key the last value counts. */
-  public static Map<String, String> read(Path file, Consumer<String> warnings) throws IOException {
+  public static Contents read(Path file, Consumer<String> warnings) throws IOException {
     if (Files.isDirectory(file)) {
       throw new CommandException(file + " is a directory, not a settings file");
     }
@@ -68,11 +79,12 @@ public final class SettingsFile {
     }
   }
 
-  private Map<String, String> settings(Consumer<String> warnings) throws IOException {
+  private Contents settings(Consumer<String> warnings) throws IOException {
     Reading reading = choose();
     if (reading.fault != null) {
       throw reading.fault;
     }
+    reading.warnings.forEach(warnings);
     Map<String, String> settings = new LinkedHashMap<>();
     for (Setting setting : reading.settings) {
       // A file manager copies a path with quotes around it.
@@ -88,7 +100,8 @@ public final class SettingsFile {
       }
       settings.put(setting.key(), value);
     }
-    return settings;
+    boolean kcatKeys = settings.keySet().stream().anyMatch(SettingNames::isLibrdkafkaOnly);
+    return new Contents(settings, !kcatKeys && !"kcat".equals(declaredSyntax()));
   }
 
   private static String unquoted(String value) {
@@ -98,11 +111,9 @@ public final class SettingsFile {
   private Reading choose() throws IOException {
     Reading kcat = read(false);
     Reading java = read(true);
-    for (String line : lines) {
-      Matcher comment = SYNTAX_COMMENT.matcher(line);
-      if (comment.matches()) {
-        return comment.group(1).equalsIgnoreCase("java") ? java : kcat;
-      }
+    String declared = declaredSyntax();
+    if (declared != null) {
+      return declared.equals("java") ? java : kcat;
     }
     // The literal reading sees every key: no line of it is swallowed or fails on an escape.
     boolean kcatKeys = kcat.settings.stream().anyMatch(s -> SettingNames.isLibrdkafkaOnly(s.key()));
@@ -129,6 +140,16 @@ public final class SettingsFile {
     return kcat;
   }
 
+  private @Nullable String declaredSyntax() {
+    for (String line : lines) {
+      Matcher comment = SYNTAX_COMMENT.matcher(line);
+      if (comment.matches()) {
+        return comment.group(1).toLowerCase(Locale.ROOT);
+      }
+    }
+    return null;
+  }
+
   private Reading read(boolean asJava) throws IOException {
     Reading reading = new Reading();
     for (int next = 0; next < lines.size(); ) {
@@ -142,7 +163,7 @@ public final class SettingsFile {
         line.append(next < lines.size() ? lines.get(next++) : "");
       }
       try {
-        reading.settings.add(parse(number, line, asJava));
+        parse(number, asJava ? line : KCAT_ESCAPE.matcher(line).replaceAll(""), asJava, reading);
       } catch (CommandException e) {
         reading.fault = reading.fault == null ? e : reading.fault;
       }
@@ -158,18 +179,30 @@ public final class SettingsFile {
     return (line.length() - end) % 2 == 1;
   }
 
-  private Setting parse(int number, CharSequence line, boolean asJava) throws IOException {
+  private void parse(int number, CharSequence line, boolean asJava, Reading reading)
+      throws IOException {
     Matcher parts = SETTING.matcher(line);
     if (!parts.matches()) {
-      throw text.error(number, "expected key=value, or a comment that starts with #");
+      notASetting(number, "expected key=value, or a comment that starts with #", asJava, reading);
+      return;
     }
     int keyGroup = parts.start(1) >= 0 ? 1 : 3;
     String key = parts.group(keyGroup);
     String value = TextLines.strip(parts.group(keyGroup + 1));
-    if (keyGroup == 3 && value.isEmpty()) {
-      throw text.error(number, "expected key=value, but there is no value");
+    // To Java a key alone has the empty value. An unknown one may be a password, never to be shown.
+    if (keyGroup == 3 && value.isEmpty() && !(asJava && SettingNames.isJava(key))) {
+      notASetting(number, "expected key=value, but there is no value", asJava, reading);
+      return;
     }
-    return new Setting(number, key, asJava ? unescape(number, key, value) : value);
+    reading.settings.add(new Setting(number, key, asJava ? unescape(number, key, value) : value));
+  }
+
+  /** kcat refuses such a line. Java takes it for a setting that nothing reads. */
+  private void notASetting(int number, String problem, boolean asJava, Reading reading) {
+    if (!asJava) {
+      throw text.error(number, problem);
+    }
+    reading.warnings.add(text.at(number, "ignored: " + problem));
   }
 
   private String unescape(int number, String key, String value) throws IOException {

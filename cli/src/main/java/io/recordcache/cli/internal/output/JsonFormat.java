@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonGenerator;
 import com.fasterxml.jackson.core.StreamWriteFeature;
+import io.recordcache.internal.decode.HeaderNames;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.ByteBuffer;
@@ -12,6 +13,7 @@ import java.nio.CharBuffer;
 import java.nio.charset.CharsetDecoder;
 import java.nio.charset.CoderResult;
 import java.util.Arrays;
+import java.util.List;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.common.header.Header;
 import org.jspecify.annotations.Nullable;
@@ -30,6 +32,17 @@ public final class JsonFormat implements RecordFormat {
 
   private final CharsetDecoder decoder = UTF_8.newDecoder();
   private final CharBuffer scratch = CharBuffer.allocate(4096);
+
+  private final boolean keysInBase64;
+  private final boolean valuesInBase64;
+  private final byte[] delimiter;
+
+  /** Keys or values may be Base64 always, so that those of a binary topic have one form. */
+  public JsonFormat(boolean keysInBase64, boolean valuesInBase64, byte[] delimiter) {
+    this.keysInBase64 = keysInBase64;
+    this.valuesInBase64 = valuesInBase64;
+    this.delimiter = delimiter;
+  }
 
   /** A generator that neither flushes nor closes the stream. */
   public static JsonGenerator generator(OutputStream out) throws IOException {
@@ -51,34 +64,45 @@ public final class JsonFormat implements RecordFormat {
             case NO_TIMESTAMP_TYPE -> "unknown";
           });
       json.writeNumberField("ts", record.timestamp());
-      writeHeaders(json, record.headers().toArray());
-      writeField(json, "key", record.key());
-      writeField(json, "payload", record.value());
+      writeHeaders(json, record);
+      writeField(json, "key", record.key(), keysInBase64);
+      writeField(json, "payload", record.value(), valuesInBase64);
       json.writeEndObject();
-      json.writeRaw('\n');
     }
+    out.write(delimiter);
   }
 
   /** Names and values alternate in one array, as in kcat, so order and repeated names survive. */
-  private void writeHeaders(JsonGenerator json, Header[] headers) throws IOException {
+  private void writeHeaders(JsonGenerator json, ConsumerRecord<byte[], byte[]> record)
+      throws IOException {
+    Header[] headers = record.headers().toArray();
     if (headers.length == 0) {
       return;
     }
     boolean text = Arrays.stream(headers).allMatch(header -> isText(header.value()));
+    List<byte[]> names = HeaderNames.of(record);
+    boolean textNames = names.stream().allMatch(this::isText);
     json.writeArrayFieldStart("headers");
-    for (Header header : headers) {
-      json.writeString(header.key());
-      writeBytes(json, header.value(), text);
+    for (int i = 0; i < headers.length; i++) {
+      if (textNames) {
+        json.writeString(headers[i].key());
+      } else {
+        json.writeBinary(names.get(i));
+      }
+      writeBytes(json, headers[i].value(), text);
     }
     json.writeEndArray();
+    if (!textNames) {
+      json.writeStringField("header_names_encoding", "base64");
+    }
     if (!text) {
       json.writeStringField("headers_encoding", "base64");
     }
   }
 
-  private void writeField(JsonGenerator json, String name, byte @Nullable [] bytes)
+  private void writeField(JsonGenerator json, String name, byte @Nullable [] bytes, boolean base64)
       throws IOException {
-    boolean text = isText(bytes);
+    boolean text = !base64 && isText(bytes);
     json.writeFieldName(name);
     writeBytes(json, bytes, text);
     if (!text) {

@@ -3,6 +3,8 @@ package io.recordcache.cli.internal.output;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.recordcache.cli.internal.console.CommandException;
+import io.recordcache.internal.decode.HeaderNames;
+import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.ByteBuffer;
@@ -19,20 +21,54 @@ import org.jspecify.annotations.Nullable;
 public final class TemplateFormat implements RecordFormat {
   private static final Pattern TOKEN =
       Pattern.compile("%.?|\\\\x\\p{XDigit}{1,2}|\\\\.|[^%\\\\]+|\\\\", Pattern.DOTALL);
+  private static final Pattern ESCAPE_OR_TEXT =
+      Pattern.compile("\\\\x\\p{XDigit}{1,2}|\\\\.|[^\\\\]+|\\\\", Pattern.DOTALL);
   private static final byte[] NULL = "NULL".getBytes(UTF_8);
 
-  private final List<RecordFormat> parts = new ArrayList<>();
+  private final List<RecordFormat> parts;
 
-  public TemplateFormat(String template) {
+  private TemplateFormat(List<RecordFormat> parts) {
+    this.parts = parts;
+  }
+
+  /**
+   * The format of {@code -f}.
+   *
+   * @param spellNull whether a key or value with no bytes is written as NULL, as by kcat's -Z
+   */
+  public static TemplateFormat of(String template, boolean spellNull) {
+    List<RecordFormat> parts = new ArrayList<>();
     for (Matcher token = TOKEN.matcher(template); token.find(); ) {
       String text = token.group();
-      if (text.startsWith("%")) {
-        parts.add(field(text));
-      } else {
-        byte[] bytes = literal(text);
-        parts.add((record, out) -> out.write(bytes));
-      }
+      parts.add(text.startsWith("%") ? field(text, spellNull) : fixed(literal("-f", text)));
     }
+    return new TemplateFormat(parts);
+  }
+
+  /** The format of {@code -K} and {@code -D}: the key if it has a delimiter, and the value. */
+  public static TemplateFormat delimited(
+      @Nullable String keyDelimiter, String delimiter, boolean spellNull) {
+    List<RecordFormat> parts = new ArrayList<>();
+    if (keyDelimiter != null) {
+      parts.add(field("%k", spellNull));
+      parts.add(fixed(unescape("-K", keyDelimiter)));
+    }
+    parts.add(field("%s", spellNull));
+    parts.add(fixed(unescape("-D", delimiter)));
+    return new TemplateFormat(parts);
+  }
+
+  /** The bytes of an option's text, which has a format's escapes and no fields. */
+  public static byte[] unescape(String option, String text) {
+    ByteArrayOutputStream bytes = new ByteArrayOutputStream();
+    for (Matcher token = ESCAPE_OR_TEXT.matcher(text); token.find(); ) {
+      bytes.writeBytes(literal(option, token.group()));
+    }
+    return bytes.toByteArray();
+  }
+
+  private static RecordFormat fixed(byte[] bytes) {
+    return (record, out) -> out.write(bytes);
   }
 
   @Override
@@ -42,14 +78,14 @@ public final class TemplateFormat implements RecordFormat {
     }
   }
 
-  private static RecordFormat field(String token) {
+  private static RecordFormat field(String token, boolean spellNull) {
     return switch (token) {
       case "%t" -> text(ConsumerRecord::topic);
       case "%p" -> text(ConsumerRecord::partition);
       case "%o" -> text(ConsumerRecord::offset);
       case "%T" -> text(ConsumerRecord::timestamp);
-      case "%k" -> (record, out) -> writeBytes(record.key(), out);
-      case "%s" -> (record, out) -> writeBytes(record.value(), out);
+      case "%k" -> (record, out) -> writeBytes(record.key(), spellNull, out);
+      case "%s" -> (record, out) -> writeBytes(record.value(), spellNull, out);
       case "%K" -> text(record -> length(record.key()));
       case "%S" -> text(record -> length(record.value()));
       case "%R" ->
@@ -63,10 +99,10 @@ public final class TemplateFormat implements RecordFormat {
     };
   }
 
-  private static byte[] literal(String token) {
+  private static byte[] literal(String option, String token) {
     if (token.startsWith("\\x")) {
       if (token.length() == 2) {
-        throw new CommandException("-f has '\\x' without hexadecimal digits");
+        throw new CommandException(option + " has '\\x' without hexadecimal digits");
       }
       return new byte[] {(byte) Integer.parseInt(token.substring(2), 16)};
     }
@@ -84,9 +120,12 @@ public final class TemplateFormat implements RecordFormat {
     return (record, out) -> out.write(field.apply(record).toString().getBytes(UTF_8));
   }
 
-  private static void writeBytes(byte @Nullable [] bytes, OutputStream out) throws IOException {
-    if (bytes != null) {
+  private static void writeBytes(byte @Nullable [] bytes, boolean spellNull, OutputStream out)
+      throws IOException {
+    if (bytes != null && bytes.length > 0) {
       out.write(bytes);
+    } else if (spellNull) {
+      out.write(NULL);
     }
   }
 
@@ -96,11 +135,15 @@ public final class TemplateFormat implements RecordFormat {
 
   private static void writeHeaders(ConsumerRecord<byte[], byte[]> record, OutputStream out)
       throws IOException {
-    String separator = "";
-    for (Header header : record.headers()) {
-      out.write((separator + header.key() + "=").getBytes(UTF_8));
-      out.write(header.value() == null ? NULL : header.value());
-      separator = ",";
+    Header[] headers = record.headers().toArray();
+    List<byte[]> names = HeaderNames.of(record);
+    for (int i = 0; i < headers.length; i++) {
+      if (i > 0) {
+        out.write(',');
+      }
+      out.write(names.get(i));
+      out.write('=');
+      out.write(headers[i].value() == null ? NULL : headers[i].value());
     }
   }
 }

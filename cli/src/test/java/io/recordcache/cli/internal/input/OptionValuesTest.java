@@ -4,7 +4,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.recordcache.cli.internal.console.ByteSize;
+import io.recordcache.cli.internal.console.TimeSpan;
 import io.recordcache.cli.internal.input.OffsetArgument.Kind;
+import java.time.Clock;
+import java.time.Duration;
+import java.time.Instant;
 import java.time.ZoneId;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -12,7 +16,8 @@ import org.junit.jupiter.params.provider.ValueSource;
 import picocli.CommandLine.TypeConversionException;
 
 class OptionValuesTest {
-  private static final ZoneId BERLIN = ZoneId.of("Europe/Berlin");
+  private static final Clock BERLIN =
+      Clock.fixed(Instant.ofEpochMilli(1_700_000_000_000L), ZoneId.of("Europe/Berlin"));
 
   @ParameterizedTest
   @CsvSource({
@@ -29,6 +34,11 @@ class OptionValuesTest {
     "s@2023-11-14 22:13 UTC, START_TIME, 1699999980000",
     "s@2023-11-14T23:13:20, START_TIME, 1700000000000",
     "s@2023-11-15, START_TIME, 1700002800000",
+    "s@-15m, START_TIME, 1699999100000",
+    "-1h30m, START_TIME, 1699994600000",
+    "e@-2d, END_TIME, 1699827200000",
+    "e@now, END_TIME, 1700000000000",
+    "s@-9999w, START_TIME, 0",
     "s@1960-01-01, START_TIME, 0"
   })
   void readsAPosition(String text, Kind kind, long value) {
@@ -74,6 +84,27 @@ class OptionValuesTest {
   @ValueSource(strings = {"", "G", "0", "-1G", "1,5G", "10X", "8E"})
   void refusesWhatIsNoSize(String text) {
     assertThatThrownBy(() -> new ByteSize().convert(text))
+        .isInstanceOf(TypeConversionException.class)
+        .hasMessageContaining("'" + text + "'");
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "0, 0, 0s",
+    "500ms, 500, 0s",
+    "90s, 90000, 90s",
+    "1h30m, 5400000, 90m",
+    "1w, 604800000, 7d"
+  })
+  void readsAndWritesALengthOfTime(String text, long millis, String formatted) {
+    assertThat(new TimeSpan().convert(text)).hasMillis(millis);
+    assertThat(TimeSpan.format(Duration.ofMillis(millis))).isEqualTo(formatted);
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"", "5", "m", "-5m", "1.5h", "1M", "5 minutes", "99999999999999999w"})
+  void refusesWhatIsNoLengthOfTime(String text) {
+    assertThatThrownBy(() -> new TimeSpan().convert(text))
         .isInstanceOf(TypeConversionException.class)
         .hasMessageContaining("'" + text + "'");
   }

@@ -75,7 +75,7 @@ class SettingsFileTest {
       written.store(out, "a comment\\");
     }
 
-    assertThat(SettingsFile.read(file, warnings::add)).isEqualTo(written);
+    assertThat(SettingsFile.read(file, warnings::add).settings()).isEqualTo(written);
   }
 
   @ParameterizedTest
@@ -148,14 +148,41 @@ class SettingsFileTest {
         "client.id=a\nSECRET.with.dots",
         "client.id=a\nthe SECRET settings",
         "client.id=a\n=SECRET",
-        "client.id=a\n[SECRET]",
-        "client.id=a\nssl.truststore.password=SECRET\\u12",
-        "client.id=a\nSECRET\0"
+        "client.id=a\n// SECRET=1",
+        "client.id=a\n[SECRET]"
       })
+  void aLineThatIsNoSettingStopsAKcatFileButNotAJavaFile(String text) throws IOException {
+    assertThatThrownBy(() -> read(text + "\nsasl.username=u"))
+        .hasMessageContaining("settings, line 2: ")
+        .hasMessageNotContaining("SECRET");
+
+    assertThat(read(text)).isEqualTo(Map.of("client.id", "a"));
+    assertThat(warnings)
+        .singleElement()
+        .asString()
+        .contains("settings, line 2: ")
+        .doesNotContain("SECRET");
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {"client.id=a\nssl.truststore.password=SECRET\\u12", "client.id=a\nSECRET\0"})
   void namesABadLineWithoutQuotingIt(String text) {
     assertThatThrownBy(() -> read(text))
         .hasMessageContaining("settings, line 2: ")
         .hasMessageNotContaining("SECRET");
+  }
+
+  @Test
+  void aJavaKeyAloneHasTheEmptyValue() throws IOException {
+    assertThat(read("ssl.endpoint.identification.algorithm"))
+        .isEqualTo(Map.of("ssl.endpoint.identification.algorithm", ""));
+  }
+
+  @Test
+  void kcatDropsBackslashesBeforeAColonOrAnEqualsSign() throws IOException {
+    assertThat(read("sasl.password=a\\=b\\:c\\\\:d\\e\nsasl.username\\=u"))
+        .isEqualTo(Map.of("sasl.password", "a=b:c:d\\e", "sasl.username", "u"));
   }
 
   private Map<String, String> read(String text) throws IOException {
@@ -163,6 +190,7 @@ class SettingsFileTest {
   }
 
   private Map<String, String> read(byte[] bytes) throws IOException {
-    return SettingsFile.read(Files.write(folder.resolve("settings"), bytes), warnings::add);
+    return SettingsFile.read(Files.write(folder.resolve("settings"), bytes), warnings::add)
+        .settings();
   }
 }

@@ -33,7 +33,8 @@ class RecordFormatTest {
 
   @Test
   void writesEveryFieldOfATemplate() throws IOException {
-    RecordFormat format = new TemplateFormat("%t %p %o %T %k %s %K %S %h\\t100%%→\\x41\\\\\\n");
+    RecordFormat format =
+        TemplateFormat.of("%t %p %o %T %k %s %K %S %h\\t100%%→\\x41\\\\\\n", false);
 
     assertThat(write(format, record(bytes("key"), bytes("välue"), HEADERS)))
         .asString(UTF_8)
@@ -42,21 +43,22 @@ class RecordFormatTest {
 
   @Test
   void aTemplateTellsNullFromEmptyBySize() throws IOException {
-    assertThat(write(new TemplateFormat("[%k][%s] %K %S"), record(null, EMPTY)))
+    assertThat(write(TemplateFormat.of("[%k][%s] %K %S", false), record(null, EMPTY)))
         .asString(UTF_8)
         .isEqualTo("[][] -1 0");
-    assertThat(write(new TemplateFormat("%R"), record(null, null))).containsExactly(-1, -1, -1, -1);
+    assertThat(write(TemplateFormat.of("%R", false), record(null, null)))
+        .containsExactly(-1, -1, -1, -1);
   }
 
   @ParameterizedTest
   @ValueSource(strings = {"%z", "ends %", "\\xZ"})
   void refusesABadTemplate(String template) {
-    assertThatThrownBy(() -> new TemplateFormat(template)).hasMessageStartingWith("-f has '");
+    assertThatThrownBy(() -> TemplateFormat.of(template, false)).hasMessageStartingWith("-f has '");
   }
 
   @Test
   void jsonKeepsNullEmptyAndRepeatedHeadersApart() throws IOException {
-    assertThat(write(new JsonFormat(), record(null, EMPTY, HEADERS)))
+    assertThat(write(new JsonFormat(false, false, bytes("\n")), record(null, EMPTY, HEADERS)))
         .asString(UTF_8)
         .isEqualTo(
             """
@@ -81,12 +83,15 @@ class RecordFormatTest {
       byte[] bytes = new byte[random.nextInt(i % 2 == 0 ? 4 : 200)];
       random.nextBytes(bytes);
       assertLossless(bytes);
-      assertThat(write(new TemplateFormat("%s"), record(null, bytes))).isEqualTo(bytes);
+      assertThat(write(TemplateFormat.of("%s", false), record(null, bytes))).isEqualTo(bytes);
     }
   }
 
   private static void assertLossless(byte[] bytes) throws IOException {
-    byte[] line = write(new JsonFormat(), record(bytes, bytes, new RecordHeader("h\"", bytes)));
+    byte[] line =
+        write(
+            new JsonFormat(false, false, bytes("\n")),
+            record(bytes, bytes, new RecordHeader("h\"", bytes)));
     JsonNode json = JSON.readTree(line);
 
     assertThat(new String(line, UTF_8).getBytes(UTF_8)).as("valid UTF-8").isEqualTo(line);
