@@ -15,6 +15,7 @@ import org.apache.kafka.clients.consumer.ConsumerRebalanceListener;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.ConsumerRecords;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.apache.kafka.clients.consumer.NoOffsetForPartitionException;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.clients.consumer.OffsetOutOfRangeException;
 import org.apache.kafka.common.TopicPartition;
@@ -82,6 +83,9 @@ public final class GroupMember implements AutoCloseable {
         }
       } catch (OffsetOutOfRangeException e) {
         positioner.outOfRange(e);
+      } catch (NoOffsetForPartitionException e) {
+        // With the consumer protocol, Kafka 3.9 may look for a new partition's position before it
+        // has called the listener that gives it one. The positioner reports a real lack of one.
       }
       assignment.throwFailure();
       left = deadline - System.nanoTime();
