@@ -23,6 +23,7 @@ import io.recordcache.internal.stored.Counters;
 import io.recordcache.internal.transport.Brokers;
 import io.recordcache.internal.transport.ClientSettings;
 import io.recordcache.internal.transport.Failures;
+import io.recordcache.internal.wire.ClientVersions;
 import io.recordcache.storage.PartitionKey;
 import io.recordcache.storage.RecordStorage;
 import io.recordcache.storage.StorageStats;
@@ -66,12 +67,13 @@ final class DefaultRecordCache implements RecordCache, FetchCacheOwner {
   private volatile @Nullable StorageStats finalStorageStats;
 
   DefaultRecordCache(RecordCacheBuilder options) {
+    ClientVersions.check();
     ClientSettings client = ClientSettings.parse(options.config);
     offline = options.offline;
     Brokers brokers =
         offline || client.bootstrapServers().isEmpty()
             ? new NoBrokers()
-            : new KafkaBrokers(options.config, client, threads.factory("io"));
+            : new KafkaBrokers(options.config, client, threads, threads.factory("io"));
     storage =
         options.storage != null
             ? options.storage

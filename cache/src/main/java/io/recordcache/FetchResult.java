@@ -1,5 +1,6 @@
 package io.recordcache;
 
+import io.recordcache.internal.transport.Failures;
 import java.nio.ByteBuffer;
 import java.util.Collections;
 import java.util.List;
@@ -59,7 +60,7 @@ public final class FetchResult {
       this.error = error;
       this.content =
           () -> {
-            throw error;
+            throw Failures.here(error);
           };
     }
 

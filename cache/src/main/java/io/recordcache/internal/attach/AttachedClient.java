@@ -7,11 +7,15 @@ import io.recordcache.internal.fetch.FetchCache;
 import io.recordcache.internal.transport.Failures;
 import io.recordcache.internal.transport.Fetch;
 import io.recordcache.internal.transport.Reply;
+import io.recordcache.internal.wire.FetchResponses;
+import io.recordcache.internal.wire.ServedSession;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
@@ -19,6 +23,7 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import org.apache.kafka.clients.ClientRequest;
 import org.apache.kafka.clients.ClientResponse;
 import org.apache.kafka.clients.KafkaClient;
@@ -26,7 +31,9 @@ import org.apache.kafka.clients.Metadata;
 import org.apache.kafka.common.errors.ApiException;
 import org.apache.kafka.common.errors.NetworkException;
 import org.apache.kafka.common.errors.TimeoutException;
+import org.apache.kafka.common.message.FetchResponseData;
 import org.apache.kafka.common.protocol.Errors;
+import org.apache.kafka.common.requests.FetchRequest;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -46,7 +53,9 @@ final class AttachedClient implements InvocationHandler {
   private static final Logger LOG = LoggerFactory.getLogger(AttachedClient.class);
   private static final Object[] NO_ARGUMENTS = {};
 
-  private record Answer(ConsumerFetch fetch, ClientResponse response, List<Reply> replies) {}
+  /** The response is made on delivery, since making it moves the consumer's session on. */
+  private record Answer(
+      ConsumerFetch fetch, Supplier<ClientResponse> response, List<Reply> replies) {}
 
   private record Link(FetchCache cache, CachingTransport transport) {}
 
@@ -62,6 +71,7 @@ final class AttachedClient implements InvocationHandler {
 
   // Used only inside the consumer's calls.
   private final ConsumerPositions positions;
+  private final Map<String, ServedSession> sessions = new HashMap<>();
   private long nextRenewalNanos = System.nanoTime();
 
   /** Fetches not yet delivered. Of several answers to one, only the first finds it here. */
@@ -106,7 +116,7 @@ final class AttachedClient implements InvocationHandler {
       }
       case "disconnect", "close" -> {
         NetworkException cause = new NetworkException("The consumer closed its connection");
-        takenFor(node).forEach(fetch -> cutShort(fetch, fetch.fail(cause)));
+        takenFor(node).forEach(fetch -> cutShort(fetch, () -> fetch.fail(cause)));
         if (node == null) {
           link = null;
           outbox.close(cause);
@@ -136,20 +146,28 @@ final class AttachedClient implements InvocationHandler {
 
   private boolean take(ClientRequest request) {
     Link now = link;
-    ConsumerFetch fetch = now == null ? null : ConsumerFetch.of(request, metadata);
-    if (now == null || fetch == null) {
+    if (now == null || !(request.requestBuilder() instanceof FetchRequest.Builder builder)) {
       return false;
     }
+    ServedSession session =
+        sessions.computeIfAbsent(request.destination(), id -> new ServedSession(Integer.MAX_VALUE));
+    ConsumerFetch fetch = new ConsumerFetch(request, builder, session, metadata);
     upstream.rack = fetch.rack;
     upstream.requestTimeoutMs = request.requestTimeoutMs();
     upstream.dropLongPoll(fetch.broker());
     taken.add(fetch);
-    if (fetch.isIncremental) {
-      // Of a session from before the attachment. This makes the consumer name all its partitions.
-      cutShort(fetch, fetch.refuse(Errors.FETCH_SESSION_ID_NOT_FOUND));
+    if (fetch.lacksSession) {
+      // This makes the consumer name all its partitions.
+      cutShort(fetch, () -> fetch.refuse(Errors.FETCH_SESSION_ID_NOT_FOUND));
     } else if (fetch.fetch.parts().isEmpty()) {
-      // The consumer is closing, and has no session that the broker should hear about.
-      takenFor(request.destination()).forEach(each -> cutShort(each, each.answerEmpty()));
+      // The consumer is closing, and waits for this answer as long as its timeout allows.
+      for (ConsumerFetch earlier : takenFor(request.destination())) {
+        if (earlier != fetch) {
+          cutShort(earlier, earlier::answerEmpty);
+        }
+      }
+      fetch.bypassed = true;
+      answerWith(fetch, upstream.closeSession(fetch.broker()).thenApply(closed -> List.of()));
     } else {
       positions.asked(fetch.fetch);
       if (!now.cache.catalog().storageMayBlock()) {
@@ -193,9 +211,13 @@ final class AttachedClient implements InvocationHandler {
     boolean waits = !replies.isDone();
     CompletableFuture<?> unused =
         replies
-            .thenApply(each -> new Answer(fetch, fetch.answer(each), each))
+            .thenApply(
+                each -> {
+                  FetchResponseData body = FetchResponses.of(fetch.fetch, each);
+                  return new Answer(fetch, () -> fetch.answer(body), each);
+                })
             .exceptionally(
-                failure -> new Answer(fetch, fetch.fail(Failures.unwrap(failure)), List.of()))
+                failure -> new Answer(fetch, () -> fetch.fail(Failures.unwrap(failure)), List.of()))
             .thenAccept(
                 answer -> {
                   answers.add(answer);
@@ -208,7 +230,7 @@ final class AttachedClient implements InvocationHandler {
   }
 
   /** Answers now. A download that is under way for the fetch still ends in the cache. */
-  private void cutShort(ConsumerFetch fetch, ClientResponse response) {
+  private void cutShort(ConsumerFetch fetch, Supplier<ClientResponse> response) {
     answers.add(new Answer(fetch, response, List.of()));
     upstream.dropLongPoll(fetch.broker());
   }
@@ -238,10 +260,12 @@ final class AttachedClient implements InvocationHandler {
   /** Decides whether a fetch that has no answer yet should go on waiting. */
   private void attend(@Nullable Link now, ConsumerFetch fetch, long nowMs) {
     if (now == null) {
-      cutShort(fetch, fetch.answerEmpty());
-    } else if (fetch.waits && upstream.hasLongPoll(fetch.broker())) {
+      cutShort(fetch, fetch::answerEmpty);
+    } else if (fetch.waits
+        && !fetch.fetch.parts().isEmpty()
+        && upstream.hasLongPoll(fetch.broker())) {
       if (positions.movedToStored(fetch.broker(), now.transport)) {
-        cutShort(fetch, fetch.answerEmpty());
+        cutShort(fetch, fetch::answerEmpty);
       } else {
         upstream.sendLongPoll(fetch.broker());
       }
@@ -257,9 +281,10 @@ final class AttachedClient implements InvocationHandler {
     for (Answer answer = answers.poll(); answer != null; answer = answers.poll()) {
       if (taken.remove(answer.fetch)) {
         positions.answered(answer.fetch.fetch, answer.replies);
-        responses.add(answer.response);
+        ClientResponse response = answer.response.get();
+        responses.add(response);
         try {
-          answer.response.onComplete();
+          response.onComplete();
         } catch (RuntimeException e) {
           LOG.error("The consumer failed to take a fetch response", e);
         }

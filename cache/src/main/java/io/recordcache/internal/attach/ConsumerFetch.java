@@ -1,10 +1,10 @@
 package io.recordcache.internal.attach;
 
 import io.recordcache.internal.transport.Fetch;
-import io.recordcache.internal.transport.Reply;
 import io.recordcache.internal.transport.Route;
 import io.recordcache.internal.wire.ClientCompat;
 import io.recordcache.internal.wire.FetchResponses;
+import io.recordcache.internal.wire.ServedSession;
 import io.recordcache.internal.wire.Wire;
 import io.recordcache.storage.PartitionKey;
 import java.util.ArrayList;
@@ -21,10 +21,12 @@ import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.Uuid;
 import org.apache.kafka.common.errors.AuthenticationException;
 import org.apache.kafka.common.errors.UnsupportedVersionException;
+import org.apache.kafka.common.message.FetchRequestData;
 import org.apache.kafka.common.message.FetchResponseData;
 import org.apache.kafka.common.protocol.Errors;
 import org.apache.kafka.common.requests.FetchRequest;
 import org.apache.kafka.common.requests.FetchResponse;
+import org.apache.kafka.common.requests.RequestUtils;
 import org.jspecify.annotations.Nullable;
 
 /** A consumer's fetch request, and the responses that it can be given in the broker's place. */
@@ -33,8 +35,11 @@ final class ConsumerFetch {
   final Fetch fetch;
   final String rack;
 
-  /** Whether it names only what has changed in a fetch session. */
-  final boolean isIncremental;
+  /** Whether it names only what has changed in a fetch session that is not known here. */
+  final boolean lacksSession;
+
+  private final FetchRequestData data;
+  private final ServedSession session;
 
   /** Set once the cache has found that it has no answer at hand. */
   volatile boolean waits;
@@ -42,39 +47,42 @@ final class ConsumerFetch {
   /** Set once it has been sent to the broker past the cache. */
   volatile boolean bypassed;
 
-  private ConsumerFetch(ClientRequest request, Fetch fetch, FetchRequest built) {
+  /** Takes in a request, which moves on the consumer's session with that broker. */
+  ConsumerFetch(
+      ClientRequest request,
+      FetchRequest.Builder builder,
+      ServedSession session,
+      Metadata metadata) {
     this.request = request;
-    this.fetch = fetch;
-    rack = built.rackId();
-    isIncremental = !built.metadata().isFull();
-  }
-
-  /** Null unless the request is a fetch. */
-  static @Nullable ConsumerFetch of(ClientRequest request, Metadata metadata) {
-    if (!(request.requestBuilder() instanceof FetchRequest.Builder builder)) {
-      return null;
-    }
+    this.session = session;
+    data = builder.build().data();
+    rack = data.rackId();
+    List<FetchRequestData.FetchTopic> topics = session.expand(data, builder.latestAllowedVersion());
+    lacksSession = topics == null;
     // If the consumer lacks one topic's id, the broker checks none, and nothing can be cached.
     boolean byTopicId = builder.latestAllowedVersion() >= Wire.FETCH_BY_TOPIC_ID;
     List<Fetch.Part> parts = new ArrayList<>();
-    builder
-        .fetchData()
-        .forEach(
-            (partition, data) -> {
-              Uuid topicId = byTopicId ? data.topicId : Uuid.ZERO_UUID;
-              Route route = route(metadata, partition, topicId, data.currentLeaderEpoch);
-              parts.add(new Fetch.Part(route, data.fetchOffset, data.maxBytes));
-            });
-    FetchRequest built = builder.build();
-    Fetch fetch =
+    for (FetchRequestData.FetchTopic topic :
+        topics == null ? List.<FetchRequestData.FetchTopic>of() : topics) {
+      Uuid topicId = byTopicId ? topic.topicId() : Uuid.ZERO_UUID;
+      for (FetchRequestData.FetchPartition wanted : topic.partitions()) {
+        Route route =
+            route(
+                metadata,
+                new TopicPartition(topic.topic(), wanted.partition()),
+                topicId,
+                RequestUtils.getLeaderEpoch(wanted.currentLeaderEpoch()));
+        parts.add(new Fetch.Part(route, wanted.fetchOffset(), wanted.partitionMaxBytes()));
+      }
+    }
+    fetch =
         new Fetch(
             Integer.parseInt(request.destination()),
             parts,
-            built.isolationLevel() == IsolationLevel.READ_COMMITTED,
-            built.maxWait(),
-            built.minBytes(),
-            built.maxBytes());
-    return new ConsumerFetch(request, fetch, built);
+            data.isolationLevel() == IsolationLevel.READ_COMMITTED.id(),
+            data.maxWaitMs(),
+            data.minBytes(),
+            data.maxBytes());
   }
 
   /** A partition's route under a leader epoch. It has a leader only if the metadata's is that. */
@@ -97,9 +105,9 @@ final class ConsumerFetch {
     return fetch.broker();
   }
 
-  /** A response with session id 0, so that the next request names all its partitions again. */
-  ClientResponse answer(List<Reply> replies) {
-    return response(ClientCompat.response(FetchResponses.of(fetch, replies)), null);
+  /** The response for a body that covers every partition. Call it only for the one delivered. */
+  ClientResponse answer(FetchResponseData body) {
+    return response(ClientCompat.response(session.trim(data, body)), null);
   }
 
   /** An error for the request as a whole. */
@@ -110,7 +118,7 @@ final class ConsumerFetch {
 
   /** No records and no news of the log, which makes the consumer ask again. */
   ClientResponse answerEmpty() {
-    return answer(ConsumerTransport.nothing(fetch));
+    return answer(FetchResponses.of(fetch, ConsumerTransport.nothing(fetch)));
   }
 
   /** What the network client would report: a disconnect, unless the versions did not match. */

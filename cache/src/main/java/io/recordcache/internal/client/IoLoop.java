@@ -1,9 +1,14 @@
 package io.recordcache.internal.client;
 
 import io.recordcache.internal.connection.Outbox;
+import io.recordcache.internal.transport.ClientSettings;
 import io.recordcache.internal.transport.Failures;
+import io.recordcache.internal.transport.UnreachableException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ThreadFactory;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.Supplier;
 import org.apache.kafka.clients.ClientResponse;
 import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.Node;
@@ -12,20 +17,40 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Keeps an {@link Outbox} polled, on a thread that starts with the first request. Thread-safe. */
+/**
+ * Keeps an {@link Outbox} polled, on a thread that starts with the first request. A network client
+ * that throws is in an unknown state: its requests fail with the cause, and the next request gets a
+ * new one, after a backoff if they keep failing. Thread-safe.
+ */
 final class IoLoop {
   private static final Logger LOG = LoggerFactory.getLogger(IoLoop.class);
   private static final long POLL_MS = 1000;
 
+  /** A client that has lasted this long ends a series of failures. */
+  private static final long HEALTHY_NANOS = TimeUnit.SECONDS.toNanos(30);
+
+  private final Supplier<PrivateClient> clients;
+  private final FirstContact firstContact;
+  private final ClientSettings settings;
   private final Outbox outbox;
-  private final Runnable closeClient;
   private final Thread thread;
   private volatile boolean started;
   private volatile boolean closed;
 
-  IoLoop(Outbox outbox, ThreadFactory threads, Runnable closeClient) {
-    this.outbox = outbox;
-    this.closeClient = closeClient;
+  /** Null from a failure until its replacement. Once the thread has started, only it writes. */
+  private volatile @Nullable PrivateClient client;
+
+  IoLoop(
+      PrivateClient first,
+      Supplier<PrivateClient> clients,
+      FirstContact firstContact,
+      ClientSettings settings,
+      ThreadFactory threads) {
+    this.clients = clients;
+    this.firstContact = firstContact;
+    this.settings = settings;
+    client = first;
+    outbox = new Outbox(first.network());
     thread = threads.newThread(this::run);
   }
 
@@ -35,8 +60,14 @@ final class IoLoop {
     CompletableFuture<ClientResponse> response = outbox.submit(node, request, timeoutMs);
     if (!started) {
       start();
+    } else if (!outbox.isPolled()) {
+      LockSupport.unpark(thread);
     }
     return response;
+  }
+
+  boolean isCurrentThread() {
+    return Thread.currentThread() == thread;
   }
 
   private synchronized void start() {
@@ -47,22 +78,64 @@ final class IoLoop {
   }
 
   private void run() {
-    try {
-      while (!closed) {
-        outbox.poll(() -> POLL_MS, System.currentTimeMillis());
+    int failures = 0;
+    while (!closed) {
+      long began = System.nanoTime();
+      try {
+        serve();
+      } catch (RuntimeException | Error e) {
+        failures = System.nanoTime() - began > HEALTHY_NANOS ? 0 : failures;
+        try {
+          recover(e);
+        } catch (RuntimeException | Error again) {
+          // Most likely the heap is still full. What has not been failed yet waits for a new
+          // client.
+          LOG.debug("Could not clean up after the network client", again);
+        }
+        awaitNextTry(settings.backoffNanos(failures++));
       }
-      end(Failures.closed());
-    } catch (RuntimeException | Error e) {
-      LOG.error("The network client failed, so this cache cannot reach its brokers", e);
-      end(new KafkaException("The cache's network client failed: " + e, e));
+    }
+    end();
+  }
+
+  private void serve() {
+    firstContact.checkListener();
+    if (client == null && !closed) {
+      PrivateClient replacement = clients.get();
+      client = replacement;
+      outbox.use(replacement.network());
+    }
+    while (!closed) {
+      outbox.poll(() -> POLL_MS, System.currentTimeMillis());
     }
   }
 
-  private void end(RuntimeException reason) {
-    try {
-      outbox.close(reason);
-    } finally {
-      closeClient.run();
+  private void recover(Throwable failure) {
+    if (failure instanceof UnreachableException unreachable) {
+      outbox.failAll(unreachable);
+      return;
+    }
+    PrivateClient broken = client;
+    client = null;
+    try (broken) {
+      LOG.error("The network client failed, and will be replaced", failure);
+      outbox.failAll(new KafkaException("The cache's network client failed: " + failure, failure));
+    }
+  }
+
+  private void awaitNextTry(long backoffNanos) {
+    long end = System.nanoTime() + backoffNanos;
+    while (!closed && (System.nanoTime() - end < 0 || !outbox.hasSubmitted())) {
+      Thread.interrupted(); // Parking would not wait otherwise, and only close ends this thread.
+      long left = end - System.nanoTime();
+      LockSupport.parkNanos(left > 0 ? left : TimeUnit.MILLISECONDS.toNanos(POLL_MS));
+    }
+  }
+
+  private void end() {
+    PrivateClient last = client;
+    try (last) {
+      outbox.close(Failures.closed());
     }
   }
 
@@ -74,8 +147,9 @@ final class IoLoop {
     closed = true;
     if (started) {
       outbox.wakeUp();
+      LockSupport.unpark(thread);
     } else {
-      end(Failures.closed());
+      end();
     }
   }
 }

@@ -1,33 +1,33 @@
 package io.recordcache.internal.client;
 
-import io.recordcache.internal.connection.ConsumerParts;
 import io.recordcache.internal.connection.Lanes;
-import io.recordcache.internal.connection.Outbox;
+import io.recordcache.internal.transport.BrokerRequest;
+import io.recordcache.internal.transport.BrokerResponse;
 import io.recordcache.internal.transport.Brokers;
 import io.recordcache.internal.transport.CleanupPolicy;
 import io.recordcache.internal.transport.ClientSettings;
+import io.recordcache.internal.transport.Environment;
 import io.recordcache.internal.transport.Failures;
 import io.recordcache.internal.transport.Fetch;
+import io.recordcache.internal.transport.FetchSender;
 import io.recordcache.internal.transport.Reply;
 import io.recordcache.internal.transport.Route;
+import io.recordcache.internal.wire.ClientCompat;
 import io.recordcache.internal.wire.Wire;
 import io.recordcache.storage.PartitionKey;
 import java.util.Comparator;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.Future;
 import java.util.concurrent.ThreadFactory;
-import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.TimeUnit;
 import org.apache.kafka.clients.ClientResponse;
-import org.apache.kafka.clients.consumer.ConsumerConfig;
-import org.apache.kafka.clients.consumer.KafkaConsumer;
-import org.apache.kafka.common.KafkaException;
-import org.apache.kafka.common.Node;
-import org.apache.kafka.common.config.ConfigException;
 import org.apache.kafka.common.errors.LeaderNotAvailableException;
+import org.apache.kafka.common.errors.NetworkException;
 import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
 import org.apache.kafka.common.message.ListOffsetsRequestData;
 import org.apache.kafka.common.message.ListOffsetsResponseData;
@@ -37,100 +37,93 @@ import org.apache.kafka.common.requests.ListOffsetsRequest;
 import org.apache.kafka.common.requests.ListOffsetsResponse;
 import org.apache.kafka.common.requests.MetadataRequest;
 import org.apache.kafka.common.requests.MetadataResponse;
-import org.apache.kafka.common.serialization.ByteArrayDeserializer;
 import org.jspecify.annotations.Nullable;
 
-/**
- * The cache's own connections. An {@link IoLoop} drives the network client of a private consumer
- * that is never polled, so TLS, SASL and config providers work exactly as Kafka ships them.
- */
+/** The cache's own connections, over a {@link PrivateClient} that an {@link IoLoop} drives. */
 public final class KafkaBrokers implements Brokers {
-  private static final AtomicInteger CLIENT_NUMBERS = new AtomicInteger();
+  /** How often a fetch that should wait asks instead, when there is no connection to wait on. */
+  private static final int OVERFLOW_POLL_MS = 100;
 
   private final ClientSettings settings;
+  private final Environment environment;
   private final Lanes lanes = new Lanes();
+  private final FetchSender sender = new FetchSender();
+  private final FirstContact firstContact;
   private final IoLoop loop;
 
   /** Checks the settings and resolves the bootstrap addresses, but does not connect. */
-  public KafkaBrokers(Map<String, Object> config, ClientSettings settings, ThreadFactory threads) {
+  public KafkaBrokers(
+      Map<String, Object> config,
+      ClientSettings settings,
+      Environment environment,
+      ThreadFactory threads) {
     this.settings = settings;
-    KafkaConsumer<byte[], byte[]> consumer;
-    try {
-      consumer =
-          new KafkaConsumer<>(
-              consumerConfig(config), new ByteArrayDeserializer(), new ByteArrayDeserializer());
-    } catch (KafkaException e) {
-      throw explained(e);
-    }
-    Outbox outbox;
-    try {
-      outbox = new Outbox(ConsumerParts.of(consumer).client());
-    } catch (RuntimeException e) {
-      consumer.close();
-      throw e;
-    }
-    loop = new IoLoop(outbox, threads, consumer::close);
+    this.environment = environment;
+    Map<String, Object> own = PrivateClient.consumerConfig(config);
+    PrivateClient first = new PrivateClient(own);
+    firstContact = new FirstContact(settings.bootstrapServers(), own);
+    loop = new IoLoop(first, () -> new PrivateClient(own), firstContact, settings, threads);
   }
 
-  /** Kafka quotes the word of a JAAS entry that it stumbles on, which is often the password. */
-  private static KafkaException explained(KafkaException failure) {
-    for (Throwable cause = failure; cause != null; cause = cause.getCause()) {
-      if (String.valueOf(cause.getMessage()).endsWith("' in JAAS config")) {
-        return new ConfigException(
-            "sasl.jaas.config must have the form: <login module> required name=\"value\" ...;");
-      }
-    }
-    return failure.getCause() instanceof ConfigException invalid ? invalid : failure;
-  }
-
-  private static Map<String, Object> consumerConfig(Map<String, Object> config) {
-    Map<String, Object> own = new HashMap<>(config);
-    own.entrySet()
-        .removeIf(
-            setting ->
-                setting.getValue() == null
-                    || setting.getKey().startsWith("group.")
-                    || setting.getKey().endsWith(".deserializer"));
-    own.remove(ConsumerConfig.INTERCEPTOR_CLASSES_CONFIG);
-    own.remove(ConsumerConfig.PARTITION_ASSIGNMENT_STRATEGY_CONFIG);
-    own.put(ConsumerConfig.GROUP_PROTOCOL_CONFIG, "classic");
-    own.put(ConsumerConfig.ENABLE_AUTO_COMMIT_CONFIG, false);
-    own.put(ConsumerConfig.ALLOW_AUTO_CREATE_TOPICS_CONFIG, false);
-    own.putIfAbsent(
-        ConsumerConfig.CLIENT_ID_CONFIG, "recordcache-" + CLIENT_NUMBERS.incrementAndGet());
-    own.putIfAbsent(ConsumerConfig.RECEIVE_BUFFER_CONFIG, -1);
-    own.putIfAbsent("metadata.recovery.strategy", "rebootstrap");
-    // Its consumer metrics would all be zero, and would shadow a real consumer's of the same id.
-    own.putIfAbsent(ConsumerConfig.ENABLE_METRICS_PUSH_CONFIG, false);
-    own.putIfAbsent(ConsumerConfig.METRIC_REPORTER_CLASSES_CONFIG, List.of());
-    return own;
-  }
-
+  /** Sends a request on a lane, which it releases, or to any broker. */
   private CompletableFuture<ClientResponse> submit(
-      @Nullable Node node, AbstractRequest.Builder<?> request, int waitMs) {
+      Lanes.@Nullable Lane lane, AbstractRequest.Builder<?> request, int waitMs) {
     long timeoutMs = (long) settings.requestTimeoutMs() + waitMs;
-    return loop.submit(node, request, (int) Math.min(Integer.MAX_VALUE, timeoutMs));
+    return loop.submit(lane, request, (int) Math.min(Integer.MAX_VALUE, timeoutMs))
+        .handle(
+            (response, failure) -> {
+              if (lane != null) {
+                lane.release();
+              }
+              if (failure instanceof NetworkException lost && loop.isCurrentThread()) {
+                throw firstContact.explain(lost);
+              } else if (failure != null) {
+                throw new CompletionException(failure);
+              } else if (lane != null) {
+                firstContact.made();
+              }
+              return response;
+            });
   }
 
-  private CompletableFuture<ClientResponse> ask(int broker, AbstractRequest.Builder<?> request) {
-    Node node = lanes.quick(broker);
-    return node == null ? Failures.unknownBroker(broker) : submit(node, request, 0);
+  private CompletableFuture<ClientResponse> ask(
+      int broker, Lanes.Kind kind, AbstractRequest.Builder<?> request) {
+    return lanes.knows(broker)
+        ? submit(lanes.acquire(broker, kind), request, 0)
+        : Failures.unknownBroker(broker);
   }
 
   @Override
   public CompletableFuture<List<Reply>> fetch(Fetch fetch) {
-    Lanes.Lane lane = lanes.acquire(fetch);
+    return lanes.knows(fetch.broker())
+        ? sender.fetch(fetch, this::exchange)
+        : Failures.unknownBroker(fetch.broker());
+  }
+
+  private CompletableFuture<BrokerResponse> exchange(BrokerRequest request) {
+    Fetch fetch = request.fetch();
+    Lanes.Lane lane = lanes.acquire(fetch.broker(), Lanes.Kind.of(fetch));
     if (lane == null) {
-      return Failures.unknownBroker(fetch.broker());
+      return askWithoutWaiting(request);
     }
-    return submit(lane, Wire.request(fetch, settings.rack()), fetch.maxWaitMs())
-        .whenComplete((response, failure) -> lane.release())
-        .thenApply(response -> Wire.replies(fetch, response));
+    int waitMs = fetch.mayWait() ? fetch.maxWaitMs() : 0;
+    return submit(lane, Wire.request(request, settings.rack()), waitMs)
+        .thenApply(response -> Wire.response(request, response));
+  }
+
+  /** Behind a parked fetch it would miss new records, and outlast its own wait. */
+  private CompletableFuture<BrokerResponse> askWithoutWaiting(BrokerRequest request) {
+    CompletableFuture<BrokerRequest> due = new CompletableFuture<>();
+    Future<?> unused =
+        environment.schedule(
+            TimeUnit.MILLISECONDS.toNanos(Math.min(request.fetch().maxWaitMs(), OVERFLOW_POLL_MS)),
+            () -> due.complete(request.withoutWait()));
+    return due.thenCompose(this::exchange);
   }
 
   @Override
   public CompletableFuture<CleanupPolicy> cleanupPolicy(int broker, String topic) {
-    return ask(broker, Wire.policyRequest(topic)).handle(Wire::policy);
+    return ask(broker, Lanes.Kind.PROBE, Wire.policyRequest(topic)).handle(Wire::policy);
   }
 
   @Override
@@ -141,6 +134,7 @@ public final class KafkaBrokers implements Brokers {
 
   private List<Route> routes(String topic, MetadataResponse response) {
     response.brokers().forEach(lanes::learn);
+    firstContact.bootstrapped(response.brokers());
     for (MetadataResponse.TopicMetadata found : response.topicMetadata()) {
       if (found.error() == Errors.UNKNOWN_TOPIC_OR_PARTITION) {
         throw new UnknownTopicOrPartitionException("Topic " + topic + " does not exist");
@@ -178,13 +172,14 @@ public final class KafkaBrokers implements Brokers {
             .setCurrentLeaderEpoch(route.leaderEpoch())
             .setTimestamp(timestamp);
     ListOffsetsRequest.Builder request =
-        ListOffsetsRequest.Builder.forConsumer(true, Wire.isolation(readCommitted))
+        ClientCompat.listOffsets(Wire.isolation(readCommitted))
             .setTargetTimes(
                 List.of(
                     new ListOffsetsRequestData.ListOffsetsTopic()
                         .setName(topic)
                         .setPartitions(List.of(partition))));
-    return ask(route.leader(), request)
+    // A search by time may have to read the log, even from tiered storage.
+    return ask(route.leader(), timestamp < 0 ? Lanes.Kind.PROBE : Lanes.Kind.LOOKUP, request)
         .thenApply(
             response -> {
               ListOffsetsResponseData.ListOffsetsPartitionResponse found =

@@ -1,6 +1,7 @@
 package io.recordcache.internal.connection;
 
 import io.recordcache.internal.wire.ClientCompat;
+import io.recordcache.internal.wire.ClientVersions;
 import java.lang.reflect.Field;
 import java.lang.reflect.InaccessibleObjectException;
 import java.util.Map;
@@ -51,7 +52,7 @@ public final class ConsumerParts {
         | ClassCastException
         | LinkageError
         | InaccessibleObjectException e) {
-      throw ClientCompat.unsupported(e);
+      throw ClientVersions.unsupported(e);
     }
   }
 
@@ -92,7 +93,7 @@ public final class ConsumerParts {
     try {
       return (KafkaClient) clientField.get(holder);
     } catch (IllegalAccessException e) {
-      throw ClientCompat.unsupported(e);
+      throw ClientVersions.unsupported(e);
     }
   }
 

@@ -45,7 +45,7 @@ public final class Outbox {
     }
   }
 
-  private final KafkaClient client;
+  private volatile KafkaClient client;
   private final Queue<Request> submitted = new ConcurrentLinkedQueue<>();
   private volatile @Nullable Thread poller;
   private volatile @Nullable RuntimeException closedBy;
@@ -77,6 +77,17 @@ public final class Outbox {
       wakeUp();
     }
     return request.response;
+  }
+
+  /** Whether a request has been queued since the last poll or {@link #failAll}. */
+  public boolean hasSubmitted() {
+    return !submitted.isEmpty();
+  }
+
+  /** Goes on with another client, after {@link #failAll} and on the polling thread. */
+  public void use(KafkaClient replacement) {
+    client = replacement;
+    lastChosen = null;
   }
 
   /** Whether a thread is inside {@link #poll}. */
@@ -209,14 +220,22 @@ public final class Outbox {
   /** Fails every request, now and from now on. Call it on the polling thread, or after its end. */
   public void close(RuntimeException reason) {
     closedBy = reason;
+    failAll(reason);
+  }
+
+  /** Fails the requests made so far. Call it on the polling thread, or after its end. */
+  public void failAll(RuntimeException reason) {
     Deque<Request> all = new ArrayDeque<>(inFlight);
     all.addAll(unaddressed);
     unsent.values().forEach(all::addAll);
     inFlight.clear();
     unaddressed.clear();
     unsent.clear();
+    // Taken first: a request that is made because one of these failed belongs to the next try.
+    for (Request request = submitted.poll(); request != null; request = submitted.poll()) {
+      all.add(request);
+    }
     failAll(all, reason);
-    failAll(submitted, reason);
   }
 
   private static void failAll(Queue<Request> requests, RuntimeException reason) {

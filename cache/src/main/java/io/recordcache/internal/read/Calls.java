@@ -3,11 +3,11 @@ package io.recordcache.internal.read;
 import io.recordcache.internal.transport.ClientSettings;
 import io.recordcache.internal.transport.Environment;
 import io.recordcache.internal.transport.Failures;
+import io.recordcache.internal.transport.UnreachableException;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Future;
-import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
@@ -21,7 +21,7 @@ final class Calls {
   /** A topic that was just created takes a moment to reach every broker's metadata. */
   private static final long UNKNOWN_TOPIC_NANOS = TimeUnit.SECONDS.toNanos(1);
 
-  /** Failing this long without ever having reached a broker points to a wrong address. */
+  /** Failing this long without ever having reached a broker points to a wrong setting. */
   private static final long FIRST_CONTACT_NANOS = TimeUnit.SECONDS.toNanos(3);
 
   private final Environment environment;
@@ -119,12 +119,13 @@ final class Calls {
           || (unknownSinceNanos != null && now - unknownSinceNanos >= unknownTopicNanos())) {
         result.completeExceptionally(named(failure));
       } else if (settings.timeoutIsDefault()
-          && !everConnected.getAsBoolean()
+          && failure instanceof UnreachableException
           && now - startNanos >= FIRST_CONTACT_NANOS) {
         timeOut();
       } else {
         Future<?> unused =
-            environment.schedule(backoffNanos(failures++), () -> environment.read(this::attempt));
+            environment.schedule(
+                settings.backoffNanos(failures++), () -> environment.read(this::attempt));
       }
     }
 
@@ -132,26 +133,16 @@ final class Calls {
       return Math.min(UNKNOWN_TOPIC_NANOS, TimeUnit.MILLISECONDS.toNanos(settings.timeoutMs()) / 4);
     }
 
-    /** The first retry is immediate: it usually follows a leader that has moved. */
-    private long backoffNanos(int earlierFailures) {
-      double backoffMs =
-          earlierFailures == 0
-              ? 0
-              : Math.min(
-                  (double) settings.retryBackoffMaxMs(),
-                  Math.scalb((double) settings.retryBackoffMs(), earlierFailures - 1));
-      return (long) (backoffMs * 1e6 * ThreadLocalRandom.current().nextDouble(0.8, 1.2));
-    }
-
     /** These two may come from a probe or a metadata request, which know of no offset. */
     private Throwable named(Throwable failure) {
       if (failure instanceof TopicAuthorizationException denied) {
         return new TopicAuthorizationException(
-            "Not authorized while " + what.get(), denied.unauthorizedTopics());
+                "Not authorized while " + what.get(), denied.unauthorizedTopics())
+            .initCause(failure);
       }
       return failure instanceof UnknownTopicOrPartitionException
           ? new UnknownTopicOrPartitionException(
-              "Failed " + what.get() + ": " + failure.getMessage())
+              "Failed " + what.get() + ": " + failure.getMessage(), failure)
           : failure;
     }
 

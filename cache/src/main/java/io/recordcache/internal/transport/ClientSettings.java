@@ -4,6 +4,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.concurrent.ThreadLocalRandom;
 import org.apache.kafka.clients.consumer.ConsumerConfig;
 import org.apache.kafka.common.config.AbstractConfig;
 import org.apache.kafka.common.config.ConfigDef;
@@ -60,5 +61,16 @@ public record ClientSettings(
         parsed.getInt(ConsumerConfig.REQUEST_TIMEOUT_MS_CONFIG),
         parsed.getLong(ConsumerConfig.RETRY_BACKOFF_MS_CONFIG),
         parsed.getLong(ConsumerConfig.RETRY_BACKOFF_MAX_MS_CONFIG));
+  }
+
+  /** The first retry is immediate: it usually follows a leader that has moved. */
+  public long backoffNanos(int earlierFailures) {
+    double backoffMs =
+        earlierFailures == 0
+            ? 0
+            : Math.min(
+                (double) retryBackoffMaxMs,
+                Math.scalb((double) retryBackoffMs, earlierFailures - 1));
+    return (long) (backoffMs * 1e6 * ThreadLocalRandom.current().nextDouble(0.8, 1.2));
   }
 }

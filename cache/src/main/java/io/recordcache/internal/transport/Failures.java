@@ -2,7 +2,10 @@ package io.recordcache.internal.transport;
 
 import io.recordcache.OffsetRange;
 import io.recordcache.internal.log.Watermarks;
+import java.lang.reflect.Modifier;
+import java.util.Arrays;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.CountDownLatch;
@@ -16,6 +19,8 @@ import org.apache.kafka.common.errors.CorruptRecordException;
 import org.apache.kafka.common.errors.InterruptException;
 import org.apache.kafka.common.errors.NetworkException;
 import org.apache.kafka.common.errors.RetriableException;
+import org.apache.kafka.common.errors.TopicAuthorizationException;
+import org.jspecify.annotations.Nullable;
 
 /** Waits for futures, and makes the exceptions that several kinds of read share. */
 public final class Failures {
@@ -24,7 +29,7 @@ public final class Failures {
 
   private Failures() {}
 
-  /** A future's result, or its failure thrown as it is. An interrupt is kept and reported. */
+  /** A future's result, or its failure thrown {@link #here}. An interrupt is kept and reported. */
   public static <T> T await(CompletableFuture<T> future) {
     try {
       return Thread.currentThread() instanceof ForkJoinWorkerThread && !future.isDone()
@@ -37,8 +42,59 @@ public final class Failures {
       if (cause instanceof Error error) {
         throw error;
       }
-      throw cause instanceof RuntimeException unchecked ? unchecked : new KafkaException(cause);
+      throw cause instanceof RuntimeException unchecked
+          ? here(unchecked)
+          : new KafkaException(cause);
     }
+  }
+
+  /**
+   * A failure from another thread, with this thread's stack trace and the same type, message and
+   * cause. It is a copy, because several callers may be given one failure.
+   */
+  public static RuntimeException here(RuntimeException failure) {
+    RuntimeException copy = copy(failure);
+    if (copy == null) {
+      failure.addSuppressed(new KafkaException("Thrown to this caller"));
+      return failure;
+    }
+    // Set by hand, since Kafka's ApiException records none.
+    copy.setStackTrace(new Throwable().getStackTrace());
+    if (failure.getStackTrace().length > 0) {
+      copy.addSuppressed(failure);
+    }
+    return copy;
+  }
+
+  /** Null for a type that cannot be made from a message and a cause. */
+  private static @Nullable RuntimeException copy(RuntimeException failure) {
+    RuntimeException copy;
+    if (failure.getClass() == TopicAuthorizationException.class) {
+      Set<String> topics = ((TopicAuthorizationException) failure).unauthorizedTopics();
+      copy = new TopicAuthorizationException(failure.getMessage(), topics);
+    } else if (failure.getClass() == OffsetOutOfRangeException.class) {
+      var offsets = ((OffsetOutOfRangeException) failure).offsetOutOfRangePartitions();
+      copy = new OffsetOutOfRangeException(failure.getMessage(), offsets);
+    } else if (hasOwnState(failure.getClass())) {
+      return null;
+    } else {
+      try {
+        copy = failure.getClass().getConstructor(String.class).newInstance(failure.getMessage());
+      } catch (ReflectiveOperationException e) {
+        return null;
+      }
+    }
+    if (failure.getCause() != null) {
+      copy.initCause(failure.getCause());
+    }
+    return copy;
+  }
+
+  private static boolean hasOwnState(Class<?> type) {
+    return type != RuntimeException.class
+        && (Arrays.stream(type.getDeclaredFields())
+                .anyMatch(field -> !Modifier.isStatic(field.getModifiers()))
+            || hasOwnState(type.getSuperclass()));
   }
 
   /**

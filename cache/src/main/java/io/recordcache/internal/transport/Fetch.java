@@ -3,8 +3,10 @@ package io.recordcache.internal.transport;
 import java.util.List;
 
 /**
- * A fetch from one broker, outside any fetch session.
+ * A fetch from one broker, with all its partitions.
  *
+ * @param maxWaitMs how long to wait for new records; with 0, those that exist are still read,
+ *     however slow the broker's storage
  * @param redirectable whether a leader may name a follower in the client's rack instead of
  *     answering
  */
@@ -53,6 +55,20 @@ public record Fetch(
     public String toString() {
       return route.topicPartition() + (isProbe() ? "" : " at offset " + offset);
     }
+  }
+
+  /** Whether a broker may hold it until records arrive. */
+  public boolean mayWait() {
+    return maxWaitMs > 0 && minBytes > 0;
+  }
+
+  /** Whether it asks for no records at all. */
+  public boolean isProbe() {
+    return parts.stream().allMatch(Part::isProbe);
+  }
+
+  Fetch withMaxBytes(int maxBytes) {
+    return new Fetch(broker, parts, readCommitted, maxWaitMs, minBytes, maxBytes, redirectable);
   }
 
   public Fetch with(List<Part> parts, int maxWaitMs) {

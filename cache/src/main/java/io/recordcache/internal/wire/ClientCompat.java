@@ -1,20 +1,20 @@
 package io.recordcache.internal.wire;
 
-import java.io.IOException;
-import java.io.InputStream;
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
+import java.lang.invoke.MethodType;
 import java.lang.reflect.Method;
 import java.nio.ByteBuffer;
-import java.util.Properties;
-import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.apache.kafka.common.IsolationLevel;
 import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.message.FetchResponseData;
 import org.apache.kafka.common.requests.FetchResponse;
+import org.apache.kafka.common.requests.ListOffsetsRequest;
 
 /**
- * The parts of a fetch response whose signatures differ between versions of kafka-clients: the
- * record classes changed package in 4.3, and a factory replaced the constructor in 4.1.
+ * The parts of requests and responses whose signatures differ between versions of kafka-clients:
+ * the record classes changed package in 4.3, a factory replaced a response's constructor in 4.1,
+ * and that of ListOffsets lost an argument in 3.9.
  */
 public final class ClientCompat {
   private static final MethodHandle GET_RECORDS;
@@ -22,6 +22,7 @@ public final class ClientCompat {
   private static final MethodHandle BUFFER;
   private static final MethodHandle WRAP;
   private static final MethodHandle RESPONSE;
+  private static final MethodHandle LIST_OFFSETS;
 
   static {
     MethodHandles.Lookup lookup = MethodHandles.publicLookup();
@@ -36,8 +37,9 @@ public final class ClientCompat {
       BUFFER = lookup.unreflect(memory.getMethod("buffer"));
       WRAP = lookup.unreflect(memory.getMethod("readableRecords", ByteBuffer.class));
       RESPONSE = responseFactory(lookup);
+      LIST_OFFSETS = listOffsetsFactory(lookup);
     } catch (ReflectiveOperationException e) {
-      throw unsupported(e);
+      throw ClientVersions.unsupported(e);
     }
   }
 
@@ -53,12 +55,35 @@ public final class ClientCompat {
     }
   }
 
+  private static MethodHandle listOffsetsFactory(MethodHandles.Lookup lookup)
+      throws ReflectiveOperationException {
+    Class<?> builder = ListOffsetsRequest.Builder.class;
+    MethodType type = MethodType.methodType(builder, boolean.class, IsolationLevel.class);
+    try {
+      return lookup.findStatic(builder, "forConsumer", type);
+    } catch (NoSuchMethodException before39) {
+      return MethodHandles.insertArguments(
+          lookup.findStatic(builder, "forConsumer", type.appendParameterTypes(boolean.class)),
+          2,
+          false);
+    }
+  }
+
   /** Fails now if this version of kafka-clients is not understood. */
   public static void check() {
     try {
       MethodHandles.lookup().ensureInitialized(ClientCompat.class);
     } catch (IllegalAccessException | LinkageError e) {
-      throw unsupported(e);
+      throw ClientVersions.unsupported(e);
+    }
+  }
+
+  /** A consumer's ListOffsets request, in a version that can search by time. */
+  public static ListOffsetsRequest.Builder listOffsets(IsolationLevel isolation) {
+    try {
+      return (ListOffsetsRequest.Builder) LIST_OFFSETS.invoke(true, isolation);
+    } catch (Throwable e) {
+      throw unchecked(e);
     }
   }
 
@@ -92,26 +117,5 @@ public final class ClientCompat {
       throw error;
     }
     return failure instanceof RuntimeException unchecked ? unchecked : new KafkaException(failure);
-  }
-
-  private static String clientVersion() {
-    Properties build = new Properties();
-    try (InputStream in =
-        KafkaConsumer.class.getResourceAsStream("/kafka/kafka-version.properties")) {
-      if (in != null) {
-        build.load(in);
-      }
-    } catch (IOException e) {
-      return "(unreadable version)";
-    }
-    return build.getProperty("version", "(unknown version)");
-  }
-
-  public static UnsupportedOperationException unsupported(Throwable cause) {
-    return new UnsupportedOperationException(
-        "recordcache does not understand this consumer of kafka-clients "
-            + clientVersion()
-            + "; it supports 3.9.1 to 4.4.0",
-        cause);
   }
 }

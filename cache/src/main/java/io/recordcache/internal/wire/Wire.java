@@ -5,7 +5,10 @@ import io.recordcache.internal.log.BatchValidator;
 import io.recordcache.internal.log.EpochEnd;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.log.Watermarks;
+import io.recordcache.internal.transport.BrokerRequest;
+import io.recordcache.internal.transport.BrokerResponse;
 import io.recordcache.internal.transport.CleanupPolicy;
+import io.recordcache.internal.transport.Failures;
 import io.recordcache.internal.transport.Fetch;
 import io.recordcache.internal.transport.Reply;
 import io.recordcache.internal.transport.Route;
@@ -22,6 +25,7 @@ import java.util.UUID;
 import java.util.concurrent.CompletionException;
 import org.apache.kafka.clients.ClientResponse;
 import org.apache.kafka.common.IsolationLevel;
+import org.apache.kafka.common.TopicIdPartition;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.Uuid;
 import org.apache.kafka.common.config.ConfigResource;
@@ -46,6 +50,13 @@ import org.jspecify.annotations.Nullable;
 public final class Wire {
   /** The first version of Fetch that names topics by id. */
   public static final short FETCH_BY_TOPIC_ID = 13;
+
+  /**
+   * The {@code max_wait_ms} of a fetch that should not wait. Kafka 3.6 and 3.7 take it as the
+   * deadline of a read from tiered storage, so 0 would never bring such records. It is {@code
+   * min_bytes=0} that keeps the broker from waiting for new ones.
+   */
+  private static final int SLOW_READ_MS = 5000;
 
   private record PartitionId(Object topic, int partition) {}
 
@@ -72,10 +83,15 @@ public final class Wire {
     return error.exception(subject + ": " + error.message());
   }
 
-  public static FetchRequest.Builder request(Fetch fetch, String rack) {
+  private static int maxWaitMs(Fetch fetch) {
+    return fetch.mayWait() ? fetch.maxWaitMs() : fetch.isProbe() ? 0 : SLOW_READ_MS;
+  }
+
+  public static FetchRequest.Builder request(BrokerRequest request, String rack) {
+    Fetch fetch = request.fetch();
     Map<TopicPartition, FetchRequest.PartitionData> parts = new LinkedHashMap<>();
     boolean byTopicId = true;
-    for (Fetch.Part part : fetch.parts()) {
+    for (Fetch.Part part : request.named()) {
       Route route = part.route();
       byTopicId &= route.hasTopicId();
       parts.put(
@@ -89,10 +105,15 @@ public final class Wire {
               epoch(part.probedEpoch())));
     }
     short version = byTopicId ? ApiKeys.FETCH.latestVersion() : FETCH_BY_TOPIC_ID - 1;
-    return FetchRequest.Builder.forConsumer(version, fetch.maxWaitMs(), fetch.minBytes(), parts)
+    int minBytes = fetch.mayWait() ? fetch.minBytes() : 0;
+    return FetchRequest.Builder.forConsumer(version, maxWaitMs(fetch), minBytes, parts)
         .isolationLevel(isolation(fetch.readCommitted()))
         .setMaxBytes(fetch.maxBytes())
-        .metadata(FetchMetadata.LEGACY)
+        .metadata(new FetchMetadata(request.sessionId(), request.epoch()))
+        .removed(
+            request.forgotten().stream()
+                .map(key -> new TopicIdPartition(topicId(key), key.partition(), key.topic()))
+                .toList())
         .rackId(fetch.redirectable() ? rack : "");
   }
 
@@ -100,10 +121,16 @@ public final class Wire {
     return epoch < 0 ? Optional.empty() : Optional.of(epoch);
   }
 
-  /** A reply for each part. Brokers reorder partitions, and leave all out when they throttle. */
-  public static List<Reply> replies(Fetch fetch, ClientResponse response) {
+  public static BrokerResponse response(BrokerRequest request, ClientResponse response) {
     FetchResponseData data = ((FetchResponse) response.responseBody()).data();
-    boolean byTopicId = response.requestHeader().apiVersion() >= FETCH_BY_TOPIC_ID;
+    return response(request, data, response.requestHeader().apiVersion());
+  }
+
+  /** Checks the batches of a response, and ignores partitions that were not asked for. */
+  public static BrokerResponse response(
+      BrokerRequest request, FetchResponseData data, short version) {
+    Fetch fetch = request.fetch();
+    boolean byTopicId = version >= FETCH_BY_TOPIC_ID;
     Map<PartitionId, FetchResponseData.PartitionData> answered = new HashMap<>();
     for (FetchResponseData.FetchableTopicResponse topic : data.responses()) {
       Object id = byTopicId ? topicId(topic.topicId()) : topic.topic();
@@ -111,21 +138,22 @@ public final class Wire {
         answered.put(new PartitionId(id, partition.partitionIndex()), partition);
       }
     }
-    List<Reply> replies = new ArrayList<>(fetch.parts().size());
-    for (Fetch.Part part : fetch.parts()) {
+    Map<PartitionKey, Reply> replies = new HashMap<>();
+    for (int i = 0; i < fetch.parts().size() && !answered.isEmpty(); i++) {
+      Fetch.Part part = fetch.parts().get(i);
       PartitionKey key = part.route().key();
       FetchResponseData.PartitionData partition =
-          answered.get(new PartitionId(byTopicId ? key.topicId() : key.topic(), key.partition()));
-      Errors error = Errors.forCode(partition == null ? data.errorCode() : partition.errorCode());
-      if (error != Errors.NONE) {
-        replies.add(Reply.failed(exception(error, key.topic(), part)));
-      } else if (partition == null) {
-        replies.add(Reply.empty(Watermarks.UNKNOWN));
-      } else {
-        replies.add(reply(part, partition, fetch.readCommitted(), byTopicId));
+          answered.remove(
+              new PartitionId(byTopicId ? key.topicId() : key.topic(), key.partition()));
+      if (partition != null) {
+        replies.put(key, reply(part, partition, fetch.readCommitted(), byTopicId));
       }
     }
-    return replies;
+    return new BrokerResponse(
+        Errors.forCode(data.errorCode()).exception(),
+        data.sessionId(),
+        data.throttleTimeMs(),
+        replies);
   }
 
   private static Reply reply(
@@ -133,6 +161,10 @@ public final class Wire {
       FetchResponseData.PartitionData partition,
       boolean readCommitted,
       boolean byTopicId) {
+    Errors error = Errors.forCode(partition.errorCode());
+    if (error != Errors.NONE) {
+      return Reply.failed(exception(error, part.route().key().topic(), part));
+    }
     List<AbortedTransaction> aborted = new ArrayList<>();
     if (readCommitted && partition.abortedTransactions() != null) {
       for (FetchResponseData.AbortedTransaction entry : partition.abortedTransactions()) {
@@ -182,7 +214,7 @@ public final class Wire {
   public static CleanupPolicy policy(
       @Nullable ClientResponse response, @Nullable Throwable failure) {
     if (response == null) {
-      if (failure instanceof UnsupportedVersionException) {
+      if (failure != null && Failures.unwrap(failure) instanceof UnsupportedVersionException) {
         return CleanupPolicy.UNREADABLE;
       }
       throw new CompletionException(failure);

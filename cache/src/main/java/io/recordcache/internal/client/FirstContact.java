@@ -1,0 +1,160 @@
+package io.recordcache.internal.client;
+
+import static org.apache.kafka.clients.CommonClientConfigs.SECURITY_PROTOCOL_CONFIG;
+
+import io.recordcache.internal.client.Greeting.Answer;
+import io.recordcache.internal.transport.UnreachableException;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.TimeUnit;
+import org.apache.kafka.common.Node;
+import org.apache.kafka.common.config.AbstractConfig;
+import org.apache.kafka.common.config.ConfigDef;
+import org.apache.kafka.common.errors.NetworkException;
+import org.apache.kafka.common.security.auth.SecurityProtocol;
+import org.apache.kafka.common.utils.Utils;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Names the setting that is probably wrong, for as long as no broker has been reached at its
+ * advertised address. Checking and explaining block, and are for the I/O thread only.
+ */
+final class FirstContact {
+  private static final int MAX_GREETED = 3;
+
+  /** How long a finding stands, since many requests fail together. */
+  private static final long FINDING_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
+
+  private final List<String> bootstrap;
+  private final SecurityProtocol protocol;
+  private final boolean usesTls;
+
+  /** Empty until a bootstrap server has answered. */
+  private volatile List<String> advertised = List.of();
+
+  private volatile boolean made;
+  private @Nullable UnreachableException finding;
+  private long findingEndNanos = System.nanoTime();
+
+  FirstContact(List<String> bootstrap, Map<String, Object> config) {
+    this.bootstrap = bootstrap;
+    ConfigDef definition =
+        new ConfigDef()
+            .define(
+                SECURITY_PROTOCOL_CONFIG,
+                ConfigDef.Type.STRING,
+                SecurityProtocol.PLAINTEXT.name,
+                ConfigDef.Importance.HIGH,
+                "");
+    protocol =
+        SecurityProtocol.forName(
+            new AbstractConfig(definition, config, false).getString(SECURITY_PROTOCOL_CONFIG));
+    usesTls = protocol == SecurityProtocol.SSL || protocol == SecurityProtocol.SASL_SSL;
+  }
+
+  /**
+   * Throws if the network client must not be let near the bootstrap servers. It would take the
+   * first four bytes of TLS or HTTP for the size of a response, and allocate hundreds of megabytes.
+   */
+  void checkListener() {
+    if (!usesTls && advertised.isEmpty()) {
+      Greeting greeting = greet(bootstrap);
+      if (greeting.answer() == Answer.TLS || greeting.answer() == Answer.OTHER_PROTOCOL) {
+        throw new UnreachableException(ofBootstrap(greeting));
+      }
+    }
+  }
+
+  void bootstrapped(Collection<Node> brokers) {
+    if (!made) {
+      advertised =
+          brokers.stream().map(node -> Utils.formatAddress(node.host(), node.port())).toList();
+    }
+  }
+
+  /** A broker has answered at its advertised address, so failures from now on are outages. */
+  void made() {
+    made = true;
+  }
+
+  /** The failure of a connection, or one that explains it. */
+  NetworkException explain(NetworkException failure) {
+    if (made || failure instanceof UnreachableException) {
+      return failure;
+    }
+    if (System.nanoTime() - findingEndNanos >= 0) {
+      finding = investigate(failure);
+      findingEndNanos = System.nanoTime() + FINDING_NANOS;
+    }
+    return finding == null ? failure : finding;
+  }
+
+  private @Nullable UnreachableException investigate(NetworkException failure) {
+    Greeting first = greet(bootstrap);
+    if (advertised.isEmpty()) {
+      return unreachable(ofBootstrap(first), first, failure);
+    }
+    if (!first.wasAnswered()) {
+      return null;
+    }
+    Greeting broker = greet(advertised);
+    if (broker.wasAnswered()) {
+      made = true;
+      return null;
+    }
+    return unreachable(
+        first.address()
+            + " answers, but no broker does at the address that it advertises: "
+            + describe(broker)
+            + ". The brokers' advertised.listeners must be reachable from this client",
+        broker,
+        failure);
+  }
+
+  private static UnreachableException unreachable(
+      String message, Greeting greeting, NetworkException failure) {
+    return new UnreachableException(
+        message, greeting.failure() == null ? failure : greeting.failure());
+  }
+
+  /** The first greeting that is answered, or else the last. */
+  private static Greeting greet(List<String> addresses) {
+    Greeting greeting = Greeting.of(addresses.get(0));
+    for (int i = 1; i < Math.min(addresses.size(), MAX_GREETED) && !greeting.wasAnswered(); i++) {
+      greeting = Greeting.of(addresses.get(i));
+    }
+    return greeting;
+  }
+
+  private String ofBootstrap(Greeting greeting) {
+    String setting = "security.protocol is " + protocol;
+    Answer answer = greeting.answer();
+    if (answer == Answer.TLS && !usesTls) {
+      return describe(greeting) + ", but " + setting + ". Use SSL or SASL_SSL";
+    } else if (answer == Answer.KAFKA && usesTls) {
+      return describe(greeting) + ", but " + setting + ". Use PLAINTEXT or SASL_PLAINTEXT";
+    } else if (answer == Answer.HANG_UP) {
+      return describe(greeting) + ". Check bootstrap.servers, and whether it needs TLS: " + setting;
+    } else if (answer != Answer.KAFKA && answer != Answer.TLS) {
+      return describe(greeting) + ". Check bootstrap.servers";
+    }
+    String hangsUp = greeting.address() + " closes this client's connections";
+    return protocol == SecurityProtocol.PLAINTEXT || protocol == SecurityProtocol.SSL
+        ? "%s. It probably requires a SASL login, but %s. Use SASL_%s"
+            .formatted(hangsUp, setting, protocol)
+        : hangsUp + ". Check sasl.mechanism and the ssl settings";
+  }
+
+  private static String describe(Greeting greeting) {
+    return greeting.address()
+        + switch (greeting.answer()) {
+          case KAFKA -> " does not use TLS";
+          case TLS -> " expects TLS";
+          case OTHER_PROTOCOL -> " does not speak Kafka's protocol";
+          case HANG_UP -> " hangs up without a word";
+          case SILENCE -> " accepts connections but does not answer";
+          case NO_CONNECTION -> " cannot be reached (" + greeting.failure() + ")";
+        };
+  }
+}

@@ -1,0 +1,85 @@
+package io.recordcache.internal.client;
+
+import io.recordcache.internal.connection.ConsumerParts;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.apache.kafka.clients.KafkaClient;
+import org.apache.kafka.clients.consumer.ConsumerConfig;
+import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.apache.kafka.common.KafkaException;
+import org.apache.kafka.common.config.ConfigException;
+import org.apache.kafka.common.serialization.ByteArrayDeserializer;
+
+/**
+ * The network client of a consumer that is never polled, so that TLS, SASL and config providers
+ * work exactly as Kafka ships them.
+ */
+final class PrivateClient implements AutoCloseable {
+  private static final AtomicInteger CLIENT_NUMBERS = new AtomicInteger();
+
+  private final KafkaConsumer<byte[], byte[]> consumer;
+  private final KafkaClient network;
+
+  /** Checks the settings and resolves the bootstrap addresses, but does not connect. */
+  PrivateClient(Map<String, Object> consumerConfig) {
+    try {
+      consumer =
+          new KafkaConsumer<>(
+              consumerConfig, new ByteArrayDeserializer(), new ByteArrayDeserializer());
+    } catch (KafkaException e) {
+      throw explained(e);
+    }
+    try {
+      network = ConsumerParts.of(consumer).client();
+    } catch (RuntimeException e) {
+      consumer.close();
+      throw e;
+    }
+  }
+
+  KafkaClient network() {
+    return network;
+  }
+
+  /** Kafka quotes the word of a JAAS entry that it stumbles on, which is often the password. */
+  private static KafkaException explained(KafkaException failure) {
+    for (Throwable cause = failure; cause != null; cause = cause.getCause()) {
+      if (String.valueOf(cause.getMessage()).endsWith("' in JAAS config")) {
+        return new ConfigException(
+            "sasl.jaas.config must have the form: <login module> required name=\"value\" ...;");
+      }
+    }
+    return failure.getCause() instanceof ConfigException invalid ? invalid : failure;
+  }
+
+  /** The user's settings, without those that only a consumer which is polled needs. */
+  static Map<String, Object> consumerConfig(Map<String, Object> config) {
+    Map<String, Object> own = new HashMap<>(config);
+    own.entrySet()
+        .removeIf(
+            setting ->
+                setting.getValue() == null
+                    || setting.getKey().startsWith("group.")
+                    || setting.getKey().endsWith(".deserializer"));
+    own.remove(ConsumerConfig.INTERCEPTOR_CLASSES_CONFIG);
+    own.remove(ConsumerConfig.PARTITION_ASSIGNMENT_STRATEGY_CONFIG);
+    own.put(ConsumerConfig.GROUP_PROTOCOL_CONFIG, "classic");
+    own.put(ConsumerConfig.ENABLE_AUTO_COMMIT_CONFIG, false);
+    own.put(ConsumerConfig.ALLOW_AUTO_CREATE_TOPICS_CONFIG, false);
+    own.putIfAbsent(
+        ConsumerConfig.CLIENT_ID_CONFIG, "recordcache-" + CLIENT_NUMBERS.incrementAndGet());
+    own.putIfAbsent(ConsumerConfig.RECEIVE_BUFFER_CONFIG, -1);
+    own.putIfAbsent("metadata.recovery.strategy", "rebootstrap");
+    // Its consumer metrics would all be zero, and would shadow a real consumer's of the same id.
+    own.putIfAbsent(ConsumerConfig.ENABLE_METRICS_PUSH_CONFIG, false);
+    own.putIfAbsent(ConsumerConfig.METRIC_REPORTER_CLASSES_CONFIG, List.of());
+    return own;
+  }
+
+  @Override
+  public void close() {
+    consumer.close();
+  }
+}

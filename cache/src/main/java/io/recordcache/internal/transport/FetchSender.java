@@ -1,0 +1,86 @@
+package io.recordcache.internal.transport;
+
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+
+/**
+ * What every {@link Transport} does between a fetch and the wire: it asks for less under a quota,
+ * and sends fetches that wait in a fetch session. It serves one set of credentials, and keeps a
+ * session and a limit for each broker. Thread-safe.
+ */
+public final class FetchSender {
+  /** Sends one request to its fetch's broker. */
+  public interface Exchange {
+    CompletableFuture<BrokerResponse> send(BrokerRequest request);
+  }
+
+  private record Broker(FetchSession session, QuotaLimit quota) {}
+
+  private final Map<Integer, Broker> brokers = new ConcurrentHashMap<>();
+
+  /** As {@link Transport#fetch}. It uses the exchange twice if the broker has lost the session. */
+  public CompletableFuture<List<Reply>> fetch(Fetch wanted, Exchange exchange) {
+    Broker broker =
+        brokers.computeIfAbsent(
+            wanted.broker(), id -> new Broker(new FetchSession(), new QuotaLimit()));
+    Fetch fetch = broker.quota.apply(wanted);
+    BrokerRequest request = gainsFromSession(fetch) ? broker.session.begin(fetch) : null;
+    if (request == null) {
+      return send(
+              broker,
+              BrokerRequest.full(fetch, BrokerRequest.NO_SESSION, BrokerRequest.SESSIONLESS),
+              exchange)
+          .thenApply(response -> response.repliesTo(fetch));
+    }
+    return send(broker, request, exchange)
+        .whenComplete(
+            (response, failure) -> {
+              if (failure != null || response.error() != null) {
+                broker.session.failed();
+              }
+            })
+        .thenCompose(
+            response -> {
+              if (response.error() == null) {
+                return CompletableFuture.completedFuture(
+                    broker.session.answered(request, response));
+              }
+              return request.isIncremental()
+                  ? fetch(wanted, exchange)
+                  : CompletableFuture.completedFuture(response.repliesTo(fetch));
+            });
+  }
+
+  /**
+   * A broker has few slots for sessions. Only fetches that wait repeat themselves, and one
+   * partition has no idle others to leave out.
+   */
+  private static boolean gainsFromSession(Fetch fetch) {
+    return fetch.mayWait()
+        && fetch.parts().size() > 1
+        && fetch.parts().stream().allMatch(part -> part.route().hasTopicId());
+  }
+
+  private static CompletableFuture<BrokerResponse> send(
+      Broker broker, BrokerRequest request, Exchange exchange) {
+    // Composed, so that the session is freed even if the exchange throws.
+    return CompletableFuture.completedFuture(request)
+        .thenCompose(exchange::send)
+        .thenApply(
+            response -> {
+              broker.quota.observe(request.fetch(), response);
+              return response;
+            });
+  }
+
+  /** Ends the session with a broker, if there is one. The result always completes normally. */
+  public CompletableFuture<?> closeSession(int broker, Exchange exchange) {
+    Broker known = brokers.remove(broker);
+    BrokerRequest request = known == null ? null : known.session.closing(broker);
+    return request == null
+        ? CompletableFuture.completedFuture(null)
+        : exchange.send(request).handle((response, failure) -> null);
+  }
+}
