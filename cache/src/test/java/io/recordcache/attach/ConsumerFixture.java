@@ -204,6 +204,9 @@ abstract class ConsumerFixture {
             RecordStorage.class.getClassLoader(),
             new Class<?>[] {RecordStorage.class},
             (proxy, method, arguments) -> {
+              if (method.getName().equals("mayBlock")) {
+                return true;
+              }
               Object answer = hook.before(method.getName(), arguments);
               return answer != null ? answer : method.invoke(storage, arguments);
             });
