@@ -1,6 +1,7 @@
 package io.recordcache.storage;
 
 import io.recordcache.storage.internal.disk.DiskStorage;
+import io.recordcache.storage.internal.disk.ReadOnlyStorage;
 import io.recordcache.storage.internal.memory.MemoryStorage;
 import io.recordcache.storage.internal.tiered.TieredStorage;
 import java.nio.file.Path;
@@ -32,6 +33,24 @@ public interface RecordStorage extends AutoCloseable {
    */
   static RecordStorage onDisk(Path directory, long maxBytes) {
     return DiskStorage.open(directory, maxBytes);
+  }
+
+  /**
+   * Serves what a directory of {@link #onDisk} holds, whether or not its owner has it open. It
+   * takes no lock and changes nothing, so any number of processes may do this at once.
+   *
+   * <p>One thread looks at the directory every second. What the owner stores appears, a file that
+   * vanishes is a miss, and what the owner invalidates is not served for more than 3 seconds
+   * longer. {@link #store} declines, {@link #writeState} and {@link #deleteBefore} do nothing, and
+   * {@link #delete} only hides the partition's present generation until this is closed.
+   *
+   * <p>As the large tier of {@link #tiered} it is a seed: the fast tier keeps what it lacks.
+   *
+   * @throws java.io.UncheckedIOException if the directory is missing or cannot be read, or holds a
+   *     newer version of the format
+   */
+  static RecordStorage readOnly(Path directory) {
+    return ReadOnlyStorage.open(directory);
   }
 
   /**
@@ -109,7 +128,8 @@ public interface RecordStorage extends AutoCloseable {
   @Nullable PartitionState readState(PartitionKey partition);
 
   /**
-   * Sets a partition's state.
+   * Sets a partition's state. A storage may forget it again, together with all the partition's
+   * runs.
    *
    * <p>Replacing a state with one of another generation is an invalidation, as in {@link #delete}.
    * A write that keeps the generation is frequent and should be cheap: a crash may lose it, but
@@ -124,6 +144,15 @@ public interface RecordStorage extends AutoCloseable {
    */
   default boolean mayBlock() {
     return true;
+  }
+
+  /**
+   * Whether another process writes and invalidates what this holds, as under {@link #readOnly}.
+   * Callers that remember a partition's state then read it again from time to time. A storage that
+   * wraps another should pass this on. The answer must not change.
+   */
+  default boolean isShared() {
+    return false;
   }
 
   /** The current size and counters. */

@@ -20,9 +20,13 @@ record DiskLimits(long maxBytes, long maxEntries) {
     }
   }
 
-  /** Limits whose index takes no more than an eighth of the heap. */
   static DiskLimits of(long maxBytes) {
-    return new DiskLimits(maxBytes, Runtime.getRuntime().maxMemory() / 8 / HEAP_BYTES_PER_ENTRY);
+    return new DiskLimits(maxBytes, entriesForHeap());
+  }
+
+  /** As many entries as take an eighth of the heap. */
+  static long entriesForHeap() {
+    return Runtime.getRuntime().maxMemory() / 8 / HEAP_BYTES_PER_ENTRY;
   }
 
   /** Where a segment is closed. It is the unit of eviction, so it is small beside the limit. */

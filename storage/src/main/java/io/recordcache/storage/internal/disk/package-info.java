@@ -1,6 +1,6 @@
 /**
- * The storage over segment files. Not API: it changes without notice, though the bytes that it
- * writes do not (see {@code docs/disk-format.md}).
+ * The storages over segment files: their owner and their readers. Not API: it changes without
+ * notice, though the bytes that it writes do not (see {@code docs/disk-format.md}).
  */
 @NullMarked
 package io.recordcache.storage.internal.disk;

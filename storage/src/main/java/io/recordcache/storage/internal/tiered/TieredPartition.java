@@ -8,6 +8,8 @@ import io.recordcache.storage.StoredRange;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
@@ -23,6 +25,8 @@ import org.jspecify.annotations.Nullable;
  * takes.
  */
 final class TieredPartition {
+  private static final long OWNER_CHECK_NANOS = TimeUnit.SECONDS.toNanos(1);
+
   /** How many calls are using this. The storage lets go of it only while there are none. */
   final AtomicInteger users = new AtomicInteger();
 
@@ -43,6 +47,14 @@ final class TieredPartition {
 
   private @Nullable TieredGeneration current;
 
+  /** Whether another process changes the large tier. */
+  private final boolean shared;
+
+  /** The state that the large tier had when it was last read. Guarded by the large lock. */
+  private @Nullable PartitionState lastRead;
+
+  private volatile long lastReadNanos = System.nanoTime();
+
   TieredPartition(
       PartitionKey key,
       RecordStorage fast,
@@ -52,26 +64,52 @@ final class TieredPartition {
     this.key = key;
     this.fast = fast;
     this.large = large;
+    this.shared = large.isShared();
     this.queue = queue;
     this.faults = faults;
   }
 
+  /** Reads the large tier's state the first time, and each second if another process writes it. */
   private void open() {
-    if (open) {
+    if (isUpToDate()) {
       return;
     }
     holdingLargeLock(
         () -> {
-          if (!open) {
+          if (!isUpToDate()) {
+            long now = System.nanoTime();
             PartitionState state = large.readState(key);
-            if (state == null) {
-              fast.delete(key);
-            } else {
-              begin(state, state);
+            if (!open || (!invalidating && !Objects.equals(state, lastRead))) {
+              follow(state);
             }
+            lastRead = state;
+            lastReadNanos = now;
             open = true;
           }
         });
+  }
+
+  private boolean isUpToDate() {
+    return open && (!shared || System.nanoTime() - lastReadNanos < OWNER_CHECK_NANOS);
+  }
+
+  /**
+   * Takes over the large tier's state. If its generation has ended there, the copies in the fast
+   * tier go too. A generation that was begun here, and that the large tier never had, goes on.
+   */
+  private synchronized void follow(@Nullable PartitionState state) {
+    TieredGeneration same = state == null ? null : currentIf(state.generation());
+    if (state != null && same != null) {
+      same.state = state;
+      same.written = state;
+    } else if (current == null || (lastRead != null && currentIf(lastRead.generation()) != null)) {
+      current = null;
+      if (state == null) {
+        fast.delete(key);
+      } else {
+        begin(state, state);
+      }
+    }
   }
 
   private synchronized TieredGeneration begin(
@@ -163,7 +201,7 @@ final class TieredPartition {
 
   /** Whether the fast tier may be read at once. Takes no lock. */
   boolean isReady() {
-    return open && !invalidating;
+    return isUpToDate() && !invalidating;
   }
 
   /** Whether a new object for the same key would do as well as this one. */

@@ -132,6 +132,11 @@ public final class TieredStorage implements RecordStorage {
   }
 
   @Override
+  public boolean isShared() {
+    return large.isShared();
+  }
+
+  @Override
   public StorageStats stats() {
     checkOpen();
     // Queued runs count as the large tier's. Read first, none is missed as it moves there.

@@ -3,6 +3,7 @@ package io.recordcache.storage.internal.disk;
 import io.recordcache.storage.PartitionState;
 import io.recordcache.storage.RecordStorage;
 import io.recordcache.storage.StorageLockedException;
+import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Random;
 
@@ -44,5 +45,21 @@ final class EndlessWriter {
   private static void print(String step, TestLog log, long from, long to) {
     System.out.println(
         step + " " + log.key().partition() + " " + log.generation() + " " + from + " " + to + " .");
+  }
+
+  static Process start(Path path, long limit, long seed) throws IOException {
+    return new ProcessBuilder(
+            Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+            "-XX:TieredStopAtLevel=1",
+            "-XX:+UseSerialGC",
+            "-Xmx256m",
+            "-cp",
+            System.getProperty("java.class.path"),
+            EndlessWriter.class.getName(),
+            path.toString(),
+            Long.toString(limit),
+            Long.toString(seed))
+        .redirectError(ProcessBuilder.Redirect.INHERIT)
+        .start();
   }
 }

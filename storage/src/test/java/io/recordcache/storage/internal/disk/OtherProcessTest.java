@@ -8,7 +8,6 @@ import io.recordcache.storage.RecordStorage;
 import io.recordcache.storage.StorageLockedException;
 import io.recordcache.storage.StoredRange;
 import java.io.BufferedReader;
-import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -66,7 +65,7 @@ class OtherProcessTest {
   private List<Stored> writeUntilKilled(long limit, Random random) throws Exception {
     List<Stored> stored = new ArrayList<>();
     int stepsBeforeKill = 20 + random.nextInt(1500);
-    Process writer = startWriter(limit, random.nextLong());
+    Process writer = EndlessWriter.start(path, limit, random.nextLong());
     try (BufferedReader out = writer.inputReader()) {
       int steps = 0;
       for (String line; (line = out.readLine()) != null && line.endsWith(" ."); ) {
@@ -119,27 +118,11 @@ class OtherProcessTest {
   }
 
   private void assertAnotherProcessIsRefused() throws Exception {
-    Process writer = startWriter(TIGHT, 1);
+    Process writer = EndlessWriter.start(path, TIGHT, 1);
     try (BufferedReader out = writer.inputReader()) {
       assertThat(out.readLine()).contains("is already open in another process");
     } finally {
       writer.destroyForcibly().waitFor();
     }
-  }
-
-  private Process startWriter(long limit, long seed) throws IOException {
-    return new ProcessBuilder(
-            Path.of(System.getProperty("java.home"), "bin", "java").toString(),
-            "-XX:TieredStopAtLevel=1",
-            "-XX:+UseSerialGC",
-            "-Xmx256m",
-            "-cp",
-            System.getProperty("java.class.path"),
-            EndlessWriter.class.getName(),
-            path.toString(),
-            Long.toString(limit),
-            Long.toString(seed))
-        .redirectError(ProcessBuilder.Redirect.INHERIT)
-        .start();
   }
 }
