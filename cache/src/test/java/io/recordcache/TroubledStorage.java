@@ -12,6 +12,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.atomic.AtomicInteger;
 
 /** A user's storage, whose methods can be made to throw, block or decline. */
 final class TroubledStorage {
@@ -20,6 +21,8 @@ final class TroubledStorage {
 
   /** The names of the threads that have called it. */
   final Set<String> callers = ConcurrentHashMap.newKeySet();
+
+  final AtomicInteger loads = new AtomicInteger();
 
   volatile boolean declining;
 
@@ -60,6 +63,7 @@ final class TroubledStorage {
       return true;
     }
     callers.add(Thread.currentThread().getName());
+    loads.addAndGet(name.equals("load") ? 1 : 0);
     Block block = blocks.get(name);
     if (block != null) {
       block.reached = true;

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.recordcache.Doors.Door;
+import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.Future;
 import org.apache.kafka.common.KafkaException;
@@ -35,6 +36,19 @@ class UserStorageTest extends OnSharedBroker {
       storage.failing.clear();
       assertThat(cache.warm(log.partition, 0, log.end()).isComplete()).isTrue();
       assertThat(downloadedBy(() -> log.assertReplays(cache))).isZero();
+    }
+  }
+
+  @Test
+  void aHitThatMustBeConfirmedFirstIsLoadedOnce() {
+
+    try (RecordCache cache =
+        Caches.on(relay).storage(storage.open()).maxStaleness(Duration.ZERO).build()) {
+      cache.warm(log.partition, 0, log.end());
+      storage.loads.set(0);
+
+      assertThat(downloadedBy(() -> log.assertGets(cache, 3))).isZero();
+      assertThat(storage.loads).hasValue(1);
     }
   }
 

@@ -154,7 +154,7 @@ class AttachedWaitingTest extends ConsumerFixture {
     RecordStorage storage =
         hooked(
             (method, arguments) -> {
-              loads.addAndGet(method.equals("load") ? 1 : 0);
+              loads.addAndGet(method.equals("load") || method.equals("list") ? 1 : 0);
               return null;
             });
     RecordCache cache = cache(options -> options.storage(storage).maxStaleness(Duration.ZERO));

@@ -54,6 +54,7 @@ final class Cluster {
   private long[] heardAt = new long[BROKERS];
   private long compactedSince;
   private int incarnations;
+  private long absentUntil;
 
   Cluster(Plan plan, Timeline timeline) {
     this.plan = plan;
@@ -108,6 +109,22 @@ final class Cluster {
     for (int partition = 0; partition < plan.partitions; partition++) {
       begin(new PartitionKey("cluster", TOPIC, id, partition), new Log());
     }
+  }
+
+  /** Deletes the topic. One of its name is there again after a time. */
+  void deleteTopic(long forNanos) {
+    timeline.note(() -> "the topic is deleted for " + forNanos / Plan.MS + " ms");
+    createTopic();
+    forgetTopicIds(forNanos);
+  }
+
+  /** Makes the brokers know no topic for a time, as when they have just started. */
+  void forgetTopicIds(long forNanos) {
+    absentUntil = timeline.now() + forNanos;
+  }
+
+  boolean topicExists() {
+    return timeline.now() >= absentUntil;
   }
 
   void elect(int partition, Log log) {

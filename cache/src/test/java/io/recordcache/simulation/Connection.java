@@ -111,7 +111,7 @@ final class Connection implements Brokers {
   private Reply answer(int broker, Fetch.Part part, Response.Reader reader, long sent) {
     int partition = part.route().key().partition();
     Term term = world.cluster.heardBy(broker, partition);
-    if (!term.route.key().equals(part.route().key())) {
+    if (!term.route.key().equals(part.route().key()) || !world.cluster.topicExists()) {
       return Reply.failed(Errors.UNKNOWN_TOPIC_ID.exception());
     }
     if (!world.cluster.mayRead(principal, timeline.now())) {

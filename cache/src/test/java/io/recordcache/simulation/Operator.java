@@ -36,6 +36,8 @@ final class Operator {
           partition, log.deleteBefore(log.watermarks().logStart() + plan.between(0, reach)));
     } else if (plan.strikes(Trouble.RECREATION, 40)) {
       cluster.createTopic();
+    } else if (plan.strikes(Trouble.TOPIC_CHURN, 30)) {
+      cluster.deleteTopic(plan.longNanos());
     } else if (plan.strikes(Trouble.REVOCATION, 10)) {
       cluster.setMayRead(plan.below(Cluster.PRINCIPALS), plan.oneIn(2));
     } else if (plan.policy == Policy.BECOMES_COMPACTED && plan.oneIn(20)) {

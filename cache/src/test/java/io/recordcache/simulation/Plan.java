@@ -21,6 +21,7 @@ final class Plan {
     STALE_METADATA,
     FOLLOWERS,
     RECREATION,
+    TOPIC_CHURN,
     REVOCATION,
     THROTTLING,
     SHORT_SEGMENTS,
@@ -51,6 +52,7 @@ final class Plan {
   long compactedMaxAgeMs = 300_000;
   long maxAgeMs = Long.MAX_VALUE;
   long deleteRetentionMs = 86_400_000;
+  long idleNanos = 60_000 * MS;
   Policy policy = Policy.COMPACTED;
   boolean cached = true;
 
@@ -82,6 +84,7 @@ final class Plan {
     cached = !oneIn(50);
     inMemory = oneIn(4);
     changeRarity = oneOf(2, 2, 4);
+    idleNanos = oneOf(40, 200, 2000, 60_000) * MS;
     int rarity = oneOf(2, 2, 4);
     for (Trouble trouble : Trouble.values()) {
       if (oneIn(rarity) || (trouble == Trouble.TRANSACTIONS && oneIn(2))) {
@@ -97,7 +100,8 @@ final class Plan {
         maxAgeMs,
         topic -> cached,
         topic -> policy == Policy.DECLARED_APPEND_ONLY,
-        "model");
+        "model",
+        idleNanos);
   }
 
   boolean has(Trouble trouble) {
@@ -146,7 +150,7 @@ final class Plan {
   public String toString() {
     return "%d partitions, %s, maxStaleness %d ms, compactedMaxAge %d ms, maxAge %d ms,"
             .formatted(partitions, policy, maxStalenessNanos / MS, compactedMaxAgeMs, maxAgeMs)
-        + " delete.retention.ms %d, cached %s, in memory %s, %s"
-            .formatted(deleteRetentionMs, cached, inMemory, troubles);
+        + " delete.retention.ms %d, cached %s, in memory %s, idle after %d ms, %s"
+            .formatted(deleteRetentionMs, cached, inMemory, idleNanos / MS, troubles);
   }
 }

@@ -148,13 +148,19 @@ public final class CachingTransport implements Transport {
   }
 
   /**
-   * Asks the leader now, which also renews the lease. The first call for a partition may read the
-   * storage.
+   * Asks the leader now, which also renews the lease. Never blocks.
    *
    * @return null if the partition cannot be probed; a failure if the leader refuses
    */
   public CompletableFuture<@Nullable Confirmation> confirm(Route route, @Nullable EpochEnd claim) {
-    return confirm(leases.of(route.key()), route, claim, cache.callStart(), MAX_PROBES);
+    Ticket callStart = cache.callStart();
+    Lease lease = leases.find(route.key());
+    if (lease == null) {
+      return CompletableFuture.supplyAsync(() -> leases.of(route.key()), cache.environment::read)
+          .thenCompose(opened -> confirm(opened, route, claim, callStart, MAX_PROBES));
+    }
+    lease.markAsked();
+    return confirm(lease, route, claim, callStart, MAX_PROBES);
   }
 
   /** Confirms each of several partitions as {@link #confirm} does, in one request to a leader. */

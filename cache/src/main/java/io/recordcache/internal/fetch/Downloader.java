@@ -1,5 +1,6 @@
 package io.recordcache.internal.fetch;
 
+import io.recordcache.internal.fetch.Notices.Bypass;
 import io.recordcache.internal.log.EpochEnd;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.log.Watermarks;
@@ -11,6 +12,7 @@ import io.recordcache.internal.transport.Route;
 import io.recordcache.internal.transport.Transport;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import org.apache.kafka.common.errors.CorruptRecordException;
 import org.jspecify.annotations.Nullable;
@@ -92,15 +94,22 @@ final class Downloader {
     if (slice == null) {
       return reply.with(watermarks, List.of());
     }
-    RunNotes notes =
-        claim == null || !lease.isPossible(route)
-            ? null
-            : notes(download, slice, claim, watermarks);
-    boolean confirmable = notes != null && !mayRestOnLostMarkers(broker, download, notes);
-    (confirmable && lease.partition.topic.stored ? cache.counters.misses : cache.counters.bypasses)
-        .increment();
-    if (notes == null || !confirmable) {
+    Bypass impossible = lease.whyImpossible(route);
+    if (impossible != null || claim == null) {
+      bypass(Objects.requireNonNullElse(impossible, Bypass.OLD_BATCHES), route, broker);
       return reply.with(watermarks, reply.slices());
+    }
+    RunNotes notes = notes(download, slice, claim, watermarks);
+    if (mayRestOnLostMarkers(broker, download, notes)) {
+      bypass(Bypass.FOLLOWER_UNCONFIRMED, route, broker);
+      return reply.with(watermarks, reply.slices());
+    }
+    if (lease.partition.topic.stored) {
+      cache.counters.misses.increment();
+      // Its renewals also notice if the topic is deleted.
+      lease.markUsed();
+    } else {
+      bypass(Bypass.NOT_LISTED, route, broker);
     }
     lease.downloads.land(download, new Download.Landed(slice, notes));
     lease.policy.refreshAhead(route.leader(), cache.environment.nanoTime());
@@ -108,6 +117,11 @@ final class Downloader {
         new LeasedOrigin(
             lease, download.generation, route.leaderEpoch(), notes.fetchedAtMs(), true);
     return reply.with(watermarks, List.of(slice.with(slice.aborted(), origin)));
+  }
+
+  private void bypass(Bypass why, Route route, int broker) {
+    cache.counters.bypasses.increment();
+    cache.notices.bypassed(why, route, broker);
   }
 
   private static RunNotes notes(

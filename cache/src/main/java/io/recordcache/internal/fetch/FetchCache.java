@@ -6,18 +6,16 @@ import io.recordcache.internal.stored.Catalog;
 import io.recordcache.internal.stored.Counters;
 import io.recordcache.internal.stored.FetchSettings;
 import io.recordcache.internal.transport.Environment;
-import io.recordcache.internal.transport.Route;
 import io.recordcache.storage.PartitionKey;
 import io.recordcache.storage.RecordStorage;
 import io.recordcache.storage.StoredRange;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * What every connection of one cache shares: the storage, what is known of each partition's log,
@@ -25,17 +23,17 @@ import org.slf4j.LoggerFactory;
  * Thread-safe.
  */
 public final class FetchCache {
-  private static final Logger LOG = LoggerFactory.getLogger(FetchCache.class);
 
   final Catalog catalog;
   final FetchSettings settings;
   final Environment environment;
   final MemoryAccount account;
   final Counters counters = new Counters();
+  final Notices notices = new Notices();
 
-  private final Map<PartitionKey, Downloads> downloads = new ConcurrentHashMap<>();
+  private final Map<CachedPartition, Downloads> downloads = new ConcurrentHashMap<>();
   private final AtomicLong tickets = new AtomicLong();
-  private final AtomicBoolean probeFailureLogged = new AtomicBoolean();
+  private final AtomicBoolean sweeping = new AtomicBoolean();
 
   public FetchCache(RecordStorage storage, FetchSettings settings, Environment environment) {
     this(storage, settings, environment, new MemoryAccount());
@@ -86,7 +84,7 @@ public final class FetchCache {
    */
   public long holeEnd(PartitionKey key, long offset, long limit, long minBytes) {
     CachedPartition partition = catalog.partition(key);
-    long end = Math.min(limit, downloads(key).nextStart(offset));
+    long end = Math.min(limit, downloads(partition).nextStart(offset));
     long stretchStart = -1;
     long stretchEnd = -1;
     long bytes = 0;
@@ -106,33 +104,53 @@ public final class FetchCache {
     return end;
   }
 
-  Downloads downloads(PartitionKey key) {
-    return downloads.computeIfAbsent(key, unused -> new Downloads());
+  Downloads downloads(CachedPartition partition) {
+    if (!sweeping.get() && !sweeping.getAndSet(true)) {
+      sweepLater();
+    }
+    return downloads.computeIfAbsent(partition, unused -> new Downloads());
+  }
+
+  /** An offline cache never gets here. It opens only what the storage has, and keeps that open. */
+  private void sweepLater() {
+    Future<?> unused =
+        environment.schedule(settings.sweepNanos(), () -> environment.write(this::sweep));
+  }
+
+  private void sweep() {
+    try {
+      catalog.sweep();
+      downloads.forEach(
+          (partition, its) -> {
+            if (partition.isFreed()) {
+              downloads.remove(partition);
+              its.giveUp();
+            }
+          });
+    } finally {
+      sweepLater();
+    }
+  }
+
+  private @Nullable Downloads downloadsIfOpen(PartitionKey key) {
+    CachedPartition partition = catalog.find(key);
+    return partition == null ? null : downloads.get(partition);
   }
 
   public @Nullable Density density(PartitionKey key) {
-    return downloads(key).density();
+    Downloads open = downloadsIfOpen(key);
+    return open == null ? null : open.density();
   }
 
   /** Completes when the partition's finished downloads have been offered to the storage. */
   public CompletableFuture<Void> flushed(PartitionKey key) {
-    return downloads(key).flushed();
+    Downloads open = downloadsIfOpen(key);
+    return open == null ? CompletableFuture.completedFuture(null) : open.flushed();
   }
 
   /** Writes every partition's latest state, once the environment's threads have ended. */
   public void close() {
-
     downloads.values().forEach(Downloads::giveUp);
     catalog.close();
-  }
-
-  void cannotProbe(Route route) {
-    if (!probeFailureLogged.getAndSet(true)) {
-      LOG.warn(
-          "Broker {} does not report topic ids and epoch ends as Apache Kafka does, so cached"
-              + " batches could not be confirmed. {} and any partition like it bypass the cache.",
-          route.leader(),
-          route.topicPartition());
-    }
   }
 }

@@ -68,6 +68,11 @@ final class FetchRound {
   }
 
   CompletableFuture<List<Reply>> run() {
+    if (!rules.mayBlock
+        && fetch.parts().stream()
+            .anyMatch(part -> transport.leases.find(part.route().key()) == null)) {
+      return again(CompletableFuture.completedFuture(null));
+    }
     List<Download> doubted = round < MAX_ROUNDS ? onceOutOfRange() : List.of();
     if (!doubted.isEmpty()) {
       transport.downloader.prefetch(fetch, doubted);

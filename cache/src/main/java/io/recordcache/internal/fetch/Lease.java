@@ -1,5 +1,6 @@
 package io.recordcache.internal.fetch;
 
+import io.recordcache.internal.fetch.Notices.Bypass;
 import io.recordcache.internal.log.Watermarks;
 import io.recordcache.internal.stored.CachedPartition;
 import io.recordcache.internal.stored.LogView;
@@ -9,6 +10,7 @@ import io.recordcache.internal.transport.Route;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -16,9 +18,18 @@ import org.jspecify.annotations.Nullable;
  * fetch or probe of the leader, counts from when that was sent, and belongs to one leader epoch.
  */
 final class Lease {
+  /** As long as a consumer keeps to a follower by default, without hearing the leader name it. */
+  private static final long REFERRAL_NANOS = TimeUnit.MINUTES.toNanos(5);
+
   private record Grant(Route route, Stamp sent) {}
 
   private record Refusal(Route route, Reply reply, Ticket ticket) {}
+
+  /** A leader that would not answer a probe as Kafka does. */
+  private record Unprobeable(int leaderEpoch, Bypass why) {}
+
+  /** Since when a leader has not known the topic's id. */
+  record Missing(Route route, long sinceNanos) {}
 
   private record Referral(int leaderEpoch, Ticket ticket) {}
 
@@ -31,16 +42,24 @@ final class Lease {
   final TopicPolicy policy;
   final Prefetch prefetch = new Prefetch();
   volatile @Nullable Probe probe;
+  volatile @Nullable Missing missing;
 
   private final long maxStalenessNanos;
   private volatile @Nullable Grant grant;
   private volatile @Nullable Refusal refusal;
-  private volatile int unprobeableEpoch = -1;
+  private volatile @Nullable Unprobeable unprobeable;
+
+  /** Whether batches were served since the last {@link #tick}, so that it is worth renewing. */
   private volatile boolean used;
+
+  /** Whether a fetch has named the partition since the last {@link #tick}. */
+  private volatile boolean asked = true;
 
   // Guarded by this.
   private Ticket endedAtTicket = Ticket.FIRST;
-  private long idleSinceNanos;
+  private long lastAskedNanos;
+  private long lastUsedNanos;
+  private long lastReferredNanos;
   private boolean everUsed;
   private final Map<Integer, Referral> referrals = new HashMap<>();
 
@@ -59,7 +78,14 @@ final class Lease {
 
   /** Whether a lease can be had at all. If not, the partition bypasses the cache. */
   boolean isPossible(Route route) {
-    return route.identifiesLog() && route.leaderEpoch() != unprobeableEpoch;
+    return whyImpossible(route) == null;
+  }
+
+  @Nullable Bypass whyImpossible(Route route) {
+    Unprobeable leader = unprobeable;
+    return leader != null && leader.leaderEpoch == route.leaderEpoch()
+        ? leader.why
+        : Bypass.of(route);
   }
 
   /**
@@ -98,23 +124,45 @@ final class Lease {
   void markUsed() {
     if (!used) {
       used = true;
+      partition.markUsed();
     }
   }
 
-  /** The route to renew by, if the lease has been granted and was used within a time. */
-  synchronized @Nullable Route routeIfInUse(long nowNanos, long idleNanos) {
+  /** Keeps it and its partition from being freed, but asks for no renewal. */
+  void markAsked() {
+    if (!asked) {
+      asked = true;
+    }
+    partition.markUsed();
+  }
+
+  /** Puts a time to the marks, and returns how long there has been none. */
+  synchronized long tick(long nowNanos) {
+    if (!referrals.isEmpty() && nowNanos - lastReferredNanos < REFERRAL_NANOS) {
+      markAsked();
+    }
+    if (used || asked) {
+      asked = false;
+      lastAskedNanos = nowNanos;
+    }
     if (used) {
       used = false;
       everUsed = true;
-      idleSinceNanos = nowNanos;
+      lastUsedNanos = nowNanos;
     }
-    Grant held = grant;
-    return held != null && everUsed && nowNanos - idleSinceNanos < idleNanos ? held.route : null;
+    return nowNanos - lastAskedNanos;
   }
 
-  boolean isHalfSpent(long nowNanos) {
+  /** The route to renew by, if the lease has been granted and was used within a time. */
+  synchronized @Nullable Route routeIfInUse(long nowNanos, long withinNanos) {
     Grant held = grant;
-    return held != null && nowNanos - held.sent.nanos() >= maxStalenessNanos / 2;
+    return held != null && everUsed && nowNanos - lastUsedNanos < withinNanos ? held.route : null;
+  }
+
+  /** How long ago the request that granted it was sent; 0 if none has. */
+  long ageNanos(long nowNanos) {
+    Grant held = grant;
+    return held == null ? 0 : nowNanos - held.sent.nanos();
   }
 
   synchronized void grant(Route route, Stamp sent) {
@@ -136,10 +184,11 @@ final class Lease {
   }
 
   /** Notes that the leader has named a follower to read from. */
-  synchronized void referTo(int follower, Route route, Ticket ticket) {
+  synchronized void referTo(int follower, Route route, Stamp heard) {
+    lastReferredNanos = heard.nanos();
     referrals.merge(
         follower,
-        new Referral(route.leaderEpoch(), ticket),
+        new Referral(route.leaderEpoch(), heard.ticket()),
         (old, next) -> next.leaderEpoch > old.leaderEpoch ? next : old);
   }
 
@@ -151,8 +200,8 @@ final class Lease {
         && sent.ticket().isAfter(referral.ticket);
   }
 
-  synchronized void endAsImpossible(Route route) {
-    unprobeableEpoch = route.leaderEpoch();
+  synchronized void endAsImpossible(Route route, Bypass why) {
+    unprobeable = new Unprobeable(route.leaderEpoch(), why);
     grant = null;
   }
 

@@ -1,5 +1,6 @@
 package io.recordcache.internal.fetch;
 
+import io.recordcache.internal.fetch.Notices.Bypass;
 import io.recordcache.internal.log.EpochEnd;
 import io.recordcache.internal.stored.CachedPartition;
 import io.recordcache.internal.stored.CachedTopic;
@@ -20,6 +21,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import org.apache.kafka.common.errors.CorruptRecordException;
 import org.apache.kafka.common.errors.TopicAuthorizationException;
+import org.apache.kafka.common.errors.UnknownTopicIdException;
 import org.jspecify.annotations.Nullable;
 
 /** One connection's leases, and the probes that win and renew them. Thread-safe. */
@@ -27,7 +29,9 @@ final class Leases {
   /** Below this, renewing ahead would be a busy loop, and each hit asks for itself. */
   private static final long MIN_RENEWED_NANOS = TimeUnit.MILLISECONDS.toNanos(20);
 
-  private static final long MIN_IDLE_NANOS = TimeUnit.SECONDS.toNanos(30);
+  /** How long after its last use a lease is still renewed, at least. */
+  private static final long MIN_IN_USE_NANOS = TimeUnit.SECONDS.toNanos(30);
+
   private static final long MAX_TICK_NANOS = TimeUnit.SECONDS.toNanos(1);
 
   /** A lease to win, and a claim to ask about if nothing is more pressing. */
@@ -52,22 +56,26 @@ final class Leases {
     this.maxStalenessNanos = cache.settings.maxStalenessNanos();
   }
 
+  /** A partition's lease, granted or not, if the partition is open. */
   @Nullable Lease find(PartitionKey key) {
-    return leases.get(key);
+    Lease lease = leases.get(key);
+    return lease == null || lease.partition.isFreed() ? null : lease;
   }
 
-  /** A partition's lease, granted or not. The first call for a partition may read the storage. */
+  /** A partition's lease, granted or not. Unless {@link #find} has it, this reads the storage. */
   Lease of(PartitionKey key) {
-    Lease lease = leases.get(key);
-    if (lease != null) {
-      return lease;
+    Lease lease = find(key);
+    if (lease == null) {
+      CachedPartition partition = cache.catalog.partition(key);
+      TopicPolicy policy =
+          policies.computeIfAbsent(
+              partition.topic, topic -> new TopicPolicy(cache, upstream, key.topic(), topic));
+      Lease fresh =
+          new Lease(this, partition, cache.downloads(partition), policy, maxStalenessNanos);
+      lease = leases.merge(key, fresh, (old, next) -> old.partition.isFreed() ? next : old);
     }
-    CachedPartition partition = cache.catalog.partition(key);
-    TopicPolicy policy =
-        policies.computeIfAbsent(
-            partition.topic, topic -> new TopicPolicy(cache, upstream, key.topic(), topic));
-    return leases.computeIfAbsent(
-        key, unused -> new Lease(this, partition, cache.downloads(key), policy, maxStalenessNanos));
+    lease.markAsked();
+    return lease;
   }
 
   long usualDownloadNanos() {
@@ -86,9 +94,13 @@ final class Leases {
       return;
     }
     boolean fromLeader = broker == route.leader();
-    if (isUnlikeKafka(part, reply)) {
-      lease.endAsImpossible(route);
-      cache.cannotProbe(route);
+    if (fromLeader) {
+      watchForDeletion(lease, route, sent, reply);
+    }
+    Bypass unlikeKafka = unlikeKafka(part, reply);
+    if (unlikeKafka != null) {
+      lease.endAsImpossible(route, unlikeKafka);
+      cache.notices.bypassed(unlikeKafka, route, broker);
     } else if (reply.error() != null) {
       // Asking past the end casts no doubt on what is cached, and neither does a follower's lag.
       boolean harmless =
@@ -104,18 +116,37 @@ final class Leases {
       lease.partition.observe(part, reply, last);
       lease.grant(route, sent);
       if (reply.preferredReplica() >= 0) {
-        lease.referTo(reply.preferredReplica(), route, cache.stamp().ticket());
+        lease.referTo(reply.preferredReplica(), route, cache.stamp());
       }
       cache.catalog.forgetPredecessors(lease.partition);
     }
   }
 
-  private static boolean isUnlikeKafka(Fetch.Part part, Reply reply) {
-    if (reply.error() != null) {
-      return part.isProbe() && reply.isOutOfRange();
+  /**
+   * A broker that has just started may not know a topic's id either. So the topic counts as deleted
+   * only when the leader says the same a while later, which {@link #renew} sees to.
+   */
+  private void watchForDeletion(Lease lease, Route route, Stamp sent, Reply reply) {
+    Lease.Missing missing = lease.missing;
+    if (!(reply.error() instanceof UnknownTopicIdException)) {
+      lease.missing = null;
+    } else if (missing == null) {
+      lease.missing = new Lease.Missing(route, cache.environment.nanoTime());
+    } else if (sent.nanos() - missing.sinceNanos() >= cache.settings.sweepNanos()) {
+      lease.missing = null;
+      cache.catalog.forgetTopic(lease.partition);
     }
-    return reply.watermarks().isKnown()
-        && (!reply.topicIdChecked() || (part.isProbe() && reply.diverging() == null));
+  }
+
+  private static @Nullable Bypass unlikeKafka(Fetch.Part part, Reply reply) {
+    if (reply.error() != null) {
+      return part.isProbe() && reply.isOutOfRange() ? Bypass.NO_EPOCH_END : null;
+    } else if (!reply.watermarks().isKnown()) {
+      return null;
+    } else if (!reply.topicIdChecked()) {
+      return Bypass.NO_TOPIC_ID;
+    }
+    return part.isProbe() && reply.diverging() == null ? Bypass.NO_EPOCH_END : null;
   }
 
   /**
@@ -170,34 +201,55 @@ final class Leases {
   }
 
   /**
-   * Renews all of a broker's leases in use as soon as one of them is half spent, so that they come
-   * to share one request. Never blocks.
+   * Frees the leases that are idle, and renews those in use. As soon as one is half spent, all of
+   * its broker's that are a quarter spent go with it, so that they come to share one request. Never
+   * blocks.
    */
   void renew() {
     long now = cache.environment.nanoTime();
-    long idleNanos = Math.max(MIN_IDLE_NANOS, maxStalenessNanos);
+    freeIdle(now);
+    long inUseNanos = Math.max(MIN_IN_USE_NANOS, maxStalenessNanos);
     Map<Integer, Map<Lease, Fetch.Part>> inUse = new LinkedHashMap<>();
     Set<Integer> due = new HashSet<>();
     for (Lease lease : leases.values()) {
       lease.prefetch.dropIfForgotten(now);
-      Route route = lease.routeIfInUse(now, idleNanos);
-      if (route != null && maxStalenessNanos >= MIN_RENEWED_NANOS) {
-        int epoch = lease.partition.view().epochToProbe(route.leaderEpoch(), null);
-        inUse
-            .computeIfAbsent(route.leader(), id -> new LinkedHashMap<>())
-            .put(lease, Fetch.Part.probe(route, epoch));
+      Route route =
+          maxStalenessNanos < MIN_RENEWED_NANOS ? null : lease.routeIfInUse(now, inUseNanos);
+      if (route != null) {
         lease.policy.refreshAhead(route.leader(), now);
-        if (lease.isHalfSpent(now)) {
-          due.add(route.leader());
-        }
       }
+      Lease.Missing missing = lease.missing;
+      if (missing != null && now - missing.sinceNanos() >= cache.settings.sweepNanos()) {
+        route = missing.route();
+        due.add(route.leader());
+      } else if (route == null || lease.ageNanos(now) < maxStalenessNanos / 4) {
+        continue;
+      } else if (lease.ageNanos(now) >= maxStalenessNanos / 2) {
+        due.add(route.leader());
+      }
+      int epoch = lease.partition.view().epochToProbe(route.leaderEpoch(), null);
+      inUse
+          .computeIfAbsent(route.leader(), id -> new LinkedHashMap<>())
+          .put(lease, Fetch.Part.probe(route, epoch));
     }
+    renewals.values().removeIf(CompletableFuture::isDone);
     inUse.forEach(
         (leader, probes) -> {
-          CompletableFuture<?> last = renewals.get(leader);
-          if (due.contains(leader) && (last == null || last.isDone())) {
+          if (due.contains(leader) && !renewals.containsKey(leader)) {
             renewals.put(leader, send(leader, probes));
           }
         });
+  }
+
+  /** Whoever still holds a freed lease may use it until it runs out, since nothing renews it. */
+  private void freeIdle(long now) {
+    long idleNanos = cache.settings.idleNanos();
+    if (leases
+        .values()
+        .removeIf(lease -> lease.tick(now) >= idleNanos || lease.partition.isFreed())) {
+      Set<CachedTopic> inUse = new HashSet<>();
+      leases.values().forEach(lease -> inUse.add(lease.partition.topic));
+      policies.keySet().retainAll(inUse);
+    }
   }
 }

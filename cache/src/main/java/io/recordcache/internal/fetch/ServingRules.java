@@ -22,7 +22,7 @@ final class ServingRules {
   private static final long DOWNLOAD_GRACE_MS = 1000;
 
   private final FetchCache cache;
-  private final boolean mayBlock;
+  final boolean mayBlock;
   private final AgeLimit ages;
 
   /** One that may not block reports whatever the storage may hold as unconfirmed. */
@@ -137,8 +137,19 @@ final class ServingRules {
     if (!mayBlock && view.mayHold(offset)) {
       return new Outcome.Unconfirmed(false, null);
     }
-    CachedPartition.Loaded loaded =
-        view.mayHold(offset) ? lease.partition.load(view.generation(), offset, maxBytes) : null;
+    if (!view.mayHold(offset)) {
+      return null;
+    }
+    if (cache.catalog.storageMayBlock()) {
+      // What is read before the broker has been asked would be read again afterwards.
+      long now = cache.environment.nanoTime();
+      boolean leased = lease.view(route.leaderEpoch(), now, callStart) != null;
+      if (!leased || !isAgeLimitKnown(lease, now, callStart)) {
+        lease.markUsed();
+        return lease.partition.holds(offset) ? new Outcome.Unconfirmed(!leased, null) : null;
+      }
+    }
+    CachedPartition.Loaded loaded = lease.partition.load(view.generation(), offset, maxBytes);
     if (loaded == null) {
       return null;
     }

@@ -6,12 +6,9 @@ import io.recordcache.internal.transport.CleanupPolicy;
 import io.recordcache.internal.transport.Transport;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /** One connection's knowledge of how a topic is cleaned, and so how long its batches may live. */
 final class TopicPolicy {
-  private static final Logger LOG = LoggerFactory.getLogger(TopicPolicy.class);
 
   private record Known(CleanupPolicy policy, Stamp asked) {}
 
@@ -69,15 +66,8 @@ final class TopicPolicy {
     }
     topic.lastPolicy.set(policy);
     known = new Known(policy, asked);
-    if (policy.kind() != CleanupPolicy.Kind.APPEND_ONLY && !topic.ageLimitLogged.getAndSet(true)) {
-      LOG.info(
-          "Topic {} {}, so its batches are cached for at most {} ms (compactedMaxAge). List a topic"
-              + " that is never compacted in appendOnlyTopics.",
-          name,
-          policy.kind() == CleanupPolicy.Kind.COMPACTED
-              ? "is compacted"
-              : "has a cleanup.policy that this client may not read",
-          maxAgeMs(policy, asked.wallMs()));
+    if (policy.kind() != CleanupPolicy.Kind.APPEND_ONLY) {
+      cache.notices.ageLimited(name, policy, maxAgeMs(policy, asked.wallMs()));
     }
   }
 

@@ -243,6 +243,7 @@ public final class LiveLogs implements Logs {
     if (!closed) {
       Future<?> unused = cache.environment().schedule(transport.tickNanos(), this::renewLeases);
       transport.renew();
+      routes.retain(key -> cache.catalog().find(key) != null);
     }
   }
 

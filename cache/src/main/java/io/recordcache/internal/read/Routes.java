@@ -14,22 +14,31 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.errors.LeaderNotAvailableException;
 import org.apache.kafka.common.errors.NetworkException;
 import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
 import org.jspecify.annotations.Nullable;
 
-/** Which broker to ask for each partition. Metadata is fetched again only after a failure. */
+/**
+ * Which broker to ask for each partition. Metadata is fetched again only after a failure, and kept
+ * only while one of the topic's partitions is in use.
+ */
 final class Routes {
   /** As long as a consumer keeps to a preferred replica by default. */
   private static final long REPLICA_NANOS = TimeUnit.MINUTES.toNanos(5);
+
+  /** How long a topic that has just been described is kept for its first use. */
+  private static final long UNUSED_NANOS = TimeUnit.SECONDS.toNanos(2);
+
+  private record Described(List<Route> routes, long atNanos) {}
 
   private record Replica(Route route, int broker, long sinceNanos) {}
 
   private final Brokers brokers;
   private final Environment environment;
-  private final Map<String, List<Route>> topics = new ConcurrentHashMap<>();
+  private final Map<String, Described> topics = new ConcurrentHashMap<>();
   private final Set<Route> doubted = ConcurrentHashMap.newKeySet();
   private final Map<String, CompletableFuture<List<Route>>> describing = new ConcurrentHashMap<>();
   private final Map<PartitionKey, Replica> replicas = new ConcurrentHashMap<>();
@@ -51,10 +60,23 @@ final class Routes {
 
   /** The last route known, even if in doubt: a lease won by it is good until it ends. */
   @Nullable Route lastKnown(TopicPartition partition) {
-    List<Route> routes = topics.get(partition.topic());
-    return routes == null || partition.partition() >= routes.size()
+    Described topic = topics.get(partition.topic());
+    return topic == null || partition.partition() >= topic.routes.size()
         ? null
-        : routes.get(partition.partition());
+        : topic.routes.get(partition.partition());
+  }
+
+  /** Forgets the topics of which no partition is in use. */
+  void retain(Predicate<PartitionKey> inUse) {
+    long now = environment.nanoTime();
+    topics
+        .values()
+        .removeIf(
+            topic ->
+                now - topic.atNanos >= UNUSED_NANOS
+                    && topic.routes.stream().map(Route::key).noneMatch(inUse));
+    doubted.removeIf(route -> !route.equals(lastKnown(route.topicPartition())));
+    replicas.keySet().removeIf(inUse.negate());
   }
 
   /**
@@ -85,7 +107,11 @@ final class Routes {
       return CompletableFuture.completedFuture(known);
     }
     return describeShared(partition.topic())
-        .thenApply(routes -> pick(topics.getOrDefault(partition.topic(), routes), partition));
+        .thenApply(
+            routes -> {
+              Described merged = topics.get(partition.topic());
+              return pick(merged == null ? routes : merged.routes, partition);
+            });
   }
 
   private static Route pick(List<Route> routes, TopicPartition partition) {
@@ -115,7 +141,10 @@ final class Routes {
             (routes, failure) -> {
               if (failure == null) {
                 clusterId = routes.get(0).key().clusterId();
-                topics.merge(topic, routes, Routes::newer);
+                topics.merge(
+                    topic,
+                    new Described(routes, environment.nanoTime()),
+                    (old, next) -> new Described(newer(old.routes, next.routes), next.atNanos));
                 doubted.removeIf(route -> route.key().topic().equals(topic));
               }
               if (failure == null || !(Failures.unwrap(failure) instanceof NetworkException)) {

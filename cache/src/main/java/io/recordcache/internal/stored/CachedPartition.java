@@ -21,6 +21,9 @@ import org.jspecify.annotations.Nullable;
 /**
  * One partition's shared state, and its part of the storage.
  *
+ * <p>Once it is {@linkplain #isFreed freed}, whoever still holds it finds no lease good, nothing
+ * stored and nothing storable. So only the one in the {@link Catalog} ever serves or writes.
+ *
  * <p>Two locks. This object's guards changes of the view and is never held across the storage, so
  * I/O threads may take it. {@code writing} orders stores against invalidations and is taken first.
  */
@@ -46,6 +49,12 @@ public final class CachedPartition {
 
   /** Whether the storage may still hold a generation that has been given up. */
   private volatile boolean deletePending;
+
+  private volatile boolean used = true;
+  private volatile boolean freed;
+
+  /** Belongs to {@link #idleNanos}. */
+  private long lastUsedNanos;
 
   /** Reads what the storage has of a partition; a fault there means starting empty. */
   CachedPartition(Catalog catalog, PartitionKey key, CachedTopic topic) {
@@ -87,6 +96,43 @@ public final class CachedPartition {
     return view;
   }
 
+  /** Keeps it from being freed for a while. */
+  public void markUsed() {
+    if (!used) {
+      used = true;
+    }
+  }
+
+  public boolean isFreed() {
+    return freed;
+  }
+
+  /** The time since the last call that found it used. Call it under the catalog's lock. */
+  long idleNanos(long nowNanos) {
+    if (used) {
+      used = false;
+      lastUsedNanos = nowNanos;
+    }
+    return nowNanos - lastUsedNanos;
+  }
+
+  /** Ends this state's life and leaves its runs to the next, unless it has just been used. */
+  void free() {
+    synchronized (writing) {
+      syncStorage();
+      synchronized (this) {
+        if (!used) {
+          freed = true;
+          view = new LogView(newGeneration(), EpochHistory.NONE, view.watermarks(), null);
+        }
+      }
+    }
+  }
+
+  boolean isDeletePending() {
+    return deletePending;
+  }
+
   /** The stored batches from the one that covers an offset. A fault is a counted miss. */
   public @Nullable Loaded load(long generation, long offset, int maxBytes) {
     try {
@@ -105,6 +151,11 @@ public final class CachedPartition {
     }
   }
 
+  /** Whether a run covers an offset, without reading it. */
+  public boolean holds(long offset) {
+    return !list(offset, offset + 1).isEmpty();
+  }
+
   public List<StoredRange> list(long from, long to) {
     List<StoredRange> ranges =
         topic.stored ? catalog.readOrNull(() -> storage.list(key, from, to)) : null;
@@ -121,7 +172,7 @@ public final class CachedPartition {
     boolean diverged;
     synchronized (this) {
       before = view;
-      if (epoch < before.leaderEpoch()) {
+      if (freed || epoch < before.leaderEpoch()) {
         return;
       }
       boolean newLeader = epoch > before.leaderEpoch();
@@ -161,7 +212,7 @@ public final class CachedPartition {
   /** Gives up a generation of which a run has turned out not to be in the log. */
   public void diverged(long generation) {
     synchronized (this) {
-      if (view.generation() != generation) {
+      if (freed || view.generation() != generation) {
         return;
       }
       view = emptied(view);
@@ -187,7 +238,7 @@ public final class CachedPartition {
   void deleteEndedGeneration() {
     synchronized (writing) {
       synchronized (this) {
-        if (!deletePending) {
+        if (freed || !deletePending) {
           return;
         }
         deletePending = false;
@@ -207,7 +258,7 @@ public final class CachedPartition {
       synchronized (writing) {
         deleteEndedGeneration();
         LogView now = view;
-        if (topic.stored && now.watermarks().isKnown() && !catalog.isRetired(key)) {
+        if (topic.stored && now.watermarks().isKnown() && !topic.retired && !freed) {
           writeState(now);
           if (now.highestClaim() != null && now.watermarks().logStart() > 0) {
             storage.deleteBefore(key, now.watermarks().logStart());
@@ -227,7 +278,8 @@ public final class CachedPartition {
         LogView now;
         synchronized (this) {
           now = view;
-          if (now.generation() != generation
+          if (freed
+              || now.generation() != generation
               || now.storedStatus() != ClaimStatus.CONFIRMED
               || now.history().check(claim) != ClaimStatus.CONFIRMED) {
             return;

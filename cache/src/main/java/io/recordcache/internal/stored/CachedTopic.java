@@ -14,7 +14,9 @@ public final class CachedTopic {
 
   public final boolean declaredAppendOnly;
   final AtomicBoolean predecessorsForgotten = new AtomicBoolean();
-  public final AtomicBoolean ageLimitLogged = new AtomicBoolean();
+
+  /** Whether it has been deleted or recreated, so that its state is no longer worth keeping. */
+  volatile boolean retired;
 
   /**
    * When it was last seen to be compacted. Batches fetched by then keep their age limit even if the

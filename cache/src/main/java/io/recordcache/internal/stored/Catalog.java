@@ -7,6 +7,7 @@ import io.recordcache.storage.RecordStorage;
 import io.recordcache.storage.StorageStats;
 import io.recordcache.storage.StoredRange;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -16,19 +17,40 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.TopicPartition;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The partitions that a cache knows, and the storage behind them. Thread-safe. */
+/**
+ * The partitions that a cache has open, and the storage behind them. Thread-safe.
+ *
+ * <p>This object's lock is held to invalidate and to free, so no invalidation falls between a
+ * partition's last state and its next. It is taken before any lock of a partition.
+ */
 public final class Catalog {
+  /** With more partitions open than this, those unused since the last sweep are freed. */
+  private static final int MAX_IDLE_PARTITIONS = 10_000;
+
   private static final Logger LOG = LoggerFactory.getLogger(Catalog.class);
 
   private record TopicKey(String clusterId, String topic, UUID topicId) {
     TopicKey(PartitionKey key) {
       this(key.clusterId(), key.topic(), key.topicId());
+    }
+  }
+
+  /** One thread's reading of a partition's state from the storage. */
+  private static final class Opening {
+    final PartitionKey key;
+
+    /** Set if the partition may have been written or invalidated since it was read. */
+    boolean outdated;
+
+    Opening(PartitionKey key) {
+      this.key = key;
     }
   }
 
@@ -38,12 +60,12 @@ public final class Catalog {
   final Counters counters;
 
   private final Map<PartitionKey, CachedPartition> partitions = new ConcurrentHashMap<>();
-  private final Map<TopicKey, CachedTopic> topics = new ConcurrentHashMap<>();
-  private final Set<TopicKey> retired = ConcurrentHashMap.newKeySet();
 
-  /** Partitions being invalidated, or whose invalidation could not even list what is stored. */
-  private final Set<TopicPartition> distrusted = ConcurrentHashMap.newKeySet();
+  /** Its lock guards {@link #topics} and changes of {@link #partitions}, and spans no I/O. */
+  private final List<Opening> opening = new ArrayList<>();
 
+  private final Map<TopicKey, CachedTopic> topics = new HashMap<>();
+  private final Distrusted distrusted = new Distrusted();
   private final AtomicBoolean faultLogged = new AtomicBoolean();
 
   public Catalog(
@@ -59,23 +81,95 @@ public final class Catalog {
     return storage.mayBlock();
   }
 
-  /** A partition's state. The first call for it reads the storage. */
+  /** A partition's state. Unless it is open, this reads the storage. */
   public CachedPartition partition(PartitionKey key) {
-    CachedPartition known = partitions.get(key);
-    if (known != null) {
-      return known;
+    CachedPartition partition = find(key);
+    while (partition == null) {
+      partition = open(key);
     }
-    CachedTopic topic =
-        topics.computeIfAbsent(new TopicKey(key), id -> new CachedTopic(id.topic, settings));
-    CachedPartition opened = new CachedPartition(this, key, topic);
-    return partitions.computeIfAbsent(
-        key,
-        unused -> {
-          if (distrusted.contains(new TopicPartition(key.topic(), key.partition()))) {
+    partition.markUsed();
+    return partition;
+  }
+
+  /** A partition's state, if it is open. */
+  public @Nullable CachedPartition find(PartitionKey key) {
+    CachedPartition partition = partitions.get(key);
+    return partition == null || partition.isFreed() ? null : partition;
+  }
+
+  /** Returns null if it must be tried again. */
+  private @Nullable CachedPartition open(PartitionKey key) {
+    Opening attempt = new Opening(key);
+    CachedTopic topic;
+    synchronized (opening) {
+      topic = topics.computeIfAbsent(new TopicKey(key), id -> new CachedTopic(id.topic, settings));
+      opening.add(attempt);
+    }
+    try {
+      CachedPartition opened = new CachedPartition(this, key, topic);
+      synchronized (opening) {
+        if (!attempt.outdated && !partitions.containsKey(key)) {
+          if (distrusted.contains(key)) {
             opened.endGeneration();
           }
-          return opened;
-        });
+          partitions.put(key, opened);
+        }
+        return find(key);
+      }
+    } finally {
+      synchronized (opening) {
+        opening.remove(attempt);
+      }
+    }
+  }
+
+  /** Frees the partitions that are idle, or unused and deleted. Their stored batches stay. */
+  public synchronized void sweep() {
+    finishInvalidations();
+    long now = environment.nanoTime();
+    for (CachedPartition partition : partitions.values()) {
+      long idleNanos = partition.idleNanos(now);
+      boolean unwanted = partition.topic.retired || partitions.size() > MAX_IDLE_PARTITIONS;
+      if (idleNanos >= settings.idleNanos() || (idleNanos > 0 && unwanted)) {
+        free(partition);
+      }
+    }
+    synchronized (opening) {
+      Set<TopicKey> inUse = new HashSet<>();
+      opening.forEach(each -> inUse.add(new TopicKey(each.key)));
+      partitions.keySet().forEach(key -> inUse.add(new TopicKey(key)));
+      topics.keySet().retainAll(inUse);
+    }
+  }
+
+  private void free(CachedPartition partition) {
+    partition.free();
+    if (!partition.isFreed()) {
+      return;
+    }
+    if (partition.isDeletePending()) {
+      distrusted.add(new TopicPartition(partition.key.topic(), partition.key.partition()));
+    }
+    synchronized (opening) {
+      partitions.remove(partition.key);
+      opening.forEach(each -> each.outdated |= each.key.equals(partition.key));
+    }
+  }
+
+  private void outdateOpenings() {
+    synchronized (opening) {
+      opening.forEach(each -> each.outdated = true);
+    }
+  }
+
+  /** Opening a distrusted partition ends its generation, and its state then sees to the rest. */
+  private void finishInvalidations() {
+    List<PartitionKey> stored = distrusted.isEmpty() ? null : readOrNull(storage::partitions);
+    if (stored != null) {
+      stored.stream().filter(distrusted::contains).forEach(key -> partition(key).syncStorage());
+      outdateOpenings();
+      distrusted.clear();
+    }
   }
 
   /**
@@ -90,7 +184,11 @@ public final class Catalog {
             key.partition() == partition.partition()
                 && key.topic().equals(partition.topic())
                 && (clusterId == null || key.clusterId().equals(clusterId));
-    distrusted.add(partition);
+    boolean wasTrusted;
+    synchronized (opening) {
+      // Whatever is opened from here on ends its own generation, and all else is found below.
+      wasTrusted = distrusted.add(partition);
+    }
     Set<PartitionKey> keys = new HashSet<>();
     for (CachedPartition open : partitions.values()) {
       if (meant.test(open.key)) {
@@ -107,7 +205,10 @@ public final class Catalog {
       for (PartitionKey key : keys) {
         partition(key).deleteEndedGeneration();
       }
-      distrusted.remove(partition);
+      outdateOpenings();
+      if (wasTrusted) {
+        distrusted.remove(partition);
+      }
     } catch (RuntimeException e) {
       counters.errors.increment();
       throw new KafkaException(
@@ -125,25 +226,31 @@ public final class Catalog {
       return;
     }
     PartitionKey key = current.key;
-    environment.write(
-        () -> {
-          List<PartitionKey> stored = readOrNull(storage::partitions);
-          for (PartitionKey other : stored == null ? List.<PartitionKey>of() : stored) {
-            if (other.topic().equals(key.topic())
-                && other.clusterId().equals(key.clusterId())
-                && !other.topicId().equals(key.topicId())) {
-              retired.add(new TopicKey(other));
-              CachedPartition old = partition(other);
-              old.endGeneration();
-              old.syncStorage();
-            }
-          }
-        });
+    environment.write(() -> retire(key, id -> !id.equals(key.topicId())));
   }
 
-  /** Whether the topic has been recreated, so that its state is no longer worth writing. */
-  boolean isRetired(PartitionKey key) {
-    return retired.contains(new TopicKey(key));
+  /** Drops all partitions of a topic that its leader has found deleted. */
+  public void forgetTopic(CachedPartition partition) {
+    if (!partition.topic.retired) {
+      environment.write(() -> retire(partition.key, partition.key.topicId()::equals));
+    }
+  }
+
+  /** Drops the topics of one name and cluster that have certain ids. */
+  private synchronized void retire(PartitionKey named, Predicate<UUID> topicIds) {
+    List<PartitionKey> stored = readOrNull(storage::partitions);
+    Stream.concat(partitions.keySet().stream(), stored == null ? Stream.of() : stored.stream())
+        .filter(key -> key.topic().equals(named.topic()) && topicIds.test(key.topicId()))
+        .filter(key -> key.clusterId().equals(named.clusterId()))
+        .distinct()
+        .toList()
+        .forEach(
+            key -> {
+              CachedPartition old = partition(key);
+              old.topic.retired = true;
+              old.endGeneration();
+              old.syncStorage();
+            });
   }
 
   /** The parts of a range that the storage lacks. */

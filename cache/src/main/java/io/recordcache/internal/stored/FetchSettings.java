@@ -7,6 +7,7 @@ import java.util.function.Predicate;
  * The options of a fetch cache. {@code Long.MAX_VALUE} means no limit.
  *
  * @param bootstrapServers kept with each partition, to tell clusters apart offline
+ * @param idleNanos how long an unused partition's state stays in memory
  */
 public record FetchSettings(
     long maxStalenessNanos,
@@ -14,7 +15,31 @@ public record FetchSettings(
     long maxAgeMs,
     Predicate<String> cachedTopics,
     Predicate<String> appendOnlyTopics,
-    String bootstrapServers) {
+    String bootstrapServers,
+    long idleNanos) {
+
+  /** Keeps an unused partition for a minute, and at least until its leases have run out. */
+  public FetchSettings(
+      long maxStalenessNanos,
+      long compactedMaxAgeMs,
+      long maxAgeMs,
+      Predicate<String> cachedTopics,
+      Predicate<String> appendOnlyTopics,
+      String bootstrapServers) {
+    this(
+        maxStalenessNanos,
+        compactedMaxAgeMs,
+        maxAgeMs,
+        cachedTopics,
+        appendOnlyTopics,
+        bootstrapServers,
+        Math.max(TimeUnit.MINUTES.toNanos(1), maxStalenessNanos));
+  }
+
+  /** How often unused state is looked for. */
+  public long sweepNanos() {
+    return Math.min(idleNanos / 4, TimeUnit.SECONDS.toNanos(3));
+  }
 
   /** How long a topic's cleanup policy is believed. */
   public long policyNanos() {

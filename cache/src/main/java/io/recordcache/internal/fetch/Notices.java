@@ -1,0 +1,97 @@
+package io.recordcache.internal.fetch;
+
+import io.recordcache.internal.transport.CleanupPolicy;
+import io.recordcache.internal.transport.Route;
+import java.util.LinkedHashSet;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Tells the user, once, what is not cached or not for long, and why. Thread-safe. */
+final class Notices {
+  private static final Logger LOG = LoggerFactory.getLogger(FetchCache.class);
+
+  /** The topics whose age limit is remembered as told. An older one may be told again. */
+  private static final int MAX_TOPICS = 500;
+
+  /** Why batches go from the broker to their reader without being stored. */
+  enum Bypass {
+    NOT_LISTED(false, "its topic is not among those given to topics(...)"),
+    NO_TOPIC_ID(
+        true,
+        "the broker does not name topics by id in fetches, as Apache Kafka does from 3.1, so a"
+            + " recreated topic could not be told from the old one"),
+    NO_CLUSTER_ID(
+        true, "the broker reports no cluster id, so one cluster could not be told from another"),
+    NO_LEADER_EPOCH(true, "the broker reports no leader epoch, so a truncation could not be seen"),
+    NO_EPOCH_END(
+        true,
+        "the broker does not answer a fetch past the log's end with the end of a leader epoch, as"
+            + " Apache Kafka does, so cached batches could not be confirmed"),
+    OLD_BATCHES(
+        true,
+        "they carry no leader epoch, as in message formats 0 and 1, so they could not be"
+            + " confirmed"),
+    LEADER_UNKNOWN(
+        false, "the client does not know its leader at the moment, as during an election"),
+    FOLLOWER_UNCONFIRMED(
+        false,
+        "they hold transactions and come from a follower that the new leader has not named yet");
+
+    /** Whether it lasts, and was not asked for. */
+    private final boolean warns;
+
+    private final String reason;
+
+    Bypass(boolean warns, String reason) {
+      this.warns = warns;
+      this.reason = reason;
+    }
+
+    /** What a route lacks to tell its log from any other, or null if nothing. */
+    static @Nullable Bypass of(Route route) {
+      if (route.identifiesLog()) {
+        return null;
+      } else if (!route.hasTopicId()) {
+        return NO_TOPIC_ID;
+      } else if (route.key().clusterId().isEmpty()) {
+        return NO_CLUSTER_ID;
+      }
+      return route.leaderEpoch() < 0 ? NO_LEADER_EPOCH : LEADER_UNKNOWN;
+    }
+  }
+
+  private final Set<Bypass> toldBypasses = ConcurrentHashMap.newKeySet();
+  private final Set<String> toldTopics = new LinkedHashSet<>();
+
+  void bypassed(Bypass why, Route route, int broker) {
+    if (toldBypasses.add(why)) {
+      String line =
+          "Batches of {} from broker {} bypass the cache: {}. Further bypasses for this reason are only counted.";
+      if (why.warns) {
+        LOG.warn(line, route.topicPartition(), broker, why.reason);
+      } else {
+        LOG.info(line, route.topicPartition(), broker, why.reason);
+      }
+    }
+  }
+
+  synchronized void ageLimited(String topic, CleanupPolicy policy, long maxAgeMs) {
+    if (!toldTopics.add(topic)) {
+      return;
+    }
+    if (toldTopics.size() > MAX_TOPICS) {
+      toldTopics.remove(toldTopics.iterator().next());
+    }
+    LOG.info(
+        "Topic {} {}, so its batches are cached for at most {} ms (compactedMaxAge). List a topic"
+            + " that is never compacted in appendOnlyTopics.",
+        topic,
+        policy.kind() == CleanupPolicy.Kind.COMPACTED
+            ? "is compacted"
+            : "has a cleanup.policy that this client may not read",
+        maxAgeMs);
+  }
+}
