@@ -87,10 +87,14 @@ final class DefaultRecordCache implements RecordCache, FetchCacheOwner {
         offline
             ? new OfflineLogs(fetchCache.catalog(), decoder, client)
             : new LiveLogs(fetchCache, brokers, client);
+    long storeBytes = Windows.storeBytes(storageStats().maxBytes());
+    account.limitUnstored(2 * Math.min(storeBytes, Integer.MAX_VALUE));
     reads =
         new ReadContext(
-            logs, fetchCache, new Windows(options.readAheadBytes, client.requestTimeoutMs()));
-    lookups = new Lookups(logs, decoder, threads);
+            logs,
+            fetchCache,
+            new Windows(options.readAheadBytes, storeBytes, client.requestTimeoutMs()));
+    lookups = new Lookups(logs, decoder, threads, account);
     attachments = new Attachments(fetchCache);
     bean = options.jmx ? StatsBean.register(options.config, this::stats) : null;
   }

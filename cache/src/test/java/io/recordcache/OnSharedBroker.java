@@ -14,6 +14,7 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
 import java.util.function.IntConsumer;
+import java.util.function.LongSupplier;
 import org.awaitility.Awaitility;
 import org.awaitility.core.ConditionFactory;
 import org.junit.jupiter.api.AfterEach;
@@ -66,6 +67,20 @@ abstract class OnSharedBroker {
         .pollInSameThread()
         .pollDelay(Duration.ZERO)
         .pollInterval(Duration.ofMillis(5));
+  }
+
+  /** Waits until a figure has stopped changing, and returns it. */
+  static long awaitSteady(LongSupplier figure) {
+    long[] last = {-1};
+    eventually()
+        .during(Duration.ofMillis(200))
+        .until(
+            () -> {
+              long before = last[0];
+              last[0] = figure.getAsLong();
+              return last[0] == before;
+            });
+    return last[0];
   }
 
   static <T> Future<T> inBackground(Callable<T> call) {

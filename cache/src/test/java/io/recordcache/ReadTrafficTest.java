@@ -4,10 +4,14 @@ import static io.recordcache.Caches.drain;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.recordcache.Doors.Door;
+import io.recordcache.storage.RecordStorage;
+import io.recordcache.testkit.Records;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import org.apache.kafka.common.TopicPartition;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -104,6 +108,49 @@ class ReadTrafficTest extends OnSharedBroker {
     }
   }
 
+  @Test
+  void readAheadComesBackFromReadersThatWereDroppedWithoutBeingClosed() {
+    try (RecordCache cache =
+        trusting().storage(RecordStorage.inMemory(64 * MIB)).readAheadBytes(4 * MIB).build()) {
+      long fresh = downloadedByPausedReaders(cache, READERS * MIB);
+      for (int i = 0; i < 200; i++) {
+        cache.invalidate(log.partition);
+        log.assertContinues(cache.read(log.partition), 0, 80);
+      }
+      awaitSteady(this::downloaded);
+
+      eventually()
+          .until(
+              () -> {
+                System.gc();
+                cache.invalidate(log.partition);
+                return downloadedByPausedReaders(cache, 0) >= fresh - MIB;
+              });
+    }
+  }
+
+  @Test
+  void aLoopOverTwiceTheDiskHitsTwoFifthsOfItsBytesByTheFourthPass() {
+    TopicPartition partition = kafka.topics().createPartition();
+    SampleLog.append(
+        Map.of("batch.size", 16 << 10),
+        Integer.MAX_VALUE,
+        Collections.nCopies(12_000, Records.of(partition, "key", "v".repeat(4000))));
+    long bytes = 12_000 * 4025;
+    try (RecordCache cache = trusting().storage(RecordStorage.onDisk(scratch, bytes / 2)).build()) {
+      List<Double> hits = new ArrayList<>();
+      for (int pass = 1; pass <= 5; pass++) {
+        long downloaded =
+            downloadedBy(
+                () -> assertThat(cache.read(partition).stream().count()).isEqualTo(12_000));
+        hits.add(1 - (double) downloaded / bytes);
+      }
+      assertThat(hits.subList(3, 5)).as("%s", hits).allMatch(share -> share >= 0.4);
+    } finally {
+      kafka.topics().delete(partition.topic());
+    }
+  }
+
   /** Takes each reader into its second download, and waits for the traffic to rise and settle. */
   private long downloadedByPausedReaders(RecordCache cache, long atLeast) {
     // Windows depend on the size of the batches seen so far.
@@ -116,16 +163,8 @@ class ReadTrafficTest extends OnSharedBroker {
       log.assertContinues(reader, from, from + 80);
     }
     eventually().until(() -> downloaded() >= atLeast);
-    long[] last = {-1};
-    eventually()
-        .during(Duration.ofMillis(200))
-        .until(
-            () -> {
-              long before = last[0];
-              last[0] = downloaded();
-              return last[0] == before;
-            });
+    long downloaded = awaitSteady(this::downloaded);
     readers.forEach(RecordReader::close);
-    return last[0];
+    return downloaded;
   }
 }

@@ -51,7 +51,10 @@ final class Caller extends Client {
             Workers.BACKOFF_MS);
     logs = new LiveLogs(cache, connection, settings);
     readContext =
-        new ReadContext(new WaitingLogs(logs, timeline), cache, new Windows(64 << 20, TIMEOUT_MS));
+        new ReadContext(
+            new WaitingLogs(logs, timeline),
+            cache,
+            new Windows(64 << 20, Long.MAX_VALUE, TIMEOUT_MS));
   }
 
   @Override

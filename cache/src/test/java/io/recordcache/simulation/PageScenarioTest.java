@@ -30,7 +30,12 @@ class PageScenarioTest {
     world.plan.maxAgeMs = MAX_AGE / MS;
     Workers workers = new Workers(world.plan, world.timeline);
     FetchCache cache = new FetchCache(world.storage, world.plan.fetchSettings(), workers);
-    lookups = new Lookups(new Caller(world, workers, cache).readContext.logs(), decoder, threads);
+    lookups =
+        new Lookups(
+            new Caller(world, workers, cache).readContext.logs(),
+            decoder,
+            threads,
+            cache.account());
     Log log = new Log().append(1, -1, List.of("a=1", "b=1")).append(2, -1, List.of("a=2"));
     world.cluster.set(0, log.replicated(log.end()));
     assertThat(get(0, ALL)).isEqualTo("1");

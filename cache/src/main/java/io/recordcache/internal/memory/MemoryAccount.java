@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class MemoryAccount {
   /** Without read-ahead, readers and lookups still need room to work in. */
-  private static final long MIN_LIMIT_BYTES = 8 << 20;
+  private static final long MIN_LIMIT_BYTES = Math.min(32 << 20, 2 * defaultReadAheadBytes());
 
   private final long limitBytes;
   private final long readAheadBytes;
@@ -33,12 +33,15 @@ public final class MemoryAccount {
   private final Set<Balance> holders = new HashSet<>();
 
   private final ReferenceQueue<Share> dropped = new ReferenceQueue<>();
+  private long maxUnstoredBytes;
   private long usedBytes;
   private long unstoredBytes;
+  private long aheadBytes;
 
   /** What a share holds. It outlives a share that is dropped, so that the bytes come back. */
   static final class Balance extends WeakReference<Share> {
     private long bytes;
+    private long aheadBytes;
 
     private Balance(Share share, ReferenceQueue<Share> dropped) {
       super(share, dropped);
@@ -54,14 +57,16 @@ public final class MemoryAccount {
   public MemoryAccount(long readAheadBytes) {
     this.readAheadBytes = Math.min(readAheadBytes, Long.MAX_VALUE / 4);
     limitBytes = Math.max(MIN_LIMIT_BYTES, 2 * this.readAheadBytes);
+    maxUnstoredBytes = limitBytes / 4;
+  }
+
+  /** Lowers how much may wait for the storage before callers wait too. */
+  public synchronized void limitUnstored(long bytes) {
+    maxUnstoredBytes = Math.min(maxUnstoredBytes, bytes);
   }
 
   public static long defaultReadAheadBytes() {
     return Math.min(64 << 20, Runtime.getRuntime().maxMemory() / 8);
-  }
-
-  public long limitBytes() {
-    return limitBytes;
   }
 
   public long readAheadBytes() {
@@ -80,7 +85,7 @@ public final class MemoryAccount {
 
   /** An empty room for a lookup. Unlike a share's, it is lost unless it is closed. */
   public Room newRoom() {
-    return new Room(this, null);
+    return new Room(this, null, false);
   }
 
   /** What a queue of lookups may hold, however full the account is, to keep partitions moving. */
@@ -96,7 +101,7 @@ public final class MemoryAccount {
 
   /** Whether so much waits for the storage that callers should wait for it too. */
   public synchronized boolean isStorageBehind() {
-    return unstoredBytes > limitBytes / 4;
+    return unstoredBytes > maxUnstoredBytes;
   }
 
   /** Whether a download that nobody made room for may not even wait for the storage. */
@@ -129,6 +134,16 @@ public final class MemoryAccount {
     return balance.bytes == 0;
   }
 
+  boolean mayReadAhead(long bytes) {
+    reclaim();
+    return aheadBytes + bytes <= readAheadBytes;
+  }
+
+  void addAhead(Balance balance, long bytes) {
+    balance.aheadBytes += bytes;
+    aheadBytes += bytes;
+  }
+
   void add(@Nullable Balance balance, long bytes) {
     usedBytes += bytes;
     if (balance != null) {
@@ -145,6 +160,7 @@ public final class MemoryAccount {
     for (Reference<?> next = dropped.poll(); next != null; next = dropped.poll()) {
       Balance balance = (Balance) next;
       add(balance, -balance.bytes);
+      addAhead(balance, -balance.aheadBytes);
     }
   }
 }

@@ -9,9 +9,11 @@ public final class Room implements AutoCloseable {
   /** Held strongly: a share must not be reclaimed while one of its rooms can still be closed. */
   private final @Nullable Share share;
 
+  private final boolean ahead;
   private long bytes;
 
-  Room(MemoryAccount account, @Nullable Share share) {
+  Room(MemoryAccount account, @Nullable Share share, boolean ahead) {
+    this.ahead = ahead;
     this.account = account;
     this.share = share;
   }
@@ -42,6 +44,9 @@ public final class Room implements AutoCloseable {
   public void resize(long newBytes) {
     synchronized (account) {
       account.add(share == null ? null : share.balance, newBytes - bytes);
+      if (ahead && share != null) {
+        account.addAhead(share.balance, newBytes - bytes);
+      }
       bytes = newBytes;
     }
   }

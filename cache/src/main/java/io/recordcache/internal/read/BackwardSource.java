@@ -1,6 +1,7 @@
 package io.recordcache.internal.read;
 
 import io.recordcache.NotCachedException;
+import io.recordcache.OffsetRange;
 import io.recordcache.internal.fetch.Density;
 import io.recordcache.internal.log.EpochEnd;
 import io.recordcache.internal.log.Slice;
@@ -20,10 +21,17 @@ public final class BackwardSource extends LogSource {
   private final Pace pace;
   private final Deque<Slice> stack = new ArrayDeque<>();
   private @Nullable EpochEnd newest;
-  private long span = 1;
 
-  private BackwardSource(ReadContext context, TopicPartition partition, Bounds bounds, long to) {
+  /** How many offsets the last step covered; 0 makes the next a single batch. */
+  private long covered;
+
+  /** The bytes that those offsets took. */
+  private long coveredBytes;
+
+  private BackwardSource(
+      ReadContext context, TopicPartition partition, Bounds bounds, long from, long to) {
     super(context, partition, bounds);
+    logStart = Math.max(logStart, from);
     pace = new Pace(context, partition);
     this.to = Math.min(to, bounds.watermarks().end(logs.readCommitted()));
   }
@@ -35,7 +43,13 @@ public final class BackwardSource extends LogSource {
     if (bounds == null || to > bounds.watermarks().end(logs.readCommitted())) {
       bounds = Failures.await(logs.bounds(partition, null));
     }
-    return new BackwardSource(context, partition, bounds, to);
+    return new BackwardSource(context, partition, bounds, 0, to);
+  }
+
+  /** Opens a range that the caller has fitted to these bounds. */
+  public static BackwardSource open(
+      ReadContext context, TopicPartition partition, Bounds bounds, OffsetRange range) {
+    return new BackwardSource(context, partition, bounds, range.from(), range.to());
   }
 
   public long to() {
@@ -44,6 +58,7 @@ public final class BackwardSource extends LogSource {
 
   @Override
   public @Nullable Slice read(long position) {
+    takeBack();
     Slice top = stack.peek();
     if (top == null || !top.covers(position - 1) || !isStillGood(top)) {
       stack.clear();
@@ -51,11 +66,13 @@ public final class BackwardSource extends LogSource {
         try {
           fill(position);
         } catch (NotCachedException | CorruptRecordException e) {
-          if (span == 1) {
+          if (covered == 0) {
             throw e;
           }
           // The fault may lie below records that can be read, and those come first.
-          span = 1;
+          covered = 0;
+        } finally {
+          room.resize(stack.stream().mapToLong(slice -> slice.array().length).sum());
         }
       }
     }
@@ -71,7 +88,17 @@ public final class BackwardSource extends LogSource {
 
   /** Stacks slices up to the position, or none if the log's start or its leader has moved. */
   private void fill(long position) {
-    int maxBytes = context.windows().maxBytes;
+    long wanted =
+        Math.min(context.windows().maxBytes, Math.max(Windows.FIRST_BYTES, 4 * coveredBytes));
+    // Room for two windows that are kept, and one that is arriving.
+    room.close();
+    room = share.take(3 * wanted);
+    int maxBytes = Math.max(1, room.fetchBytes() / 3);
+    double growth = Math.min(4, (double) maxBytes / Math.max(1, coveredBytes));
+    long span =
+        covered == 0
+            ? 1
+            : Math.min(offsetsWanted(to - position), (long) Math.max(2, covered * growth));
     long start = Math.max(logStart, position - span);
     Deque<Slice> read = new ArrayDeque<>();
     long held = 0;
@@ -94,7 +121,7 @@ public final class BackwardSource extends LogSource {
         return;
       }
       logStart = Math.max(logStart, chunk.watermarks().logStart());
-      for (Slice slice : chunk.slices()) {
+      for (Slice slice : chunk.trimmed().slices()) {
         if (at < position) {
           read.push(slice);
           Slice used = slice.below(position);
@@ -108,8 +135,8 @@ public final class BackwardSource extends LogSource {
         held -= read.removeLast().sizeInBytes();
       }
     }
-    long covered = position - Math.min(start, read.getLast().from());
-    span = (long) Math.max(2, covered * Math.min(4, (double) maxBytes / Math.max(1, total)));
+    covered = position - Math.min(start, read.getLast().from());
+    coveredBytes = total;
     stack.addAll(read);
   }
 
@@ -120,6 +147,8 @@ public final class BackwardSource extends LogSource {
 
   @Override
   public void close() {
+    takeBack();
+    room.close();
     stack.clear();
   }
 }

@@ -5,17 +5,21 @@ import io.recordcache.internal.log.EpochEnd;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.log.Watermarks;
 import io.recordcache.internal.transport.Failures;
+import io.recordcache.internal.transport.Route;
 import io.recordcache.storage.PartitionKey;
 import java.util.ArrayDeque;
 import java.util.Deque;
+import java.util.List;
 import org.apache.kafka.common.TopicPartition;
 import org.jspecify.annotations.Nullable;
 
 /** Reads a range in order: from the storage where it can, else in growing, overlapped downloads. */
 public final class ForwardSource extends LogSource {
-  private final OffsetRange range;
+  private final long start;
   private final ReadAhead ahead;
   private final Deque<Slice> inHand = new ArrayDeque<>();
+  private OffsetRange range;
+  private @Nullable EpochEnd passed;
   private long bytesDownloaded;
 
   private ForwardSource(
@@ -26,7 +30,8 @@ public final class ForwardSource extends LogSource {
       boolean exact) {
     super(context, partition, bounds);
     this.range = range;
-    ahead = new ReadAhead(context, partition, key, range.to(), exact);
+    start = range.from();
+    ahead = new ReadAhead(context, partition, key, share, exact);
   }
 
   /**
@@ -53,6 +58,31 @@ public final class ForwardSource extends LogSource {
     return new ForwardSource(context, partition, bounds, new OffsetRange(start, end), exact);
   }
 
+  /** Opens a range that the caller has fitted to these bounds. */
+  public static ForwardSource open(
+      ReadContext context, TopicPartition partition, Bounds bounds, OffsetRange range) {
+    return new ForwardSource(context, partition, bounds, range, false);
+  }
+
+  /**
+   * Once the range has been read, makes what a fetch at its end brought the next range. That is
+   * empty if the leader has changed: the log is then compared, and must be fetched again.
+   */
+  public void follow(QueryAnswer answer) {
+    long end = range.to();
+    close();
+    range = new OffsetRange(end, end);
+    Route route = logs.lastRoute(partition);
+    if (route == null || !isAt(route)) {
+      Bounds now = Failures.await(logs.bounds(partition, null));
+      checkSameLog(new Chunk(now.key(), now.leaderEpoch(), now.watermarks(), List.of()), end);
+    } else if (!answer.slices().isEmpty()) {
+      Chunk chunk = new Chunk(key, route.leaderEpoch(), answer.watermarks(), answer.slices());
+      inHand.addAll(chunk.keptIn(room).slices());
+      range = new OffsetRange(end, inHand.getLast().to());
+    }
+  }
+
   public OffsetRange range() {
     return range;
   }
@@ -70,9 +100,12 @@ public final class ForwardSource extends LogSource {
     if (position >= range.to()) {
       return null;
     }
+    pass(position);
     Slice slice = takeInHand(position);
     while (slice == null) {
-      Chunk early = ahead.take(position);
+      room.close();
+      ahead.stopAt(position + Math.min(range.to() - position, offsetsWanted(position - start)));
+      Chunk early = ahead.take(position, room);
       Chunk chunk = early != null ? early : readNow(position);
       if (!checkSameLog(chunk, position)) {
         ahead.reset();
@@ -99,8 +132,27 @@ public final class ForwardSource extends LogSource {
   }
 
   private Chunk readNow(long position) {
-    Chunk stored = logs.peek(partition, position, LOAD_BYTES);
-    return stored != null ? stored : ahead.download(position);
+    room = share.take(LOAD_BYTES);
+    Chunk chunk = logs.peek(partition, position, room.fetchBytes());
+    if (chunk == null) {
+      room.close();
+      room = share.take(ahead.nextWindow(position));
+      try {
+        chunk = ahead.download(position, room.fetchBytes());
+      } finally {
+        if (chunk == null) {
+          room.close();
+        }
+      }
+    }
+    return chunk.keptIn(room);
+  }
+
+  /** Lets go of the batches last read, keeping what the reader has relied on in them. */
+  private void pass(long position) {
+    Slice last = takeBack();
+    EpochEnd claim = last == null || position <= start ? null : last.claimBelow(position);
+    passed = claim != null ? claim : passed;
   }
 
   private @Nullable Slice takeInHand(long position) {
@@ -118,12 +170,13 @@ public final class ForwardSource extends LogSource {
 
   @Override
   @Nullable EpochEnd passed(long position) {
-    Slice last = current();
-    return last == null || position <= range.from() ? null : last.claimBelow(position);
+    return passed;
   }
 
   @Override
   public void close() {
+    pass(range.to());
+    room.close();
     inHand.clear();
     ahead.reset();
   }

@@ -3,6 +3,7 @@ package io.recordcache.internal.read;
 import io.recordcache.FetchQuery;
 import io.recordcache.internal.decode.Page;
 import io.recordcache.internal.fetch.CachingTransport;
+import io.recordcache.internal.fetch.Confirmation;
 import io.recordcache.internal.fetch.FetchCache;
 import io.recordcache.internal.fetch.Ticket;
 import io.recordcache.internal.log.AgeLimit;
@@ -10,6 +11,7 @@ import io.recordcache.internal.log.ClaimStatus;
 import io.recordcache.internal.log.EpochEnd;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.log.Watermarks;
+import io.recordcache.internal.memory.Room;
 import io.recordcache.internal.stored.CachedPartition;
 import io.recordcache.internal.stored.LogView;
 import io.recordcache.internal.transport.Brokers;
@@ -19,8 +21,12 @@ import io.recordcache.internal.transport.Fetch;
 import io.recordcache.internal.transport.Reply;
 import io.recordcache.internal.transport.Route;
 import io.recordcache.storage.PartitionKey;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
@@ -139,24 +145,82 @@ public final class LiveLogs implements Logs {
         () -> routes.with(partition, route -> bounds(route, claim)));
   }
 
+  @Override
+  public Map<TopicPartition, CompletableFuture<Bounds>> bounds(
+      Collection<TopicPartition> partitions) {
+    List<CompletableFuture<Route>> found = partitions.stream().map(routes::find).toList();
+    CompletableFuture<Map<TopicPartition, CompletableFuture<Bounds>>> together =
+        CompletableFuture.allOf(found.toArray(CompletableFuture<?>[]::new))
+            .handleAsync((done, failure) -> boundsOfRouted(found), cache.environment()::read);
+    Map<TopicPartition, CompletableFuture<Bounds>> bounds = new LinkedHashMap<>();
+    for (TopicPartition partition : partitions) {
+      Supplier<CompletableFuture<Bounds>> alone =
+          () -> routes.with(partition, route -> bounds(route, null));
+      AtomicBoolean tried = new AtomicBoolean();
+      bounds.put(
+          partition,
+          call(
+              () -> "reading the range of " + partition,
+              0,
+              () ->
+                  tried.getAndSet(true)
+                      ? alone.get()
+                      : together.thenCompose(
+                          all -> Objects.requireNonNullElseGet(all.get(partition), alone))));
+    }
+    return bounds;
+  }
+
+  private Map<TopicPartition, CompletableFuture<Bounds>> boundsOfRouted(
+      List<CompletableFuture<Route>> found) {
+    List<Route> routed =
+        found.stream()
+            .filter(route -> !route.isCompletedExceptionally())
+            .map(CompletableFuture::join)
+            .toList();
+    List<CompletableFuture<@Nullable Confirmation>> answers = transport.confirmAll(routed);
+    Map<TopicPartition, CompletableFuture<Bounds>> bounds = new HashMap<>();
+    for (int i = 0; i < routed.size(); i++) {
+      Route route = routed.get(i);
+      bounds.put(
+          route.topicPartition(),
+          toBounds(route, answers.get(i))
+              .whenComplete(
+                  (known, failure) -> {
+                    if (failure != null) {
+                      routes.doubt(route);
+                    }
+                  }));
+    }
+    return bounds;
+  }
+
+  @Override
+  public @Nullable Route lastRoute(TopicPartition partition) {
+    return routes.lastKnown(partition);
+  }
+
   private CompletableFuture<Bounds> bounds(Route route, @Nullable EpochEnd claim) {
-    return transport
-        .confirm(route, claim)
-        .thenCompose(
-            answer -> {
-              if (answer == null) {
-                return listBounds(route);
-              }
-              if (!answer.settled()) {
-                throw new OffsetNotAvailableException(
-                    "The new leader of "
-                        + route.topicPartition()
-                        + " does not know its high watermark yet");
-              }
-              boolean diverged = answer.status() == ClaimStatus.DIVERGED;
-              return CompletableFuture.completedFuture(
-                  new Bounds(route.key(), route.leaderEpoch(), answer.watermarks(), diverged));
-            });
+    return toBounds(route, transport.confirm(route, claim));
+  }
+
+  private CompletableFuture<Bounds> toBounds(
+      Route route, CompletableFuture<@Nullable Confirmation> confirmation) {
+    return confirmation.thenCompose(
+        answer -> {
+          if (answer == null) {
+            return listBounds(route);
+          }
+          if (!answer.settled()) {
+            throw new OffsetNotAvailableException(
+                "The new leader of "
+                    + route.topicPartition()
+                    + " does not know its high watermark yet");
+          }
+          boolean diverged = answer.status() == ClaimStatus.DIVERGED;
+          return CompletableFuture.completedFuture(
+              new Bounds(route.key(), route.leaderEpoch(), answer.watermarks(), diverged));
+        });
   }
 
   /** For a partition that cannot be probed. Asked in this order, the answers cannot cross. */
@@ -182,6 +246,34 @@ public final class LiveLogs implements Logs {
 
   @Override
   public CompletableFuture<Map<TopicPartition, QueryAnswer>> fetch(FetchQuery query) {
+    // Each broker may answer with all of maxBytes.
+    long leaders =
+        query.offsets().keySet().stream()
+            .map(routes::lastKnown)
+            .mapToInt(route -> route == null ? -1 : route.leader())
+            .distinct()
+            .count();
+    long wanted =
+        Math.min(
+            leaders * query.maxBytes(), (long) query.offsets().size() * query.maxPartitionBytes());
+    Room room = cache.account().newShare().take(wanted);
+    return fetchAll(
+            room.bytes() == wanted ? query : within(query, (int) (room.fetchBytes() / leaders)))
+        .whenComplete((answers, failure) -> room.close());
+  }
+
+  private static FetchQuery within(FetchQuery query, int maxBytes) {
+    FetchQuery.Builder smaller =
+        FetchQuery.builder()
+            .maxBytes(maxBytes)
+            .maxPartitionBytes(query.maxPartitionBytes())
+            .minBytes(Math.min(query.minBytes(), Math.max(1, maxBytes)))
+            .maxWait(query.maxWait());
+    query.offsets().forEach(smaller::add);
+    return smaller.build();
+  }
+
+  private CompletableFuture<Map<TopicPartition, QueryAnswer>> fetchAll(FetchQuery query) {
     QueryCall attempts =
         new QueryCall(
             query,

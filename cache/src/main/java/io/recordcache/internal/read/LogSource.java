@@ -4,7 +4,10 @@ import io.recordcache.internal.decode.BatchSource;
 import io.recordcache.internal.log.EpochEnd;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.log.Watermarks;
+import io.recordcache.internal.memory.Room;
+import io.recordcache.internal.memory.Share;
 import io.recordcache.internal.transport.Failures;
+import io.recordcache.internal.transport.Route;
 import io.recordcache.storage.PartitionKey;
 import java.util.Map;
 import org.apache.kafka.clients.consumer.LogTruncationException;
@@ -21,7 +24,13 @@ abstract class LogSource implements BatchSource {
   final Logs logs;
   final TopicPartition partition;
   final PartitionKey key;
+  final Share share;
+
+  /** Counts the batches in hand. */
+  Room room;
+
   long logStart;
+  private long expectedOffsets = Long.MAX_VALUE;
   private int leaderEpoch;
   private @Nullable Slice current;
 
@@ -29,9 +38,21 @@ abstract class LogSource implements BatchSource {
     this.context = context;
     this.logs = context.logs();
     this.partition = partition;
+    share = context.cache().account().newShare();
+    room = share.take(0);
     key = bounds.key();
     logStart = bounds.watermarks().logStart();
     leaderEpoch = bounds.leaderEpoch();
+  }
+
+  /** Says that the reader will probably stop after so many offsets, so little more is fetched. */
+  public final void expect(long offsets) {
+    expectedOffsets = offsets;
+  }
+
+  /** How many more offsets are worth fetching for a reader that has passed so many. */
+  final long offsetsWanted(long passed) {
+    return passed < expectedOffsets ? expectedOffsets - passed : Math.max(1, passed / 2);
   }
 
   /** The highest part of the log that the reader has passed on its way to this position. */
@@ -69,6 +90,11 @@ abstract class LogSource implements BatchSource {
     return true;
   }
 
+  /** Whether the log that has been read so far is known to be the one behind this route. */
+  final boolean isAt(Route route) {
+    return route.key().equals(key) && route.leaderEpoch() == leaderEpoch;
+  }
+
   private void checkSameTopic(PartitionKey found, long position) {
     if (!found.equals(key)) {
       throw new UnknownTopicIdException(
@@ -92,8 +118,11 @@ abstract class LogSource implements BatchSource {
     return slice;
   }
 
-  final @Nullable Slice current() {
-    return current;
+  /** Forgets the batches last handed out, and returns them. */
+  final @Nullable Slice takeBack() {
+    Slice last = current;
+    current = null;
+    return last;
   }
 
   @Override

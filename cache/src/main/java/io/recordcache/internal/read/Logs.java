@@ -6,7 +6,10 @@ import io.recordcache.internal.log.AgeLimit;
 import io.recordcache.internal.log.EpochEnd;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.log.Watermarks;
+import io.recordcache.internal.transport.Route;
 import io.recordcache.storage.PartitionKey;
+import java.util.Collection;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
@@ -39,6 +42,22 @@ public interface Logs extends AutoCloseable {
 
   /** The bounds as of this call, and whether a claim holds. */
   CompletableFuture<Bounds> bounds(TopicPartition partition, @Nullable EpochEnd claim);
+
+  /**
+   * The bounds of several partitions as of this call, which also confirms them, in one request to
+   * each leader. Each future ends on its own: a partition that fails is retried alone.
+   */
+  default Map<TopicPartition, CompletableFuture<Bounds>> bounds(
+      Collection<TopicPartition> partitions) {
+    Map<TopicPartition, CompletableFuture<Bounds>> bounds = new LinkedHashMap<>();
+    partitions.forEach(partition -> bounds.put(partition, bounds(partition, null)));
+    return bounds;
+  }
+
+  /** The newest route by which the partition has been read, if one is known. */
+  default @Nullable Route lastRoute(TopicPartition partition) {
+    return null;
+  }
 
   /**
    * Whether batches that were read earlier may still be served, waiting for the leader's word if

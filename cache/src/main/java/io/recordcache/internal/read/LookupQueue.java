@@ -1,100 +1,186 @@
 package io.recordcache.internal.read;
 
 import io.recordcache.RecordAddress;
+import io.recordcache.internal.memory.MemoryAccount;
+import io.recordcache.internal.memory.Room;
 import java.util.ArrayDeque;
-import java.util.Collection;
-import java.util.Comparator;
+import java.util.ArrayList;
 import java.util.Deque;
 import java.util.HashMap;
-import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
 import org.apache.kafka.common.TopicPartition;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The addresses of one call, let out so that the downloads under way fit the heap. Each partition's
- * come in log order, so neighbours share a download and a decompression. Thread-safe.
+ * Lets lookups out as the memory account has room for their batches. Partitions take turns, and one
+ * with nothing under way goes first, so a stalled partition does not hold up the others.
+ * Thread-safe.
+ *
+ * <p>A batch's size is known only when it lands, so room is made for a guess. A batch that proves
+ * too large is dropped, and its lookup queued again.
+ *
+ * @param <T> what the caller keeps with each address
  */
-public final class LookupQueue {
-  /** The most lookups under way. */
+public final class LookupQueue<T> {
+  /** The most lookups under way in one partition. */
   public static final int WINDOW = 2048;
 
-  /** Timeouts run while lookups queue for the link, so a large heap must not let out more. */
-  private static final long MAX_WINDOW_BYTES = 128 << 20;
-
-  /**
-   * Assumed until a batch of the topic has been seen: about the most that a broker accepts by
-   * default.
-   */
+  /** Guessed until a batch of the topic has been seen: about the most that brokers accept. */
   private static final int UNSEEN_BATCH_BYTES = 1 << 20;
 
-  private final long windowBytes;
-  private final boolean inTurns;
-  private final Map<TopicPartition, Deque<RecordAddress>> byPartition = new LinkedHashMap<>();
-  private final Deque<Deque<RecordAddress>> turns;
-  private final Map<String, Integer> largestBatchByTopic = new HashMap<>();
-  private int underWay;
+  /** The least guess. Timeouts run while lookups queue for the link, so their number is bounded. */
+  private static final int MIN_BATCH_BYTES = 16 << 10;
 
-  /**
-   * Queues each address once.
-   *
-   * @param heapBytes the batches under way may take an eighth of it, though one may be of any size
-   * @param inTurns whether partitions take turns, so that their timeouts run side by side;
-   *     otherwise each is finished before the next
-   */
-  LookupQueue(Collection<RecordAddress> addresses, long heapBytes, boolean inTurns) {
-    this.inTurns = inTurns;
-    this.windowBytes = Math.min(MAX_WINDOW_BYTES, heapBytes / 8);
-    addresses.stream()
-        .distinct()
-        .sorted(Comparator.comparingLong(RecordAddress::offset))
-        .forEach(
-            address ->
-                byPartition
-                    .computeIfAbsent(address.partition(), first -> new ArrayDeque<>())
-                    .add(address));
-    turns = new ArrayDeque<>(byPartition.values());
+  private static final int MAX_TOPICS = 1024;
+
+  private final MemoryAccount account;
+  private final long reserveBytes;
+  private final Map<TopicPartition, Line> lines = new HashMap<>();
+  private final Set<Line> idle = new LinkedHashSet<>();
+  private final Set<Line> busy = new LinkedHashSet<>();
+  private final Map<String, Integer> guessByTopic = new HashMap<>();
+  private long fromReserveBytes;
+  private long added;
+
+  /** One address, from when it is queued until its batch is let go. */
+  final class Lookup {
+    final RecordAddress address;
+    final T attachment;
+    private final long number = added++;
+    private final Room room = account.newRoom();
+    private int knownBytes;
+    private int reservedBytes;
+    private long addedBeforeStart;
+
+    /** Whether it keeps a batch of any size. One at a time does, so the queue always moves. */
+    private boolean assured;
+
+    private Lookup(RecordAddress address, T attachment) {
+      this.address = address;
+      this.attachment = attachment;
+    }
   }
 
-  /** An address to look up now, or null if none is left or the window is full. */
-  synchronized @Nullable RecordAddress next() {
-    while (!turns.isEmpty() && turns.element().isEmpty()) {
-      turns.remove();
+  private final class Line {
+    final Deque<Lookup> waiting = new ArrayDeque<>();
+    int underWay;
+  }
+
+  /**
+   * Starts empty.
+   *
+   * @param reserveBytes what partitions with nothing under way may take though the account is full
+   */
+  LookupQueue(MemoryAccount account, long reserveBytes) {
+    this.account = account;
+    this.reserveBytes = reserveBytes;
+  }
+
+  synchronized void add(RecordAddress address, T attachment) {
+    Line line = lines.computeIfAbsent(address.partition(), first -> new Line());
+    line.waiting.add(new Lookup(address, attachment));
+    if (line.waiting.size() == 1) {
+      refile(address.partition());
     }
-    Deque<RecordAddress> turn = turns.peek();
-    if (turn == null || underWay >= window(turn.element().partition().topic())) {
+  }
+
+  /** Queues them in the map's order, before any can begin. */
+  synchronized void addAll(Map<RecordAddress, ? extends T> addresses) {
+    addresses.forEach(this::add);
+  }
+
+  /** A lookup to begin now. Null if none waits, or if one under way must end first. */
+  synchronized @Nullable Lookup next() {
+    if (idle.isEmpty() && busy.isEmpty()) {
       return null;
     }
-    if (inTurns) {
-      turns.add(turns.remove());
+    Line line = (idle.isEmpty() ? busy : idle).iterator().next();
+    Lookup lookup = line.waiting.element();
+    TopicPartition partition = lookup.address.partition();
+    int bytes =
+        Math.max(
+            lookup.knownBytes, guessByTopic.getOrDefault(partition.topic(), UNSEEN_BATCH_BYTES));
+    if (!lookup.room.tryResize(bytes)) {
+      if (line.underWay > 0 || (fromReserveBytes > 0 && fromReserveBytes + bytes > reserveBytes)) {
+        return null;
+      }
+      lookup.room.resize(bytes);
+      lookup.assured = fromReserveBytes == 0;
+      lookup.reservedBytes = bytes;
+      fromReserveBytes += bytes;
     }
-    underWay++;
-    return turn.remove();
+    lookup.addedBeforeStart = added;
+    line.waiting.remove();
+    line.underWay++;
+    refile(partition);
+    return lookup;
   }
 
-  private long window(String topic) {
-    int batchBytes = largestBatchByTopic.getOrDefault(topic, UNSEEN_BATCH_BYTES);
-    return Math.max(1, Math.min(WINDOW, windowBytes / batchBytes));
-  }
-
-  /**
-   * Ends a lookup that {@link #next} began.
-   *
-   * @param batchBytes the size of the batch that it found, or 0
-   */
-  synchronized void end(TopicPartition partition, int batchBytes) {
-    underWay--;
-    if (batchBytes > 0) {
-      largestBatchByTopic.merge(partition.topic(), batchBytes, Math::max);
+  /** What to keep of the chunk that a lookup found; null if it must be {@link #retry retried}. */
+  @Nullable Chunk landed(Lookup lookup, Chunk chunk) {
+    int bytes = chunk.sizeInBytes();
+    if (bytes > 0) {
+      learn(lookup, bytes);
     }
+    return lookup.assured ? chunk.keptIn(lookup.room) : chunk.keptIfFitsIn(lookup.room);
   }
 
-  /** Takes out those of a partition that have not begun. */
-  synchronized List<RecordAddress> abandon(TopicPartition partition) {
-    Deque<RecordAddress> waiting = byPartition.getOrDefault(partition, new ArrayDeque<>());
-    List<RecordAddress> abandoned = List.copyOf(waiting);
-    waiting.clear();
+  private synchronized void learn(Lookup lookup, int bytes) {
+    lookup.knownBytes = bytes;
+    if (guessByTopic.size() >= MAX_TOPICS) {
+      guessByTopic.clear();
+    }
+    guessByTopic.merge(
+        lookup.address.partition().topic(),
+        Math.max(MIN_BATCH_BYTES, bytes),
+        (old, now) -> Math.max(now, old - old / 64));
+  }
+
+  /** Ends a lookup that {@link #next} began. */
+  synchronized void end(Lookup lookup) {
+    TopicPartition partition = lookup.address.partition();
+    lookup.room.close();
+    fromReserveBytes -= lookup.reservedBytes;
+    lookup.reservedBytes = 0;
+    lookup.assured = false;
+    line(partition).underWay--;
+    refile(partition);
+  }
+
+  /** Ends a lookup, and puts it back at the front. */
+  synchronized void retry(Lookup lookup) {
+    line(lookup.address.partition()).waiting.addFirst(lookup);
+    end(lookup);
+  }
+
+  /** Takes out the lookups of its partition that have waited for as long as a failed one took. */
+  synchronized List<Lookup> abandon(Lookup failed) {
+    Deque<Lookup> waiting = line(failed.address.partition()).waiting;
+    List<Lookup> abandoned = new ArrayList<>();
+    while (!waiting.isEmpty() && waiting.element().number < failed.addedBeforeStart) {
+      abandoned.add(waiting.remove());
+    }
+    refile(failed.address.partition());
     return abandoned;
+  }
+
+  private Line line(TopicPartition partition) {
+    return Objects.requireNonNull(lines.get(partition));
+  }
+
+  /** Puts a partition last among those that are like it, or forgets it. */
+  private void refile(TopicPartition partition) {
+    Line line = line(partition);
+    idle.remove(line);
+    busy.remove(line);
+    if (!line.waiting.isEmpty() && line.underWay < WINDOW) {
+      (line.underWay == 0 ? idle : busy).add(line);
+    } else if (line.underWay == 0) {
+      lines.remove(partition);
+    }
   }
 }

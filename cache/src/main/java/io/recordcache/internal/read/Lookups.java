@@ -5,15 +5,16 @@ import io.recordcache.internal.decode.Decoder;
 import io.recordcache.internal.decode.Page;
 import io.recordcache.internal.log.AgeLimit;
 import io.recordcache.internal.log.Slice;
+import io.recordcache.internal.memory.MemoryAccount;
 import io.recordcache.internal.transport.Failures;
 import io.recordcache.storage.PartitionKey;
 import java.util.ArrayDeque;
+import java.util.Comparator;
 import java.util.Deque;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.UUID;
@@ -22,6 +23,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BiConsumer;
 import java.util.function.BiFunction;
 import java.util.function.Function;
+import java.util.stream.Collectors;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.Uuid;
@@ -31,21 +33,28 @@ import org.jspecify.annotations.Nullable;
 
 /** The forms of {@code get}. Thread-safe. */
 public final class Lookups {
-  private static final long HEAP_BYTES = Runtime.getRuntime().maxMemory();
+  private static final Comparator<RecordAddress> LOG_ORDER =
+      Comparator.comparingLong(RecordAddress::offset);
 
   private final Logs logs;
   private final Decoder decoder;
   private final Threads threads;
+  private final MemoryAccount account;
+
+  /** All asynchronous lookups, whichever call they are of. */
+  private final LookupQueue<Promise<?>> promised;
 
   /** Futures that close must fail, since it drops the work behind them. */
   private final Set<CompletableFuture<?>> open = ConcurrentHashMap.newKeySet();
 
   private volatile boolean closed;
 
-  public Lookups(Logs logs, Decoder decoder, Threads threads) {
+  public Lookups(Logs logs, Decoder decoder, Threads threads, MemoryAccount account) {
     this.logs = logs;
     this.decoder = decoder;
     this.threads = threads;
+    this.account = account;
+    promised = new LookupQueue<>(account, account.lookupReserveBytes());
   }
 
   public Optional<ConsumerRecord<byte[], byte[]>> get(TopicPartition partition, long offset) {
@@ -82,123 +91,122 @@ public final class Lookups {
   public <T> CompletableFuture<Optional<T>> getAsync(
       RecordAddress address, Function<ConsumerRecord<byte[], byte[]>, T> convert) {
     CompletableFuture<Optional<T>> result = failedByClose();
-    start(address, convert, result, (chunk, failure) -> {});
+    promised.add(address, new Promise<>(result, convert));
+    advance();
     return result;
-  }
-
-  /** Completes the result on a callback thread, having first told {@code found} there. */
-  private <T> void start(
-      RecordAddress address,
-      Function<ConsumerRecord<byte[], byte[]>, T> convert,
-      CompletableFuture<Optional<T>> result,
-      BiConsumer<@Nullable Chunk, @Nullable Throwable> found) {
-    CompletableFuture<?> unused =
-        CompletableFuture.completedFuture(address)
-            .thenComposeAsync(this::find, threads::read)
-            .whenCompleteAsync(
-                (chunk, failure) -> {
-                  try {
-                    found.accept(chunk, failure);
-                    if (failure == null) {
-                      result.complete(
-                          decode(address.partition(), address.offset(), chunk).map(convert));
-                    } else {
-                      result.completeExceptionally(Failures.unwrap(failure));
-                    }
-                  } catch (Throwable e) {
-                    result.completeExceptionally(e);
-                  }
-                },
-                threads::callback);
   }
 
   public <T> Map<RecordAddress, CompletableFuture<Optional<T>>> getAllAsync(
       List<RecordAddress> addresses, Function<ConsumerRecord<byte[], byte[]>, T> convert) {
     Map<RecordAddress, CompletableFuture<Optional<T>>> results = new LinkedHashMap<>();
     addresses.forEach(address -> results.computeIfAbsent(address, first -> failedByClose()));
-    new AsyncCall<>(results, convert).advance();
+    Map<RecordAddress, Promise<T>> promises = new LinkedHashMap<>();
+    results.entrySet().stream()
+        .sorted(Map.Entry.comparingByKey(LOG_ORDER))
+        .forEach(each -> promises.put(each.getKey(), new Promise<>(each.getValue(), convert)));
+    promised.addAll(promises);
+    advance();
     return results;
   }
 
-  /** One {@code getAllAsync}. Each lookup that ends starts the next, ahead of any user code. */
-  private final class AsyncCall<T> {
-    private final LookupQueue queue;
-    private final Map<RecordAddress, CompletableFuture<Optional<T>>> notBegun;
-    private final Function<ConsumerRecord<byte[], byte[]>, T> convert;
-
-    AsyncCall(
-        Map<RecordAddress, CompletableFuture<Optional<T>>> results,
-        Function<ConsumerRecord<byte[], byte[]>, T> convert) {
-      queue = new LookupQueue(results.keySet(), HEAP_BYTES, /* inTurns= */ true);
-      notBegun = new ConcurrentHashMap<>(results);
-      this.convert = convert;
+  private record Promise<T>(
+      CompletableFuture<Optional<T>> result, Function<ConsumerRecord<byte[], byte[]>, T> convert) {
+    void keep(Optional<ConsumerRecord<byte[], byte[]>> record) {
+      result.complete(record.map(convert));
     }
+  }
 
-    void advance() {
-      for (RecordAddress next = queue.next(); next != null && !closed; next = queue.next()) {
-        TopicPartition partition = next.partition();
-        CompletableFuture<Optional<T>> result = take(next);
-        if (result.isDone()) { // The user cancelled it.
-          queue.end(partition, 0);
-        } else {
-          start(next, convert, result, (chunk, failure) -> found(partition, chunk, failure));
-        }
+  /** Begins the asynchronous lookups that there is room for. */
+  private void advance() {
+    for (var next = promised.next(); next != null && !closed; next = promised.next()) {
+      var lookup = next;
+      if (lookup.attachment.result.isDone()) { // The user cancelled it.
+        promised.end(lookup);
+        continue;
       }
+      CompletableFuture<?> unused =
+          CompletableFuture.completedFuture(lookup.address)
+              .thenComposeAsync(address -> find(promised, lookup), threads::read)
+              .whenCompleteAsync(
+                  (chunk, failure) -> deliver(lookup, chunk, failure), threads::callback);
     }
+  }
 
-    private void found(
-        TopicPartition partition, @Nullable Chunk chunk, @Nullable Throwable failure) {
-      Throwable cause = failure == null ? null : Failures.unwrap(failure);
+  /** Runs on a callback thread. It makes way for other lookups ahead of any user code. */
+  private void deliver(
+      LookupQueue<Promise<?>>.Lookup lookup, @Nullable Chunk chunk, @Nullable Throwable failure) {
+    Promise<?> promise = lookup.attachment;
+    Throwable cause = failure == null ? null : Failures.unwrap(failure);
+    try {
       // These come only after a wait, which every later window would sit through again.
       if (cause instanceof TimeoutException) {
-        abandon(partition, cause, TimeoutException::new);
+        abandon(lookup, cause, TimeoutException::new);
       } else if (cause instanceof UnknownTopicOrPartitionException) {
-        abandon(partition, cause, UnknownTopicOrPartitionException::new);
+        abandon(lookup, cause, UnknownTopicOrPartitionException::new);
       }
-      queue.end(partition, chunk == null ? 0 : chunk.sizeInBytes());
+      if (chunk == null && cause == null) {
+        promised.retry(lookup);
+      } else {
+        promised.end(lookup);
+      }
       advance();
-    }
-
-    private void abandon(
-        TopicPartition partition, Throwable cause, BiFunction<String, Throwable, Throwable> type) {
-      for (RecordAddress address : queue.abandon(partition)) {
-        CompletableFuture<?> result = take(address);
-        String message =
-            "Gave up on "
-                + partition
-                + " at offset "
-                + address.offset()
-                + ": "
-                + cause.getMessage();
-        threads.callback(() -> result.completeExceptionally(type.apply(message, cause)));
+      if (cause != null) {
+        promise.result.completeExceptionally(cause);
+      } else if (chunk != null) {
+        promise.keep(decode(lookup.address.partition(), lookup.address.offset(), chunk));
       }
+    } catch (Throwable e) {
+      promise.result.completeExceptionally(e);
     }
+  }
 
-    private CompletableFuture<Optional<T>> take(RecordAddress address) {
-      return Objects.requireNonNull(notBegun.remove(address));
+  private void abandon(
+      LookupQueue<Promise<?>>.Lookup failed,
+      Throwable cause,
+      BiFunction<String, Throwable, Throwable> type) {
+    for (var lookup : promised.abandon(failed)) {
+      String message =
+          "Gave up on %s at offset %d: %s"
+              .formatted(lookup.address.partition(), lookup.address.offset(), cause.getMessage());
+      threads.callback(
+          () -> lookup.attachment.result.completeExceptionally(type.apply(message, cause)));
     }
   }
 
   public <T> Map<RecordAddress, T> getAll(
       List<RecordAddress> addresses, Function<ConsumerRecord<byte[], byte[]>, T> convert) {
     Map<RecordAddress, T> found = new HashMap<>();
-    Deque<Map.Entry<RecordAddress, CompletableFuture<Chunk>>> underWay = new ArrayDeque<>();
-    LookupQueue queue = new LookupQueue(addresses, HEAP_BYTES, /* inTurns= */ false);
-    while (true) {
-      RecordAddress next =
-          underWay.isEmpty() || !underWay.element().getValue().isDone() ? queue.next() : null;
-      if (next != null) {
-        underWay.add(Map.entry(next, find(next)));
-      } else if (underWay.isEmpty()) {
-        break;
-      } else {
-        RecordAddress address = underWay.element().getKey();
-        Chunk chunk = Failures.await(underWay.remove().getValue());
-        queue.end(address.partition(), chunk.sizeInBytes());
-        decode(address.partition(), address.offset(), chunk)
-            .ifPresent(record -> found.put(address, convert.apply(record)));
+    BiConsumer<RecordAddress, Optional<ConsumerRecord<byte[], byte[]>>> take =
+        (address, record) -> record.ifPresent(it -> found.put(address, convert.apply(it)));
+    // In log order, neighbours share a download and a decompression.
+    Map<TopicPartition, List<RecordAddress>> byPartition =
+        addresses.stream()
+            .distinct()
+            .sorted(LOG_ORDER)
+            .collect(
+                Collectors.groupingBy(
+                    RecordAddress::partition, LinkedHashMap::new, Collectors.toList()));
+    LookupQueue<RecordAddress> misses = new LookupQueue<>(account, 0);
+    for (List<RecordAddress> ofPartition : byPartition.values()) {
+      for (RecordAddress address : ofPartition) {
+        TopicPartition partition = address.partition();
+        long offset = address.offset();
+        boolean anyTopic = address.topicId().isEmpty();
+        Page page = anyTopic ? servablePage(partition, offset, AgeLimit.ALL) : null;
+        Chunk stored = page == null ? logs.peek(partition, offset, 1) : null;
+        if (page != null) {
+          take.accept(address, Optional.ofNullable(page.record(partition, offset)));
+        } else if (stored != null && (anyTopic || isOf(address, stored.key()))) {
+          take.accept(address, decode(partition, offset, stored));
+        } else {
+          misses.add(address, address);
+        }
       }
     }
+    download(
+        misses,
+        (address, chunk) ->
+            take.accept(address, decode(address.partition(), address.offset(), chunk)));
     Map<RecordAddress, T> ordered = new LinkedHashMap<>();
     for (RecordAddress address : addresses) {
       T record = found.get(address);
@@ -207,6 +215,45 @@ public final class Lookups {
       }
     }
     return ordered;
+  }
+
+  /** Empties a queue, handing over each chunk on this thread. */
+  private <A> void download(LookupQueue<A> queue, BiConsumer<RecordAddress, Chunk> take) {
+    Deque<Map.Entry<LookupQueue<A>.Lookup, CompletableFuture<@Nullable Chunk>>> underWay =
+        new ArrayDeque<>();
+    try {
+      while (true) {
+        var next =
+            underWay.isEmpty() || !underWay.element().getValue().isDone() ? queue.next() : null;
+        if (next != null) {
+          underWay.add(Map.entry(next, find(queue, next)));
+        } else if (underWay.isEmpty()) {
+          return;
+        } else {
+          Chunk chunk = Failures.await(underWay.element().getValue());
+          var lookup = underWay.remove().getKey();
+          if (chunk == null) {
+            queue.retry(lookup);
+          } else {
+            queue.end(lookup);
+            take.accept(lookup.address, chunk);
+          }
+        }
+      }
+    } finally {
+      for (var left : underWay) {
+        CompletableFuture<?> unused =
+            left.getValue().whenComplete((chunk, failure) -> queue.end(left.getKey()));
+      }
+    }
+  }
+
+  /** Never throws. The chunk is null if the lookup must be retried. */
+  private <A> CompletableFuture<@Nullable Chunk> find(
+      LookupQueue<A> queue, LookupQueue<A>.Lookup lookup) {
+    return CompletableFuture.completedFuture(lookup.address)
+        .thenCompose(this::find)
+        .<@Nullable Chunk>thenApply(chunk -> queue.landed(lookup, chunk));
   }
 
   private CompletableFuture<Chunk> find(RecordAddress address) {

@@ -2,6 +2,8 @@ package io.recordcache.internal.read;
 
 import io.recordcache.internal.fetch.Density;
 import io.recordcache.internal.log.Slice;
+import io.recordcache.internal.memory.Room;
+import io.recordcache.internal.memory.Share;
 import io.recordcache.internal.transport.Failures;
 import io.recordcache.storage.PartitionKey;
 import java.util.ArrayDeque;
@@ -19,34 +21,41 @@ import org.jspecify.annotations.Nullable;
 final class ReadAhead {
   private static final int DEPTH = 2;
 
-  private record Link(long offset, int reservedBytes, CompletableFuture<Chunk> chunk) {}
+  /** A download. Its chunk is null if that proved too large for the room. */
+  private record Link(long offset, Room room, CompletableFuture<@Nullable Chunk> chunk) {}
 
   private final ReadContext context;
   private final Pace pace;
   private final PartitionKey key;
-  private final long end;
+  private final Share share;
   private final boolean exact;
 
   // Guarded by this: the reader's thread and a worker both extend the chain.
   private final Deque<Link> links = new ArrayDeque<>();
   private int window = Windows.FIRST_BYTES;
   private boolean sequential;
+  private long end;
 
   /** Where the chain goes on, or -1 while a download is in flight or there is no chain. */
   private long next = -1;
 
   ReadAhead(
-      ReadContext context, TopicPartition partition, PartitionKey key, long end, boolean exact) {
+      ReadContext context, TopicPartition partition, PartitionKey key, Share share, boolean exact) {
     this.context = context;
     this.pace = new Pace(context, partition);
     this.key = key;
-    this.end = end;
+    this.share = share;
     this.exact = exact;
   }
 
+  /** Sets the offset below which downloads are worth while. */
+  synchronized void stopAt(long end) {
+    this.end = end;
+  }
+
   /** Downloads at the reader's position, and waits. */
-  Chunk download(long position) {
-    Chunk chunk = Failures.await(pace.read(position, nextWindow(position)));
+  Chunk download(long position, int maxBytes) {
+    Chunk chunk = Failures.await(pace.read(position, maxBytes));
     synchronized (this) {
       next = sequential ? continuation(chunk) : -1;
       sequential = true;
@@ -55,8 +64,12 @@ final class ReadAhead {
     return chunk;
   }
 
-  /** What was fetched ahead for this position, waiting if need be; null if nothing usable was. */
-  @Nullable Chunk take(long position) {
+  /**
+   * What was fetched ahead for this position, waiting if need be; null if nothing usable was.
+   *
+   * @param into counts the chunk from now on
+   */
+  @Nullable Chunk take(long position, Room into) {
     Link link;
     synchronized (this) {
       link = links.peek();
@@ -84,7 +97,8 @@ final class ReadAhead {
     }
     synchronized (this) {
       links.remove();
-      context.windows().release(link.reservedBytes);
+      into.resize(link.room.bytes());
+      link.room.close();
       if (links.isEmpty()) {
         next = continuation(chunk);
       }
@@ -93,9 +107,11 @@ final class ReadAhead {
     return chunk;
   }
 
-  /** Drops the chain. What is in flight still reaches the storage. */
+  /** Drops the chain. What is in flight still reaches the storage, and counts until it lands. */
   synchronized void reset() {
-    links.forEach(link -> context.windows().release(link.reservedBytes));
+    for (Link link : links) {
+      CompletableFuture<?> unused = link.chunk.whenComplete((chunk, failure) -> link.room.close());
+    }
     links.clear();
     next = -1;
     sequential = false;
@@ -122,10 +138,16 @@ final class ReadAhead {
       return;
     }
     int bytes = nextWindow(next);
-    if (!context.windows().reserve(bytes)) {
+    Density density = context.cache().density(key);
+    Room room = share.takeAhead(Math.max(bytes, density == null ? 0 : density.batchBytes()));
+    if (room == null) {
       return;
     }
-    Link link = new Link(next, bytes, pace.read(next, bytes));
+    Link link =
+        new Link(
+            next,
+            room,
+            pace.read(next, bytes).<@Nullable Chunk>thenApply(chunk -> chunk.keptIfFitsIn(room)));
     next = -1;
     links.add(link);
     CompletableFuture<?> unused =
@@ -133,16 +155,17 @@ final class ReadAhead {
             chunk -> landed(link, chunk), context.cache().environment()::read);
   }
 
-  private synchronized void landed(Link link, Chunk chunk) {
-    if (link.equals(links.peekLast())) {
+  private synchronized void landed(Link link, @Nullable Chunk chunk) {
+    if (chunk != null && link.equals(links.peekLast())) {
       next = continuation(chunk);
       extend();
     }
   }
 
-  private synchronized int nextWindow(long offset) {
+  /** The size for a download at an offset. Each call grows the window. */
+  synchronized int nextWindow(long offset) {
     Density density = context.cache().density(key);
-    int bytes = window;
+    int bytes = Math.min(window, Windows.fair(share));
     window = context.windows().grown(window, density);
     long holeEnd = context.cache().holeEnd(key, offset, end, exact ? 0 : bytes / 4);
     return Windows.fitted(bytes, holeEnd - offset, density);

@@ -3,63 +3,113 @@ package io.recordcache.internal.read;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.recordcache.RecordAddress;
-import java.util.ArrayList;
+import io.recordcache.internal.log.Slice;
+import io.recordcache.internal.log.Watermarks;
+import io.recordcache.internal.memory.MemoryAccount;
+import io.recordcache.storage.PartitionKey;
 import java.util.List;
 import java.util.Objects;
-import java.util.stream.LongStream;
+import java.util.UUID;
 import java.util.stream.Stream;
 import org.apache.kafka.common.TopicPartition;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.CsvSource;
 
 class LookupQueueTest {
-  @ParameterizedTest
-  @CsvSource({"0, 1", "64, 8", "100000, 128"})
-  void theHeapAndACeilingBoundWhatIsUnderWayAndEachEndLetsOneMoreOut(long mebibytes, int window) {
-    List<RecordAddress> addresses = LongStream.range(0, 5000).mapToObj(n -> at(0, n)).toList();
-    LookupQueue queue = new LookupQueue(addresses, mebibytes << 20, false);
+  private static final int MIB = 1 << 20;
 
-    assertThat(letOut(queue)).isEqualTo(addresses.subList(0, window));
-    queue.end(at(0, 0).partition(), 0);
-    assertThat(letOut(queue)).containsExactly(at(0, window));
+  /** Lookups may take 40 MiB of it. */
+  private final MemoryAccount account = new MemoryAccount(32 * MIB);
+
+  private final LookupQueue<String> queue = new LookupQueue<>(account, 2 * MIB);
+
+  @Test
+  void theAccountBoundsAllQueuesTogetherButEachGetsOneBatch() {
+    LookupQueue<String> other = new LookupQueue<>(account, 0);
+    add(queue, "a", 0, 100);
+    add(other, "a", 0, 100);
+
+    var begun = letOut(queue);
+    assertThat(begun).hasSize(40);
+    assertThat(letOut(other)).hasSize(1);
+
+    begun.subList(0, 2).forEach(queue::end);
+    assertThat(letOut(queue)).extracting(each -> each.address.offset()).containsExactly(40L);
   }
 
   @Test
   void smallBatchesWidenTheWindowForTheirOwnTopicAlone() {
-    TopicPartition other = new TopicPartition("other", 0);
-    List<RecordAddress> addresses = new ArrayList<>();
-    LongStream.range(0, 3000).forEach(n -> addresses.add(at(0, n)));
-    LongStream.range(1, 3000).forEach(n -> addresses.add(new RecordAddress(other, n)));
-    LookupQueue queue = new LookupQueue(addresses, 64 << 20, false);
-
-    for (int window : new int[] {8, LookupQueue.WINDOW, 3000 - 8 - LookupQueue.WINDOW}) {
-      List<RecordAddress> begun = letOut(queue);
+    add(queue, "a", 0, 3000);
+    for (int window : new int[] {40, LookupQueue.WINDOW, 3000 - 40 - LookupQueue.WINDOW}) {
+      var begun = letOut(queue);
       assertThat(begun).hasSize(window);
-      begun.forEach(address -> queue.end(address.partition(), 100));
+      begun.forEach(lookup -> queue.landed(lookup, chunk(100)));
+      begun.forEach(queue::end);
     }
+    add(queue, "b", 0, 3000);
 
-    assertThat(letOut(queue)).hasSize(8).allMatch(address -> address.partition().equals(other));
+    assertThat(letOut(queue)).hasSize(40);
   }
 
   @Test
-  void partitionsTakeTurnsInLogOrderUntilOneIsAbandoned() {
-    LookupQueue queue =
-        new LookupQueue(
-            List.of(at(0, 3), at(0, 1), at(1, 9), at(0, 2), at(1, 8), at(0, 1)),
-            Long.MAX_VALUE,
-            true);
+  void batchesFarLargerThanGuessedAreDroppedAndAskedForAgainWithRoom() {
+    add(queue, "a", 0, 301);
+    var first = queue.next();
+    queue.landed(first, chunk(100));
+    queue.end(first);
+    Chunk large = chunk(MIB);
 
-    assertThat(List.of(queue.next(), queue.next())).containsExactly(at(0, 1), at(1, 8));
-    assertThat(queue.abandon(at(0, 1).partition())).containsExactly(at(0, 2), at(0, 3));
-    assertThat(letOut(queue)).containsExactly(at(1, 9));
+    var begun = letOut(queue);
+    var dropped = begun.stream().filter(lookup -> queue.landed(lookup, large) == null).toList();
+
+    assertThat(begun).hasSize(300);
+    assertThat(dropped.size()).isBetween(260, 270);
+    assertThat(account.usedBytes()).isLessThanOrEqualTo(40 * MIB);
+    begun.stream().filter(lookup -> !dropped.contains(lookup)).forEach(queue::end);
+    dropped.forEach(queue::retry);
+    assertThat(letOut(queue)).hasSize(40).allMatch(each -> queue.landed(each, large) != null);
   }
 
-  private static List<RecordAddress> letOut(LookupQueue queue) {
+  @Test
+  void aStalledPartitionThatFillsTheAccountDoesNotHoldUpAnother() {
+    add(queue, "a", 0, 100);
+    letOut(queue);
+    add(queue, "a", 1, 100);
+
+    assertThat(letOut(queue)).extracting(each -> each.address).containsExactly(at("a", 1, 0));
+  }
+
+  @Test
+  void aFailureTakesWithItOnlyThoseOfItsPartitionThatWaitedAllAlong() {
+    add(queue, "a", 0, 3);
+    add(queue, "a", 1, 1);
+    var failed = queue.next();
+    queue.add(at("a", 0, 9), "");
+
+    assertThat(queue.abandon(failed))
+        .extracting(each -> each.address)
+        .containsExactly(at("a", 0, 1), at("a", 0, 2));
+    assertThat(letOut(queue))
+        .extracting(each -> each.address)
+        .containsExactly(at("a", 1, 0), at("a", 0, 9));
+  }
+
+  private static void add(LookupQueue<String> queue, String topic, int partition, int count) {
+    for (int offset = 0; offset < count; offset++) {
+      queue.add(at(topic, partition, offset), "");
+    }
+  }
+
+  private static List<LookupQueue<String>.Lookup> letOut(LookupQueue<String> queue) {
     return Stream.generate(queue::next).takeWhile(Objects::nonNull).toList();
   }
 
-  private static RecordAddress at(int partition, long offset) {
-    return new RecordAddress(new TopicPartition("topic", partition), offset);
+  private static Chunk chunk(int bytes) {
+    Slice slice = new Slice(new byte[bytes], 0, bytes, 0, 1, Slice.NONE_ABORTED, null);
+    return new Chunk(
+        new PartitionKey("c", "a", new UUID(0, 1), 0), 0, Watermarks.UNKNOWN, List.of(slice));
+  }
+
+  private static RecordAddress at(String topic, int partition, long offset) {
+    return new RecordAddress(new TopicPartition(topic, partition), offset);
   }
 }
