@@ -24,6 +24,7 @@
     <module>storage</module>
     <module>cache</module>
     <module>pipeline</module>
+    <module>proxy</module>
     <module>cli</module>
     <module>benchmarks</module>
   </modules>
@@ -59,6 +60,11 @@
       <dependency>
         <groupId>io.recordcache</groupId>
         <artifactId>recordcache-pipeline</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.recordcache</groupId>
+        <artifactId>recordcache-proxy</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

@@ -26,6 +26,10 @@
       <artifactId>recordcache</artifactId>
     </dependency>
     <dependency>
+      <groupId>io.recordcache</groupId>
+      <artifactId>recordcache-proxy</artifactId>
+    </dependency>
+    <dependency>
       <groupId>info.picocli</groupId>
       <artifactId>picocli</artifactId>
       <version>4.7.7</version>
@@ -49,6 +53,12 @@
     <dependency>
       <groupId>io.recordcache</groupId>
       <artifactId>recordcache-testkit</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.kafka</groupId>
+      <artifactId>kafka-streams</artifactId>
+      <version>${kafka.version}</version>
       <scope>test</scope>
     </dependency>
   </dependencies>

@@ -6,6 +6,7 @@ import io.recordcache.cli.internal.command.KcatLine;
 import io.recordcache.cli.internal.command.ListCommand;
 import io.recordcache.cli.internal.command.PurgeCommand;
 import io.recordcache.cli.internal.command.ReadCommand;
+import io.recordcache.cli.internal.command.ServeCommand;
 import io.recordcache.cli.internal.command.Subcommand;
 import io.recordcache.cli.internal.command.UsageErrors;
 import io.recordcache.cli.internal.command.VerifyCommand;
@@ -31,7 +32,7 @@ import picocli.CommandLine.ParseResult;
 /** The {@code recordcache} command. */
 @Command(
     name = "recordcache",
-    description = "Looks up, browses and warms Kafka topics through a cache on disk.",
+    description = "Looks up, browses, warms and serves Kafka topics through a cache on disk.",
     mixinStandardHelpOptions = true,
     versionProvider = Main.Version.class,
     synopsisSubcommandLabel = "COMMAND",
@@ -41,6 +42,7 @@ import picocli.CommandLine.ParseResult;
       "  recordcache get -b localhost:9092 -t orders -p 0 -o 42",
       "  recordcache read -F client.properties -t orders --reverse -c 10 -J",
       "  recordcache warm -b localhost:9092 -t orders --max-size 50G",
+      "  recordcache serve -b localhost:9092 --listen 127.0.0.1:19092",
       "  recordcache read --offline -t orders -f '%%p %%o %%k %%s\\n'",
       "  recordcache ls",
       "",
@@ -100,6 +102,7 @@ public final class Main {
             GetCommand.class,
             ReadCommand.class,
             WarmCommand.class,
+            ServeCommand.class,
             ListCommand.class,
             VerifyCommand.class,
             PurgeCommand.class,

@@ -6,12 +6,16 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.recordcache.RecordCache;
 import java.io.ByteArrayOutputStream;
+import java.io.File;
 import java.io.IOException;
+import java.net.URL;
+import java.net.URLClassLoader;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.FileSystem;
 import java.nio.file.FileSystems;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -20,9 +24,15 @@ import javax.tools.ToolProvider;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** This module depends on the library as a user's project does: without its optional libraries. */
+/** The library as a user's project has it: without its optional libraries, which the proxy has. */
 class LibraryAloneTest {
   private static final Pattern JAVA_BLOCK = Pattern.compile("(?ms)^```java$(.*?)^```");
+
+  private static final List<String> CLASS_PATH =
+      Stream.of(System.getProperty("java.class.path").split(File.pathSeparator))
+          .filter(
+              entry -> !entry.matches(".*(kafka-streams|micrometer|netty|prometheus)[^/]*\\.jar"))
+          .toList();
 
   @Test
   void theReadmesExampleCompiles(@TempDir Path folder) throws IOException {
@@ -30,7 +40,14 @@ class LibraryAloneTest {
     assertThat(block.find()).as("README.md has a Java block").isTrue();
     Path source = Files.writeString(folder.resolve("Example.java"), block.group(1));
     String[] arguments = {
-      "-proc:none", "-encoding", "UTF-8", "-Xlint:all,-path", "-Werror", source.toString()
+      "-cp",
+      String.join(File.pathSeparator, CLASS_PATH),
+      "-proc:none",
+      "-encoding",
+      "UTF-8",
+      "-Xlint:all,-path",
+      "-Werror",
+      source.toString()
     };
     ByteArrayOutputStream messages = new ByteArrayOutputStream();
 
@@ -42,9 +59,21 @@ class LibraryAloneTest {
 
   @Test
   void onlyTheAdaptersNeedStreamsOrMicrometer() throws Exception {
+    List<URL> urls = new ArrayList<>();
+    for (String entry : CLASS_PATH) {
+      urls.add(Path.of(entry).toUri().toURL());
+    }
+    try (URLClassLoader alone =
+        new URLClassLoader(urls.toArray(URL[]::new), ClassLoader.getPlatformClassLoader())) {
+      checkThatTheLibraryLoads(alone);
+    }
+  }
+
+  private static void checkThatTheLibraryLoads(ClassLoader alone) throws Exception {
     for (String absent :
         List.of("org.apache.kafka.streams.KafkaStreams", "io.micrometer.core.instrument.Meter")) {
-      assertThatThrownBy(() -> Class.forName(absent)).isInstanceOf(ClassNotFoundException.class);
+      assertThatThrownBy(() -> Class.forName(absent, true, alone))
+          .isInstanceOf(ClassNotFoundException.class);
     }
     List<String> names =
         libraryClasses().stream()
@@ -54,7 +83,7 @@ class LibraryAloneTest {
     assertThat(names).contains(RecordCache.class.getName());
     for (String name : names) {
       // Frameworks reflect on beans, which resolves every type in a signature.
-      Class<?> type = Class.forName(name);
+      Class<?> type = Class.forName(name, true, alone);
       assertThatCode(type::getDeclaredMethods).as(name).doesNotThrowAnyException();
       assertThatCode(type::getDeclaredFields).as(name).doesNotThrowAnyException();
     }

@@ -10,6 +10,7 @@ import java.nio.file.StandardOpenOption;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.stream.IntStream;
 
 /**
  * Loopback ports that stay free while a broker restarts or a relay refuses connections.
@@ -27,22 +28,31 @@ final class Ports {
 
   private Ports() {}
 
-  static synchronized int reserve() {
+  static int reserve() {
+    return reserveRange(1);
+  }
+
+  /** The first of so many ports in a row. */
+  static synchronized int reserveRange(int count) {
     for (int attempt = 0; attempt < 1000; attempt++) {
-      int port = ThreadLocalRandom.current().nextInt(FIRST, LIMIT);
-      try {
-        var lock = HELD.containsKey(port) ? null : RESERVATIONS.tryLock(port, 1, false);
-        if (lock != null) {
-          HELD.put(port, lock);
-          if (isFree(port)) {
-            return port;
-          }
-        }
-      } catch (IOException e) {
-        throw new UncheckedIOException("Cannot reserve port " + port, e);
+      int first = ThreadLocalRandom.current().nextInt(FIRST, LIMIT - count);
+      if (IntStream.range(first, first + count).allMatch(Ports::tryReserve)) {
+        return first;
       }
     }
     throw new IllegalStateException("No free port from " + FIRST + " to " + LIMIT);
+  }
+
+  private static boolean tryReserve(int port) {
+    try {
+      var lock = HELD.containsKey(port) ? null : RESERVATIONS.tryLock(port, 1, false);
+      if (lock != null) {
+        HELD.put(port, lock);
+      }
+      return lock != null && isFree(port);
+    } catch (IOException e) {
+      throw new UncheckedIOException("Cannot reserve port " + port, e);
+    }
   }
 
   @SuppressWarnings("AddressSelection") // A literal, so there is only one address.

@@ -73,6 +73,10 @@ public final class MemoryAccount {
     return readAheadBytes;
   }
 
+  public long limitBytes() {
+    return limitBytes;
+  }
+
   public synchronized long usedBytes() {
     reclaim();
     return usedBytes;

@@ -16,6 +16,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
@@ -47,12 +48,18 @@ final class ConnectionOptions {
 
   /** The Java client's settings. If nothing names a broker, kcat's own file is read. */
   Map<String, Object> config(Console console) throws IOException {
-    return config(file != null || namesBrokers() ? file : kcatsFile(console), console);
+    return config(console, settings -> {});
+  }
+
+  /** The same, once a check has passed the settings as they were given. */
+  Map<String, Object> config(Console console, Consumer<Map<String, String>> check)
+      throws IOException {
+    return config(file != null || namesBrokers() ? file : kcatsFile(console), console, check);
   }
 
   /** The same from the command line alone, for a command that needs no broker. */
   Map<String, Object> givenConfig(Console console) throws IOException {
-    return config(file, console);
+    return config(file, console, settings -> {});
   }
 
   private boolean namesBrokers() {
@@ -74,7 +81,9 @@ final class ConnectionOptions {
     return Files.exists(usual) ? usual : null;
   }
 
-  private Map<String, Object> config(@Nullable Path source, Console console) throws IOException {
+  private Map<String, Object> config(
+      @Nullable Path source, Console console, Consumer<Map<String, String>> check)
+      throws IOException {
     if (verbose) {
       Logging.enable();
     }
@@ -102,6 +111,7 @@ final class ConnectionOptions {
     settings.computeIfPresent("isolation.level", (key, level) -> level.toLowerCase(Locale.ROOT));
     settings.putIfAbsent("client.id", "recordcache");
 
+    check.accept(settings);
     Map<String, Object> config = Translation.of(settings, writtenForJava, console::note);
     for (String key : settings.keySet()) {
       if (config.containsKey(key) && !SettingNames.isKnown(key)) {

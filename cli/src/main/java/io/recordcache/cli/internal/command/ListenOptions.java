@@ -1,0 +1,173 @@
+package io.recordcache.cli.internal.command;
+
+import io.recordcache.SecurityOptions;
+import io.recordcache.cli.internal.console.CommandException;
+import io.recordcache.proxy.internal.brokers.AddressPlan;
+import io.recordcache.proxy.internal.brokers.HostPort;
+import io.recordcache.proxy.internal.server.ProxySettings;
+import java.net.InetAddress;
+import java.net.UnknownHostException;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import org.apache.kafka.common.config.ConfigException;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Option;
+
+/** How {@code serve} faces its clients, and the combinations that would give something away. */
+final class ListenOptions {
+  /** Each of these can make the Java client show a certificate. */
+  private static final List<String> IDENTITY =
+      List.of("ssl.keystore.location", "ssl.keystore.key", "ssl.engine.factory.class");
+
+  @Option(
+      names = "--listen",
+      paramLabel = "HOST:PORT",
+      description =
+          "The bootstrap address; broker N is at PORT + 1 + N. Default: ${DEFAULT-VALUE}.")
+  String listen = "127.0.0.1:19092";
+
+  @Option(
+      names = "--first-broker-id",
+      paramLabel = "ID",
+      description = "The broker that is at PORT + 1. Default: 0.")
+  int firstBrokerId;
+
+  @Option(
+      names = "--advertise",
+      paramLabel = "HOST[:PORT]",
+      description = "--listen as clients know it. {broker} in HOST stands for a broker's id.")
+  @Nullable String advertise;
+
+  @Option(
+      names = "--tls-cert",
+      paramLabel = "FILE",
+      description = "A PEM certificate chain, for TLS towards clients.")
+  @Nullable Path certificate;
+
+  @Option(names = "--tls-key", paramLabel = "FILE", description = "Its PEM key.")
+  @Nullable Path key;
+
+  @Option(
+      names = "--share-identity",
+      description = "Lend the client certificate of -F or -X to whoever connects.")
+  boolean shareIdentity;
+
+  @Option(
+      names = "--allow-plaintext",
+      description = "Serve a TLS cluster without TLS, even beyond this machine.")
+  boolean allowPlaintext;
+
+  @Option(
+      names = "--metrics",
+      paramLabel = "HOST:PORT",
+      description = "Answer /metrics and /health there.")
+  @Nullable String metrics;
+
+  @Option(
+      names = "--max-connections",
+      paramLabel = "N",
+      description = "The most connections of clients. Default: ${DEFAULT-VALUE}.")
+  int maxConnections = 4000;
+
+  /** Looks at the settings as they were given: translating half a login would ask for the rest. */
+  static void refuseLogin(Map<String, String> settings) {
+    settings.forEach(
+        (name, value) -> {
+          boolean saslProtocol =
+              name.equals("security.protocol") && value.toLowerCase(Locale.ROOT).contains("sasl");
+          if (saslProtocol || name.startsWith("sasl.")) {
+            throw new CommandException(
+                "serve takes no SASL settings (%s): clients log in for themselves, through it."
+                        .formatted(name)
+                    + " For a SASL_SSL cluster give security.protocol=ssl");
+          }
+        });
+  }
+
+  ProxySettings settings(Map<String, Object> config, Path directory) {
+    Object brokers = config.get("bootstrap.servers");
+    if (brokers == null) {
+      throw new CommandException("no broker is named; give -b, or -F with bootstrap.servers");
+    }
+    if (firstBrokerId < 0 || maxConnections < 1) {
+      throw new CommandException(
+          "--first-broker-id must be 0 or more, --max-connections 1 or more");
+    }
+    HostPort bound = address("--listen", listen, 0);
+    InetAddress host = resolve(bound);
+    if (advertise == null && host.isAnyLocalAddress()) {
+      throw new CommandException(
+          "--listen " + bound + " is on all interfaces; say with --advertise how clients reach it");
+    }
+    HostPort known = advertise == null ? bound : address("--advertise", advertise, bound.port());
+    if (known.host().replace(AddressPlan.BROKER_PLACEHOLDER, "").matches(".*[{}].*")) {
+      throw new CommandException("--advertise knows no placeholder but {broker}");
+    }
+    Map<String, Object> clientTls = clientTls();
+    boolean brokersUseTls = "SSL".equals(config.get("security.protocol"));
+    if (brokersUseTls) {
+      checkExposure(config, clientTls != null || host.isLoopbackAddress());
+    }
+    return new ProxySettings(
+        Arrays.stream(brokers.toString().split(",")).map(HostPort::ofBroker).toList(),
+        new AddressPlan(bound, known, firstBrokerId),
+        brokersUseTls ? config : null,
+        clientTls,
+        metrics == null ? null : address("--metrics", metrics, 0),
+        maxConnections,
+        directory);
+  }
+
+  private void checkExposure(Map<String, Object> config, boolean staysPrivate) {
+    if (!shareIdentity && IDENTITY.stream().anyMatch(config::containsKey)) {
+      throw new CommandException(
+          "whoever connects would act under the proxy's client certificate;"
+              + " give --share-identity if that is meant");
+    }
+    if (!staysPrivate && !allowPlaintext) {
+      throw new CommandException(
+          "the cluster uses TLS, and --listen %s would serve it in plaintext;".formatted(listen)
+              + " give --tls-cert and --tls-key, or --allow-plaintext");
+    }
+  }
+
+  private @Nullable Map<String, Object> clientTls() {
+    if (certificate == null && key == null) {
+      return null;
+    }
+    if (certificate == null || key == null) {
+      throw new CommandException("--tls-cert and --tls-key go together; both may name one file");
+    }
+    try {
+      return SecurityOptions.translate(
+          Map.of(
+              "security.protocol", "ssl",
+              "ssl.certificate.location", certificate.toString(),
+              "ssl.key.location", key.toString()));
+    } catch (ConfigException e) {
+      throw new CommandException(
+          String.valueOf(e.getMessage())
+              .replace("ssl.certificate.location", "--tls-cert")
+              .replace("ssl.key.location", "--tls-key"));
+    }
+  }
+
+  private static HostPort address(String option, String text, int defaultPort) {
+    try {
+      return HostPort.parse(text, defaultPort);
+    } catch (IllegalArgumentException e) {
+      throw new CommandException(option + ": " + e.getMessage());
+    }
+  }
+
+  private static InetAddress resolve(HostPort listen) {
+    try {
+      return listen.resolve().getAddress();
+    } catch (UnknownHostException e) {
+      throw new CommandException("--listen: " + listen.host() + " is not a known host");
+    }
+  }
+}

@@ -1,0 +1,150 @@
+package io.recordcache.cli.internal.command;
+
+import io.recordcache.RecordCache;
+import io.recordcache.RecordCacheBuilder;
+import io.recordcache.cli.internal.console.ByteSize;
+import io.recordcache.cli.internal.console.CommandException;
+import io.recordcache.cli.internal.console.Console;
+import io.recordcache.cli.internal.console.Logging;
+import io.recordcache.cli.internal.console.TimeSpan;
+import io.recordcache.cli.internal.directory.CacheDirectory;
+import io.recordcache.proxy.internal.server.ProxyServer;
+import io.recordcache.proxy.internal.server.ProxySettings;
+import io.recordcache.storage.RecordStorage;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.ITypeConverter;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+@Command(
+    name = "serve",
+    description = "Runs a caching proxy that any Kafka client can use in place of the brokers.",
+    footer = {
+      "  recordcache serve -b kafka:9092",
+      "  recordcache serve -b kafka:9092 --dir /var/cache/kafka --max-size 200G \\",
+      "      --listen 0.0.0.0:19092 --advertise cache.example.com",
+      "  kcat -C -b 127.0.0.1:19092 -t orders"
+    })
+public final class ServeCommand extends Subcommand {
+  private static final long DEFAULT_MEMORY_BYTES = 256 << 20;
+
+  @Mixin ConnectionOptions connection = new ConnectionOptions();
+  @Mixin ListenOptions listen = new ListenOptions();
+  @Mixin CacheDirectory directory = new CacheDirectory();
+
+  @Option(
+      names = "--max-size",
+      paramLabel = "SIZE",
+      converter = ByteSize.class,
+      description = "The directory's limit, such as 200G. Default: the last one given, or 10G.")
+  @Nullable Long maxBytes;
+
+  @Option(
+      names = "--memory",
+      paramLabel = "SIZE",
+      description = "Heap in front of the disk, or 0. Default: 256M, or an eighth of the heap.",
+      converter = SizeOrNone.class)
+  @Nullable Long memoryBytes;
+
+  @Option(
+      names = "--max-staleness",
+      paramLabel = "TIME",
+      converter = TimeSpan.class,
+      description = "How long a broker's confirmation of a partition lasts. Default: 5s.")
+  @Nullable Duration maxStaleness;
+
+  @Option(
+      names = "--compacted-max-age",
+      paramLabel = "TIME",
+      converter = TimeSpan.class,
+      description = "How long batches of a compacted topic are served. Default: 5m.")
+  @Nullable Duration compactedMaxAge;
+
+  @Option(
+      names = "--max-age",
+      paramLabel = "TIME",
+      converter = TimeSpan.class,
+      description = "How long any batch is served. Default: no limit.")
+  @Nullable Duration maxAge;
+
+  @Option(
+      names = "--topics",
+      paramLabel = "REGEX",
+      description = "Cache only topics whose whole name matches. Default: all.")
+  @Nullable Pattern topics;
+
+  @Option(
+      names = "--append-only",
+      paramLabel = "REGEX",
+      description =
+          "Topics that are never compacted, for clients that may not read their settings.")
+  @Nullable Pattern appendOnly;
+
+  static final class SizeOrNone implements ITypeConverter<Long> {
+    @Override
+    public Long convert(String text) {
+      return text.equals("0") ? 0L : new ByteSize().convert(text);
+    }
+  }
+
+  @Override
+  public int run(Console console) throws IOException {
+    Logging.forServer();
+    Map<String, Object> config = connection.config(console, ListenOptions::refuseLogin);
+    ProxySettings settings = listen.settings(config, directory.path(console));
+    RecordCacheBuilder builder = builder(config);
+    RecordStorage storage = storage(console);
+    RecordCache cache;
+    try {
+      cache = builder.storage(storage).build();
+    } catch (RuntimeException e) {
+      storage.close();
+      throw e;
+    }
+    try (StopSignal signal = new StopSignal()) {
+      try (cache;
+          ProxyServer server = ProxyServer.start(settings, cache)) {
+        console.note("serving " + config.get("bootstrap.servers") + " at " + server.address());
+        signal.await();
+      }
+      signal.stoppedCleanly();
+    }
+    return DONE;
+  }
+
+  private RecordCacheBuilder builder(Map<String, Object> config) {
+    // The cache itself connects to nothing: it fetches over each client's connection.
+    RecordCacheBuilder builder =
+        RecordCache.builder(
+                Map.of(
+                    "bootstrap.servers", Objects.requireNonNull(config.get("bootstrap.servers"))))
+            .jmx(false)
+            .readAheadBytes(Runtime.getRuntime().maxMemory() / 6);
+    Optional.ofNullable(maxStaleness).ifPresent(builder::maxStaleness);
+    Optional.ofNullable(compactedMaxAge).ifPresent(builder::compactedMaxAge);
+    Optional.ofNullable(maxAge).ifPresent(builder::maxAge);
+    Optional.ofNullable(topics).ifPresent(builder::topics);
+    Optional.ofNullable(appendOnly).ifPresent(builder::appendOnlyTopics);
+    return builder;
+  }
+
+  private RecordStorage storage(Console console) throws IOException {
+    long heap = Runtime.getRuntime().maxMemory();
+    long memory = memoryBytes != null ? memoryBytes : Math.min(DEFAULT_MEMORY_BYTES, heap / 8);
+    // Buffers may take a third of the heap, and batches on their way to the disk a fifth.
+    if (memory > heap / 3) {
+      throw new CommandException(
+          "--memory %s is more than a third of the heap of %s; run java with a larger -Xmx"
+              .formatted(ByteSize.format(memory), ByteSize.format(heap)));
+    }
+    RecordStorage disk = directory.open(console, maxBytes);
+    return memory == 0 ? disk : RecordStorage.tiered(RecordStorage.inMemory(memory), disk);
+  }
+}

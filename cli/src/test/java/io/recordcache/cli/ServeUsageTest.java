@@ -1,0 +1,59 @@
+package io.recordcache.cli;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.nio.file.Path;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** What {@code serve} refuses before it opens a port or a directory. */
+class ServeUsageTest {
+  @TempDir Path home;
+
+  @Test
+  void helpNamesEveryOption() {
+    assertThat(new Shell(home).run("serve --help").text())
+        .contains("--listen", "--first-broker-id", "--advertise", "{broker}", "--tls-cert")
+        .contains("--tls-key", "--metrics", "--dir", "--max-size", "--memory", "--max-staleness")
+        .contains("--compacted-max-age", "--max-age", "--topics", "--append-only")
+        .contains("--share-identity", "--allow-plaintext", "  recordcache serve -b");
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      value = {
+        "-X sasl.username=u | clients log in for themselves",
+        "-X security.protocol=SASL_SSL | clients log in for themselves",
+        "-X sasl.jaas.config=SECRET | clients log in for themselves",
+        "-X security.protocol=ssl -X ssl.keystore.location=me.p12 | --share-identity",
+        "-X security.protocol=ssl --listen 0.0.0.0:1 --advertise h | --allow-plaintext",
+        "--listen 0.0.0.0:1 | --advertise",
+        "--listen [::]:1 | --advertise",
+        "--listen 127.0.0.1 | --listen: '127.0.0.1' is not HOST:PORT",
+        "--listen 127.0.0.1:70000 | from 1 to 65535",
+        "--advertise kafka-{id} | no placeholder but {broker}",
+        "--metrics 9100 | --metrics: '9100' is not HOST:PORT",
+        "--tls-key key.pem | go together",
+        "--tls-cert no-such.pem --tls-key no-such.pem | --tls-",
+        "--first-broker-id -1 | --first-broker-id must be",
+        "--max-connections 0 | --max-connections 1 or more",
+        "--max-staleness 5 | '5' is not a length of time",
+        "--topics orders( | --topics",
+        "--memory 900T | larger -Xmx"
+      })
+  void aMistakeIsOneLineAndCreatesNothing(String options, String cause) {
+    Outcome outcome = new Shell(home).run("serve -b 127.0.0.1:1 " + options);
+
+    outcome.failsWith(cause);
+    assertThat(outcome.err).doesNotContain("SECRET");
+    assertThat(home).isEmptyDirectory();
+  }
+
+  @Test
+  void aClusterMustBeNamed() {
+    new Shell(home).run("serve").failsWith("no broker is named");
+  }
+}

@@ -1,0 +1,115 @@
+package io.recordcache.proxy.internal.connection;
+
+import io.netty.channel.Channel;
+import io.recordcache.proxy.internal.frame.FrameReader;
+import io.recordcache.proxy.internal.frame.FrameSink;
+import io.recordcache.proxy.internal.frame.OutgoingFrame;
+import io.recordcache.proxy.internal.frame.RequestHead;
+import io.recordcache.proxy.internal.limits.BufferBudget;
+import io.recordcache.proxy.internal.limits.Incident;
+import io.recordcache.proxy.internal.limits.IncidentException;
+import java.nio.ByteBuffer;
+import java.util.HashSet;
+import java.util.Set;
+import java.util.function.Function;
+import org.apache.kafka.common.message.ResponseHeaderData;
+import org.apache.kafka.common.protocol.ApiMessage;
+import org.apache.kafka.common.protocol.ByteBufferAccessor;
+import org.jspecify.annotations.Nullable;
+
+/** Takes responses to one client, no faster than it reads them. */
+final class Responses {
+  private final Channel client;
+  private final SharedParts shared;
+  private final Runnable delivered;
+
+  /** For each frame that is on the heap, from its first byte until its last has been written. */
+  private final Set<BufferBudget.Charge> charges = new HashSet<>();
+
+  /** One that runs {@code delivered} whenever a whole response has been queued on the channel. */
+  Responses(Channel client, SharedParts shared, Runnable delivered) {
+    this.client = client;
+    this.shared = shared;
+    this.delivered = delivered;
+  }
+
+  /** A broker's response as it is, or null while the client is behind. */
+  @Nullable FrameSink forward(int size) {
+    if (!client.isWritable()) {
+      return null;
+    }
+    shared.traffic().sentBytes.add((long) FrameReader.SIZE_BYTES + size);
+    return FrameSink.forwarding(client, delivered);
+  }
+
+  /** A broker's response after a change, or null while the client is behind. */
+  @Nullable FrameSink edit(int size, Function<ByteBuffer, OutgoingFrame> change) {
+    if (!client.isWritable()) {
+      return null;
+    }
+    BufferBudget.Charge charge = charge(size);
+    return FrameSink.collecting(size, frame -> write(change.apply(frame), charge));
+  }
+
+  /** A broker's response with the proxy's addresses, or null while the client is behind. */
+  @Nullable FrameSink rewrite(int size, RequestHead request) {
+    return edit(
+        size,
+        frame -> {
+          ApiMessage body = body(request, frame);
+          shared.rewriter().rewrite(body);
+          return request.respond(body);
+        });
+  }
+
+  /** The message in a response's frame. */
+  static ApiMessage body(RequestHead request, ByteBuffer frame) {
+    return BrokerConnection.parse(
+        () -> {
+          ByteBufferAccessor reader = new ByteBufferAccessor(frame.duplicate());
+          new ResponseHeaderData()
+              .read(reader, request.api().responseHeaderVersion(request.version()));
+          ApiMessage body = request.api().messageType.newResponse();
+          body.read(reader, request.version());
+          return body;
+        });
+  }
+
+  /** Room for a frame that must be held whole. It is given back by a write, or at the close. */
+  BufferBudget.Charge charge(int size) {
+    BufferBudget.Charge charge = shared.limits().buffers().open();
+    if (!charge.trySet(size)) {
+      throw new IncidentException(
+          Incident.NO_BUFFER, "no room for a frame of " + size + " bytes; run with a larger -Xmx");
+    }
+    charges.add(charge);
+    return charge;
+  }
+
+  void write(OutgoingFrame frame, BufferBudget.Charge charge) {
+    charge.set(frame.length());
+    shared.traffic().sentBytes.add(frame.length());
+    var unused =
+        client
+            .writeAndFlush(frame)
+            .addListener(
+                written -> {
+                  charge.close();
+                  charges.remove(charge);
+                  if (!written.isSuccess()) {
+                    client.pipeline().fireExceptionCaught(written.cause());
+                  }
+                });
+    delivered.run();
+  }
+
+  /** Whether a frame for this client is on the heap. */
+  boolean holdsMemory() {
+    return !charges.isEmpty();
+  }
+
+  void close() {
+    charges.forEach(BufferBudget.Charge::close);
+    charges.clear();
+  }
+}

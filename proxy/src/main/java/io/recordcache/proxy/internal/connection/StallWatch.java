@@ -1,0 +1,56 @@
+package io.recordcache.proxy.internal.connection;
+
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelOutboundHandlerAdapter;
+import io.netty.channel.ChannelPromise;
+import io.recordcache.proxy.internal.frame.FrameReader;
+import io.recordcache.proxy.internal.limits.Incident;
+import io.recordcache.proxy.internal.limits.IncidentException;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Notices a client that stops in the middle of a frame, or that stops reading while others are
+ * short of the memory that its response holds. It counts the bytes that reach the socket.
+ */
+final class StallWatch extends ChannelOutboundHandlerAdapter {
+  static final long PERIOD_SECONDS = 5;
+
+  /** A stall is so many checks in a row without a byte. */
+  private static final int CHECKS = 2;
+
+  private long writes;
+  private long writesSeen;
+  private long receivedBytesSeen;
+  private int checksWithoutInput;
+  private int checksWithoutOutput;
+
+  @Override
+  @SuppressWarnings("FutureReturnValueIgnored") // It is the promise.
+  public void write(ChannelHandlerContext context, Object message, ChannelPromise promise) {
+    writes++;
+    context.write(message, promise);
+  }
+
+  /**
+   * Call it every {@link #PERIOD_SECONDS}.
+   *
+   * @param holdsScarceMemory whether a response waits for the client to read, at others' cost
+   * @return why the connection must end, or null
+   */
+  @Nullable IncidentException check(FrameReader reader, boolean holdsScarceMemory) {
+    boolean silent = reader.awaitsRestOfFrame() && reader.receivedBytes() == receivedBytesSeen;
+    checksWithoutInput = silent ? checksWithoutInput + 1 : 0;
+    checksWithoutOutput = holdsScarceMemory && writes == writesSeen ? checksWithoutOutput + 1 : 0;
+    receivedBytesSeen = reader.receivedBytes();
+    writesSeen = writes;
+    String time = " for " + CHECKS * PERIOD_SECONDS + " s";
+    if (checksWithoutInput >= CHECKS) {
+      return IncidentException.badInput("it sent nothing in the middle of a frame" + time);
+    }
+    if (checksWithoutOutput >= CHECKS) {
+      return new IncidentException(
+          Incident.SLOW_CLIENT, "it read nothing" + time + " while buffers were short");
+    }
+    return null;
+  }
+}

@@ -1,0 +1,121 @@
+package io.recordcache.proxy.internal.fetch;
+
+import io.recordcache.internal.wire.ServedSession;
+import io.recordcache.proxy.internal.frame.RequestHead;
+import io.recordcache.proxy.internal.limits.BufferBudget;
+import io.recordcache.proxy.internal.limits.IncidentException;
+import io.recordcache.proxy.internal.limits.Limits;
+import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import org.apache.kafka.common.message.FetchRequestData;
+import org.apache.kafka.common.message.FetchResponseData;
+import org.apache.kafka.common.protocol.ByteBufferAccessor;
+import org.apache.kafka.common.protocol.Errors;
+import org.apache.kafka.common.requests.FetchMetadata;
+
+/**
+ * Answers one connection's fetches, one at a time, and keeps its fetch session. Confined to the
+ * connection's event loop.
+ */
+public final class ClientFetches {
+  private static final int MAX_SESSION_PARTITIONS = 50_000;
+
+  private final Limits limits;
+  private final FetchCall.Parts parts;
+  private ServedSession session = new ServedSession(MAX_SESSION_PARTITIONS);
+  private int sessionPartitions;
+
+  /** A client that waits at the live end reserves no memory, or a few would take all there is. */
+  private boolean atLiveEnd;
+
+  private boolean closed;
+
+  public ClientFetches(
+      SharedCache cache, Limits limits, BrokerRequests broker, Executor eventLoop) {
+    this.limits = limits;
+    BrokerTransport transport = new BrokerTransport(broker);
+    parts =
+        new FetchCall.Parts(
+            cache,
+            new TopicRoutes(broker),
+            new CachedPartitions(cache, transport, eventLoop),
+            transport);
+  }
+
+  /**
+   * The response to a fetch, with the brokers' own addresses. It completes on the event loop.
+   *
+   * @param frame the request after its size
+   * @param charge grows by the room that the response may need
+   * @throws IncidentException if the request is malformed
+   */
+  public CompletableFuture<FetchResponseData> answer(
+      RequestHead head, ByteBuffer frame, BufferBudget.Charge charge) {
+    FetchRequestData request = parse(head, frame);
+    if (request.sessionEpoch() == FetchMetadata.INITIAL_EPOCH
+        && !holdSessionPartitions(
+            request.topics().stream().mapToInt(topic -> topic.partitions().size()).sum())) {
+      request.setSessionEpoch(FetchMetadata.FINAL_EPOCH);
+    }
+    List<FetchRequestData.FetchTopic> topics = session.expand(request, head.version());
+    FetchCall call = topics == null ? null : new FetchCall(parts, request, head.version(), topics);
+    boolean incremental = request.sessionEpoch() > FetchMetadata.INITIAL_EPOCH;
+    if (call == null || (incremental && !holdSessionPartitions(call.partitionCount()))) {
+      endSession();
+      return CompletableFuture.completedFuture(
+          new FetchResponseData().setErrorCode(Errors.FETCH_SESSION_ID_NOT_FOUND.code()));
+    }
+    int shareBytes = limits.buffers().shareBytes();
+    boolean needsNoMore = atLiveEnd && request.minBytes() <= shareBytes;
+    int limitBytes = needsNoMore ? shareBytes : charge.reserve(call.wantedBytes());
+    return call.run(Math.max(shareBytes, limitBytes))
+        .thenApply(
+            response -> {
+              atLiveEnd = call.recordBytes() < shareBytes / 2;
+              session.trim(request, response);
+              if (response.sessionId() == FetchMetadata.INVALID_SESSION_ID) {
+                endSession();
+              }
+              return response;
+            });
+  }
+
+  private static FetchRequestData parse(RequestHead head, ByteBuffer frame) {
+    try {
+      return new FetchRequestData(
+          new ByteBufferAccessor(frame.position(head.bodyOffset())), head.version());
+    } catch (RuntimeException e) {
+      throw IncidentException.badInput("it sent a malformed fetch");
+    }
+  }
+
+  private boolean holdSessionPartitions(int count) {
+    if (closed || !limits.sessionPartitions().tryTake(count - sessionPartitions)) {
+      return false;
+    }
+    sessionPartitions = count;
+    return true;
+  }
+
+  private void endSession() {
+    session = new ServedSession(MAX_SESSION_PARTITIONS);
+    limits.sessionPartitions().giveBack(sessionPartitions);
+    sessionPartitions = 0;
+  }
+
+  /**
+   * Forgets the routes, so that the broker is asked before the next hit. If the login is never
+   * finished, it hangs up then, whatever leases the earlier login has left.
+   */
+  public void loginBegan() {
+    parts.routes().clear();
+  }
+
+  public void close() {
+    closed = true;
+    endSession();
+    parts.broker().closeSession(parts.routes().brokerId());
+  }
+}

@@ -1,0 +1,108 @@
+package io.recordcache.proxy.internal.frame;
+
+import io.recordcache.proxy.internal.limits.IncidentException;
+import java.nio.ByteBuffer;
+import org.apache.kafka.common.message.RequestHeaderData;
+import org.apache.kafka.common.message.ResponseHeaderData;
+import org.apache.kafka.common.protocol.ApiKeys;
+import org.apache.kafka.common.protocol.ApiMessage;
+import org.apache.kafka.common.protocol.ByteBufferAccessor;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * As much of a request as decides what becomes of it.
+ *
+ * <pre>
+ * header:         api key int16, version int16, correlation id int32, client id, [tagged fields]
+ * Produce:        transactional id (from version 3), acks int16, ...
+ * SaslHandshake:  mechanism
+ * </pre>
+ *
+ * @param bodyOffset where the message starts, counted from after the frame's size
+ * @param expectsResponse false for a Produce with {@code acks=0}
+ * @param saslMechanism empty unless this is a SaslHandshake
+ */
+public record RequestHead(
+    ApiKeys api,
+    short version,
+    int correlationId,
+    @Nullable String clientId,
+    int bodyOffset,
+    boolean expectsResponse,
+    String saslMechanism) {
+
+  /** The bytes that {@link #startsRequest} looks at. */
+  public static final int KEY_AND_VERSION_BYTES = 4;
+
+  /** Above every version there is, and below what two characters of text make. */
+  private static final int VERSION_LIMIT = 32;
+
+  private static final int MAX_BYTES = FrameReader.READ_AHEAD_BYTES - FrameReader.SIZE_BYTES;
+
+  /** Whether a frame starts as a request does. No SASL mechanism's token does. */
+  public static boolean startsRequest(ByteBuffer start) {
+    if (start.remaining() < KEY_AND_VERSION_BYTES) {
+      return false;
+    }
+    short key = start.getShort(start.position());
+    short version = start.getShort(start.position() + 2);
+    return ApiKeys.hasId(key)
+        && ApiKeys.forId(key).hasValidVersion()
+        && version >= 0
+        && version < VERSION_LIMIT;
+  }
+
+  /**
+   * Reads the head of a frame.
+   *
+   * @param start what has arrived after the frame's size
+   * @return null if more must arrive first
+   * @throws IncidentException if the frame is no request
+   */
+  public static @Nullable RequestHead parse(int size, ByteBuffer start) {
+    if (start.remaining() >= KEY_AND_VERSION_BYTES && !startsRequest(start)) {
+      // The numbers stay out of the message: they may be the first letters of a password.
+      throw IncidentException.badInput("it sent a request of no known kind or version");
+    }
+    try {
+      return read(start.slice());
+    } catch (RuntimeException cutOrMalformed) {
+      if (start.remaining() < Math.min(size, MAX_BYTES)) {
+        return null;
+      }
+      throw IncidentException.badInput("it sent a request with a malformed header");
+    }
+  }
+
+  private static RequestHead read(ByteBuffer bytes) {
+    ApiKeys api = ApiKeys.forId(bytes.getShort(0));
+    short version = bytes.getShort(2);
+    short headerVersion = api.requestHeaderVersion(version);
+    ByteBufferAccessor reader = new ByteBufferAccessor(bytes);
+    RequestHeaderData header = new RequestHeaderData(reader, headerVersion);
+    int bodyOffset = bytes.position();
+    boolean expectsResponse = true;
+    if (api == ApiKeys.PRODUCE) {
+      if (version >= 3) {
+        int idLength = headerVersion >= 2 ? reader.readUnsignedVarint() - 1 : reader.readShort();
+        bytes.position(bytes.position() + Math.max(0, idLength));
+      }
+      expectsResponse = reader.readShort() != 0;
+    }
+    String mechanism = api == ApiKeys.SASL_HANDSHAKE ? reader.readString(reader.readShort()) : "";
+    return new RequestHead(
+        api,
+        version,
+        header.correlationId(),
+        header.clientId(),
+        bodyOffset,
+        expectsResponse,
+        mechanism);
+  }
+
+  /** A response to this request. */
+  public OutgoingFrame respond(ApiMessage body) {
+    return OutgoingFrame.response(
+        new ResponseHeaderData().setCorrelationId(correlationId), body, version);
+  }
+}

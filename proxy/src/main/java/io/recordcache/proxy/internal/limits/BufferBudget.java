@@ -1,0 +1,91 @@
+package io.recordcache.proxy.internal.limits;
+
+import io.recordcache.internal.memory.MemoryAccount;
+import io.recordcache.internal.memory.Room;
+import java.util.function.IntSupplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The heap that frames take between arriving whole and being written out, counted in the cache's
+ * one account. Nobody ever waits for it, so a client that stops reading cannot stop another:
+ * fetches shrink instead. Thread-safe.
+ */
+public final class BufferBudget {
+  /** A connection may always hold this much, uncounted, so that each keeps moving. */
+  private static final int MIN_SHARE_BYTES = 64 << 10;
+
+  private static final int MAX_SHARE_BYTES = 1 << 20;
+
+  private final MemoryAccount account;
+  private final IntSupplier connections;
+
+  BufferBudget(MemoryAccount account, IntSupplier connections) {
+    this.account = account;
+    this.connections = connections;
+  }
+
+  public long limitBytes() {
+    return account.limitBytes();
+  }
+
+  public long usedBytes() {
+    return account.usedBytes();
+  }
+
+  /** Whether half of what fetches may reserve is taken. */
+  public boolean isTight() {
+    return usedBytes() > limitBytes() / 4;
+  }
+
+  /**
+   * What a fetch may ask for without a reservation. All shares add up to a quarter of the limit.
+   */
+  public int shareBytes() {
+    long even = limitBytes() / 4 / Math.max(1, connections.getAsInt());
+    return (int) Math.max(MIN_SHARE_BYTES, Math.min(MAX_SHARE_BYTES, even));
+  }
+
+  /** A charge of no bytes yet. */
+  public Charge open() {
+    return new Charge();
+  }
+
+  /** One frame's part of the budget. Confined to its connection's event loop. */
+  public final class Charge implements AutoCloseable {
+    private @Nullable Room room;
+
+    private Charge() {}
+
+    /** Reserves room for a fetch, and returns how much it got, which may be nothing. */
+    public int reserve(int wantedBytes) {
+      close();
+      room = account.newShare().take(wantedBytes);
+      return (int) room.bytes();
+    }
+
+    /** Charges for bytes that are yet to be allocated, if there is room for them. */
+    public boolean trySet(long bytes) {
+      set(bytes);
+      if (bytes > MIN_SHARE_BYTES && usedBytes() > limitBytes()) {
+        close();
+        return false;
+      }
+      return true;
+    }
+
+    /** Charges for bytes that exist already. */
+    public void set(long bytes) {
+      if (room == null && bytes > MIN_SHARE_BYTES) {
+        room = account.newShare().take(0);
+      }
+      if (room != null) {
+        room.resize(bytes);
+      }
+    }
+
+    @Override
+    public void close() {
+      set(0);
+    }
+  }
+}

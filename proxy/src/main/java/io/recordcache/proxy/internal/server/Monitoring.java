@@ -1,0 +1,142 @@
+package io.recordcache.proxy.internal.server;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.sun.net.httpserver.HttpExchange;
+import com.sun.net.httpserver.HttpServer;
+import io.micrometer.core.instrument.FunctionCounter;
+import io.micrometer.core.instrument.Gauge;
+import io.micrometer.core.instrument.Tags;
+import io.micrometer.core.instrument.binder.jvm.JvmMemoryMetrics;
+import io.micrometer.core.instrument.binder.system.ProcessorMetrics;
+import io.micrometer.prometheusmetrics.PrometheusConfig;
+import io.micrometer.prometheusmetrics.PrometheusMeterRegistry;
+import io.netty.util.concurrent.DefaultThreadFactory;
+import io.recordcache.RecordCache;
+import io.recordcache.micrometer.RecordCacheMetrics;
+import io.recordcache.proxy.internal.connection.SharedParts;
+import io.recordcache.proxy.internal.connection.TrafficCounts;
+import io.recordcache.proxy.internal.limits.Incident;
+import io.recordcache.proxy.internal.limits.Limits;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.util.List;
+import java.util.Locale;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.function.LongSupplier;
+import java.util.function.Supplier;
+import org.apache.kafka.common.protocol.ApiKeys;
+
+/** Answers {@code /metrics} for Prometheus, and {@code /health}. */
+final class Monitoring implements AutoCloseable {
+  private static final String PREFIX = "recordcache.proxy.";
+  private static final String PROMETHEUS_TEXT = "text/plain; version=0.0.4; charset=utf-8";
+  private static final int THREADS = 4;
+
+  private final PrometheusMeterRegistry registry =
+      new PrometheusMeterRegistry(PrometheusConfig.DEFAULT);
+  private final ExecutorService threads =
+      Executors.newFixedThreadPool(THREADS, new DefaultThreadFactory("recordcache-http", true));
+  private final Supplier<List<String>> problems;
+  private final HttpServer server;
+
+  /**
+   * Starts listening.
+   *
+   * @param problems why the proxy is not healthy; empty if it is
+   */
+  Monitoring(
+      InetSocketAddress address,
+      RecordCache cache,
+      SharedParts shared,
+      Supplier<List<String>> problems)
+      throws IOException {
+    this.problems = problems;
+    // The JDK's server has no other way to bound its connections and their time.
+    System.getProperties().putIfAbsent("sun.net.httpserver.maxReqTime", "10");
+    System.getProperties().putIfAbsent("sun.net.httpserver.maxRspTime", "10");
+    System.getProperties().putIfAbsent("jdk.httpserver.maxConnections", "64");
+    server = HttpServer.create(address, 0);
+    new RecordCacheMetrics(cache, "proxy").bindTo(registry);
+    new JvmMemoryMetrics().bindTo(registry);
+    new ProcessorMetrics().bindTo(registry);
+    bind(shared);
+    server.createContext("/", this::answer);
+    server.setExecutor(threads);
+    server.start();
+  }
+
+  private void bind(SharedParts shared) {
+    Limits limits = shared.limits();
+    gauge("connections", "Open connections of clients", limits.connections()::used);
+    gauge("buffered.bytes", "Heap that frames hold or reserve", limits.buffers()::usedBytes);
+    gauge("buffered.limit.bytes", "The limit of that heap", limits.buffers()::limitBytes);
+    gauge("session.partitions", "Partitions in fetch sessions", limits.sessionPartitions()::used);
+    gauge("problems", "Reasons for which /health fails", () -> problems.get().size());
+    TrafficCounts traffic = shared.traffic();
+    counter("received.bytes", "Bytes of clients' requests", Tags.empty(), traffic::receivedBytes);
+    counter("sent.bytes", "Bytes of responses to clients", Tags.empty(), traffic::sentBytes);
+    counter(
+        "relayed.bytes",
+        "Bytes of records that were fetched past the cache",
+        Tags.empty(),
+        shared.cache()::relayedBytes);
+    for (ApiKeys api : ApiKeys.clientApis()) {
+      counter(
+          "requests", "Clients' requests", Tags.of("api", api.name), traffic.requests(api)::sum);
+    }
+    for (Incident incident : Incident.values()) {
+      counter(
+          "incidents",
+          "Connections that were closed, and ports that could not be had",
+          Tags.of("kind", incident.name().toLowerCase(Locale.ROOT)),
+          () -> limits.incidents().count(incident));
+    }
+  }
+
+  private void gauge(String name, String description, Supplier<Number> value) {
+    Gauge.builder(PREFIX + name, value).description(description).register(registry);
+  }
+
+  private void counter(String name, String description, Tags tags, LongSupplier value) {
+    // A meter holds its subject weakly, and its function strongly.
+    FunctionCounter.builder(PREFIX + name, this, unused -> (double) value.getAsLong())
+        .description(description)
+        .tags(tags)
+        .register(registry);
+  }
+
+  private void answer(HttpExchange exchange) throws IOException {
+    try (exchange) {
+      switch (exchange.getRequestURI().getPath()) {
+        case "/metrics" -> send(exchange, 200, registry.scrape());
+        case "/health" -> {
+          List<String> found = problems.get();
+          send(
+              exchange,
+              found.isEmpty() ? 200 : 503,
+              (found.isEmpty() ? "ok" : String.join("\n", found)) + "\n");
+        }
+        default -> send(exchange, 404, "There are /metrics and /health\n");
+      }
+    }
+  }
+
+  private static void send(HttpExchange exchange, int status, String text) throws IOException {
+    byte[] body = text.getBytes(UTF_8);
+    boolean headOnly = exchange.getRequestMethod().equals("HEAD");
+    exchange.getResponseHeaders().set("Content-Type", PROMETHEUS_TEXT);
+    exchange.sendResponseHeaders(status, headOnly ? -1 : body.length);
+    if (!headOnly) {
+      exchange.getResponseBody().write(body);
+    }
+  }
+
+  @Override
+  public void close() {
+    server.stop(0);
+    threads.shutdownNow();
+    registry.close();
+  }
+}

@@ -1,0 +1,181 @@
+package io.recordcache.proxy.internal.server;
+
+import io.netty.channel.EventLoopGroup;
+import io.netty.channel.MultiThreadIoEventLoopGroup;
+import io.netty.channel.nio.NioIoHandler;
+import io.netty.util.concurrent.DefaultThreadFactory;
+import io.recordcache.RecordCache;
+import io.recordcache.proxy.internal.brokers.AddressRewriter;
+import io.recordcache.proxy.internal.brokers.BrokerDirectory;
+import io.recordcache.proxy.internal.brokers.BrokerFile;
+import io.recordcache.proxy.internal.brokers.HostPort;
+import io.recordcache.proxy.internal.connection.Dialer;
+import io.recordcache.proxy.internal.connection.SharedParts;
+import io.recordcache.proxy.internal.connection.TrafficCounts;
+import io.recordcache.proxy.internal.fetch.SharedCache;
+import io.recordcache.proxy.internal.limits.Limits;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.apache.kafka.common.config.ConfigDef;
+import org.apache.kafka.common.network.ConnectionMode;
+import org.apache.kafka.common.security.ssl.SslFactory;
+import org.jspecify.annotations.Nullable;
+
+/** A running proxy over a cache, which stays its caller's to close afterwards. Thread-safe. */
+public final class ProxyServer implements AutoCloseable {
+  /** Well within the 30 s that container platforms allow, with time left to close the storage. */
+  private static final Duration DRAIN_LIMIT = Duration.ofSeconds(10);
+
+  private static final int HELPER_THREADS = 4;
+
+  private final ProxySettings settings;
+  private final EventLoopGroup loops;
+
+  /** For what blocks: host names and the brokers' file. A connection queues one task at most. */
+  private final ExecutorService helpers =
+      Executors.newFixedThreadPool(
+          HELPER_THREADS, new DefaultThreadFactory("recordcache-helper", true));
+
+  private final BrokerFile file;
+  private final BrokerDirectory directory;
+  private final SharedParts shared;
+  private final Dialer dialer;
+  private final Ports ports;
+  private final Clients clients;
+  private final AtomicInteger bootstrapTurn = new AtomicInteger();
+  private volatile @Nullable Monitoring monitoring;
+  private volatile boolean stopping;
+
+  private ProxyServer(ProxySettings settings, RecordCache cache) throws IOException {
+    this.settings = settings;
+    InetAddress host = settings.addresses().listen().resolve().getAddress();
+    dialer = new Dialer(tls(ConnectionMode.CLIENT, settings.brokerTls()), helpers);
+    SslFactory clientTls = tls(ConnectionMode.SERVER, settings.clientTls());
+    SharedCache sharedCache = new SharedCache(cache);
+    Limits limits = sharedCache.limits(settings.maxConnections());
+    file = new BrokerFile(settings.directory(), settings.bootstrapServers());
+    directory =
+        new BrokerDirectory(
+            settings.addresses(), this::openBrokerPort, limits.incidents(), this::keepBrokers);
+    shared =
+        new SharedParts(
+            sharedCache,
+            new AddressRewriter(directory),
+            limits,
+            new TrafficCounts(),
+            new AtomicBoolean());
+    clients = new Clients(shared, dialer, clientTls);
+    loops =
+        new MultiThreadIoEventLoopGroup(
+            Runtime.getRuntime().availableProcessors(),
+            new DefaultThreadFactory("recordcache-proxy", true),
+            NioIoHandler.newFactory());
+    ports = new Ports(loops, host);
+  }
+
+  /**
+   * Listens, and asks the cluster for its brokers. A cluster that does not answer is no error.
+   *
+   * @throws IOException if a port cannot be had, naming the option that chose it
+   */
+  public static ProxyServer start(ProxySettings settings, RecordCache cache) throws IOException {
+    ProxyServer server = new ProxyServer(settings, cache);
+    try {
+      server.listen(cache);
+      return server;
+    } catch (IOException | RuntimeException e) {
+      server.close();
+      throw e;
+    }
+  }
+
+  private void listen(RecordCache cache) throws IOException {
+    HostPort listen = settings.addresses().listen();
+    try {
+      ports.open(listen.port(), client -> clients.admit(client, bootstrapServers()));
+    } catch (IOException e) {
+      throw new IOException("cannot listen on --listen " + listen, e);
+    }
+    file.read().forEach(directory::learn);
+    // Those may have left the cluster since. If not, they are tried again when it names them.
+    directory.keepProblemsOf(id -> false);
+    new Discovery(loops.next(), dialer, this::bootstrapServers, shared).start().join();
+    if (!directory.problems().isEmpty()) {
+      throw new IOException(directory.problems().get(0));
+    }
+    HostPort metrics = settings.metrics();
+    if (metrics != null) {
+      try {
+        monitoring = new Monitoring(metrics.resolve(), cache, shared, this::problems);
+      } catch (IOException e) {
+        throw new IOException("cannot listen on --metrics " + metrics, e);
+      }
+    }
+  }
+
+  /** The bootstrap address. */
+  public HostPort address() {
+    return settings.addresses().listen();
+  }
+
+  private static @Nullable SslFactory tls(
+      ConnectionMode mode, @Nullable Map<String, Object> config) {
+    if (config == null) {
+      return null;
+    }
+    SslFactory factory = new SslFactory(mode);
+    Map<String, Object> all = new HashMap<>(config);
+    all.putAll(new ConfigDef().withClientSslSupport().parse(config));
+    factory.configure(all);
+    return factory;
+  }
+
+  private void openBrokerPort(int port, int brokerId) throws IOException {
+    ports.open(
+        port,
+        client ->
+            clients.admit(
+                client, List.of(Objects.requireNonNull(directory.addresses().get(brokerId)))));
+  }
+
+  private void keepBrokers() {
+    helpers.execute(() -> file.write(directory.addresses()));
+  }
+
+  /** All of them, with another in front each time. */
+  private List<HostPort> bootstrapServers() {
+    List<HostPort> servers = new ArrayList<>(settings.bootstrapServers());
+    Collections.rotate(servers, bootstrapTurn.getAndIncrement());
+    return servers;
+  }
+
+  private List<String> problems() {
+    return stopping ? List.of("stopping") : directory.problems();
+  }
+
+  /** Stops listening, answers the requests that it has taken, and closes the connections. */
+  @Override
+  public void close() {
+    stopping = true;
+    ports.close();
+    clients.drain(DRAIN_LIMIT);
+    loops.shutdownGracefully(0, 1, TimeUnit.SECONDS).awaitUninterruptibly();
+    helpers.shutdown();
+    Monitoring running = monitoring;
+    if (running != null) {
+      running.close();
+    }
+  }
+}

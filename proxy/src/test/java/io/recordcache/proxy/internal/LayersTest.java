@@ -1,0 +1,85 @@
+package io.recordcache.proxy.internal;
+
+import static com.tngtech.archunit.base.DescribedPredicate.not;
+import static com.tngtech.archunit.core.domain.JavaClass.Predicates.belongToAnyOf;
+import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideInAnyPackage;
+
+import com.tngtech.archunit.core.domain.JavaClasses;
+import com.tngtech.archunit.core.importer.ClassFileImporter;
+import com.tngtech.archunit.lang.syntax.ArchRuleDefinition;
+import com.tngtech.archunit.library.Architectures;
+import io.recordcache.internal.fetch.CachingTransport;
+import io.recordcache.internal.fetch.FetchCache;
+import io.recordcache.internal.fetch.FetchCacheOwner;
+import io.recordcache.internal.log.Slice;
+import io.recordcache.internal.log.Verdicts;
+import io.recordcache.internal.log.Watermarks;
+import io.recordcache.internal.wire.FetchResponses;
+import io.recordcache.internal.wire.ServedSession;
+import io.recordcache.internal.wire.Wire;
+import io.recordcache.proxy.internal.server.ProxyServer;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+
+/** Holds the proxy's layout, and what it may use of the core. */
+class LayersTest {
+  private static final String PROXY = "io.recordcache.proxy.internal.";
+  private static final JavaClasses MODULE =
+      new ClassFileImporter()
+          .importUrl(ProxyServer.class.getProtectionDomain().getCodeSource().getLocation());
+
+  @Test
+  void everythingIsInternalAndAPackageUsesOnlyThoseBelowIt() {
+    List<String> fromTheTop =
+        List.of("server", "connection", "fetch", "brokers", "frame", "limits");
+    Architectures.LayeredArchitecture layers =
+        Architectures.layeredArchitecture()
+            .consideringOnlyDependenciesInLayers()
+            .ensureAllClassesAreContainedInArchitecture();
+    for (String name : fromTheTop) {
+      layers = layers.layer(name).definedBy(PROXY + name);
+    }
+    layers = layers.whereLayer("server").mayNotBeAccessedByAnyLayer();
+    for (int i = 1; i < fromTheTop.size(); i++) {
+      String[] above = fromTheTop.subList(0, i).toArray(String[]::new);
+      layers = layers.whereLayer(fromTheTop.get(i)).mayOnlyBeAccessedByLayers(above);
+    }
+    layers.check(MODULE);
+  }
+
+  @Test
+  void theCoresInternalsAreReachedThroughNamedClasses() {
+    ArchRuleDefinition.noClasses()
+        .should()
+        .dependOnClassesThat(
+            resideInAnyPackage("io.recordcache.internal..", "io.recordcache.storage.internal..")
+                .and(
+                    not(
+                        resideInAnyPackage(
+                            "io.recordcache.internal.transport", "io.recordcache.internal.memory")))
+                .and(
+                    not(
+                        belongToAnyOf(
+                            FetchCacheOwner.class,
+                            FetchCache.class,
+                            CachingTransport.class,
+                            Wire.class,
+                            FetchResponses.class,
+                            ServedSession.class,
+                            Slice.class,
+                            Verdicts.class,
+                            Watermarks.class))))
+        .check(MODULE);
+  }
+
+  @Test
+  void onlyTheDoorAndTheBudgetKnowTheCore() {
+    ArchRuleDefinition.noClasses()
+        .that()
+        .resideOutsideOfPackages(PROXY + "fetch", PROXY + "limits")
+        .should()
+        .dependOnClassesThat()
+        .resideInAPackage("io.recordcache.internal..")
+        .check(MODULE);
+  }
+}
