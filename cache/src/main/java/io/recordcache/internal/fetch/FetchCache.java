@@ -48,6 +48,7 @@ public final class FetchCache {
     this.catalog = new Catalog(storage, settings, environment, counters);
     this.settings = settings;
     this.environment = environment;
+    catalog.followStorage();
   }
 
   public Catalog catalog() {

@@ -42,10 +42,12 @@ public final class OfflineLogs implements Logs {
   private static final int FIRST_SCAN_BYTES = 16 << 10;
   private static final int MAX_SCAN_BYTES = 1 << 20;
 
+  private record Listed(long rereads, Map<Integer, StoredLog> byNumber) {}
+
   private final Catalog catalog;
   private final Decoder decoder;
   private final ClientSettings settings;
-  private final Map<String, Map<Integer, StoredLog>> topics = new ConcurrentHashMap<>();
+  private final Map<String, Listed> topics = new ConcurrentHashMap<>();
 
   public OfflineLogs(Catalog catalog, Decoder decoder, ClientSettings settings) {
     this.catalog = catalog;
@@ -54,9 +56,10 @@ public final class OfflineLogs implements Logs {
   }
 
   private Map<Integer, StoredLog> topic(String name) {
-    Map<Integer, StoredLog> known = topics.get(name);
-    if (known != null) {
-      return known;
+    long rereads = catalog.rereads();
+    Listed known = topics.get(name);
+    if (known != null && known.rereads() == rereads) {
+      return known.byNumber();
     }
     List<StoredLog> stored = ofOneCluster(name, StoredLog.list(catalog, name));
     if (stored.isEmpty()) {
@@ -71,7 +74,7 @@ public final class OfflineLogs implements Logs {
     stored.stream()
         .filter(log -> log.key().topicId().equals(topicId))
         .forEach(log -> byNumber.put(log.key().partition(), log));
-    topics.put(name, byNumber);
+    topics.put(name, new Listed(rereads, byNumber));
     return byNumber;
   }
 
@@ -166,7 +169,11 @@ public final class OfflineLogs implements Logs {
 
   @Override
   public Watermarks recheck(TopicPartition partition, Slice slice) {
-    return log(partition).notes().watermarks();
+    StoredLog log = log(partition);
+    if (!log.isSourceOf(slice)) {
+      throw new NotCachedException(partition + " was invalidated while it was being read");
+    }
+    return log.notes().watermarks();
   }
 
   @Override

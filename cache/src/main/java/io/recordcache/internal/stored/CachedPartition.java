@@ -15,6 +15,7 @@ import io.recordcache.storage.Run;
 import io.recordcache.storage.StoredRange;
 import java.security.SecureRandom;
 import java.util.List;
+import java.util.Objects;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -36,8 +37,11 @@ public final class CachedPartition {
   public final PartitionKey key;
   public final CachedTopic topic;
 
-  /** The notes that the storage had when the partition was opened. */
-  final @Nullable PartitionNotes storedNotes;
+  /** The notes that were last read from the storage. Changed together with the view. */
+  volatile @Nullable PartitionNotes storedNotes;
+
+  /** The state that they came from. Guarded by {@link #writing}. */
+  private @Nullable PartitionState storedState;
 
   private final Catalog catalog;
   private final RecordStorage storage;
@@ -62,18 +66,71 @@ public final class CachedPartition {
     this.storage = catalog.storage;
     this.key = key;
     this.topic = topic;
-    PartitionState state = topic.stored ? catalog.readOrNull(() -> storage.readState(key)) : null;
-    storedNotes = state == null ? null : PartitionNotes.decode(state.metadata());
-    if (state == null || storedNotes == null) {
-      view = new LogView(newGeneration(), EpochHistory.NONE, Watermarks.UNKNOWN, null);
-    } else {
-      topic.compactedAtMs.accumulateAndGet(storedNotes.compactedAtMs(), Math::max);
-      topic.partitionCount.accumulateAndGet(storedNotes.partitionCount(), Math::max);
-      topic.lastPolicy.compareAndSet(null, storedNotes.policy());
-      times = storedNotes.times();
-      EpochEnd highestClaim = findHighestClaim(state.generation(), storedNotes.highestClaim());
-      view = new LogView(state.generation(), EpochHistory.NONE, Watermarks.UNKNOWN, highestClaim);
+    view = new LogView(newGeneration(), EpochHistory.NONE, Watermarks.UNKNOWN, null);
+    readState();
+  }
+
+  /**
+   * Takes over the generation and the claims that the storage has: on opening, and from then on
+   * whenever another process has changed them. What the leader has said stays, and judges them.
+   */
+  void readState() {
+    synchronized (writing) {
+      PartitionState state;
+      try {
+        state = topic.stored ? storage.readState(key) : null;
+      } catch (RuntimeException e) {
+        catalog.storageFault(e);
+        return;
+      }
+      if (!Objects.equals(state, storedState)) {
+        PartitionNotes notes = state == null ? null : PartitionNotes.decode(state.metadata());
+        if (state == null || notes == null) {
+          abandonStored();
+        } else if (!adopt(
+            state.generation(),
+            notes,
+            findHighestClaim(state.generation(), notes.highestClaim()))) {
+          return;
+        }
+        storedState = state;
+      }
     }
+  }
+
+  private synchronized void abandonStored() {
+    storedNotes = null;
+    if (storedState != null && storedState.generation() == view.generation()) {
+      times = TimeIndex.EMPTY;
+      view = new LogView(newGeneration(), view.history(), view.watermarks(), null);
+    }
+  }
+
+  /** False if that has to wait. */
+  private synchronized boolean adopt(
+      long generation, PartitionNotes notes, @Nullable EpochEnd claim) {
+    LogView now = view;
+    if (freed || deletePending) {
+      return false;
+    }
+    // If the other process has met a newer leader first, its claim would pass for a divergence.
+    if (claim != null && now.leaderEpoch() >= 0 && claim.epoch() > now.leaderEpoch()) {
+      if (generation != now.generation()) {
+        abandonStored();
+      }
+      return false;
+    }
+    topic.compactedAtMs.accumulateAndGet(notes.compactedAtMs(), Math::max);
+    topic.partitionCount.accumulateAndGet(notes.partitionCount(), Math::max);
+    topic.lastPolicy.compareAndSet(null, notes.policy());
+    if (generation != now.generation()) {
+      times = notes.times();
+    } else if (now.highestClaim() != null) {
+      claim = later(claim, now.highestClaim());
+    }
+    storedNotes = notes;
+    view = new LogView(generation, now.history(), now.watermarks(), claim);
+    return true;
   }
 
   private static long newGeneration() {
@@ -252,11 +309,19 @@ public final class CachedPartition {
     }
   }
 
+  /** Comes before a write of the state, which must not bring back a generation that has ended. */
+  private void catchUp() {
+    deleteEndedGeneration();
+    if (catalog.shared) {
+      readState();
+    }
+  }
+
   /** Brings the storage up to date with the view: generation, bounds and log start. */
   void syncStorage() {
     try {
       synchronized (writing) {
-        deleteEndedGeneration();
+        catchUp();
         LogView now = view;
         if (topic.stored && now.watermarks().isKnown() && !topic.retired && !freed) {
           writeState(now);
@@ -274,7 +339,7 @@ public final class CachedPartition {
   public void store(long generation, EpochEnd claim, Supplier<List<Run>> runs) {
     try {
       synchronized (writing) {
-        deleteEndedGeneration();
+        catchUp();
         LogView now;
         synchronized (this) {
           now = view;

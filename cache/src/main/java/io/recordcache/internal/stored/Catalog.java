@@ -14,7 +14,10 @@ import java.util.Map;
 import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
@@ -33,6 +36,8 @@ import org.slf4j.LoggerFactory;
 public final class Catalog {
   /** With more partitions open than this, those unused since the last sweep are freed. */
   private static final int MAX_IDLE_PARTITIONS = 10_000;
+
+  private static final long FOLLOW_NANOS = TimeUnit.SECONDS.toNanos(1);
 
   private static final Logger LOG = LoggerFactory.getLogger(Catalog.class);
 
@@ -59,6 +64,11 @@ public final class Catalog {
   final Environment environment;
   final Counters counters;
 
+  /** As {@link RecordStorage#isShared}. */
+  final boolean shared;
+
+  private final AtomicLong rereads = new AtomicLong();
+
   private final Map<PartitionKey, CachedPartition> partitions = new ConcurrentHashMap<>();
 
   /** Its lock guards {@link #topics} and changes of {@link #partitions}, and spans no I/O. */
@@ -74,6 +84,28 @@ public final class Catalog {
     this.settings = settings;
     this.environment = environment;
     this.counters = counters;
+    this.shared = storage.isShared();
+  }
+
+  /** If another process writes the storage, reads the open partitions' states again each second. */
+  public void followStorage() {
+    if (shared) {
+      Future<?> unused = environment.schedule(FOLLOW_NANOS, () -> environment.write(this::reread));
+    }
+  }
+
+  private void reread() {
+    try {
+      partitions.values().forEach(CachedPartition::readState);
+      rereads.incrementAndGet();
+    } finally {
+      followStorage();
+    }
+  }
+
+  /** Changes when a {@link StoredLog#list} may have become out of date. */
+  public long rereads() {
+    return rereads.get();
   }
 
   /** As {@link RecordStorage#mayBlock}. */

@@ -48,9 +48,14 @@ public final class StoredLog {
   public static List<StoredLog> list(Catalog catalog, String topic) {
     List<StoredLog> logs = new ArrayList<>();
     for (PartitionKey key : catalog.storage.partitions()) {
-      CachedPartition partition = key.topic().equals(topic) ? catalog.partition(key) : null;
-      if (partition != null && partition.storedNotes != null) {
-        logs.add(new StoredLog(catalog, partition, partition.storedNotes));
+      if (key.topic().equals(topic)) {
+        CachedPartition partition = catalog.partition(key);
+        synchronized (partition) { // The notes must be those of the view's generation.
+          PartitionNotes notes = partition.storedNotes;
+          if (notes != null) {
+            logs.add(new StoredLog(catalog, partition, notes));
+          }
+        }
       }
     }
     return logs;
@@ -67,6 +72,11 @@ public final class StoredLog {
   /** Whether the partition has not been invalidated since this was made. */
   public boolean isCurrent() {
     return partition.view().generation() == generation;
+  }
+
+  /** Whether a slice came from this log, and not from one that has been invalidated. */
+  public boolean isSourceOf(Slice slice) {
+    return slice.origin() instanceof Offline origin && origin.generation() == generation;
   }
 
   public TimeSearch search(long timestamp) {
@@ -87,7 +97,7 @@ public final class StoredLog {
     LogView view = partition.view();
     CachedPartition.Loaded loaded =
         view.mayHold(offset) && notes.watermarks().contains(offset, readCommitted)
-            ? partition.load(view.generation(), offset, maxBytes)
+            ? partition.load(generation, offset, maxBytes)
             : null;
     if (loaded == null) {
       return null;
@@ -100,7 +110,6 @@ public final class StoredLog {
     }
     Slice slice = Objects.requireNonNull(servable.limit(maxBytes, true));
     catalog.counters.hit(slice.sizeInBytes());
-    return slice.with(
-        readCommitted ? run.aborted : Slice.NONE_ABORTED, new Offline(view.generation()));
+    return slice.with(readCommitted ? run.aborted : Slice.NONE_ABORTED, new Offline(generation));
   }
 }
