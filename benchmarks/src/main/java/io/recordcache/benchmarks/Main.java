@@ -15,8 +15,10 @@ public final class Main {
           --only REGEX          only the rows in whose id this is found
           --out FOLDER          where to write; target/comparison by default
           --bootstrap ADDRESS   use the broker that serve keeps, and write the topics it lacks
-          --link ADDRESS        that broker's delayed link
-          --no-peers            skip the peers that have a fork of their own
+          --link ADDRESS        that broker's link of 20 ms
+          --short-link ADDRESS  and of 2 ms
+          --release FOLDER      the jars of an earlier release, as a peer
+          --no-peers            measure recordcache alone
           -- JMH OPTIONS        for every fork, such as: -- -wi 5 -w 1 -prof stack
         serve      Keeps a broker for many runs, with the topics of all rows or of --only.
         rows       Lists the rows' ids and their benchmarks.

@@ -4,21 +4,17 @@ import com.google.errorprone.annotations.FormatMethod;
 import io.recordcache.benchmarks.workload.Units;
 import java.util.List;
 import java.util.Locale;
-import java.util.Map;
 
-/**
- * The ratios as SVG: a bar from 1x for each row, on a logarithmic axis, and a tick at its target.
- */
+/** The ratios as SVG: a bar from 1x for each row, on a logarithmic axis. */
 final class Chart {
   private static final int WIDTH = 980;
   private static final int AXIS_LEFT = 450;
   private static final int AXIS_RIGHT = WIDTH - 60;
-  private static final int TOP = 76;
+  private static final int TOP = 56;
   private static final int ROW_HEIGHT = 20;
   private static final String INK = "#24292f";
-  private static final String MET = "#1f6fb2";
-  private static final String MISSED = "#d9730d";
-  private static final String NO_TARGET = "#9aa4ae";
+  private static final String FASTER = "#1f6fb2";
+  private static final String SLOWER = "#d9730d";
 
   private final StringBuilder svg = new StringBuilder();
   private final List<Outcome> outcomes;
@@ -31,9 +27,8 @@ final class Chart {
     double high = 10;
     for (Outcome outcome : outcomes) {
       double ratio = outcome.ratio().orElseThrow();
-      double target = outcome.hasTarget() ? outcome.row().target() : 1;
-      low = Math.min(low, Math.min(ratio, target));
-      high = Math.max(high, Math.max(ratio, target));
+      low = Math.min(low, ratio);
+      high = Math.max(high, ratio);
     }
     lowestPower = (int) Math.floor(Math.log10(low));
     highestPower = (int) Math.ceil(Math.log10(high));
@@ -54,7 +49,6 @@ final class Chart {
     add("<rect width='100%%' height='100%%' fill='white'/>");
     add(
         "<text x='12' y='24' font-size='15' font-weight='bold'>How many times as fast as its peer recordcache is</text>");
-    legend();
     for (int power = lowestPower; power <= highestPower; power++) {
       double ratio = Math.pow(10, power);
       add(
@@ -69,31 +63,13 @@ final class Chart {
     return svg.toString();
   }
 
-  private void legend() {
-    int x = 12;
-    for (var entry :
-        List.of(
-            Map.entry(MET, "target met"),
-            Map.entry(MISSED, "target missed"),
-            Map.entry(NO_TARGET, "no target"))) {
-      box(x, 36, 12, entry.getKey());
-      text(x + 17, 46, "start", entry.getValue());
-      x += 110;
-    }
-    tick(x, 33);
-    text(x + 7, 46, "start", "target");
-  }
-
   private void bar(Outcome outcome, int top) {
     Row row = outcome.row();
     double ratio = outcome.ratio().orElseThrow();
-    String colour = !outcome.hasTarget() ? NO_TARGET : outcome.met() ? MET : MISSED;
+    String colour = ratio < 1 ? SLOWER : FASTER;
     text(AXIS_LEFT - 12, top + 14, "end", row.work() + " / " + row.against());
     box(Math.min(x(1), x(ratio)), top + 4, Math.max(1, Math.abs(x(ratio) - x(1))), colour);
-    if (outcome.hasTarget()) {
-      tick(x(row.target()), top + 1);
-    }
-    double clear = x(Math.max(1, Math.max(ratio, row.target())));
+    double clear = x(Math.max(1, ratio));
     text(clear + 6, top + 14, "start", Units.number(ratio) + "x");
   }
 
@@ -104,10 +80,6 @@ final class Chart {
 
   private void box(double x, int y, double width, String colour) {
     add("<rect x='%.1f' y='%d' width='%.1f' height='12' fill='%s'/>", x, y, width, colour);
-  }
-
-  private void tick(double x, int top) {
-    add("<path d='M%.1f %dv18' stroke='%s' stroke-width='2'/>", x, top, INK);
   }
 
   private void text(double x, int y, String anchor, String words) {

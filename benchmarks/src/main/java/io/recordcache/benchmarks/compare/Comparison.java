@@ -2,6 +2,7 @@ package io.recordcache.benchmarks.compare;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.recordcache.benchmarks.contender.Release;
 import io.recordcache.benchmarks.workload.BenchmarkBroker;
 import io.recordcache.benchmarks.workload.Dataset;
 import io.recordcache.benchmarks.workload.RawLog;
@@ -20,6 +21,7 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import joptsimple.OptionException;
 import joptsimple.OptionParser;
 import joptsimple.OptionSet;
@@ -38,6 +40,9 @@ public final class Comparison {
   private final OptionSpec<String> bootstrap = parser.accepts("bootstrap").withRequiredArg();
   private final OptionSpec<String> link =
       parser.accepts("link").availableIf(bootstrap).withRequiredArg();
+  private final OptionSpec<String> shortLink =
+      parser.accepts("short-link").availableIf(bootstrap).withRequiredArg();
+  private final OptionSpec<String> release = parser.accepts("release").withRequiredArg();
   private final OptionSpec<Void> noPeers = parser.accepts("no-peers");
   private final OptionSet given;
   private final Options jmh;
@@ -61,8 +66,8 @@ public final class Comparison {
     if (!jmh.getIncludes().isEmpty()) {
       throw new IllegalArgumentException("Select rows with --only, not " + jmh.getIncludes());
     }
-    if (jmh.getMeasurementIterations().orElse(2) < 2) {
-      throw new IllegalArgumentException("Sides that take turns need two iterations or more");
+    if (given.has(release) && !Files.isDirectory(Path.of(given.valueOf(release)))) {
+      throw new IllegalArgumentException("--release names no folder: " + given.valueOf(release));
     }
     rows = Rows.all().stream().filter(row -> filter.matcher(row.id()).find()).toList();
     if (rows.isEmpty()) {
@@ -73,8 +78,7 @@ public final class Comparison {
   /** Prints the selected rows, and the benchmarks behind them. */
   public void list() {
     for (Row row : rows) {
-      String peer = row.peer().side() == Side.WHOLE ? "against  " + row.peer() : "in turns";
-      System.out.printf("%-30s %s  %s%n", row.id(), row.ours(), peer);
+      System.out.printf("%-30s %s  against  %s%n", row.id(), row.ours(), row.peer());
     }
   }
 
@@ -83,16 +87,21 @@ public final class Comparison {
     try (BenchmarkBroker broker = BenchmarkBroker.start()) {
       prepare(broker);
       System.out.println(
-          "For compare: --bootstrap " + broker.bootstrap() + " --link " + broker.link());
+          "For compare: --bootstrap "
+              + broker.bootstrap()
+              + " --link "
+              + broker.link()
+              + " --short-link "
+              + broker.address(2));
       System.out.println("For JMH, before -jar: " + String.join(" ", broker.jvmArguments()));
       Thread.currentThread().join();
     }
   }
 
   /**
-   * Measures the selected rows, each peer next to its first use, and writes the results.
+   * Measures the selected rows, and writes the results.
    *
-   * @return false if a benchmark failed; a missed target is only reported
+   * @return false if a benchmark failed
    */
   public boolean compare() throws IOException {
     long start = System.nanoTime();
@@ -110,22 +119,37 @@ public final class Comparison {
             .filter(dataset -> dataset.records() > 0)
             .forEach(dataset -> logs.put(dataset, RawLog.sizes(broker.bootstrap(), dataset)));
       }
-      JobRunner runner =
-          new JobRunner(jmh, broker == null ? List.of() : broker.jvmArguments(), log);
+      List<Job> jobs = new ArrayList<>();
       for (Row row : rows) {
-        Figure peer = given.has(noPeers) ? null : runner.measure(row.peer());
-        outcomes.add(
-            new Outcome(row, runner.measure(row.ours()), peer, logs.get(row.ours().dataset())));
+        jobs.addAll(measuresPeer(row) ? List.of(row.ours(), row.peer()) : List.of(row.ours()));
+      }
+      List<String> arguments = new ArrayList<>(broker == null ? List.of() : broker.jvmArguments());
+      if (given.has(release)) {
+        arguments.add("-D" + Release.PROPERTY + "=" + given.valueOf(release));
+      }
+      JobRunner runner = new JobRunner(jobs, jmh, arguments, log);
+      for (Row row : rows) {
+        Figure peer = measuresPeer(row) ? runner.measure(row.peer()) : null;
+        outcomes.add(new Outcome(row, runner.measure(row.ours()), peer));
       }
       failed = runner.anyFailed();
     }
-    String table = Table.of(outcomes);
+    List<Outcome> leading = new ArrayList<>();
+    for (String id : Rows.LEADING) {
+      outcomes.stream().filter(outcome -> outcome.row().id().equals(id)).forEach(leading::add);
+    }
+    outcomes.removeAll(leading);
+    String table = Table.of(leading) + "\n" + Table.of(outcomes);
     Files.writeString(folder.resolve("comparison.md"), table + "\n" + Table.notes(logs));
-    Files.writeString(folder.resolve("comparison.svg"), Chart.of(outcomes));
+    Files.writeString(folder.resolve("comparison.svg"), Chart.of(leading));
     System.out.print(table);
     System.err.println(
         "Wrote comparison.md, comparison.svg and jmh.log to " + folder + since(start));
     return !failed;
+  }
+
+  private boolean measuresPeer(Row row) {
+    return !given.has(noPeers) && (given.has(release) || !row.peer().needsRelease());
   }
 
   private @Nullable BenchmarkBroker broker() {
@@ -133,7 +157,8 @@ public final class Comparison {
       return null;
     }
     return given.has(bootstrap)
-        ? BenchmarkBroker.at(given.valueOf(bootstrap), given.valueOf(link))
+        ? BenchmarkBroker.at(
+            given.valueOf(bootstrap), given.valueOf(link), given.valueOf(shortLink))
         : BenchmarkBroker.start();
   }
 
@@ -148,7 +173,8 @@ public final class Comparison {
 
   private Set<Dataset> datasets() {
     return rows.stream()
-        .map(row -> row.ours().dataset())
+        .flatMap(row -> Stream.of(row.ours(), row.peer()))
+        .map(Job::dataset)
         .filter(Objects::nonNull)
         .collect(Collectors.toCollection(() -> EnumSet.noneOf(Dataset.class)));
   }

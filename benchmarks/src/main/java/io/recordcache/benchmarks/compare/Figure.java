@@ -13,10 +13,9 @@ import org.openjdk.jmh.util.Statistics;
  *
  * @param nanos the time that ratios are made of
  * @param text the measurement as the table shows it
- * @param allocatedPerRecord heap bytes, by all threads, for each record of a pass; otherwise 0
  * @param downloadedBytes record bytes that the cache downloaded for each operation
  */
-record Figure(double nanos, String text, double allocatedPerRecord, double downloadedBytes) {
+record Figure(double nanos, String text, double downloadedBytes) {
 
   static Figure of(Job job, RunResult result) {
     Statistics times = result.getPrimaryResult().getStatistics();
@@ -25,14 +24,13 @@ record Figure(double nanos, String text, double allocatedPerRecord, double downl
     double median = times.getPercentile(50) * unit;
     String spread = Units.time(median) + ", p99 " + Units.time(times.getPercentile(99) * unit);
     double downloaded = secondary(result, DownloadProfiler.LABEL);
-    return switch (job.reading()) {
-      case LATENCY -> new Figure(median, spread, 0, downloaded);
-      case MIXED_LATENCY ->
-          new Figure(mean, "mean " + Units.time(mean) + ", median " + spread, 0, downloaded);
-      case DURATION, SINGLE_SHOTS -> new Figure(median, Units.time(median), 0, downloaded);
+    return switch (job.fork().reading()) {
+      case LATENCY -> new Figure(median, spread, downloaded);
+      case MEAN -> new Figure(mean, "mean " + Units.time(mean), downloaded);
+      case DURATION, SINGLE_SHOTS -> new Figure(median, Units.time(median), downloaded);
       case RATE -> {
-        double nanos = mean / job.threads();
-        yield new Figure(nanos, Units.number(1e3 / nanos) + " M/s", 0, downloaded);
+        double nanos = unit / times.getMean();
+        yield new Figure(nanos, Units.number(1e3 / nanos) + " M/s", downloaded);
       }
       case PASS -> {
         int records = Objects.requireNonNull(job.dataset()).records();
@@ -43,7 +41,7 @@ record Figure(double nanos, String text, double allocatedPerRecord, double downl
                 "%s M records/s, %.1f B/record",
                 Units.number(records * 1e3 / median),
                 allocated);
-        yield new Figure(median, text, allocated, downloaded);
+        yield new Figure(median, text, downloaded);
       }
     };
   }

@@ -5,70 +5,109 @@ import java.io.PrintStream;
 import java.lang.management.ManagementFactory;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.regex.Pattern;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import org.openjdk.jmh.profile.GCProfiler;
+import org.openjdk.jmh.results.BenchmarkResult;
+import org.openjdk.jmh.results.IterationResult;
 import org.openjdk.jmh.results.RunResult;
+import org.openjdk.jmh.runner.BenchmarkList;
+import org.openjdk.jmh.runner.BenchmarkListEntry;
 import org.openjdk.jmh.runner.Runner;
 import org.openjdk.jmh.runner.RunnerException;
+import org.openjdk.jmh.runner.format.OutputFormat;
 import org.openjdk.jmh.runner.format.OutputFormatFactory;
 import org.openjdk.jmh.runner.options.ChainedOptionsBuilder;
 import org.openjdk.jmh.runner.options.Options;
 import org.openjdk.jmh.runner.options.OptionsBuilder;
 import org.openjdk.jmh.runner.options.VerboseMode;
 
-/** Runs jobs in JMH forks, each at most once. */
+/** Runs the jobs' forks, each once and with all the contenders that are wanted of it. */
 final class JobRunner {
   private final Options overrides;
   private final List<String> jvmArguments = new ArrayList<>();
   private final PrintStream log;
-  private final Map<Job, Optional<RunResult>> results = new HashMap<>();
+  private final Map<Fork, List<String>> contenders = new HashMap<>();
+  private final Map<Fork, Optional<RunResult>> results = new HashMap<>();
 
   /**
    * Forks get this JVM's own arguments too.
    *
    * @param overrides JMH options that go before the suites' annotations
-   * @param brokerArguments what tells a fork where the broker is
+   * @param arguments what tells a fork where the broker and the release are
    * @param log takes JMH's own output
    */
-  JobRunner(Options overrides, List<String> brokerArguments, PrintStream log) {
+  JobRunner(List<Job> jobs, Options overrides, List<String> arguments, PrintStream log) {
+    for (Job job : new LinkedHashSet<>(jobs)) {
+      if (job.contender() != null) {
+        contenders.computeIfAbsent(job.fork(), fork -> new ArrayList<>()).add(job.contender());
+      }
+    }
     this.overrides = overrides;
     this.log = log;
     jvmArguments.addAll(
         overrides.getJvmArgs().orElse(ManagementFactory.getRuntimeMXBean().getInputArguments()));
-    jvmArguments.addAll(brokerArguments);
+    jvmArguments.addAll(arguments);
   }
 
   /** The job's figure, or null if it failed. */
   @Nullable Figure measure(Job job) {
-    // Both readings come from the same samples.
-    Job run = job.reading() == Reading.MIXED_LATENCY ? job.readAs(Reading.LATENCY) : job;
     return results
-        .computeIfAbsent(run.side(Side.WHOLE), unused -> run(run))
-        .map(result -> Figure.of(job, job.side().of(result)))
+        .computeIfAbsent(job.fork(), this::run)
+        .map(result -> Figure.of(job, job.contender() == null ? result : turnsOf(job, result)))
         .orElse(null);
+  }
+
+  private RunResult turnsOf(Job job, RunResult run) {
+    List<String> names = contenders.getOrDefault(job.fork(), List.of());
+    int index = names.indexOf(job.contender());
+    List<BenchmarkResult> forks = new ArrayList<>();
+    for (BenchmarkResult fork : run.getBenchmarkResults()) {
+      List<IterationResult> all = List.copyOf(fork.getIterationResults());
+      forks.add(new BenchmarkResult(fork.getParams(), turns(all, index, names.size())));
+    }
+    return new RunResult(run.getParams(), forks);
+  }
+
+  /** The iterations that fell to one of several contenders. */
+  static <T> List<T> turns(List<T> iterations, int index, int contenders) {
+    return IntStream.range(0, iterations.size())
+        .filter(n -> n % contenders == index)
+        .mapToObj(iterations::get)
+        .toList();
   }
 
   boolean anyFailed() {
     return results.containsValue(Optional.empty());
   }
 
-  private Optional<RunResult> run(Job job) {
+  private Optional<RunResult> run(Fork fork) {
     ChainedOptionsBuilder options =
         new OptionsBuilder()
             .parent(overrides)
-            .include("^" + Pattern.quote(job.suite().getName() + "." + job.method()) + "$")
-            .mode(job.reading().mode)
-            .threads(job.threads())
+            .include("^" + Pattern.quote(fork.suite().getName() + "." + fork.method()) + "$")
+            .mode(fork.reading().mode)
+            .threads(fork.threads())
             .jvmArgs(jvmArguments.toArray(String[]::new))
             .addProfiler(DownloadProfiler.class)
             .shouldFailOnError(true);
-    job.allParameters().forEach(options::param);
-    if (job.reading() == Reading.PASS) {
+    fork.parameters().forEach(options::param);
+    List<String> names = contenders.get(fork);
+    if (names != null) {
+      BenchmarkListEntry each = annotations(fork);
+      int warmUps = overrides.getWarmupIterations().orElse(each.getWarmupIterations().get());
+      int turns =
+          overrides.getMeasurementIterations().orElse(each.getMeasurementIterations().get());
+      options.param("contenders", String.join("/", names));
+      options.warmupIterations(warmUps * names.size()).measurementIterations(turns * names.size());
+    }
+    if (fork.reading() == Reading.PASS) {
       options.addProfiler(GCProfiler.class);
     }
     long start = System.nanoTime();
@@ -78,20 +117,22 @@ final class JobRunner {
                   options.build(),
                   OutputFormatFactory.createFormatInstance(log, VerboseMode.NORMAL))
               .runSingle();
-      System.err.println(job + ": " + progress(job, result) + Comparison.since(start));
+      System.err.println(fork + " " + fork.group() + Comparison.since(start));
       return Optional.of(result);
     } catch (RunnerException e) {
-      System.err.println(job + " failed: " + reason(e));
+      System.err.println(fork + " failed: " + reason(e));
       return Optional.empty();
     }
   }
 
-  private static String progress(Job job, RunResult result) {
-    return job.side() == Side.WHOLE
-        ? Figure.of(job, result).text()
-        : Figure.of(job, Side.OURS.of(result)).text()
-            + " against "
-            + Figure.of(job, Side.PEER.of(result)).text();
+  /** What the benchmark's annotations say. */
+  static BenchmarkListEntry annotations(Fork fork) {
+    String name = fork.suite().getName() + "." + fork.method();
+    OutputFormat silent = OutputFormatFactory.createFormatInstance(System.out, VerboseMode.SILENT);
+    return BenchmarkList.defaultList().getAll(silent, List.of()).stream()
+        .filter(benchmark -> benchmark.getUsername().equals(name))
+        .findFirst()
+        .orElseThrow(() -> new IllegalArgumentException("There is no benchmark " + name));
   }
 
   /** JMH hangs what a fork threw on a cause, as a suppressed exception. */

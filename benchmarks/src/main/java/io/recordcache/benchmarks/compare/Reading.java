@@ -8,13 +8,13 @@ enum Reading {
   LATENCY(Mode.SampleTime),
 
   /** The mean, where hits and misses mix and a median would show only one of them. */
-  MIXED_LATENCY(Mode.SampleTime),
+  MEAN(Mode.AverageTime),
 
   /** The median pass over a dataset, shown as records a second and allocation for each. */
   PASS(Mode.SampleTime),
 
   /** Operations a second, by all threads together. */
-  RATE(Mode.AverageTime),
+  RATE(Mode.Throughput),
 
   /** The median of a few long operations. */
   DURATION(Mode.SampleTime),

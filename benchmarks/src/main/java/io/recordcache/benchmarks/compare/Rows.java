@@ -1,268 +1,229 @@
 package io.recordcache.benchmarks.compare;
 
+import static io.recordcache.benchmarks.contender.Trait.ATTACHED;
+import static io.recordcache.benchmarks.contender.Trait.CODEC;
+import static io.recordcache.benchmarks.contender.Trait.CONSUMER;
+import static io.recordcache.benchmarks.contender.Trait.COPY;
+import static io.recordcache.benchmarks.contender.Trait.DISK;
+import static io.recordcache.benchmarks.contender.Trait.HALF_FITS;
+import static io.recordcache.benchmarks.contender.Trait.HOT;
+import static io.recordcache.benchmarks.contender.Trait.LARGE_FETCHES;
+import static io.recordcache.benchmarks.contender.Trait.LINK;
+import static io.recordcache.benchmarks.contender.Trait.ONE_THREAD;
+import static io.recordcache.benchmarks.contender.Trait.RELEASE;
+import static io.recordcache.benchmarks.contender.Trait.ROCKSDB;
+import static io.recordcache.benchmarks.contender.Trait.ROOM;
+import static io.recordcache.benchmarks.contender.Trait.TENTH;
+import static io.recordcache.benchmarks.contender.Trait.TWO_DECODERS;
+import static io.recordcache.benchmarks.contender.Trait.ZIPF;
 import static io.recordcache.benchmarks.workload.Dataset.GZIP;
+import static io.recordcache.benchmarks.workload.Dataset.LARGE_BATCHES;
 import static io.recordcache.benchmarks.workload.Dataset.LZ4;
+import static io.recordcache.benchmarks.workload.Dataset.MANY_PARTITIONS;
 import static io.recordcache.benchmarks.workload.Dataset.NONE;
+import static io.recordcache.benchmarks.workload.Dataset.PROSE;
 import static io.recordcache.benchmarks.workload.Dataset.SNAPPY;
+import static io.recordcache.benchmarks.workload.Dataset.TINY_BATCHES;
 import static io.recordcache.benchmarks.workload.Dataset.ZSTD;
 
-import io.recordcache.benchmarks.fixture.Medium;
-import io.recordcache.benchmarks.suite.AttachedBenchmark;
+import io.recordcache.benchmarks.contender.Contender;
+import io.recordcache.benchmarks.contender.Trait;
+import io.recordcache.benchmarks.fixture.Turns;
+import io.recordcache.benchmarks.suite.ColdGetBenchmark;
+import io.recordcache.benchmarks.suite.ColdReplayBenchmark;
 import io.recordcache.benchmarks.suite.DiskStoreBenchmark;
 import io.recordcache.benchmarks.suite.GetAllBenchmark;
-import io.recordcache.benchmarks.suite.GetBenchmark;
-import io.recordcache.benchmarks.suite.ReplayBenchmark;
 import io.recordcache.benchmarks.suite.StorageLookupBenchmark;
 import io.recordcache.benchmarks.suite.TailBenchmark;
+import io.recordcache.benchmarks.suite.WarmBenchmark;
 import io.recordcache.benchmarks.workload.Dataset;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
-import java.util.Locale;
-import java.util.Map;
-import java.util.Objects;
+import java.util.stream.Stream;
 
-/** Every row of the comparison, and its target. Each suite's Javadoc gives the method. */
+/** Every row of the comparison. Each suite's Javadoc gives the method. */
 final class Rows {
-  private static final String CONSUMER = "tuned consumer";
-  private static final String ONE_THREAD = "one thread";
-  private static final double NO_TARGET = 0;
-  private static final int HOT_RECORDS = 50_000;
-  private static final List<Dataset> CODECS = List.of(LZ4, ZSTD, SNAPPY, GZIP, NONE);
+  /** The rows that a user would choose by, which the table and the chart lead with. */
+  static final List<String> LEADING =
+      List.of(
+          "get-lz4-rocksdb",
+          "get-prose-rocksdb",
+          "get-lz4-consumer",
+          "mean-lz4-consumer",
+          "threads-room",
+          "replay-lz4-consumer",
+          "replay-copy",
+          "replay-disk-consumer",
+          "shape-many-partitions",
+          "link-attached-large",
+          "cold-getall-large",
+          "cold-get",
+          "cold-replay");
+
+  private static final String TUNED = "tuned consumer";
+  private static final String LARGE = "consumer, 16 MiB fetches";
+  private static final String RELEASED = "the release";
+  private static final Fork GET = Fork.of(WarmBenchmark.class, "get", Reading.LATENCY);
+  private static final Fork REPLAY = Fork.of(WarmBenchmark.class, "replay", Reading.PASS);
 
   private final List<Row> rows = new ArrayList<>();
+
+  /** The fork of the rows that are being added. Their ids begin with its group. */
+  private Fork fork = GET;
 
   private Rows() {}
 
   static List<Row> all() {
     Rows table = new Rows();
-    table.lookups();
+    table.lookupsWithRoom();
+    table.lookupsWithout();
     table.threads();
     table.replays();
-    table.attached();
+    table.codecsAndShapes();
+    table.cold();
     table.storage();
-    table.growth(Dataset.TEN_TIMES, "ten times the data");
-    table.growth(Dataset.MANY_PARTITIONS, "1,000 partitions");
-    table.growth(Dataset.TINY_BATCHES, "70-byte batches");
-    table.growth(Dataset.LARGE_BATCHES, "1 MiB batches");
-    table.aboveLimit();
     return List.copyOf(table.rows);
   }
 
-  private void lookups() {
-    Map<Dataset, Double> targets = Map.of(LZ4, 10.0, ZSTD, 5.0);
-    for (Dataset codec : CODECS) {
-      addGet(
-          "get-memory-" + codec.label(),
-          "Warm get, memory, " + name(codec),
-          get("warm", codec),
-          targets.getOrDefault(codec, NO_TARGET));
+  private void lookupsWithRoom() {
+    fork = GET.inGroup("get");
+    for (Dataset set : List.of(LZ4, ZSTD, SNAPPY, GZIP, NONE, LARGE_BATCHES, PROSE)) {
+      // The sets of events differ only in their batches, which RocksDB does not keep.
+      Job rocks = job(set == PROSE ? PROSE : LZ4, ROCKSDB);
+      String work = "Warm get with room, " + name(set);
+      add(set.label() + "-rocksdb", work, job(set, ROOM), "RocksDB", rocks);
+      add(set.label() + "-disk", work + ", disk", job(set, ROOM, DISK), "RocksDB", rocks);
+      add(set.label() + "-consumer", work, job(set, ROOM), TUNED, job(set, CONSUMER));
     }
-    addGet("get-disk-lz4", "Warm get, disk, lz4", get("warm", LZ4).with("medium", Medium.DISK), 8);
-    add(
-        "get-hot",
-        "Warm get among 50,000 consecutive records, lz4",
-        get("warm", LZ4).with("span", HOT_RECORDS),
-        CONSUMER,
-        get("consumer", LZ4).with("span", HOT_RECORDS),
-        100);
-    rows.add(
-        inTurns("get-cold", "Cold get, lz4", get("coldOrConsumer", LZ4), CONSUMER, 1)
-            .and(Row.Condition.AT_MOST_TWO_BATCHES));
-    add(
-        "getall-link",
-        "Cold getAll of 1,000 over a 20 ms link, lz4",
-        getAll("cold"),
-        CONSUMER,
-        getAll("consumer"),
-        20);
+  }
+
+  private void lookupsWithout() {
+    fork = Fork.of(WarmBenchmark.class, "get", Reading.MEAN).inGroup("mean");
+    String defaults = "Warm get at default settings, ";
+    add("lz4-consumer", defaults + "lz4", job(LZ4), TUNED, job(LZ4, CONSUMER));
+    for (Dataset set : List.of(LZ4, ZSTD, LARGE_BATCHES)) {
+      add(set.label() + "-rocksdb", defaults + name(set), job(set), "RocksDB", job(LZ4, ROCKSDB));
+    }
+    for (Dataset set : List.of(LZ4, ZSTD, NONE, LARGE_BATCHES)) {
+      released(set.label(), defaults + name(set), set);
+    }
+    released("disk", defaults + "lz4, disk", LZ4, DISK);
+    released("hot", "Warm get among 50,000 records, lz4", LZ4, HOT);
+    released("zipf", "Zipf over ten times the decoded tier, zstd", ZSTD, TENTH, ZIPF);
+    add("half", "Get, twice the data that fits", job(LZ4, HALF_FITS), TUNED, job(LZ4, CONSUMER));
   }
 
   private void threads() {
-    Job uniform = get("warm", LZ4).readAs(Reading.RATE);
-    Job hot = uniform.with("span", HOT_RECORDS);
-    add(
-        "threads-uniform",
-        "Warm get from two threads, lz4",
-        uniform.onThreads(2),
-        ONE_THREAD,
-        uniform,
-        1.7);
-    add(
-        "threads-hot",
-        "Warm get from two threads, among 50,000",
-        hot.onThreads(2),
-        ONE_THREAD,
-        hot,
-        1.7);
+    fork =
+        Fork.of(WarmBenchmark.class, "getOnThreads", Reading.RATE).onThreads(2).inGroup("threads");
+    String work = "Warm get from two threads, ";
+    add("room", work + "with room", job(LZ4, ROOM), "one thread", job(LZ4, ROOM, ONE_THREAD));
+    add("hot", work + "among 50,000", job(LZ4, HOT), "one thread", job(LZ4, HOT, ONE_THREAD));
   }
 
   private void replays() {
-    for (Dataset codec : List.of(LZ4, ZSTD, SNAPPY, GZIP)) {
-      rows.add(
-          inTurns(
-                  "replay-codec-" + codec.label(),
-                  "Warm replay, memory, " + name(codec),
-                  replay("warmOrCodecAlone", codec),
-                  "codec alone",
-                  0.85)
-              .and(Row.Condition.NO_ALLOCATION_PER_RECORD));
-    }
-    for (Medium medium : Medium.values()) {
-      warmReplay(medium, LZ4, 3);
-      warmReplay(medium, ZSTD, 2);
-    }
-    for (Dataset codec : List.of(SNAPPY, GZIP, NONE)) {
-      addReplay(
-          "replay-memory-" + codec.label(),
-          "Warm replay, memory, " + name(codec),
-          replay("warm", codec),
-          NO_TARGET);
-    }
-    add(
-        "replay-decode-threads",
-        "Warm replay, decodeThreads(2), zstd",
-        replay("warm", ZSTD).with("decodeThreads", 2),
-        ONE_THREAD,
-        replay("warm", ZSTD),
-        1.6);
-    addReplay("replay-cold", "Cold replay into disk storage, lz4", replay("coldIntoDisk", LZ4), 1);
+    fork = REPLAY.inGroup("replay");
+    Job consumer = job(LZ4, CONSUMER);
+    String attached = "Attached consumer, warm";
+    add("lz4-consumer", "Warm replay, lz4", job(LZ4), TUNED, consumer);
+    add("copy", "Warm replay with copy(), lz4", job(LZ4, COPY), TUNED, consumer);
+    add("disk-consumer", "Warm replay from disk, lz4", job(LZ4, DISK), TUNED, consumer);
+    add("disk-memory", "Warm replay from disk, lz4", job(LZ4, DISK), "from memory", job(LZ4));
+    add("lz4-codec", "Warm replay, lz4", job(LZ4), "codec alone", job(LZ4, CODEC));
+    add("attached", attached, job(LZ4, ATTACHED), TUNED, consumer);
+    add("half", "Looping replay, twice the data that fits", job(LZ4, HALF_FITS), TUNED, consumer);
+    released("lz4", "Warm replay, lz4", LZ4);
+    released("disk", "Warm replay from disk, lz4", LZ4, DISK);
+    released("attached", attached, LZ4, ATTACHED);
+
+    fork = REPLAY.inGroup("link");
+    Job distant = job(LZ4, ATTACHED, LINK);
+    String work = attached + ", 20 ms link";
+    add("attached", work, distant, TUNED, job(LZ4, CONSUMER, LINK));
+    add("attached-large", work, distant, LARGE, job(LZ4, CONSUMER, LINK, LARGE_FETCHES));
   }
 
-  private void warmReplay(Medium medium, Dataset codec, double target) {
-    String place = medium.name().toLowerCase(Locale.ROOT);
-    rows.add(
-        inTurns(
-            "replay-" + place + "-" + codec.label(),
-            "Warm replay, " + place + ", " + name(codec),
-            replay("warmOrConsumer", codec).with("medium", medium),
-            CONSUMER,
-            target));
+  private void codecsAndShapes() {
+    fork = REPLAY.inGroup("codec");
+    for (Dataset set : List.of(ZSTD, SNAPPY, GZIP, NONE)) {
+      add(set.label(), "Warm replay, " + name(set), job(set), TUNED, job(set, CONSUMER));
+    }
+    Job two = job(ZSTD, TWO_DECODERS);
+    add("threads", "Warm replay, decodeThreads(2), zstd", two, "one thread", job(ZSTD));
+
+    fork = REPLAY.inGroup("shape");
+    for (Dataset set : List.of(MANY_PARTITIONS, TINY_BATCHES, LARGE_BATCHES)) {
+      add(set.label(), "Warm replay, " + name(set), job(set), TUNED, job(set, CONSUMER));
+    }
   }
 
-  private void attached() {
-    Job tail = Job.of(TailBenchmark.class, "sendAndReceive", Reading.LATENCY, Dataset.TAIL);
-    rows.add(
-        inTurns(
-            "attached-cold", "Attached consumer, cold, lz4", poll("coldOrPlain"), CONSUMER, 0.9));
-    rows.add(
-        inTurns(
-            "attached-warm", "Attached consumer, warm, lz4", poll("warmOrPlain"), CONSUMER, 1.3));
-    add(
-        "attached-link",
-        "Attached consumer, warm, over a 20 ms link, lz4",
-        poll("warm").with("link", true),
-        CONSUMER,
-        replay("consumer", LZ4).with("link", true),
-        5);
-    rows.add(
-        inTurns(
-            "attached-tail",
-            "Attached consumer, latency at the log's end",
-            tail,
-            "plain consumer",
-            1 / 1.1));
+  private void cold() {
+    Fork get = Fork.of(ColdGetBenchmark.class, "get", Reading.LATENCY);
+    inTurns("cold-get", "Cold get", get, LZ4, TUNED);
+    inTurns("cold-get-link", "Cold get, 2 ms link", get.with("linkMs", 2), LZ4, TUNED);
+    Fork read = Fork.of(ColdReplayBenchmark.class, "intoDisk", Reading.PASS);
+    inTurns("cold-replay", "Cold replay into disk storage", read, LZ4, TUNED);
+    Fork poll = Fork.of(ColdReplayBenchmark.class, "attached", Reading.PASS);
+    inTurns("cold-attached", "Attached consumer, cold", poll, LZ4, TUNED);
+    Fork tail = Fork.of(TailBenchmark.class, "sendAndReceive", Reading.LATENCY);
+    inTurns(
+        "cold-tail", "Attached consumer at the log's end", tail, Dataset.TAIL, "plain consumer");
+
+    String work = "Cold getAll of 1,000, 20 ms link";
+    Job ours = getAll("cold");
+    rows.add(new Row("cold-getall", work, ours, TUNED + " that scans", getAll("scan")));
+    rows.add(new Row("cold-getall-large", work, ours, LARGE, getAll("scanInLargeFetches")));
   }
 
   private void storage() {
-    Map<String, Double> targets = Map.of("memory", 30.0, "disk", 3.0);
-    for (String medium : List.of("memory", "disk")) {
-      String work = "Storage lookup of one batch, " + medium;
-      add(
-          "storage-" + medium,
-          work,
-          lookUp(medium),
-          "RocksDB",
-          lookUp("rocksDb"),
-          targets.getOrDefault(medium, NO_TARGET));
-      add(
-          "storage-" + medium + "-iterator",
-          work,
-          lookUp(medium),
-          "RocksDB, iterator kept",
-          lookUp("rocksDbReusedIterator"),
-          NO_TARGET);
-    }
-    add(
-        "storage-store",
-        "Disk store",
-        store("store"),
-        "plain sequential writes",
-        store("plainWrites"),
-        0.7);
+    String work = "Storage read of one batch, disk";
+    rows.add(new Row("storage-disk", work, lookUp("disk"), "RocksDB", lookUp("rocksDb")));
+    Job kept = lookUp("rocksDbReusedIterator");
+    rows.add(new Row("storage-iterator", work, lookUp("disk"), "RocksDB, iterator kept", kept));
+    Job plain = store("plainWrites");
+    rows.add(new Row("storage-store", "Disk store", store("store"), "plain writes", plain));
   }
 
-  private void growth(Dataset dataset, String words) {
-    addGet("growth-get-" + dataset.label(), "Warm get, " + words, get("warm", dataset), NO_TARGET);
-    addReplay(
-        "growth-replay-" + dataset.label(),
-        "Warm replay, " + words,
-        replay("warm", dataset),
-        NO_TARGET);
+  private Job job(Dataset dataset, Trait... traits) {
+    return Job.of(fork, Contender.of(dataset, traits));
   }
 
-  private void aboveLimit() {
-    add(
-        "growth-get-above-limit",
-        "Get, twice the data that fits",
-        get("aboveLimit", LZ4).readAs(Reading.MIXED_LATENCY),
-        CONSUMER,
-        get("consumer", LZ4).readAs(Reading.MIXED_LATENCY),
-        NO_TARGET);
-    addReplay(
-        "growth-replay-above-limit",
-        "Looping replay, twice the data that fits",
-        replay("aboveLimit", LZ4),
-        NO_TARGET);
+  private void add(String id, String work, Job ours, String against, Job peer) {
+    rows.add(new Row(fork.group() + "-" + id, work, ours, against, peer));
   }
 
-  private void addGet(String id, String work, Job ours, double target) {
-    add(id, work, ours, CONSUMER, get("consumer", Objects.requireNonNull(ours.dataset())), target);
+  private void released(String id, String work, Dataset dataset, Trait... traits) {
+    Trait[] old = Stream.concat(Arrays.stream(traits), Stream.of(RELEASE)).toArray(Trait[]::new);
+    add(id + "-release", work, job(dataset, traits), RELEASED, job(dataset, old));
   }
 
-  private void addReplay(String id, String work, Job ours, double target) {
-    add(
-        id,
-        work,
-        ours,
-        CONSUMER,
-        replay("consumer", Objects.requireNonNull(ours.dataset())),
-        target);
+  private void inTurns(String id, String work, Fork both, Dataset dataset, String against) {
+    Job ours = new Job(both, Turns.OURS, dataset);
+    rows.add(new Row(id, work, ours, against, new Job(both, Turns.PEER, dataset)));
   }
 
-  private void add(String id, String work, Job ours, String against, Job peer, double target) {
-    rows.add(new Row(id, work, ours, against, peer, target));
-  }
-
-  private static Row inTurns(String id, String work, Job both, String against, double target) {
-    return new Row(
-        id, work, both.side(Side.OURS), against + ", in turns", both.side(Side.PEER), target);
-  }
-
-  private static String name(Dataset codec) {
-    return codec == NONE ? "uncompressed" : codec.codec();
-  }
-
-  private static Job get(String method, Dataset dataset) {
-    return Job.of(GetBenchmark.class, method, Reading.LATENCY, dataset);
+  private static String name(Dataset dataset) {
+    return switch (dataset) {
+      case NONE -> "uncompressed";
+      case PROSE -> "1 KB of prose";
+      case MANY_PARTITIONS -> "1,000 partitions";
+      case TINY_BATCHES -> "70-byte batches";
+      case LARGE_BATCHES -> "1 MiB batches";
+      default -> dataset.codec();
+    };
   }
 
   private static Job getAll(String method) {
-    return Job.of(GetAllBenchmark.class, method, Reading.DURATION, LZ4).with("link", true);
-  }
-
-  private static Job replay(String method, Dataset dataset) {
-    return Job.of(ReplayBenchmark.class, method, Reading.PASS, dataset);
-  }
-
-  private static Job poll(String method) {
-    return Job.of(AttachedBenchmark.class, method, Reading.PASS, LZ4);
+    Fork alone = Fork.of(GetAllBenchmark.class, method, Reading.DURATION);
+    return new Job(alone.with("linkMs", 20), null, LZ4);
   }
 
   private static Job lookUp(String method) {
-    return Job.of(StorageLookupBenchmark.class, method, Reading.LATENCY, null);
+    return new Job(Fork.of(StorageLookupBenchmark.class, method, Reading.LATENCY), null, null);
   }
 
   private static Job store(String method) {
-    return Job.of(DiskStoreBenchmark.class, method, Reading.SINGLE_SHOTS, null);
+    return new Job(Fork.of(DiskStoreBenchmark.class, method, Reading.SINGLE_SHOTS), null, null);
   }
 }

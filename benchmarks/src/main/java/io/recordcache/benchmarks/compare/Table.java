@@ -14,20 +14,18 @@ final class Table {
 
   static String of(List<Outcome> outcomes) {
     StringBuilder text = new StringBuilder();
-    text.append("| Work | recordcache | Against | Peer | Ratio | Target | Met |\n");
-    text.append("|---|---|---|---|--:|---|---|\n");
+    text.append("| Work | recordcache | Against | Peer | Ratio |\n");
+    text.append("|---|---|---|---|--:|\n");
     for (Outcome outcome : outcomes) {
       Row row = outcome.row();
       OptionalDouble ratio = outcome.ratio();
       line(
           text,
           row.work(),
-          outcome.oursText(),
+          Outcome.text(outcome.ours()),
           row.against(),
-          outcome.peerText(),
-          ratio.isPresent() ? Units.number(ratio.getAsDouble()) + "x" : "",
-          outcome.hasTarget() ? target(row) : "",
-          !outcome.hasTarget() || ratio.isEmpty() ? "" : outcome.met() ? "yes" : "**no**");
+          Outcome.text(outcome.peer()),
+          ratio.isPresent() ? Units.number(ratio.getAsDouble()) + "x" : "");
     }
     return text.toString();
   }
@@ -36,7 +34,7 @@ final class Table {
   static String notes(Map<Dataset, IntSummaryStatistics> logs) {
     StringBuilder text = new StringBuilder();
     text.append(
-        "Times are medians, and so are the passes behind records a second. B/record is heap"
+        "Times are medians unless marked, and so are the passes behind records a second. B/record is heap"
             + " allocation by all threads. A ratio above 1 is in recordcache's favour.\n\n");
     if (!logs.isEmpty()) {
       text.append("| Dataset | Records | Partitions | Log | Batches | Mean batch |\n");
@@ -54,11 +52,6 @@ final class Table {
       text.append('\n');
     }
     return text.append(Machine.describe()).append('\n').toString();
-  }
-
-  private static String target(Row row) {
-    String ratio = Units.number(row.target()) + "x";
-    return row.condition() == Row.Condition.NONE ? ratio : ratio + ", " + row.condition().words;
   }
 
   private static String grouped(long count) {

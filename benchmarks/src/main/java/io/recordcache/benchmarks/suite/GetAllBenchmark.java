@@ -1,16 +1,23 @@
 package io.recordcache.benchmarks.suite;
 
 import io.recordcache.RecordAddress;
-import io.recordcache.benchmarks.fixture.LookupPeer;
+import io.recordcache.benchmarks.contender.Lookups;
 import io.recordcache.benchmarks.fixture.Medium;
 import io.recordcache.benchmarks.fixture.MeteredCache;
 import io.recordcache.benchmarks.fixture.Topic;
+import io.recordcache.benchmarks.workload.Consumers;
 import java.io.IOException;
 import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.SplittableRandom;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.Collectors;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.apache.kafka.common.TopicPartition;
 import org.openjdk.jmh.annotations.Benchmark;
 import org.openjdk.jmh.annotations.Level;
 import org.openjdk.jmh.annotations.Measurement;
@@ -23,7 +30,7 @@ import org.openjdk.jmh.annotations.Warmup;
 import org.openjdk.jmh.infra.Blackhole;
 
 /**
- * Looks up 1,000 distinct random records, new ones each time. It is meant for {@code -p link=true},
+ * Looks up 1,000 distinct random records, new ones each time. It is meant for {@code -p linkMs=20},
  * where round trips decide.
  */
 @OutputTimeUnit(TimeUnit.MILLISECONDS)
@@ -65,18 +72,60 @@ public class GetAllBenchmark extends BrokerSuite {
     }
   }
 
+  /** The consumers that scan: with the default fetch sizes, and with 16 MiB. */
+  @State(Scope.Thread)
+  public static class Scanners {
+    KafkaConsumer<byte[], byte[]> tuned;
+    KafkaConsumer<byte[], byte[]> large;
+
+    @Setup
+    public void connect(Topic topic) {
+      tuned = Consumers.forReplay(topic.address());
+      large = Consumers.forDistantReplay(topic.address());
+    }
+
+    @TearDown
+    public void close() {
+      tuned.close();
+      large.close();
+    }
+  }
+
   /**
-   * The peer, one lookup after another: a consumer has one position in a partition. Over the link,
-   * one pass takes 20 seconds and the JIT makes no difference.
+   * The peer reads from the first record wanted to the last. A consumer has one position in a
+   * partition, so seeking to each would take a round trip for each: 20 seconds over the link.
    */
   @Benchmark
-  @Warmup(iterations = 0)
-  @Measurement(iterations = 1, time = 1)
-  public void consumer(Wanted wanted, LookupPeer peer, Blackhole sink) {
-    for (RecordAddress address : wanted.addresses) {
-      long offset = address.offset();
-      sink.consume(GetBenchmark.checked(peer.consumer.get(address.partition(), offset), offset));
-    }
+  @Warmup(iterations = 1, time = 2)
+  @Measurement(iterations = 1, time = 4)
+  public void scan(Wanted wanted, Scanners scanners, Blackhole sink) {
+    pickOut(wanted, scanners.tuned, sink);
+  }
+
+  @Benchmark
+  @Warmup(iterations = 1, time = 4)
+  @Measurement(iterations = 1, time = 3)
+  public void scanInLargeFetches(Wanted wanted, Scanners scanners, Blackhole sink) {
+    pickOut(wanted, scanners.large, sink);
+  }
+
+  private static void pickOut(
+      Wanted wanted, KafkaConsumer<byte[], byte[]> consumer, Blackhole sink) {
+    Map<TopicPartition, List<RecordAddress>> byPartition =
+        wanted.addresses.stream().collect(Collectors.groupingBy(RecordAddress::partition));
+    byPartition.forEach(
+        (partition, addresses) -> {
+          long[] offsets = addresses.stream().mapToLong(RecordAddress::offset).sorted().toArray();
+          consumer.assign(List.of(partition));
+          consumer.seek(partition, offsets[0]);
+          for (int found = 0; found < offsets.length; ) {
+            for (ConsumerRecord<byte[], byte[]> record : Consumers.pollSome(consumer)) {
+              if (found < offsets.length && record.offset() >= offsets[found]) {
+                sink.consume(Lookups.checked(record, offsets[found++]));
+              }
+            }
+          }
+        });
   }
 
   /** One {@code getAll}. */
@@ -86,8 +135,7 @@ public class GetAllBenchmark extends BrokerSuite {
   public void cold(Wanted wanted, Cold cold, Blackhole sink) {
     var found = cold.metered.cache.getAll(wanted.addresses);
     for (RecordAddress address : wanted.addresses) {
-      sink.consume(
-          GetBenchmark.checked(Objects.requireNonNull(found.get(address)), address.offset()));
+      sink.consume(Lookups.checked(Objects.requireNonNull(found.get(address)), address.offset()));
     }
   }
 }

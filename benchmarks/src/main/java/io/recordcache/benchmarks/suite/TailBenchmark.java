@@ -1,6 +1,7 @@
 package io.recordcache.benchmarks.suite;
 
 import io.recordcache.RecordCache;
+import io.recordcache.benchmarks.contender.Lookups;
 import io.recordcache.benchmarks.fixture.Turns;
 import io.recordcache.benchmarks.workload.BenchmarkBroker;
 import io.recordcache.benchmarks.workload.Consumers;
@@ -36,8 +37,8 @@ import org.openjdk.jmh.annotations.Warmup;
  * at the broker. The warm-up does so only now and then, to run the code often enough for the JIT.
  */
 @OutputTimeUnit(TimeUnit.MICROSECONDS)
-@Warmup(iterations = 28, time = 500, timeUnit = TimeUnit.MILLISECONDS)
-@Measurement(iterations = 16, time = 500, timeUnit = TimeUnit.MILLISECONDS)
+@Warmup(iterations = 14, time = 500, timeUnit = TimeUnit.MILLISECONDS)
+@Measurement(iterations = 8, time = 500, timeUnit = TimeUnit.MILLISECONDS)
 @State(Scope.Thread)
 public class TailBenchmark extends BrokerSuite {
   private static final Duration IDLE = Duration.ofMillis(2);
@@ -108,6 +109,6 @@ public class TailBenchmark extends BrokerSuite {
   @Benchmark
   public ConsumerRecord<byte[], byte[]> sendAndReceive() {
     var unused = producer.send(next);
-    return GetBenchmark.checked(Consumers.pollSome(consumer).iterator().next(), offset++);
+    return Lookups.checked(Consumers.pollSome(consumer).iterator().next(), offset++);
   }
 }

@@ -23,6 +23,19 @@ public final class Consumers {
     return create(bootstrap, Map.of("receive.buffer.bytes", -1, "fetch.max.wait.ms", 0));
   }
 
+  /** As {@link #forReplay}, with fetches so large that a distant broker costs few round trips. */
+  public static KafkaConsumer<byte[], byte[]> forDistantReplay(String bootstrap) {
+    return create(
+        bootstrap,
+        Map.of(
+            "receive.buffer.bytes",
+            -1,
+            "fetch.max.wait.ms",
+            0,
+            "max.partition.fetch.bytes",
+            16 << 20));
+  }
+
   /** Downloads one batch, and decodes it only as far as the record asked for. */
   static KafkaConsumer<byte[], byte[]> forLookups(String bootstrap) {
     return create(

@@ -2,8 +2,10 @@ package io.recordcache.benchmarks.workload;
 
 import java.util.List;
 import java.util.Locale;
+import java.util.SplittableRandom;
 import java.util.stream.IntStream;
 import org.apache.kafka.common.TopicPartition;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A topic that benchmarks read. The first five are the standard workload: one partition of a
@@ -16,7 +18,8 @@ public enum Dataset {
   SNAPPY("snappy"),
   GZIP("gzip"),
   NONE("none"),
-  TEN_TIMES("lz4", 1, 10_000_000, Dataset.DEFAULT_BATCH_BYTES),
+  /** {@link Articles}, which take about as much room as the million events. */
+  PROSE("lz4", 1, 250_000, Dataset.DEFAULT_BATCH_BYTES),
   MANY_PARTITIONS("lz4", 1_000, 1_000, Dataset.DEFAULT_BATCH_BYTES),
 
   /** One uncompressed record of two bytes in each batch. There are fewer: each takes a request. */
@@ -70,6 +73,33 @@ public enum Dataset {
 
   public int records() {
     return partitionCount * recordsPerPartition;
+  }
+
+  /** The size of all keys and values, estimated from those of a hundredth of the records. */
+  public long plainBytes() {
+    SplittableRandom random = new SplittableRandom(1);
+    long bytes = 0;
+    for (int sequence = 0; sequence < records(); sequence += 100) {
+      byte[] key = key(sequence);
+      bytes += (key == null ? 0 : key.length) + value(sequence, random).length;
+    }
+    return 100 * bytes;
+  }
+
+  byte @Nullable [] key(int sequence) {
+    return switch (this) {
+      case TINY_BATCHES -> null;
+      case PROSE -> Articles.key(sequence);
+      default -> Events.key(sequence);
+    };
+  }
+
+  byte[] value(int sequence, SplittableRandom random) {
+    return switch (this) {
+      case TINY_BATCHES -> new byte[2];
+      case PROSE -> Articles.value(sequence, random);
+      default -> Events.value(sequence, random);
+    };
   }
 
   /** The producer's {@code batch.size}. */

@@ -90,8 +90,8 @@ public final class DatasetWriter {
       int sequence = 0;
       for (TopicPartition partition : dataset.partitions()) {
         for (int i = 0; i < dataset.recordsPerPartition(); i++, sequence++) {
-          byte[] key = tiny ? null : Events.key(sequence);
-          byte[] value = tiny ? new byte[2] : Events.value(sequence, random);
+          byte[] key = dataset.key(sequence);
+          byte[] value = dataset.value(sequence, random);
           var unused =
               producer.send(
                   new ProducerRecord<>(partition.topic(), partition.partition(), key, value),

@@ -1,12 +1,11 @@
 package io.recordcache.benchmarks.suite;
 
+import io.recordcache.benchmarks.contender.Lookups;
 import io.recordcache.benchmarks.fixture.LookupPeer;
 import io.recordcache.benchmarks.fixture.Medium;
 import io.recordcache.benchmarks.fixture.MeteredCache;
-import io.recordcache.benchmarks.fixture.SmallCache;
 import io.recordcache.benchmarks.fixture.Topic;
 import io.recordcache.benchmarks.fixture.Turns;
-import io.recordcache.benchmarks.fixture.WarmCache;
 import io.recordcache.benchmarks.workload.LookupConsumer;
 import io.recordcache.benchmarks.workload.RawLog;
 import io.recordcache.storage.internal.BatchHeader;
@@ -23,7 +22,6 @@ import org.openjdk.jmh.annotations.Benchmark;
 import org.openjdk.jmh.annotations.Level;
 import org.openjdk.jmh.annotations.Measurement;
 import org.openjdk.jmh.annotations.OutputTimeUnit;
-import org.openjdk.jmh.annotations.Param;
 import org.openjdk.jmh.annotations.Scope;
 import org.openjdk.jmh.annotations.Setup;
 import org.openjdk.jmh.annotations.State;
@@ -31,44 +29,17 @@ import org.openjdk.jmh.annotations.TearDown;
 import org.openjdk.jmh.annotations.Warmup;
 
 /**
- * Looks up one record at a random offset. Both sides return a {@code ConsumerRecord} with its own
- * copy of the key and value, and its offset is checked.
+ * Looks up one record that the cache lacks, in {@link Turns} with a {@link LookupConsumer}. Both
+ * return a {@code ConsumerRecord} with its own copy of the key and value, and its offset is
+ * checked.
  *
- * <p>Whatever uses the network warms up longer, because it runs far more code far less often.
+ * <p>The warm-up is long, because the network's code is large and runs only thousands of times a
+ * second.
  */
 @OutputTimeUnit(TimeUnit.MICROSECONDS)
-@Warmup(iterations = 1, time = 12)
-@Measurement(iterations = 1, time = 2)
-public class GetBenchmark extends BrokerSuite {
-
-  /** Which records are asked for. */
-  @State(Scope.Benchmark)
-  public static class Spread {
-    /** Offsets are uniform over this many in the middle of a partition, or over all if 0. */
-    @Param("0")
-    public int span;
-
-    private List<TopicPartition> partitions;
-    private int from;
-    private int to;
-
-    @Setup
-    public void choose(Topic topic) {
-      int records = topic.dataset.recordsPerPartition();
-      partitions = topic.partitions;
-      from = span == 0 ? 0 : (records - span) / 2;
-      to = span == 0 ? records : from + span;
-    }
-
-    TopicPartition anyPartition() {
-      return partitions.get(ThreadLocalRandom.current().nextInt(partitions.size()));
-    }
-
-    long anyOffset() {
-      return ThreadLocalRandom.current().nextInt(from, to);
-    }
-  }
-
+@Warmup(iterations = 28, time = 250, timeUnit = TimeUnit.MILLISECONDS)
+@Measurement(iterations = 8, time = 250, timeUnit = TimeUnit.MILLISECONDS)
+public class ColdGetBenchmark extends BrokerSuite {
   /**
    * A connected cache in memory, and offsets that it has never seen. A round visits every third
    * batch in random order, so that no download brings a later one along. Between rounds, untimed,
@@ -133,47 +104,14 @@ public class GetBenchmark extends BrokerSuite {
     }
   }
 
-  /** The peer: see {@link LookupConsumer}. */
   @Benchmark
-  public ConsumerRecord<byte[], byte[]> consumer(Spread spread, LookupPeer peer) {
-    long offset = spread.anyOffset();
-    return checked(peer.consumer.get(spread.anyPartition(), offset), offset);
-  }
-
-  /** Every lookup hits. Threads, given with {@code -t}, share the cache. */
-  @Benchmark
-  @Warmup(iterations = 1, time = 3)
-  public ConsumerRecord<byte[], byte[]> warm(Spread spread, WarmCache warm) {
-    return get(warm.metered, spread.anyPartition(), spread.anyOffset());
-  }
-
-  /** Lookups that all miss, in {@link Turns} with the peer's. */
-  @Benchmark
-  @Warmup(iterations = 56, time = 250, timeUnit = TimeUnit.MILLISECONDS)
-  @Measurement(iterations = 16, time = 250, timeUnit = TimeUnit.MILLISECONDS)
-  public ConsumerRecord<byte[], byte[]> coldOrConsumer(
-      Turns turns, Spread spread, Cold cold, LookupPeer peer) {
-    return turns.ours()
-        ? get(cold.metered, spread.anyPartition(), cold.offset)
-        : consumer(spread, peer);
-  }
-
-  /** About half of the lookups miss, and each of those evicts. */
-  @Benchmark
-  public ConsumerRecord<byte[], byte[]> aboveLimit(Spread spread, SmallCache small) {
-    return get(small.metered, spread.anyPartition(), spread.anyOffset());
-  }
-
-  private static ConsumerRecord<byte[], byte[]> get(
-      MeteredCache metered, TopicPartition partition, long offset) {
-    return checked(metered.cache.get(partition, offset).orElseThrow(), offset);
-  }
-
-  static ConsumerRecord<byte[], byte[]> checked(
-      ConsumerRecord<byte[], byte[]> record, long offset) {
-    if (record.offset() != offset) {
-      throw new IllegalStateException("Asked for offset " + offset + ", got " + record.offset());
+  public ConsumerRecord<byte[], byte[]> get(Turns turns, Topic topic, Cold cold, LookupPeer peer) {
+    TopicPartition partition = topic.partitions.get(0);
+    if (turns.ours()) {
+      return Lookups.checked(
+          cold.metered.cache.get(partition, cold.offset).orElseThrow(), cold.offset);
     }
-    return record;
+    long offset = ThreadLocalRandom.current().nextInt(topic.dataset.records());
+    return Lookups.checked(peer.consumer.get(partition, offset), offset);
   }
 }

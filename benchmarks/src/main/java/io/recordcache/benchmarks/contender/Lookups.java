@@ -1,0 +1,125 @@
+package io.recordcache.benchmarks.contender;
+
+import io.recordcache.benchmarks.workload.LookupConsumer;
+import io.recordcache.benchmarks.workload.Zipf;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.ThreadLocalRandom;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.common.TopicPartition;
+
+/**
+ * Entrants that look up one record at a random offset. All return a {@code ConsumerRecord} with its
+ * own copy of the key and value, and its offset is checked.
+ */
+public final class Lookups {
+  private static final int HOT_RECORDS = 50_000;
+
+  /** A prime, so that multiples of it visit every offset once. */
+  private static final long SCATTER = 2_654_435_761L;
+
+  /** Enough to visit each batch many times, so that a decoded tier has settled. */
+  private static final int WARM_UP_LOOKUPS = 150_000;
+
+  /** A consumer runs far more code far less often, so the JIT needs longer for the first one. */
+  private static boolean consumerIsCompiled;
+
+  private final List<TopicPartition> partitions;
+  private final int from;
+  private final int span;
+  private final boolean zipf;
+
+  private Lookups(Contender contender) {
+    int records = contender.dataset().recordsPerPartition();
+    partitions = contender.dataset().partitions();
+    span = contender.is(Trait.HOT) ? HOT_RECORDS : records;
+    from = (records - span) / 2;
+    zipf = contender.is(Trait.ZIPF);
+  }
+
+  /** Opens a contender, and warms it up. */
+  public static Entrant open(String name, String address) throws IOException {
+    Contender contender = Contender.parse(name);
+    Lookups draws = new Lookups(contender);
+    if (contender.is(Trait.CONSUMER)) {
+      Duration time = consumerIsCompiled ? Duration.ofMillis(300) : Duration.ofSeconds(10);
+      consumerIsCompiled = true;
+      return warmedUp(draws.ofConsumer(address), time);
+    }
+    return warmedUp(
+        contender.is(Trait.ROCKSDB)
+            ? draws.ofRocksDb(contender, address)
+            : draws.ofCache(contender, address),
+        Duration.ofSeconds(4));
+  }
+
+  private static Entrant warmedUp(Entrant entrant, Duration atMost) {
+    long end = System.nanoTime() + atMost.toNanos();
+    for (int i = 0; i < WARM_UP_LOOKUPS && System.nanoTime() - end < 0; i++) {
+      entrant.run();
+    }
+    entrant.endTurn();
+    return entrant;
+  }
+
+  private Entrant ofCache(Contender contender, String address) throws IOException {
+    return new CacheEntrant(contender, address) {
+      @Override
+      public Object run() {
+        long offset = anyOffset();
+        return checked(cache.get(anyPartition(), offset).orElseThrow(), offset);
+      }
+    };
+  }
+
+  private Entrant ofConsumer(String address) {
+    LookupConsumer consumer = new LookupConsumer(address);
+    return new Entrant() {
+      @Override
+      public Object run() {
+        long offset = anyOffset();
+        return checked(consumer.get(anyPartition(), offset), offset);
+      }
+
+      @Override
+      public void close() {
+        consumer.close();
+      }
+    };
+  }
+
+  private Entrant ofRocksDb(Contender contender, String address) throws IOException {
+    RocksRecords records = new RocksRecords(address, contender.dataset());
+    return new Entrant() {
+      @Override
+      public Object run() {
+        long offset = anyOffset();
+        return checked(records.get(anyPartition(), offset), offset);
+      }
+
+      @Override
+      public void close() throws IOException {
+        records.close();
+      }
+    };
+  }
+
+  private TopicPartition anyPartition() {
+    return partitions.get(ThreadLocalRandom.current().nextInt(partitions.size()));
+  }
+
+  private long anyOffset() {
+    ThreadLocalRandom random = ThreadLocalRandom.current();
+    return from + (zipf ? Zipf.rank(random, span) * SCATTER % span : random.nextInt(span));
+  }
+
+  /** The record, if it has this offset. */
+  public static ConsumerRecord<byte[], byte[]> checked(
+      ConsumerRecord<byte[], byte[]> record, long offset) {
+    if (record.offset() != offset) {
+      throw new IllegalStateException("Asked for offset " + offset + ", got " + record.offset());
+    }
+    return record;
+  }
+}

@@ -1,0 +1,46 @@
+package io.recordcache.benchmarks.contender;
+
+import java.util.Locale;
+
+/** How a {@link Contender} differs from a cache in memory at its default settings. */
+public enum Trait {
+  /** No cache: a tuned consumer. */
+  CONSUMER,
+  /** No cache: lookups in RocksDB. */
+  ROCKSDB,
+  /** No cache: a replay by the {@link BareCodec}. */
+  CODEC,
+  /** The cache of the {@link Release}. */
+  RELEASE,
+
+  /** Storage on disk. */
+  DISK,
+  /** A storage that holds half of the log. */
+  HALF_FITS,
+  /** {@code decodedBytes} of half the records' plain size, or two thirds for prose. */
+  ROOM,
+  /** {@code decodedBytes} of a tenth of the records' plain size. */
+  TENTH,
+  /** {@code decodeThreads(2)}. */
+  TWO_DECODERS,
+  /** Behind a link with a round trip of 20 ms. */
+  LINK,
+
+  /** Lookups among 50,000 consecutive records. */
+  HOT,
+  /** Lookups by Zipf's law, with the popular records scattered over the log. */
+  ZIPF,
+  /** Lookups from the first of a benchmark's threads, while the others rest. */
+  ONE_THREAD,
+
+  /** A replay that makes a {@code ConsumerRecord} of each record. */
+  COPY,
+  /** A replay by a consumer that is attached to the cache. */
+  ATTACHED,
+  /** A replay by a consumer that fetches 16 MiB at a time. */
+  LARGE_FETCHES;
+
+  String label() {
+    return name().toLowerCase(Locale.ROOT).replace('_', '-');
+  }
+}
