@@ -116,7 +116,7 @@ class AgeLimitsTest {
       witnesses.cache(0, "value-0");
     }
     overwriteFirstKey(partition);
-    Polls.repeatFor(SHORT, () -> {});
+    Polls.outlast(SHORT);
 
     try (Witnesses witnesses =
         Witnesses.onDisk(config, partition, directory, compactedMaxAge(SHORT))) {

@@ -79,7 +79,7 @@ class LeasesTest {
       } else {
         relay.stall();
       }
-      Polls.repeatFor(maxStaleness, () -> {});
+      Polls.outlast(maxStaleness);
 
       consumer.seek(partition, 0);
       List<CompletableFuture<?>> calls =

@@ -70,7 +70,7 @@ class PermissionsTest {
       assertThat(reader.next()).isTrue();
 
       security.revoke(ALICE, topic, READ);
-      Polls.repeatFor(maxStaleness, () -> {});
+      Polls.outlast(maxStaleness);
 
       assertThatThrownBy(reader::next)
           .isInstanceOf(TopicAuthorizationException.class)

@@ -22,7 +22,15 @@ final class Polls {
         .pollInterval(Duration.ofMillis(5));
   }
 
-  /** Repeats something until a time has passed, counted from this call. */
+  /**
+   * Lets a promised limit, such as {@code maxStaleness}, pass. Only for tests of that limit: their
+   * next call must be right at once, and waiting until it is would hide a late answer.
+   */
+  static void outlast(Duration limit) {
+    repeatFor(limit, () -> {});
+  }
+
+  /** Repeats something that must hold, or must change nothing, for the whole of a time. */
   static void repeatFor(Duration time, Runnable step) {
     long start = System.nanoTime();
     if (!time.isZero()) {

@@ -65,7 +65,7 @@ abstract class RollingRestartCases {
         broker.stop();
         awaitProgress(writer, sent);
         if (broker.id() == 1) {
-          Polls.repeatFor(MAX_STALENESS, () -> {});
+          Polls.outlast(MAX_STALENESS);
           assertThatThrownBy(() -> impatient.get(lonely, 0)).isInstanceOf(TimeoutException.class);
         }
         broker.start();

@@ -141,7 +141,7 @@ class StalenessTest {
         assertThat(backward.next()).isTrue();
 
         change.run();
-        Polls.repeatFor(maxStaleness, () -> {});
+        Polls.outlast(maxStaleness);
 
         check.accept(forward, backward);
       }

@@ -145,7 +145,7 @@ abstract class UncleanElectionCases {
   @ParameterizedTest
   @ValueSource(strings = {"PT0S", "PT0.5S"})
   void openCachesServeTheNewLog(Duration maxStaleness) {
-    Polls.repeatFor(maxStaleness, () -> {});
+    Polls.outlast(maxStaleness);
 
     assertSeeTheNewLog(witnesses.get(maxStaleness));
   }

@@ -8,6 +8,7 @@ import io.recordcache.storage.RecordStorage;
 import io.recordcache.testkit.RecordSnapshot;
 import io.recordcache.testkit.Records;
 import io.recordcache.testkit.Topics;
+import io.recordcache.testkit.Seeds;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -35,7 +36,7 @@ import org.junit.jupiter.params.provider.CsvSource;
  * -Drecordcache.seed}.
  */
 class AttachedDifferentialTest extends ConsumerFixture {
-  private static final long SEED = Long.getLong("recordcache.seed", new Random().nextLong());
+  private static final long SEED = Seeds.forTest(AttachedDifferentialTest.class);
   private static final int CALLS = Boolean.getBoolean("recordcache.soak") ? 3000 : 100;
 
   private static final List<TopicPartition> partitions = new ArrayList<>();
@@ -43,7 +44,6 @@ class AttachedDifferentialTest extends ConsumerFixture {
 
   @BeforeAll
   static void write() {
-    System.out.println("AttachedDifferentialTest: -Drecordcache.seed=" + SEED);
     Random random = new Random(SEED);
     partitions.addAll(filledTopic(3, 600));
     kafka.topics().deleteRecordsBefore(partitions.get(0), 77);

@@ -7,6 +7,7 @@ import io.recordcache.internal.transport.Fetch;
 import io.recordcache.internal.transport.Route;
 import io.recordcache.storage.PartitionKey;
 import io.recordcache.testkit.KafkaCluster;
+import io.recordcache.testkit.Seeds;
 import java.util.List;
 import java.util.SplittableRandom;
 import java.util.UUID;
@@ -22,7 +23,7 @@ class ModelTest {
   private static final int PLAIN = -1;
 
   static LongStream seeds() {
-    return LongStream.range(0, Boolean.getBoolean("recordcache.soak") ? 10 : 1);
+    return Seeds.upTo(Boolean.getBoolean("recordcache.soak") ? 10 : 1);
   }
 
   @ParameterizedTest(name = "seed {0}")

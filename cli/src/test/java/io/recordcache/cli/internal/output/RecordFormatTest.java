@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import io.recordcache.testkit.Seeds;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.util.Base64;
@@ -76,8 +77,7 @@ class RecordFormatTest {
 
   @Test
   void bothFormatsAreLosslessForRandomBytes() throws IOException {
-    long seed = System.nanoTime();
-    System.out.println("seed " + seed);
+    long seed = Seeds.forTest(getClass());
     Random random = new Random(seed);
     for (int i = 0; i < 500; i++) {
       byte[] bytes = new byte[random.nextInt(i % 2 == 0 ? 4 : 200)];
