@@ -38,6 +38,11 @@ public final class Broker {
     return process.isRunning();
   }
 
+  /** The process, for its CPU time. */
+  public ProcessHandle handle() {
+    return process.handle();
+  }
+
   /** Shuts down cleanly, handing leadership over first, and waits for the process to end. */
   public void stop() {
     cluster.requirePrivate();

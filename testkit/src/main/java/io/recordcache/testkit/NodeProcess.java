@@ -13,6 +13,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Properties;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
@@ -117,6 +118,10 @@ final class NodeProcess {
 
   synchronized boolean isRunning() {
     return process != null && process.isAlive();
+  }
+
+  synchronized ProcessHandle handle() {
+    return Objects.requireNonNull(process, "Kafka was never started").toHandle();
   }
 
   /** Signals through the handle: {@link Process#destroy} also closes the watched stdin. */

@@ -53,9 +53,10 @@ public final class Relay {
     ports.forEach(port -> port.meter().reset());
   }
 
-  /** Zeroes the counters, and ends any delay, stall or refusal. */
+  /** Zeroes the counters, and ends any delay, limit, stall or refusal. */
   public void reset() {
     roundTrip(Duration.ZERO);
+    bandwidth(0);
     resume();
     resetCounters();
   }
@@ -66,6 +67,14 @@ public final class Relay {
       throw new IllegalArgumentException("Negative round trip: " + roundTrip);
     }
     ports.forEach(port -> port.delay(roundTrip.toNanos() / 2));
+  }
+
+  /** Limits what each broker sends, over all its connections together. 0 is no limit. */
+  public void bandwidth(long bitsPerSecond) {
+    if (bitsPerSecond < 0) {
+      throw new IllegalArgumentException("Negative bandwidth: " + bitsPerSecond);
+    }
+    ports.forEach(port -> port.bandwidth(bitsPerSecond));
   }
 
   /**

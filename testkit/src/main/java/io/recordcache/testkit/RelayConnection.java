@@ -84,7 +84,7 @@ final class RelayConnection {
         to.setOption(StandardSocketOptions.TCP_NODELAY, true);
         while (from.read(buffer.clear()) >= 0) {
           buffer.flip();
-          if (port.delayNanos() == 0 && inFlight.get() == 0) {
+          if (!port.delays(up) && inFlight.get() == 0) {
             deliver(buffer);
           } else {
             enqueue(ByteBuffer.allocate(buffer.remaining()).put(buffer).flip());
@@ -103,7 +103,7 @@ final class RelayConnection {
 
     private void enqueue(ByteBuffer bytes) {
       inFlight.incrementAndGet();
-      queue.add(new Chunk(bytes, System.nanoTime() + port.delayNanos()));
+      queue.add(new Chunk(bytes, port.arrivalNanos(up, bytes.remaining())));
       if (!writerStarted) {
         writerStarted = true;
         port.startThread(up ? "up-delay" : "down-delay", this::writeWhenDue);

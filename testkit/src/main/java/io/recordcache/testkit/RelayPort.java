@@ -18,11 +18,13 @@ final class RelayPort {
   private final TrafficMeter meter = new TrafficMeter();
   private final Set<RelayConnection> connections = ConcurrentHashMap.newKeySet();
   private volatile long delayNanos;
+  private volatile long bitsPerSecond;
   private volatile boolean parse = true;
 
   // Guarded by this, which stalled connections wait on.
   private boolean stallUp;
   private boolean stallDown;
+  private long linkFreeAtNanos = System.nanoTime();
   private @Nullable ServerSocketChannel server;
   private @Nullable Thread acceptor;
 
@@ -48,8 +50,24 @@ final class RelayPort {
     return connections.size();
   }
 
-  long delayNanos() {
-    return delayNanos;
+  /** Whether bytes in this direction must wait for {@link #arrivalNanos}. */
+  boolean delays(boolean up) {
+    return delayNanos > 0 || (!up && bitsPerSecond > 0);
+  }
+
+  /** Gives these bytes their turn on the link, and returns when the last of them arrives. */
+  synchronized long arrivalNanos(boolean up, int bytes) {
+    long now = System.nanoTime();
+    long rate = bitsPerSecond;
+    if (up || rate == 0) {
+      return now + delayNanos;
+    }
+    linkFreeAtNanos = now + Math.max(0, linkFreeAtNanos - now) + bytes * 8_000_000_000L / rate;
+    return linkFreeAtNanos + delayNanos;
+  }
+
+  void bandwidth(long limit) {
+    bitsPerSecond = limit;
   }
 
   void delay(long nanos) {

@@ -72,6 +72,24 @@ class RelayTest {
   }
 
   @Test
+  void connectionsShareTheBandwidth() throws IOException {
+    relay.bandwidth(1_000_000);
+    try (Socket firstClient = client;
+        Socket firstBroker = broker) {
+      openConnection();
+      long start = System.nanoTime();
+
+      firstBroker.getOutputStream().write(new byte[12_500]);
+      broker.getOutputStream().write(new byte[12_500]);
+
+      assertThat(firstClient.getInputStream().readNBytes(12_500)).hasSize(12_500);
+      assertThat(client.getInputStream().readNBytes(12_500)).hasSize(12_500);
+      assertThat(Duration.ofNanos(System.nanoTime() - start))
+          .isGreaterThanOrEqualTo(Duration.ofMillis(200));
+    }
+  }
+
+  @Test
   void stalledResponsesArriveOnlyAfterResume() throws IOException {
     relay.stallResponses();
     broker.getOutputStream().write(7);
