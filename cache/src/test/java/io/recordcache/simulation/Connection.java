@@ -5,9 +5,12 @@ import static io.recordcache.simulation.Plan.MS;
 import io.recordcache.internal.log.BatchValidator;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.log.Watermarks;
+import io.recordcache.internal.transport.BrokerRequest;
+import io.recordcache.internal.transport.BrokerResponse;
 import io.recordcache.internal.transport.Brokers;
 import io.recordcache.internal.transport.CleanupPolicy;
 import io.recordcache.internal.transport.Fetch;
+import io.recordcache.internal.transport.FetchSender;
 import io.recordcache.internal.transport.Reply;
 import io.recordcache.internal.transport.Route;
 import io.recordcache.simulation.Cluster.Term;
@@ -15,9 +18,9 @@ import io.recordcache.simulation.Plan.Trouble;
 import io.recordcache.simulation.Timeline.Role;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.apache.kafka.common.errors.CorruptRecordException;
 import org.apache.kafka.common.errors.NetworkException;
@@ -35,6 +38,13 @@ final class Connection implements Brokers {
   /** Whether it claims to be carrying its requests, which makes others wait longer for it. */
   boolean moving;
 
+  /** A response with more record bytes than this is thrown away, as under a quota. */
+  int allowedBytes = Integer.MAX_VALUE;
+
+  BrokerRequest lastRequest;
+
+  private final FetchSender sender = new FetchSender();
+  private final BrokerSessions sessions;
   private final World world;
   private final Plan plan;
   private final Timeline timeline;
@@ -46,6 +56,7 @@ final class Connection implements Brokers {
     this.plan = world.plan;
     this.timeline = world.timeline;
     this.workers = workers;
+    sessions = new BrokerSessions(plan);
     principal = plan.below(Cluster.PRINCIPALS);
     readCommitted = !plan.oneIn(3);
     hasRack = plan.strikes(Trouble.FOLLOWERS, 2);
@@ -59,21 +70,69 @@ final class Connection implements Brokers {
     if (fault != null) {
       throw fault;
     }
+    return sender.fetch(fetch, this::exchange);
+  }
+
+  private CompletableFuture<BrokerResponse> exchange(BrokerRequest request) {
     long sent = timeline.tick();
-    timeline.note(() -> name + " sends " + fetch.parts() + " to broker " + fetch.broker());
-    CompletableFuture<List<Reply>> result = new CompletableFuture<>();
-    Runnable arrival =
-        () -> {
-          List<Reply> replies = answer(fetch, sent);
-          if (fetch.maxWaitMs() > 0 && replies.stream().allMatch(Connection::hasNothingToSay)) {
-            timeline.after(
-                fetch.maxWaitMs() * MS, Role.MODEL, () -> deliver(result, answer(fetch, sent)));
-          } else {
-            deliver(result, replies);
-          }
-        };
-    timeline.after(latency(), Role.MODEL, arrival);
+    lastRequest = request;
+    timeline.note(
+        () ->
+            "%s sends %s to broker %d (session %d, epoch %d)"
+                .formatted(
+                    name,
+                    request.named(),
+                    request.fetch().broker(),
+                    request.sessionId(),
+                    request.epoch()));
+    CompletableFuture<BrokerResponse> result = new CompletableFuture<>();
+    timeline.after(latency(), Role.MODEL, () -> arrive(request, sent, result));
     return result;
+  }
+
+  private void arrive(BrokerRequest request, long sent, CompletableFuture<BrokerResponse> result) {
+    Fetch fetch = sessions.receive(request);
+    if (fetch == null) {
+      deliver(result, BrokerSessions.unknown());
+      return;
+    }
+    Consumer<List<Reply>> respond = replies -> deliver(result, respond(request, fetch, replies));
+    List<Reply> replies = answer(fetch, sent);
+    if (fetch.mayWait() && replies.stream().allMatch(Connection::hasNothingToSay)) {
+      timeline.after(fetch.maxWaitMs() * MS, Role.MODEL, () -> respond.accept(answer(fetch, sent)));
+    } else if (replies.stream().anyMatch(Reply::hasBatches)
+        && plan.strikes(Trouble.SLOW_READS, 4)) {
+      timeline.after(plan.longNanos(), Role.MODEL, () -> respond.accept(readSlowly(replies)));
+    } else {
+      respond.accept(replies);
+    }
+  }
+
+  /**
+   * From tiered storage a broker reads one partition of a fetch, and none if that takes too long.
+   * The others get their watermarks alone.
+   */
+  private List<Reply> readSlowly(List<Reply> replies) {
+    boolean reads = !plan.oneIn(3);
+    List<Reply> read = new ArrayList<>();
+    for (Reply reply : replies) {
+      read.add(reads || !reply.hasBatches() ? reply : Reply.empty(reply.watermarks()));
+      reads &= !reply.hasBatches();
+    }
+    return read;
+  }
+
+  private BrokerResponse respond(BrokerRequest request, Fetch fetch, List<Reply> replies) {
+    int bytes = replies.stream().mapToInt(Reply::receivedBytes).sum();
+    boolean throttles =
+        bytes > allowedBytes
+            || plan.strikes(Trouble.THROTTLING, 10)
+            || (plan.has(Trouble.THROTTLING_BY_SIZE) && bytes > plan.below(1500));
+    if (throttles) {
+      timeline.note(() -> "broker " + fetch.broker() + " throttles " + name);
+      return BrokerSessions.throttled(request);
+    }
+    return sessions.respond(request, fetch, replies);
   }
 
   @Override
@@ -86,9 +145,6 @@ final class Connection implements Brokers {
   }
 
   private List<Reply> answer(Fetch fetch, long sent) {
-    if (plan.strikes(Trouble.THROTTLING, 10)) {
-      return Collections.nCopies(fetch.parts().size(), Reply.empty(Watermarks.UNKNOWN));
-    }
     Response.Reader reader = new Response.Reader(fetch);
     List<Reply> replies = new ArrayList<>();
     for (Fetch.Part part : fetch.parts()) {

@@ -22,18 +22,23 @@ final class BrokerMain {
     watcher.setDaemon(true);
     watcher.start();
 
-    if (args.length > 2) {
-      Object status =
-          Class.forName("kafka.tools.StorageTool")
-              .getMethod("execute", String[].class, PrintStream.class)
-              .invoke(null, Arrays.copyOfRange(args, 2, args.length), System.out);
-      if (!Objects.equals(status, 0)) {
-        System.exit(1);
-      }
+    if (args.length > 2 && !Objects.equals(format(Arrays.copyOfRange(args, 2, args.length)), 0)) {
+      System.exit(1);
     }
     Class.forName("kafka.Kafka")
         .getMethod("main", String[].class)
         .invoke(null, (Object) new String[] {args[1]});
+  }
+
+  /** Returns the tool's exit status. */
+  private static Object format(String[] arguments) throws ReflectiveOperationException {
+    Class<?> tool = Class.forName("kafka.tools.StorageTool");
+    try {
+      return tool.getMethod("execute", String[].class, PrintStream.class)
+          .invoke(null, arguments, System.out);
+    } catch (NoSuchMethodException kafka37) {
+      return tool.getMethod("execute", String[].class).invoke(null, (Object) arguments);
+    }
   }
 
   /** The parent holds the other end of standard input, which closes however the parent ends. */

@@ -41,6 +41,7 @@ public final class KafkaCluster implements AutoCloseable {
   private final Thread shutdownHook = new Thread(this::destroy, "testkit-shutdown");
   private @Nullable Admin admin;
   private @Nullable Security security;
+  private @Nullable Tiering tiering;
 
   private KafkaCluster(boolean shared) {
     this.shared = shared;
@@ -164,6 +165,14 @@ public final class KafkaCluster implements AutoCloseable {
     return security;
   }
 
+  /** The tiered storage of a cluster built with {@link Builder#tiered}. */
+  public Tiering tiering() {
+    if (tiering == null) {
+      throw new IllegalStateException("This cluster was not built with tiered()");
+    }
+    return tiering;
+  }
+
   /** The first relay. */
   public Relay relay() {
     return relay(0);
@@ -242,6 +251,9 @@ public final class KafkaCluster implements AutoCloseable {
     if (options.secured) {
       security = new Security(this, directory.resolve("certificates"), options.users);
     }
+    if (options.tiered) {
+      tiering = new Tiering(this, directory.resolve("tiered"));
+    }
     String protocol = options.secured ? "SASL_PLAINTEXT" : "PLAINTEXT";
     boolean combined = options.brokers == 1;
     int controllerPort = Ports.reserve();
@@ -266,10 +278,12 @@ public final class KafkaCluster implements AutoCloseable {
       List<Listener> listeners = new ArrayList<>();
       listeners.add(Listener.direct("DIRECT", protocol, port));
       for (int index = 0; index < options.relays; index++) {
+        int relayPort = Ports.reserve();
+        String host = options.relayHosts.getOrDefault(index, Ports.HOST);
         Listener relayed =
-            new Listener("RELAY" + index, protocol, Ports.reserve(), Ports.reserve());
+            new Listener("RELAY" + index, protocol, Ports.reserve(), host + ":" + relayPort);
         listeners.add(relayed);
-        relays.get(index).add(new RelayPort(id, relayed.advertisedPort(), relayed.port()));
+        relays.get(index).add(new RelayPort(id, relayPort, relayed.port()));
       }
       Map<String, String> settings = new HashMap<>(common);
       settings.put("process.roles", combined ? "broker,controller" : "broker");
@@ -279,6 +293,9 @@ public final class KafkaCluster implements AutoCloseable {
         settings.putAll(security.brokerSettings(controller, listeners));
       }
       settings.putAll(Listener.settings(listeners, controller, combined));
+      if (tiering != null) {
+        settings.putAll(tiering.brokerSettings());
+      }
       if (options.racks) {
         settings.put("broker.rack", "rack-" + id);
         settings.put(
@@ -302,9 +319,11 @@ public final class KafkaCluster implements AutoCloseable {
   public static final class Builder {
     private final Map<String, String> settings = new HashMap<>();
     private final Map<String, String> users = new HashMap<>();
+    private final Map<Integer, String> relayHosts = new HashMap<>();
     private int brokers = 1;
     private int relays = 2;
     private boolean racks;
+    private boolean tiered;
     private boolean secured;
     private boolean fullSpeed;
 
@@ -319,6 +338,18 @@ public final class KafkaCluster implements AutoCloseable {
     /** The number of independent relays, 2 by default. */
     public Builder relays(int count) {
       relays = positive("relays", count);
+      return this;
+    }
+
+    /** Makes the brokers advertise one relay under a host name, which need not lead anywhere. */
+    public Builder relayHost(int index, String host) {
+      relayHosts.put(index, host);
+      return this;
+    }
+
+    /** Turns on tiered storage, for topics that have {@link Tiering#TOPIC_SETTINGS}. */
+    public Builder tiered() {
+      tiered = true;
       return this;
     }
 

@@ -56,10 +56,12 @@ final class NodeProcess {
     Properties properties = new Properties();
     settings.forEach(properties::setProperty);
     properties.setProperty("log.dirs", dataDirectory().toString());
-    Path launcher = directory.resolve("launcher/io/recordcache/testkit/BrokerMain.class");
+    Path launcher = directory.resolve("launcher/io/recordcache/testkit");
     try {
-      Files.createDirectories(launcher.getParent());
-      Files.write(launcher, resource("BrokerMain.class"));
+      Files.createDirectories(launcher);
+      for (String name : List.of("BrokerMain.class", "FolderRemoteStorage.class")) {
+        Files.write(launcher.resolve(name), resource(name));
+      }
       try (OutputStream out = Files.newOutputStream(settingsFile())) {
         properties.store(out, null);
       }
@@ -89,7 +91,7 @@ final class NodeProcess {
     // The codecs unpack native libraries there, and a killed JVM would leave them behind.
     command.add("-Djava.io.tmpdir=" + directory);
     try {
-      String jars = new String(resource("broker.classpath"), UTF_8).strip();
+      String jars = brokerJars().strip();
       command.addAll(List.of("-cp", jars + File.pathSeparator + directory.resolve("launcher")));
       command.add(BrokerMain.class.getName());
       command.addAll(List.of(clusterDirectory.toString(), settingsFile().toString()));
@@ -166,6 +168,14 @@ final class NodeProcess {
 
   private Path outputFile() {
     return directory.resolve("output.log");
+  }
+
+  /** {@code -Drecordcache.broker.classpath} names a file that lists another version's jars. */
+  private static String brokerJars() throws IOException {
+    String other = System.getProperty("recordcache.broker.classpath");
+    return other == null
+        ? new String(resource("broker.classpath"), UTF_8)
+        : Files.readString(Path.of(other));
   }
 
   private static byte[] resource(String name) throws IOException {

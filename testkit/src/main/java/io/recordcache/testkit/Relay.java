@@ -29,6 +29,11 @@ public final class Relay {
     return new HashMap<>(Map.of("bootstrap.servers", bootstrapServers()));
   }
 
+  /** The listeners that this relay leads to. They advertise the relay, even while it refuses. */
+  public String brokerAddresses() {
+    return ports.stream().map(RelayPort::brokerAddress).collect(Collectors.joining(","));
+  }
+
   /** The part of this relay that is in front of one broker. */
   public Relay to(int brokerId) {
     List<RelayPort> part = ports.stream().filter(port -> port.brokerId() == brokerId).toList();

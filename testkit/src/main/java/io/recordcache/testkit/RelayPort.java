@@ -42,6 +42,10 @@ final class RelayPort {
     return Ports.hostAndPort(port);
   }
 
+  String brokerAddress() {
+    return Ports.hostAndPort(brokerPort);
+  }
+
   TrafficMeter meter() {
     return meter;
   }

@@ -1,0 +1,65 @@
+package io.recordcache;
+
+import io.recordcache.testkit.KafkaCluster;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.ClassOrderer;
+import org.junit.jupiter.api.Nested;
+import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.TestClassOrder;
+import org.junit.jupiter.api.Timeout;
+
+/**
+ * Runs the core of the library on a broker with tiered storage, quotas and no slots for fetch
+ * sessions. The {@code clients} profile repeats it on the oldest broker and the oldest client.
+ */
+@Tag("core")
+@Timeout(300)
+@TestClassOrder(ClassOrderer.OrderAnnotation.class)
+class TieredBrokerTest {
+  private static KafkaCluster kafka;
+  private static TieredStorageCases.Logs logs;
+
+  @BeforeAll
+  static void start() {
+    kafka =
+        KafkaCluster.builder()
+            .tiered()
+            .relayHost(1, AdvertisedAddressCases.UNKNOWN_HOST)
+            .setting("quota.window.num", QuotaCases.WINDOW_SECONDS + 1)
+            .setting("max.incremental.fetch.session.cache.slots", 0)
+            .start();
+    logs = TieredStorageCases.Logs.write(kafka);
+  }
+
+  @AfterAll
+  static void stop() {
+    kafka.close();
+  }
+
+  @Nested
+  @Order(1)
+  class Quota extends QuotaCases {
+    Quota() {
+      super(TieredBrokerTest.kafka);
+    }
+  }
+
+  @Nested
+  @Order(2)
+  class AdvertisedAddress extends AdvertisedAddressCases {
+    AdvertisedAddress() {
+      super(TieredBrokerTest.kafka);
+    }
+  }
+
+  /** Last, so that the others run while its logs move to tiered storage. */
+  @Nested
+  @Order(3)
+  class TieredStorage extends TieredStorageCases {
+    TieredStorage() {
+      super(TieredBrokerTest.kafka, TieredBrokerTest.logs);
+    }
+  }
+}
