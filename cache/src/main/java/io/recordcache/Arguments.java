@@ -1,5 +1,6 @@
 package io.recordcache;
 
+import java.time.Instant;
 import java.util.Objects;
 import org.apache.kafka.common.TopicPartition;
 
@@ -30,6 +31,16 @@ final class Arguments {
       throw new IllegalArgumentException(
           "reversed range [" + from + ", " + to + ") in " + partition);
     }
+  }
+
+  /** Timestamps are whole milliseconds, and Kafka gives negative ones other meanings. */
+  static long firstTimestampAtOrAfter(Instant time) {
+    if (time.isBefore(Instant.EPOCH)) {
+      return 0;
+    }
+    return time.isAfter(Instant.ofEpochMilli(Long.MAX_VALUE))
+        ? Long.MAX_VALUE
+        : time.plusNanos(999_999).toEpochMilli();
   }
 
   static void checkAtLeast(String name, long value, long minimum) {

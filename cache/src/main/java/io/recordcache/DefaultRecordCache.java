@@ -10,6 +10,7 @@ import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.log.Watermarks;
 import io.recordcache.internal.memory.MemoryAccount;
 import io.recordcache.internal.metrics.StatsBean;
+import io.recordcache.internal.query.QueryReader;
 import io.recordcache.internal.read.BackwardSource;
 import io.recordcache.internal.read.ForwardSource;
 import io.recordcache.internal.read.LiveLogs;
@@ -190,6 +191,16 @@ final class DefaultRecordCache implements RecordCache, FetchCacheOwner {
   }
 
   @Override
+  public RecordReader read(ReadQuery query) {
+    Objects.requireNonNull(query, "query");
+    checkOpen();
+    if (offline && query.selection.follow()) {
+      throw new IllegalStateException("An offline cache cannot follow a topic");
+    }
+    return new QueryReader(reads, decoder, query.selection);
+  }
+
+  @Override
   public FetchResult fetch(FetchQuery query) {
     checkOpen();
     return FetchResults.of(query, Failures.await(logs.fetch(query)), decoder);
@@ -224,17 +235,7 @@ final class DefaultRecordCache implements RecordCache, FetchCacheOwner {
   public OptionalLong offsetAt(TopicPartition partition, Instant time) {
     Arguments.checkPartition(partition);
     checkOpen();
-    return Failures.await(logs.offsetAt(partition, firstTimestampAtOrAfter(time)));
-  }
-
-  /** Timestamps are whole milliseconds, and Kafka gives negative ones other meanings. */
-  private static long firstTimestampAtOrAfter(Instant time) {
-    if (time.isBefore(Instant.EPOCH)) {
-      return 0;
-    }
-    return time.isAfter(Instant.ofEpochMilli(Long.MAX_VALUE))
-        ? Long.MAX_VALUE
-        : time.plusNanos(999_999).toEpochMilli();
+    return Failures.await(logs.offsetAt(partition, Arguments.firstTimestampAtOrAfter(time)));
   }
 
   @Override

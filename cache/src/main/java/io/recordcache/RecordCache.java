@@ -131,6 +131,22 @@ public interface RecordCache extends AutoCloseable {
   RecordReader readBackward(TopicPartition partition, long to);
 
   /**
+   * Reads topics by time, count or key. Unless the query follows them, the reader ends no later
+   * than the logs' ends as of this call.
+   *
+   * <p>A partition that fails does not cost the others their records. The reader gives theirs, then
+   * throws what {@link #read(TopicPartition, long, long)} would, which names the partition. If it
+   * is asked for more, it tries that partition again where it stopped.
+   *
+   * @throws org.apache.kafka.common.errors.UnknownTopicOrPartitionException if a topic that is to
+   *     be read whole does not exist
+   * @throws IllegalStateException if the query follows and the cache is offline
+   */
+  default RecordReader read(ReadQuery query) {
+    throw new UnsupportedOperationException("read(ReadQuery)");
+  }
+
+  /**
    * One fetch through the cache. Hits return at once; partitions that missed beside them come back
    * empty and are downloaded for the next call.
    */

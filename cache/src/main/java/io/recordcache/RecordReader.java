@@ -2,6 +2,7 @@ package io.recordcache;
 
 import io.recordcache.internal.decode.BufferReader;
 import java.nio.ByteBuffer;
+import java.time.Duration;
 import java.util.Optional;
 import java.util.stream.Stream;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
@@ -49,7 +50,8 @@ public interface RecordReader extends AutoCloseable {
 
   /**
    * Moves to the next record. A call that throws passes nothing: the next one tries the same record
-   * again.
+   * again. A reader that follows waits until a record comes, the thread is interrupted or the cache
+   * is closed.
    *
    * @return false at the end
    * @throws org.apache.kafka.common.errors.CorruptRecordException if a batch's CRC or length is
@@ -59,6 +61,20 @@ public interface RecordReader extends AutoCloseable {
    *     than {@code maxBatchBytes}
    */
   boolean next();
+
+  /**
+   * As {@link #next()}, but a reader that {@linkplain ReadQuery.Builder#follow follows} waits only
+   * so long for a record to be written, and may be asked again afterwards. Reading what the log had
+   * already is not cut short: that is limited by {@code default.api.timeout.ms}.
+   *
+   * @return false at the end, or if no record came in time
+   */
+  default boolean next(Duration timeout) {
+    if (timeout.isNegative()) {
+      throw new IllegalArgumentException("timeout must not be negative: " + timeout);
+    }
+    return next();
+  }
 
   /**
    * The record's topic and partition; an empty name and -1 for {@link #of(ByteBuffer) raw batches}.

@@ -17,6 +17,7 @@ import io.recordcache.CacheStats;
 import io.recordcache.FetchQuery;
 import io.recordcache.NotCachedException;
 import io.recordcache.OffsetRange;
+import io.recordcache.ReadQuery;
 import io.recordcache.RecordAddress;
 import io.recordcache.RecordCache;
 import io.recordcache.RecordReader;
@@ -36,6 +37,7 @@ class LayersTest {
    */
   private static final List<List<String>> LAYERS =
       List.of(
+          List.of("query"),
           List.of("read", "attach", "client", "metrics", "security"),
           List.of("connection"),
           List.of("wire"),
@@ -53,6 +55,7 @@ class LayersTest {
           FetchQuery.class,
           NotCachedException.class,
           OffsetRange.class,
+          ReadQuery.class,
           RecordAddress.class,
           RecordReader.class);
 

@@ -4,11 +4,7 @@ import io.recordcache.RecordReader;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.Optional;
-import java.util.Spliterator;
-import java.util.Spliterators;
-import java.util.function.Consumer;
 import java.util.stream.Stream;
-import java.util.stream.StreamSupport;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.header.Headers;
@@ -111,7 +107,7 @@ abstract class CursorReader implements RecordReader {
     if (closed) {
       throw misuse();
     }
-    return StreamSupport.stream(new Copies(), false).onClose(this::close);
+    return Copies.of(this);
   }
 
   @Override
@@ -147,22 +143,6 @@ abstract class CursorReader implements RecordReader {
   private static Headers readOnly(RecordHeaders headers) {
     headers.setReadOnly();
     return headers;
-  }
-
-  private final class Copies
-      extends Spliterators.AbstractSpliterator<ConsumerRecord<byte[], byte[]>> {
-    Copies() {
-      super(Long.MAX_VALUE, Spliterator.ORDERED | Spliterator.NONNULL);
-    }
-
-    @Override
-    public boolean tryAdvance(Consumer<? super ConsumerRecord<byte[], byte[]>> action) {
-      boolean found = next();
-      if (found) {
-        action.accept(copy());
-      }
-      return found;
-    }
   }
 
   /** One read-only buffer, moved from record to record for as long as the array stays the same. */

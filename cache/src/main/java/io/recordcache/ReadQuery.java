@@ -1,0 +1,207 @@
+package io.recordcache;
+
+import io.recordcache.internal.query.Selection;
+import java.nio.ByteBuffer;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import org.apache.kafka.common.TopicPartition;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What {@link RecordCache#read(ReadQuery)} reads, and in which order. Immutable.
+ *
+ * <pre>{@code
+ * ReadQuery.builder().topic("orders").order(ReadQuery.Order.NEWEST_FIRST).limit(50).build()
+ * }</pre>
+ */
+public final class ReadQuery {
+  /**
+   * How the partitions' records are put together. The merges go by timestamp but never reorder a
+   * partition, so a record that is out of step holds back those behind it.
+   */
+  public enum Order {
+    /** One partition after another, each in offset order. */
+    BY_PARTITION,
+    /** Each partition in offset order; of their next records, the earliest. */
+    OLDEST_FIRST,
+    /** Each partition in reverse offset order; of their next records, the latest. */
+    NEWEST_FIRST
+  }
+
+  final Selection selection;
+
+  private ReadQuery(Selection selection) {
+    this.selection = selection;
+  }
+
+  /** Starts a query for every record of the topics and partitions that are then added. */
+  public static Builder builder() {
+    return new Builder();
+  }
+
+  @Override
+  public String toString() {
+    return "ReadQuery" + selection.targets();
+  }
+
+  /**
+   * Builds a {@link ReadQuery}. Not thread-safe. The range applies first, then {@link #key}, {@link
+   * #last} and {@link #limit}.
+   */
+  public static final class Builder {
+    private final Set<Selection.Target> targets = new LinkedHashSet<>();
+    private final Map<TopicPartition, Long> fromOffsets = new HashMap<>();
+    private final Map<TopicPartition, Long> toOffsets = new HashMap<>();
+    private @Nullable Instant fromTime;
+    private @Nullable Instant toTime;
+    private boolean fromEnd;
+    private long last = Selection.ALL;
+    private @Nullable ByteBuffer key;
+    private Order order = Order.BY_PARTITION;
+    private long limit = Selection.ALL;
+    private boolean follow;
+
+    private Builder() {}
+
+    /** Adds all of a topic's partitions. What is added twice is read once. */
+    public Builder topic(String topic) {
+      targets.add(new Selection.Target(Objects.requireNonNull(topic, "topic"), null));
+      return this;
+    }
+
+    /** Adds one partition. */
+    public Builder partition(TopicPartition partition) {
+      Arguments.checkPartition(partition);
+      targets.add(new Selection.Target(partition.topic(), partition));
+      return this;
+    }
+
+    /**
+     * Starts each partition at its first record at or after a time. By default each starts at the
+     * log's start, as that is when the partition's turn comes.
+     */
+    public Builder from(Instant time) {
+      fromTime = Objects.requireNonNull(time, "time");
+      return this;
+    }
+
+    /** Starts one partition at an offset, whatever start the others have. */
+    public Builder from(TopicPartition partition, long offset) {
+      Arguments.checkOffset(partition, offset);
+      fromOffsets.put(partition, offset);
+      return this;
+    }
+
+    /** Starts each partition at its end, so that {@link #follow} gives only new records. */
+    public Builder fromEnd() {
+      fromEnd = true;
+      return this;
+    }
+
+    /** Stops each partition before its first record at or after a time. */
+    public Builder to(Instant time) {
+      toTime = Objects.requireNonNull(time, "time");
+      return this;
+    }
+
+    /** Stops one partition before an offset, whatever end the others have. */
+    public Builder to(TopicPartition partition, long offset) {
+      Arguments.checkOffset(partition, offset);
+      toOffsets.put(partition, offset);
+      return this;
+    }
+
+    /**
+     * Keeps the last so many records of each partition. Markers, aborted records, gaps and records
+     * with another key do not count.
+     */
+    public Builder last(long records) {
+      Arguments.checkAtLeast("last", records, 0);
+      last = records;
+      return this;
+    }
+
+    /** Keeps only records with this key, tombstones too. The whole range is read to find them. */
+    public Builder key(byte[] key) {
+      this.key = ByteBuffer.wrap(key.clone()).asReadOnlyBuffer();
+      return this;
+    }
+
+    /** The order of the records, {@link Order#BY_PARTITION} by default. */
+    public Builder order(Order order) {
+      this.order = Objects.requireNonNull(order, "order");
+      return this;
+    }
+
+    /** Ends after so many records in all. Little more than those is downloaded. */
+    public Builder limit(long records) {
+      Arguments.checkAtLeast("limit", records, 0);
+      limit = records;
+      return this;
+    }
+
+    /**
+     * Goes on past the logs' ends: records come as they are written, also in partitions that are
+     * added to a topic later. The order then holds among the records that arrive together.
+     */
+    public Builder follow() {
+      follow = true;
+      return this;
+    }
+
+    /**
+     * The query.
+     *
+     * @throws IllegalStateException if it names nothing to read, or contradicts itself
+     */
+    public ReadQuery build() {
+      refuse(targets.isEmpty(), "a query needs a topic or a partition");
+      refuse(follow && (toTime != null || !toOffsets.isEmpty()), "follow() cannot go with to()");
+      refuse(follow && order == Order.NEWEST_FIRST, "follow() cannot go with NEWEST_FIRST");
+      refuse(fromEnd && order == Order.NEWEST_FIRST, "fromEnd() cannot go with NEWEST_FIRST");
+      refuse(fromEnd && fromTime != null, "fromEnd() cannot go with from(Instant)");
+      refuse(fromEnd && last != Selection.ALL, "fromEnd() cannot go with last()");
+      refuse(
+          fromTime != null && toTime != null && fromTime.isAfter(toTime),
+          "from(" + fromTime + ") is after to(" + toTime + ")");
+      List<TopicPartition> bounded = new ArrayList<>(fromOffsets.keySet());
+      bounded.addAll(toOffsets.keySet());
+      bounded.forEach(this::checkOffsets);
+      return new ReadQuery(
+          new Selection(
+              List.copyOf(targets),
+              Map.copyOf(fromOffsets),
+              Map.copyOf(toOffsets),
+              fromTime == null ? null : Arguments.firstTimestampAtOrAfter(fromTime),
+              toTime == null ? null : Arguments.firstTimestampAtOrAfter(toTime),
+              fromEnd,
+              last,
+              key,
+              order,
+              limit,
+              follow));
+    }
+
+    private void checkOffsets(TopicPartition partition) {
+      refuse(
+          !targets.contains(new Selection.Target(partition.topic(), partition))
+              && !targets.contains(new Selection.Target(partition.topic(), null)),
+          "an offset is given for " + partition + ", which the query does not read");
+      long from = fromOffsets.getOrDefault(partition, 0L);
+      long to = toOffsets.getOrDefault(partition, Long.MAX_VALUE);
+      refuse(to < from, "reversed range [" + from + ", " + to + ") in " + partition);
+    }
+
+    private static void refuse(boolean contradictory, String message) {
+      if (contradictory) {
+        throw new IllegalStateException(message);
+      }
+    }
+  }
+}

@@ -1,0 +1,142 @@
+package io.recordcache.internal.query;
+
+import io.recordcache.NotCachedException;
+import io.recordcache.OffsetRange;
+import io.recordcache.RecordReader;
+import io.recordcache.internal.decode.Decoder;
+import io.recordcache.internal.read.BackwardSource;
+import io.recordcache.internal.read.Bounds;
+import io.recordcache.internal.read.ForwardSource;
+import io.recordcache.internal.read.ReadContext;
+import io.recordcache.internal.transport.Failures;
+import java.nio.ByteBuffer;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Objects;
+import java.util.OptionalLong;
+import java.util.concurrent.CompletableFuture;
+import org.apache.kafka.common.TopicPartition;
+import org.jspecify.annotations.Nullable;
+
+/** Turns a query's times and counts into the offsets to read of one partition. One thread. */
+final class RangeFinder {
+  private final ReadContext context;
+  private final Decoder decoder;
+  private final Selection selection;
+  private final TopicPartition partition;
+
+  /** The times that apply: null if there is none, or if an offset takes its place. */
+  final @Nullable Long fromTimestamp;
+
+  private final @Nullable Long toTimestamp;
+
+  /** Searches that were begun ahead, by timestamp. */
+  private final Map<Long, CompletableFuture<OptionalLong>> searches = new HashMap<>();
+
+  RangeFinder(ReadContext context, Decoder decoder, Selection selection, TopicPartition partition) {
+    this.context = context;
+    this.decoder = decoder;
+    this.selection = selection;
+    this.partition = partition;
+    fromTimestamp =
+        selection.fromOffsets().containsKey(partition) ? null : selection.fromTimestamp();
+    toTimestamp = selection.toOffsets().containsKey(partition) ? null : selection.toTimestamp();
+  }
+
+  /**
+   * Begins the searches by time, so that all partitions' run side by side. The log's end must be
+   * known by now, or a search that finds nothing would not speak for all records below it.
+   */
+  void searchAhead() {
+    for (Long timestamp : new Long[] {fromTimestamp, toTimestamp}) {
+      if (timestamp != null) {
+        searches.computeIfAbsent(timestamp, time -> context.logs().offsetAt(partition, time));
+      }
+    }
+  }
+
+  /** The offset that will be read first, or -1 if that is not known or there is none. */
+  long firstOffset(Bounds bounds, long end) {
+    OffsetRange range = byOffsets(bounds, end);
+    if (range.isEmpty() || fromTimestamp != null || toTimestamp != null) {
+      return -1;
+    }
+    return selection.isBackward() || selection.last() != Selection.ALL
+        ? range.to() - 1
+        : range.from();
+  }
+
+  /**
+   * The offsets to read. Reading backward, {@code last} is left to the caller.
+   *
+   * @param end the log's end as of the query, which the bounds may have passed since
+   */
+  OffsetRange find(Bounds bounds, long end) {
+    OffsetRange range = byOffsets(bounds, end);
+    if (range.from() < bounds.watermarks().logStart()) {
+      throw Failures.outOfRange(
+          partition, range.from(), bounds.watermarks(), context.logs().readCommitted());
+    }
+    if (toTimestamp != null) {
+      long to = firstAtOrAfter(toTimestamp, bounds, range.to());
+      range = new OffsetRange(range.from(), Math.max(range.from(), to));
+    }
+    if (fromTimestamp != null) {
+      long from = firstAtOrAfter(fromTimestamp, bounds, range.to());
+      range = new OffsetRange(Math.max(range.from(), from), range.to());
+    }
+    return selection.last() == Selection.ALL || selection.isBackward()
+        ? range
+        : new OffsetRange(startOfLast(bounds, range), range.to());
+  }
+
+  private OffsetRange byOffsets(Bounds bounds, long end) {
+    long start = Math.max(bounds.watermarks().logStart(), selection.fromEnd() ? end : 0);
+    long from = Objects.requireNonNullElse(selection.fromOffsets().get(partition), start);
+    long to = Math.min(end, selection.toOffsets().getOrDefault(partition, end));
+    return new OffsetRange(from, Math.max(from, to));
+  }
+
+  /** A broker's search also stops at markers and aborted records, so this reads on from there. */
+  private long firstAtOrAfter(long timestamp, Bounds bounds, long end) {
+    CompletableFuture<OptionalLong> begun = searches.remove(timestamp);
+    long found =
+        Failures.await(begun != null ? begun : context.logs().offsetAt(partition, timestamp))
+            .orElse(end);
+    long position = Math.max(found, bounds.watermarks().logStart());
+    if (position >= end) {
+      return end;
+    }
+    ForwardSource source =
+        ForwardSource.open(context, partition, bounds, new OffsetRange(position, end));
+    source.expect(1);
+    try (RecordReader reader = decoder.forward(partition, source, position, end)) {
+      while (reader.next()) {
+        if (reader.timestamp() >= timestamp) {
+          return reader.offset();
+        }
+        position = reader.offset() + 1;
+      }
+      return end;
+    } catch (NotCachedException e) {
+      // A window can be read offline though the record that ends it was never cached.
+      return position;
+    }
+  }
+
+  private long startOfLast(Bounds bounds, OffsetRange range) {
+    ByteBuffer key = selection.key();
+    BackwardSource source = BackwardSource.open(context, partition, bounds, range);
+    source.expect(key == null ? selection.last() : Selection.ALL);
+    long start = range.to();
+    try (RecordReader reader = decoder.backward(partition, source, range.to())) {
+      for (long left = selection.last(); left > 0 && !range.isEmpty() && reader.next(); ) {
+        if (key == null || key.equals(reader.key())) {
+          start = reader.offset();
+          left--;
+        }
+      }
+    }
+    return start;
+  }
+}

@@ -1,0 +1,58 @@
+package io.recordcache.internal.query;
+
+import io.recordcache.ReadQuery;
+import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.Map;
+import org.apache.kafka.common.TopicPartition;
+import org.jspecify.annotations.Nullable;
+
+/** The contents of a {@link ReadQuery}, whose builder describes them and has checked them. */
+public record Selection(
+    List<Target> targets,
+    Map<TopicPartition, Long> fromOffsets,
+    Map<TopicPartition, Long> toOffsets,
+    @Nullable Long fromTimestamp,
+    @Nullable Long toTimestamp,
+    boolean fromEnd,
+    long last,
+    @Nullable ByteBuffer key,
+    ReadQuery.Order order,
+    long limit,
+    boolean follow) {
+
+  /** The value of {@link #last} or {@link #limit} that leaves nothing out. */
+  public static final long ALL = Long.MAX_VALUE;
+
+  /** A partition, or with null the whole topic. */
+  public record Target(String topic, @Nullable TopicPartition partition) {
+    @Override
+    public String toString() {
+      return partition == null ? topic : partition.toString();
+    }
+  }
+
+  boolean isBackward() {
+    return order == ReadQuery.Order.NEWEST_FIRST;
+  }
+
+  boolean isMerge() {
+    return order != ReadQuery.Order.BY_PARTITION;
+  }
+
+  /** For a partition that is added during the read: all its records are new. */
+  Selection forNewPartition() {
+    return new Selection(
+        targets,
+        fromOffsets,
+        toOffsets,
+        fromTimestamp,
+        toTimestamp,
+        false,
+        ALL,
+        key,
+        order,
+        limit,
+        follow);
+  }
+}
