@@ -143,14 +143,32 @@ class DirectoryIT extends BrokerFixture {
   }
 
   @Test
+  void whatOnlyReadsUsesADirectoryThatIsHeld() throws IOException {
+    run(SMALL, "warm -p 0").exits(0);
+    try (RecordStorage held = RecordStorage.onDisk(shell.cacheDirectory(), 1 << 30)) {
+      long bytes = directoryBytes();
+      RELAY.resetCounters();
+
+      assertThat(shell.run("ls").lines()).hasSize(2);
+      assertThat(run(SMALL, "read --offline -p 0").lines()).hasSize(10);
+      assertThat(run(SMALL, "read -p 0").lines()).hasSize(10);
+      assertThat(run(SMALL, "get -p 0 -o 7").lines()).containsExactly("0.7");
+      assertThat(RELAY.traffic().recordBytes()).isZero();
+
+      assertThat(run(SMALL, "read").lines()).hasSize(20);
+      assertThat(held.partitions()).hasSize(1);
+      assertThat(directoryBytes()).isEqualTo(bytes);
+    }
+  }
+
+  @Test
   void whatNeedsTheDirectoryFailsWhileItIsHeld() {
     run(SMALL, "warm").exits(0);
     String directory = shell.cacheDirectory().toString();
 
     try (RecordStorage held = RecordStorage.onDisk(shell.cacheDirectory(), 1 << 30)) {
       run(SMALL, "warm").failsWith(directory);
-      run(SMALL, "read --offline").failsWith(directory);
-      List.of("ls", "verify", "purge").forEach(command -> shell.run(command).failsWith(directory));
+      List.of("verify", "purge").forEach(command -> shell.run(command).failsWith(directory));
       assertThat(held.partitions()).hasSize(2);
     }
   }

@@ -2,17 +2,24 @@ package io.recordcache.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.recordcache.storage.RecordStorage;
+import io.recordcache.storage.internal.disk.DirectoryFiles;
 import io.recordcache.testkit.Records;
 import java.io.BufferedReader;
 import java.io.File;
 import java.io.Writer;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.TopicPartition;
 import org.junit.jupiter.api.Test;
@@ -68,7 +75,7 @@ class PackagedJarIT extends BrokerFixture {
   }
 
   @Test
-  void getAnswersEachLineAtOnceAndOthersCarryOnUncachedMeanwhile() throws Exception {
+  void getAnswersEachLineAtOnceAndOthersCarryOnMeanwhile() throws Exception {
     Process holder = shell.jar(on(SMALL, "get")).start();
     try (Writer questions = holder.outputWriter(UTF_8);
         BufferedReader answers = holder.inputReader(UTF_8)) {
@@ -78,7 +85,7 @@ class PackagedJarIT extends BrokerFixture {
       for (String command : List.of("get -p 0 -o 9", "read -p 0 -o 9")) {
         Outcome outcome = run(SMALL, command);
         assertThat(outcome.lines()).containsExactly("0.9");
-        assertThat(outcome.err).hasLineCount(1).contains("another process holds", "uncached");
+        assertThat(outcome.err).hasLineCount(1).contains("another process holds", "read-only");
       }
 
       // What it fetched outlasts a signal.
@@ -92,7 +99,7 @@ class PackagedJarIT extends BrokerFixture {
   }
 
   @Test
-  void carriesOnUncachedBesideAProgramAndExits1ForAnAbsentRecord() throws Exception {
+  void carriesOnBesideAProgramAndExits1ForAnAbsentRecord() throws Exception {
     try (RecordStorage held = RecordStorage.onDisk(shell.cacheDirectory(), 1 << 30)) {
       shell.type("0 2\n0 77\n");
 
@@ -102,6 +109,38 @@ class PackagedJarIT extends BrokerFixture {
       assertThat(outcome.err).hasLineCount(2).contains("another process holds", "offset 77");
       assertThat(held.partitions()).isEmpty();
     }
+  }
+
+  @Test
+  void aWarmThatWasKilledLeavesNoDamage() throws Exception {
+    RELAY.roundTrip(Duration.ofMillis(200));
+    Process warm = shell.jar(on(LARGE, "warm")).start();
+    try {
+      await()
+          .atMost(Duration.ofMinutes(2))
+          .pollInterval(Duration.ofMillis(10))
+          .until(() -> DirectoryFiles.of(shell.cacheDirectory()).sizeInBytes() > 50_000);
+    } finally {
+      warm.destroyForcibly();
+    }
+    Shell.waitFor(warm);
+    RELAY.reset();
+
+    assertThat(shell.run("verify").exits(0).err).contains("no damage");
+    // A kill seldom falls inside a write, so the last one is also cut short by hand.
+    try (Stream<Path> files = Files.list(shell.cacheDirectory());
+        FileChannel last =
+            FileChannel.open(
+                files
+                    .filter(file -> file.toString().endsWith(".segment"))
+                    .sorted()
+                    .reduce((a, b) -> b)
+                    .get(),
+                StandardOpenOption.WRITE)) {
+      last.truncate(last.size() - 1000);
+    }
+    assertThat(shell.run("verify").exits(0).err).contains("unfinished write");
+    assertThat(run(LARGE, "read -f %o\\n").lines()).hasSize(3000);
   }
 
   @Test

@@ -10,6 +10,7 @@ import io.recordcache.cli.internal.directory.CompactedMaxAge;
 import io.recordcache.storage.RecordStorage;
 import io.recordcache.storage.StorageLockedException;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -21,8 +22,8 @@ import picocli.CommandLine.Option;
 
 /** What the commands that read a topic through the cache have in common. */
 final class CacheOptions {
-  /** Lets neighbouring lookups share a batch, and reading run ahead, when there is no disk. */
-  private static final long UNCACHED_BYTES = 64 << 20;
+  /** Lets neighbouring lookups share a batch, and reading run ahead, when the disk is read-only. */
+  private static final long MEMORY_BYTES = 64 << 20;
 
   @Option(
       names = {"-t", "--topic"},
@@ -69,12 +70,12 @@ final class CacheOptions {
     return open(console, false);
   }
 
-  /** Opens the cache, or does without if another process holds its directory. */
-  OpenCache openOrBypass(Console console) throws IOException {
-    return open(console, !offline);
+  /** Opens the cache, read-only if another process holds its directory. */
+  OpenCache openOrShare(Console console) throws IOException {
+    return open(console, true);
   }
 
-  private OpenCache open(Console console, boolean mayBypass) throws IOException {
+  private OpenCache open(Console console, boolean mayShare) throws IOException {
     Map<String, Object> config =
         offline ? connection.givenConfig(console) : connection.config(console);
     if (!offline && !config.containsKey("bootstrap.servers")) {
@@ -89,7 +90,7 @@ final class CacheOptions {
       builder.appendOnlyTopics(
           Pattern.compile(topics.stream().map(Pattern::quote).collect(Collectors.joining("|"))));
     }
-    RecordStorage storage = storage(console, mayBypass);
+    RecordStorage storage = storage(console, mayShare);
     try {
       return new OpenCache(builder.storage(storage).build(), storage, stats, console);
     } catch (RuntimeException e) {
@@ -98,15 +99,18 @@ final class CacheOptions {
     }
   }
 
-  private RecordStorage storage(Console console, boolean mayBypass) throws IOException {
+  private RecordStorage storage(Console console, boolean mayShare) throws IOException {
     try {
-      return offline ? directory.openAsItIs(console) : directory.open(console, maxBytes);
+      return offline ? directory.openReadOnly(console) : directory.open(console, maxBytes);
     } catch (StorageLockedException e) {
-      if (!mayBypass) {
+      if (!mayShare) {
         throw e;
       }
-      console.note("another process holds " + directory.path(console) + "; reading uncached");
-      return RecordStorage.inMemory(Math.min(UNCACHED_BYTES, Runtime.getRuntime().maxMemory() / 8));
+      Path path = directory.path(console);
+      console.note("another process holds " + path + "; using it read-only");
+      RecordStorage held = RecordStorage.readOnly(path);
+      long memoryBytes = Math.min(MEMORY_BYTES, Runtime.getRuntime().maxMemory() / 8);
+      return RecordStorage.tiered(RecordStorage.inMemory(memoryBytes), held);
     }
   }
 }

@@ -59,7 +59,7 @@ public final class GetCommand extends Subcommand {
     if (options.topics().size() > 1) {
       throw new CommandException("get takes one topic; read takes several");
     }
-    try (OpenCache open = options.openOrBypass(console)) {
+    try (OpenCache open = options.openOrShare(console)) {
       PendingGets gets = new PendingGets(open.cache(), format, output.count, console);
       try {
         if (positions.isEmpty()) {

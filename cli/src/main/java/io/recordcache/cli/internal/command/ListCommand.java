@@ -51,9 +51,8 @@ public final class ListCommand extends Subcommand {
     selection.check();
     List<PartitionListing> partitions = List.of();
     long sizeInBytes = 0;
-    // The directory is let go before printing, which a pager can hold up for long.
     if (directory.holdsCache(console)) {
-      try (RecordStorage storage = directory.openAsItIs(console)) {
+      try (RecordStorage storage = directory.openReadOnly(console)) {
         partitions =
             PartitionListing.of(
                 storage, selection.of(storage), maxAge.byTopic(directory.path(console)));

@@ -43,7 +43,7 @@ public final class ReadCommand extends Subcommand {
   public int run(Console console) throws IOException {
     RecordFormat format = output.format();
     range.check();
-    try (OpenCache open = options.openOrBypass(console)) {
+    try (OpenCache open = options.openOrShare(console)) {
       Map<TopicPartition, OffsetRange> ranges = range.resolve(open, options.topics());
       ranges.values().removeIf(offsets -> offsets.isEmpty() || output.count == 0);
       if (reverse) {

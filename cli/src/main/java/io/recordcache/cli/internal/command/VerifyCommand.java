@@ -30,6 +30,9 @@ public final class VerifyCommand extends Subcommand {
       console.println(damage.file() + " " + damage.problem() + affected(damage));
     }
     console.flush();
+    for (String file : check.unfinished()) {
+      console.note(file + " ends in an unfinished write, as after a kill; that is no damage");
+    }
     console.note(
         "checked %s blocks in %s files, %s: %s"
             .formatted(

@@ -78,7 +78,7 @@ public final class WarmCommand extends Subcommand {
     }
     // Only closing brings the directory's notes up to date.
     if (status == DONE) {
-      try (RecordStorage storage = options.directory.openAsItIs(console)) {
+      try (RecordStorage storage = options.directory.openReadOnly(console)) {
         List<PartitionKey> keys = PartitionFilter.whole(options.topics()).of(storage);
         var listings =
             PartitionListing.of(storage, keys, options.compactedMaxAge.byTopic(directory));

@@ -61,11 +61,16 @@ public final class CacheDirectory {
     return "nothing is cached in " + path(console);
   }
 
-  /** Opens an existing cache with no limit, so that nothing is evicted. */
-  public RecordStorage openAsItIs(Console console) throws IOException {
+  /** Opens an existing cache to look at it. That neither minds another process nor hinders one. */
+  public RecordStorage openReadOnly(Console console) throws IOException {
     if (!holdsCache(console)) {
       throw new CommandException(nothingCached(console));
     }
+    return RecordStorage.readOnly(path(console));
+  }
+
+  /** Opens the cache with no limit, so that nothing is evicted. */
+  public RecordStorage openAsItIs(Console console) {
     return RecordStorage.onDisk(path(console), Long.MAX_VALUE);
   }
 
