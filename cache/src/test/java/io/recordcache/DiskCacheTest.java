@@ -2,11 +2,13 @@ package io.recordcache;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.sun.management.ThreadMXBean;
 import io.recordcache.Doors.Door;
 import io.recordcache.storage.RecordStorage;
 import java.io.File;
 import java.io.IOException;
 import java.io.RandomAccessFile;
+import java.lang.management.ManagementFactory;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
@@ -62,6 +64,26 @@ class DiskCacheTest extends OnSharedBroker {
 
       assertThat(downloaded()).isZero();
       assertThat(cache.stats().errors()).isZero();
+    }
+  }
+
+  @Test
+  void aReplayReadsTheFilesIntoOneArray() {
+    SampleLog log = SampleLog.large();
+    ThreadMXBean threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
+    try (RecordCache cache = open(false, 64 * MIB)) {
+      cache.warm(log.partition, 0, log.end());
+      log.assertReplays(cache);
+
+      long before = threads.getCurrentThreadAllocatedBytes();
+      try (RecordReader reader = cache.read(log.partition)) {
+        for (long offset = 0; offset < log.end(); offset++) {
+          reader.next();
+        }
+        assertThat(reader.offset()).isEqualTo(log.end() - 1);
+      }
+      assertThat(threads.getCurrentThreadAllocatedBytes() - before)
+          .isLessThan(log.bytes.length / 8);
     }
   }
 

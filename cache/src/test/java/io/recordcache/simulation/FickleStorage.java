@@ -14,6 +14,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.function.IntFunction;
 
 /** A storage that takes every liberty of its contract: it blocks, fails, declines and forgets. */
 final class FickleStorage implements RecordStorage {
@@ -117,6 +118,22 @@ final class FickleStorage implements RecordStorage {
     return run == null || plan.oneIn(2)
         ? run
         : run.within(0, batchEnd(run, offset) + plan.below(6));
+  }
+
+  @Override
+  public Run load(
+      PartitionKey partition,
+      long generation,
+      long offset,
+      int maxBytes,
+      IntFunction<byte[]> arrays) {
+    Run run = load(partition, generation, offset, maxBytes);
+    if (run == null) {
+      return null;
+    }
+    byte[] lent = arrays.apply(run.length());
+    System.arraycopy(run.array(), run.offset(), lent, 0, run.length());
+    return new Run(run.from(), run.to(), run.metadata(), lent, 0, run.length());
   }
 
   private static long batchEnd(Run run, long offset) {

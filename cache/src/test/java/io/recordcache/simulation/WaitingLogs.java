@@ -17,6 +17,7 @@ import java.util.Map;
 import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
+import java.util.function.IntFunction;
 import org.apache.kafka.common.TopicPartition;
 
 /** Logs for a reader, which blocks: waiting for one of their futures lets simulated time pass. */
@@ -68,6 +69,12 @@ final class WaitingLogs implements Logs {
   @Override
   public Chunk peek(TopicPartition partition, long offset, int maxBytes, AgeLimit ages) {
     return logs.peek(partition, offset, maxBytes, ages);
+  }
+
+  @Override
+  public Chunk peekInto(
+      TopicPartition partition, long offset, int maxBytes, IntFunction<byte[]> arrays) {
+    return logs.peekInto(partition, offset, maxBytes, arrays);
   }
 
   @Override

@@ -6,6 +6,7 @@ import io.recordcache.storage.internal.memory.MemoryStorage;
 import io.recordcache.storage.internal.tiered.TieredStorage;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -99,6 +100,23 @@ public interface RecordStorage extends AutoCloseable {
    * @return null if the offset is not covered, or the partition's state has another generation
    */
   @Nullable Run load(PartitionKey partition, long generation, long offset, int maxBytes);
+
+  /**
+   * As {@link #load(PartitionKey, long, long, int)}, for a caller that is done with each result
+   * before it loads the next. A storage that would fill a new array for this one result may fill
+   * the caller's instead, and must not keep it. The result then lasts until the caller's next load.
+   *
+   * @param arrays gives an array of at least the length asked for, with any contents. Call it on
+   *     this thread; each call may give the same array.
+   */
+  default @Nullable Run load(
+      PartitionKey partition,
+      long generation,
+      long offset,
+      int maxBytes,
+      IntFunction<byte[]> arrays) {
+    return load(partition, generation, offset, maxBytes);
+  }
 
   /**
    * The covered ranges that overlap {@code [from, to)}, in order and disjoint. Neighbours may

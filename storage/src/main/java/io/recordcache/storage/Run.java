@@ -11,7 +11,8 @@ import org.jspecify.annotations.Nullable;
  * leaves gaps, so {@code from} can lie below the first batch; {@code to} is the last batch's end. A
  * batch covers its own span and the gap before it.
  *
- * <p>A run shares its arrays with whoever made it and whoever reads it. Nobody may write to them.
+ * <p>A run shares its arrays with whoever made it and whoever reads it. Nobody may write to them,
+ * but for a caller that lent its own array to a load.
  */
 public final class Run {
   /** The most metadata that a run may carry. A few dozen bytes are usual. */

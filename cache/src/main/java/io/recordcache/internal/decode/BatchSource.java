@@ -16,6 +16,9 @@ public interface BatchSource extends AutoCloseable {
    */
   @Nullable Slice read(long position);
 
+  /** Promises that nothing uses one read's batches once the next read begins. */
+  default void allowArrayReuse() {}
+
   /**
    * Whether the batches last read may still be served. A reader asks before it enters each batch
    * but the first that it takes from them; on false it drops them and reads again at its position.

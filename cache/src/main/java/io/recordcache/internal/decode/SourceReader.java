@@ -37,6 +37,9 @@ abstract class SourceReader extends CursorReader {
     this.position = position;
     this.codecs = codecs;
     this.ahead = ahead;
+    if (ahead == null) { // A worker may still be reading batches that the reader has dropped.
+      source.allowArrayReuse();
+    }
   }
 
   /** Whether the position has reached the end of what is wanted. */

@@ -17,6 +17,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.IntFunction;
 import org.apache.kafka.common.errors.LeaderNotAvailableException;
 import org.jspecify.annotations.Nullable;
 
@@ -96,9 +97,22 @@ public final class CachingTransport implements Transport {
   /** Stored batches from the one that covers an offset, if they need no word with the broker. */
   public @Nullable Slice peek(
       Route route, long offset, int maxBytes, boolean readCommitted, AgeLimit ages) {
+    return peek(route, offset, maxBytes, readCommitted, ages, null);
+  }
+
+  /** The same, in an array of the caller's if one is offered and the storage has a use for it. */
+  public @Nullable Slice peek(
+      Route route,
+      long offset,
+      int maxBytes,
+      boolean readCommitted,
+      AgeLimit ages,
+      @Nullable IntFunction<byte[]> arrays) {
     Lease lease = leases.find(route.key());
     if (lease != null
-        && rules.under(ages).stored(lease, route, offset, maxBytes, readCommitted, Ticket.NO_CALL)
+        && rules
+                .under(ages)
+                .stored(lease, route, offset, maxBytes, readCommitted, Ticket.NO_CALL, arrays)
             instanceof Outcome.Hit hit) {
       Slice slice = Objects.requireNonNull(hit.slice().limit(maxBytes, true));
       cache.counters.hit(slice.sizeInBytes());

@@ -14,6 +14,7 @@ import io.recordcache.internal.transport.Route;
 import java.util.HashSet;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
+import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
 /** Decides what the cache may serve to one connection. It reads the storage and sends nothing. */
@@ -133,6 +134,18 @@ final class ServingRules {
       int maxBytes,
       boolean readCommitted,
       Ticket callStart) {
+    return stored(lease, route, offset, maxBytes, readCommitted, callStart, null);
+  }
+
+  /** The same, in an array of the caller's if one is offered and the storage has a use for it. */
+  @Nullable Outcome stored(
+      Lease lease,
+      Route route,
+      long offset,
+      int maxBytes,
+      boolean readCommitted,
+      Ticket callStart,
+      @Nullable IntFunction<byte[]> arrays) {
     LogView view = lease.partition.view();
     if (!mayBlock && view.mayHold(offset)) {
       return new Outcome.Unconfirmed(false, null);
@@ -149,7 +162,8 @@ final class ServingRules {
         return lease.partition.holds(offset) ? new Outcome.Unconfirmed(!leased, null) : null;
       }
     }
-    CachedPartition.Loaded loaded = lease.partition.load(view.generation(), offset, maxBytes);
+    CachedPartition.Loaded loaded =
+        lease.partition.load(view.generation(), offset, maxBytes, arrays);
     if (loaded == null) {
       return null;
     }
@@ -255,8 +269,9 @@ final class ServingRules {
     long now = cache.environment.nanoTime();
     lease.markUsed();
     LogView view = lease.view(origin.leaderEpoch(), now, callStart);
-    long ageMs = cache.environment.currentTimeMillis() - origin.fetchedAtMs();
-    boolean justDownloaded = origin.downloaded() && ageMs < DOWNLOAD_GRACE_MS;
+    boolean justDownloaded =
+        origin.downloaded()
+            && cache.environment.currentTimeMillis() - origin.fetchedAtMs() < DOWNLOAD_GRACE_MS;
     return view != null
             && view.generation() == origin.generation()
             && (justDownloaded || isAgeLimitKnown(lease, now, callStart))

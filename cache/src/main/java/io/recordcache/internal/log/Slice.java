@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * One or more whole, checked batches in {@code array[start, end)} that cover {@code [from, to)},
  * with what is needed to tell later whether they may still be served. Lengths and magic 2 CRCs were
- * checked on arrival. Immutable, and so is the array.
+ * checked on arrival. Immutable, and so is the array, unless a reader lent its own to the storage.
  */
 public final class Slice {
   /** No aborted batches. */

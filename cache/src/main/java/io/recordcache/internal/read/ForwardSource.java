@@ -15,12 +15,18 @@ import org.jspecify.annotations.Nullable;
 
 /** Reads a range in order: from the storage where it can, else in growing, overlapped downloads. */
 public final class ForwardSource extends LogSource {
+  private static final byte[] NO_ARRAY = {};
+
   private final long start;
   private final ReadAhead ahead;
   private final Deque<Slice> inHand = new ArrayDeque<>();
   private OffsetRange range;
   private @Nullable EpochEnd passed;
   private long bytesDownloaded;
+  private boolean reusesArray;
+
+  /** The array that was lent to the storage. It is kept only while the room counts it. */
+  private byte[] lent = NO_ARRAY;
 
   private ForwardSource(
       ReadContext context,
@@ -96,6 +102,11 @@ public final class ForwardSource extends LogSource {
   }
 
   @Override
+  public void allowArrayReuse() {
+    reusesArray = true;
+  }
+
+  @Override
   public @Nullable Slice read(long position) {
     if (position >= range.to()) {
       return null;
@@ -124,6 +135,9 @@ public final class ForwardSource extends LogSource {
       slice = early != null ? takeInHand(position) : inHand.remove();
     }
     Slice batches = hand(slice);
+    if (batches.array() != lent) {
+      lent = NO_ARRAY;
+    }
     if (position < logStart) {
       Watermarks watermarks = Failures.await(logs.bounds(partition, null)).watermarks();
       throw Failures.outOfRange(partition, position, watermarks, logs.readCommitted());
@@ -133,8 +147,12 @@ public final class ForwardSource extends LogSource {
 
   private Chunk readNow(long position) {
     room = share.take(LOAD_BYTES);
-    Chunk chunk = logs.peek(partition, position, room.fetchBytes());
+    Chunk chunk =
+        reusesArray
+            ? logs.peekInto(partition, position, room.fetchBytes(), this::lend)
+            : logs.peek(partition, position, room.fetchBytes());
     if (chunk == null) {
+      lent = NO_ARRAY;
       room.close();
       room = share.take(ahead.nextWindow(position));
       try {
@@ -146,6 +164,14 @@ public final class ForwardSource extends LogSource {
       }
     }
     return chunk.keptIn(room);
+  }
+
+  /** An array that grew for one huge batch is not kept for the usual ones after it. */
+  private byte[] lend(int length) {
+    if (lent.length < length || lent.length > Math.max(length, room.bytes())) {
+      lent = new byte[length];
+    }
+    return lent;
   }
 
   /** Lets go of the batches last read, keeping what the reader has relied on in them. */
@@ -178,6 +204,7 @@ public final class ForwardSource extends LogSource {
     pass(range.to());
     room.close();
     inHand.clear();
+    lent = NO_ARRAY;
     ahead.reset();
   }
 }

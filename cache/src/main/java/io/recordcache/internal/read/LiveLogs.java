@@ -31,6 +31,7 @@ import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.IntFunction;
 import java.util.function.Supplier;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.errors.ApiException;
@@ -67,9 +68,24 @@ public final class LiveLogs implements Logs {
 
   @Override
   public @Nullable Chunk peek(TopicPartition partition, long offset, int maxBytes, AgeLimit ages) {
+    return peek(partition, offset, maxBytes, ages, null);
+  }
+
+  @Override
+  public @Nullable Chunk peekInto(
+      TopicPartition partition, long offset, int maxBytes, IntFunction<byte[]> arrays) {
+    return peek(partition, offset, maxBytes, AgeLimit.ALL, arrays);
+  }
+
+  private @Nullable Chunk peek(
+      TopicPartition partition,
+      long offset,
+      int maxBytes,
+      AgeLimit ages,
+      @Nullable IntFunction<byte[]> arrays) {
     Route route = routes.lastKnown(partition);
     Slice slice =
-        route == null ? null : transport.peek(route, offset, maxBytes, readCommitted, ages);
+        route == null ? null : transport.peek(route, offset, maxBytes, readCommitted, ages, arrays);
     return route == null || slice == null
         ? null
         : new Chunk(route.key(), route.leaderEpoch(), Watermarks.UNKNOWN, List.of(slice));

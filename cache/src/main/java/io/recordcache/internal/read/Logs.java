@@ -14,6 +14,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.IntFunction;
 import org.apache.kafka.common.TopicPartition;
 import org.jspecify.annotations.Nullable;
 
@@ -30,6 +31,12 @@ public interface Logs extends AutoCloseable {
 
   default @Nullable Chunk peek(TopicPartition partition, long offset, int maxBytes) {
     return peek(partition, offset, maxBytes, AgeLimit.ALL);
+  }
+
+  /** As {@link #peek}, but a storage that would fill a new array may fill one of these. */
+  default @Nullable Chunk peekInto(
+      TopicPartition partition, long offset, int maxBytes, IntFunction<byte[]> arrays) {
+    return peek(partition, offset, maxBytes);
   }
 
   /** Whether an offset may be served from a page now, which counts as a hit. Never blocks. */

@@ -16,6 +16,7 @@ import io.recordcache.storage.StoredRange;
 import java.security.SecureRandom;
 import java.util.List;
 import java.util.Objects;
+import java.util.function.IntFunction;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -192,8 +193,17 @@ public final class CachedPartition {
 
   /** The stored batches from the one that covers an offset. A fault is a counted miss. */
   public @Nullable Loaded load(long generation, long offset, int maxBytes) {
+    return load(generation, offset, maxBytes, null);
+  }
+
+  /** The same, in an array of the caller's if one is offered and the storage has a use for it. */
+  public @Nullable Loaded load(
+      long generation, long offset, int maxBytes, @Nullable IntFunction<byte[]> arrays) {
     try {
-      Run run = storage.load(key, generation, offset, maxBytes);
+      Run run =
+          arrays == null
+              ? storage.load(key, generation, offset, maxBytes)
+              : storage.load(key, generation, offset, maxBytes, arrays);
       RunNotes notes = run == null ? null : RunNotes.decode(run.metadata());
       if (run == null || notes == null || offset < run.from() || offset >= run.to()) {
         return null;

@@ -7,7 +7,11 @@ import io.recordcache.storage.PartitionState;
 import io.recordcache.storage.RecordStorage;
 import io.recordcache.storage.Run;
 import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
 import java.util.UUID;
+import java.util.function.IntFunction;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 
@@ -52,8 +56,23 @@ abstract class StorageUnderTest {
     for (long offset = from; offset < to; offset++) {
       for (int maxBytes : new int[] {1, 250, Integer.MAX_VALUE}) {
         load(offset, maxBytes);
+        loadIntoUsedArray(offset, maxBytes);
       }
     }
+  }
+
+  /** Lends an array that is too long and has other bytes in it, and overwrites it afterwards. */
+  private void loadIntoUsedArray(long offset, int maxBytes) {
+    List<byte[]> lent = new ArrayList<>();
+    IntFunction<byte[]> arrays =
+        length -> {
+          byte[] array = new byte[length + 100];
+          Arrays.fill(array, (byte) 1);
+          lent.add(array);
+          return array;
+        };
+    model.checkLoad(offset, storage.load(KEY, GENERATION, offset, maxBytes, arrays));
+    lent.forEach(array -> Arrays.fill(array, (byte) 2));
   }
 
   /** Batches of ten offsets and 100 bytes. */

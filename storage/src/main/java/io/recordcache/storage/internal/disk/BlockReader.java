@@ -3,6 +3,7 @@ package io.recordcache.storage.internal.disk;
 import io.recordcache.storage.Run;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.util.function.IntFunction;
 
 /** Reads consecutive blocks of an entry and checks each. For one thread and one use. */
 final class BlockReader {
@@ -19,15 +20,23 @@ final class BlockReader {
   }
 
   /**
-   * The batches of blocks {@code [first, end)}, side by side in a new array.
+   * The batches of blocks {@code [first, end)}, side by side from the start of an array.
    *
    * @param position where the entry's first block starts in the file
    * @throws IOException also if a checksum does not match
    */
-  static Run read(OpenFile file, long salt, long position, BlockLayout layout, int first, int end)
+  static Run read(
+      OpenFile file,
+      long salt,
+      long position,
+      BlockLayout layout,
+      int first,
+      int end,
+      IntFunction<byte[]> arrays)
       throws IOException {
     byte[] metadata = new byte[layout.metadataLength];
-    byte[] batches = new byte[layout.batchBytes(first, end)];
+    int batchBytes = layout.batchBytes(first, end);
+    byte[] batches = arrays.apply(batchBytes);
     long from = position + layout.startOf(first);
     long to = position + layout.startOf(end);
     ByteBuffer buffer = IoBuffers.take(to - from);
@@ -47,8 +56,7 @@ final class BlockReader {
     } finally {
       IoBuffers.giveBack(buffer);
     }
-    return new Run(
-        layout.offsetOf(first), layout.offsetOf(end), metadata, batches, 0, batches.length);
+    return new Run(layout.offsetOf(first), layout.offsetOf(end), metadata, batches, 0, batchBytes);
   }
 
   private int getInt() throws IOException {

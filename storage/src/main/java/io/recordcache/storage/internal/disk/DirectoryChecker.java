@@ -128,7 +128,8 @@ final class DirectoryChecker {
   private static boolean isSound(
       OpenFile file, long salt, SegmentContents.Placed entry, int block) {
     try {
-      BlockReader.read(file, salt, entry.position(), entry.descriptor().layout(), block, block + 1);
+      BlockReader.read(
+          file, salt, entry.position(), entry.descriptor().layout(), block, block + 1, byte[]::new);
       return true;
     } catch (IOException e) {
       return false;

@@ -16,6 +16,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
 /** The storage behind {@link RecordStorage#onDisk}. */
@@ -133,6 +134,12 @@ public final class DiskStorage implements RecordStorage {
 
   @Override
   public @Nullable Run load(PartitionKey key, long generation, long offset, int maxBytes) {
+    return load(key, generation, offset, maxBytes, byte[]::new);
+  }
+
+  @Override
+  public @Nullable Run load(
+      PartitionKey key, long generation, long offset, int maxBytes, IntFunction<byte[]> arrays) {
     requireOpen();
     DiskPartition partition = current(key, generation);
     while (partition != null && !closed) {
@@ -142,7 +149,7 @@ public final class DiskStorage implements RecordStorage {
       }
       Segment segment = extent.entry().segment();
       try {
-        Run run = ExtentReader.load(extent, offset, maxBytes);
+        Run run = ExtentReader.load(extent, offset, maxBytes, arrays);
         if (run != null) {
           segment.usage.served.add(run.length());
           if (!used) { // Writing it every time would make readers contend.

@@ -3,6 +3,7 @@ package io.recordcache.storage.internal.disk;
 import io.recordcache.storage.Run;
 import io.recordcache.storage.internal.BatchHeader;
 import java.io.IOException;
+import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
 /** Turns an extent into batches. Takes no lock. */
@@ -16,7 +17,8 @@ final class ExtentReader {
   private ExtentReader() {}
 
   /** The batch that covers an offset and those after it. Null if no whole batch of it does. */
-  static @Nullable Run load(Extent extent, long offset, int maxBytes) throws IOException {
+  static @Nullable Run load(Extent extent, long offset, int maxBytes, IntFunction<byte[]> arrays)
+      throws IOException {
     BlockLayout layout = extent.entry().layout();
     int first = layout.blockCovering(offset);
     int end = first + 1;
@@ -25,7 +27,7 @@ final class ExtentReader {
         && layout.startOf(end + 1) - layout.startOf(first) <= MAX_LOAD_BYTES) {
       end++;
     }
-    Run blocks = read(extent.entry(), first, end);
+    Run blocks = read(extent.entry(), first, end, arrays);
 
     byte[] array = blocks.array();
     long from = blocks.from();
@@ -41,7 +43,7 @@ final class ExtentReader {
     // Every block but the last is wanted whole, so only that one is walked.
     int stop = Math.max(start, layout.batchBytes(first, end - 1));
     long to = layout.offsetOf(end - 1);
-    while (stop < array.length
+    while (stop < blocks.length()
         && BatchHeader.nextOffset(array, stop) <= extent.to()
         && (stop == start || stop - start < maxBytes)) {
       to = BatchHeader.nextOffset(array, stop);
@@ -58,7 +60,7 @@ final class ExtentReader {
     int block = layout.blockCovering(offset);
     long end = layout.offsetOf(block);
     if (end < offset) {
-      Run kept = read(extent.entry(), block, block + 1).within(0, offset);
+      Run kept = read(extent.entry(), block, block + 1, byte[]::new).within(0, offset);
       end = kept == null ? end : kept.to();
     }
     return Math.max(end, extent.from());
@@ -71,13 +73,14 @@ final class ExtentReader {
     if (layout.offsetOf(block) == offset) {
       return offset;
     }
-    Run kept = read(extent.entry(), block, block + 1).within(offset, Long.MAX_VALUE);
+    Run kept = read(extent.entry(), block, block + 1, byte[]::new).within(offset, Long.MAX_VALUE);
     return Math.min(kept == null ? layout.offsetOf(block + 1) : kept.from(), extent.to());
   }
 
-  private static Run read(Entry entry, int first, int end) throws IOException {
+  private static Run read(Entry entry, int first, int end, IntFunction<byte[]> arrays)
+      throws IOException {
     Segment segment = entry.segment();
     return BlockReader.read(
-        segment.reader(), segment.salt, entry.position(), entry.layout(), first, end);
+        segment.reader(), segment.salt, entry.position(), entry.layout(), first, end, arrays);
   }
 }

@@ -18,6 +18,7 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
+import java.util.function.IntFunction;
 import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
@@ -176,6 +177,12 @@ public final class ReadOnlyStorage implements RecordStorage {
 
   @Override
   public @Nullable Run load(PartitionKey key, long generation, long offset, int maxBytes) {
+    return load(key, generation, offset, maxBytes, byte[]::new);
+  }
+
+  @Override
+  public @Nullable Run load(
+      PartitionKey key, long generation, long offset, int maxBytes, IntFunction<byte[]> arrays) {
     while (true) {
       Snapshot now = recent();
       Listed partition = now.partitions().get(key);
@@ -189,7 +196,7 @@ public final class ReadOnlyStorage implements RecordStorage {
       }
       Segment segment = extent.entry().segment();
       try {
-        return ExtentReader.load(extent, offset, maxBytes);
+        return ExtentReader.load(extent, offset, maxBytes, arrays);
       } catch (NoSuchFileException evicted) {
         return null;
       } catch (IOException e) {
