@@ -82,8 +82,9 @@ public final class RecordCacheBuilder {
   }
 
   /**
-   * Heap for the decompressed batches that {@code get} uses again. By default 32 MiB, or an eighth
-   * of the heap if that is less.
+   * Heap for the records that {@code get} uses again, kept so that each can be read without its
+   * batch. Regular JSON takes about half of its plain size there, and prose two thirds. By default
+   * 32 MiB, or an eighth of the heap if that is less.
    */
   public RecordCacheBuilder decodedBytes(long decodedBytes) {
     Arguments.checkAtLeast("decodedBytes", decodedBytes, 0);

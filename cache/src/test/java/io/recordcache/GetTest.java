@@ -5,14 +5,17 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.recordcache.testkit.RecordSnapshot;
 import io.recordcache.testkit.Records;
+import io.recordcache.testkit.Transactions;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.common.IsolationLevel;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.Uuid;
 import org.apache.kafka.common.errors.RecordDeserializationException;
@@ -24,6 +27,7 @@ import org.apache.kafka.common.serialization.IntegerDeserializer;
 import org.apache.kafka.common.serialization.StringDeserializer;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** The blocking forms of {@code get} and {@code getAll}. */
@@ -94,6 +98,44 @@ class GetTest extends OnSharedBroker {
       assertThat(downloadedBy(() -> log.doors.check(cache, Doors.Door.GET))).isZero();
       assertThat(cache.stats().hits() - hits).isEqualTo(log.end());
       assertThat(cache.stats().errors()).isZero();
+    }
+  }
+
+  @ParameterizedTest
+  @EnumSource(IsolationLevel.class)
+  void pagesShowGapsAndTransactionsAsAConsumerSeesThem(IsolationLevel isolation) {
+    TopicPartition partition = kafka.topics().createPartition(Map.of("cleanup.policy", "compact"));
+    // Enough for the later pages to be compressed. Every third key is then overwritten.
+    SampleLog.append(partition, Map.of("compression.type", "lz4"), 12, 150, 500);
+    SampleLog.append(
+        Map.of(),
+        600,
+        IntStream.range(0, 600)
+            .mapToObj(n -> Records.of(partition, "key-" + 3 * n, "new"))
+            .toList());
+    kafka.topics().compact(partition);
+    try (Transactions transactions = kafka.records().transactions(partition)) {
+      transactions.write("a", "aborted").abort().write("b", "committed").commit();
+    }
+    kafka.topics().awaitNoOpenTransaction(partition);
+    Doors doors = new Doors(kafka, partition, isolation);
+    assertThat(Caches.offsets(doors.expected())).contains(1L, 2L, 4L).doesNotContain(0L, 3L);
+    TroubledStorage storage = new TroubledStorage();
+    try (RecordCache cache =
+        Caches.on(relay, isolation)
+            .maxStaleness(Duration.ofHours(1))
+            .storage(storage.open())
+            .build()) {
+      cache.warm(partition, 0, Long.MAX_VALUE);
+      doors.check(cache, Doors.Door.GET);
+      doors.check(cache, Doors.Door.GET);
+      storage.loads.set(0);
+
+      for (RecordSnapshot record : doors.expected()) {
+        assertThat(cache.get(partition, record.offset()).map(RecordSnapshot::of)).contains(record);
+      }
+      assertThat(cache.get(partition, 1500)).as("a gap inside a page").isEmpty();
+      assertThat(storage.loads).hasValue(0);
     }
   }
 

@@ -101,7 +101,8 @@ final class Witnesses implements AutoCloseable {
     allSee(offset, value);
     Polls.patiently()
         .until(() -> caches.values().stream().allMatch(cache -> cache.stats().inserts() > 0));
-    see(Way.GET, offset); // A hit leaves a page in the decoded tier, which answers from then on.
+    // A hit leaves a page in the decoded tier, which answers from then on.
+    List.of(Way.GET, Way.GET_ASYNC, Way.GET_ALL).forEach(way -> see(way, offset));
   }
 
   void allSee(long offset, String expected) {
