@@ -10,6 +10,7 @@ import static io.recordcache.benchmarks.contender.Trait.HOT;
 import static io.recordcache.benchmarks.contender.Trait.LARGE_FETCHES;
 import static io.recordcache.benchmarks.contender.Trait.LINK;
 import static io.recordcache.benchmarks.contender.Trait.ONE_THREAD;
+import static io.recordcache.benchmarks.contender.Trait.QUERY;
 import static io.recordcache.benchmarks.contender.Trait.RELEASE;
 import static io.recordcache.benchmarks.contender.Trait.ROCKSDB;
 import static io.recordcache.benchmarks.contender.Trait.ROOM;
@@ -153,7 +154,11 @@ final class Rows {
     add("threads", "Warm replay, decodeThreads(2), zstd", two, "one thread", job(ZSTD));
 
     fork = REPLAY.inGroup("shape");
-    for (Dataset set : List.of(MANY_PARTITIONS, TINY_BATCHES, LARGE_BATCHES)) {
+    String many = "Warm replay, " + name(MANY_PARTITIONS);
+    Job consumer = job(MANY_PARTITIONS, CONSUMER);
+    add("many-partitions", many + ", one query", job(MANY_PARTITIONS, QUERY), TUNED, consumer);
+    add("many-readers", many + ", a reader each", job(MANY_PARTITIONS), TUNED, consumer);
+    for (Dataset set : List.of(TINY_BATCHES, LARGE_BATCHES)) {
       add(set.label(), "Warm replay, " + name(set), job(set), TUNED, job(set, CONSUMER));
     }
   }

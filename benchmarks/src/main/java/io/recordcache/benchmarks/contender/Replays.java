@@ -1,5 +1,6 @@
 package io.recordcache.benchmarks.contender;
 
+import io.recordcache.ReadQuery;
 import io.recordcache.RecordCache;
 import io.recordcache.RecordReader;
 import io.recordcache.benchmarks.workload.Consumers;
@@ -39,6 +40,9 @@ public final class Replays {
     return new CacheEntrant(contender, address) {
       @Override
       public Object run() {
+        if (contender.is(Trait.QUERY)) {
+          return query(cache, dataset);
+        }
         return contender.is(Trait.COPY) ? copy(cache, dataset) : read(cache, dataset);
       }
     };
@@ -120,6 +124,21 @@ public final class Replays {
           sum += value.get(value.limit() - 1);
           records++;
         }
+      }
+    }
+    checkCount(records, dataset);
+    return sum;
+  }
+
+  /** Its loop is its own, so that the JIT compiles each for one kind of reader, as a user's. */
+  private static long query(RecordCache cache, Dataset dataset) {
+    long sum = 0;
+    int records = 0;
+    try (RecordReader reader = cache.read(ReadQuery.builder().topic(dataset.topic()).build())) {
+      for (; reader.next(); records++) {
+        ByteBuffer key = reader.key();
+        ByteBuffer value = Objects.requireNonNull(reader.value());
+        sum += reader.offset() + (key == null ? 0 : key.remaining()) + value.get(value.limit() - 1);
       }
     }
     checkCount(records, dataset);

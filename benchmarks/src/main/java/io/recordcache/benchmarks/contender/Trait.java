@@ -35,6 +35,8 @@ public enum Trait {
 
   /** A replay that makes a {@code ConsumerRecord} of each record. */
   COPY,
+  /** A replay of all partitions by one {@code ReadQuery}. */
+  QUERY,
   /** A replay by a consumer that is attached to the cache. */
   ATTACHED,
   /** A replay by a consumer that fetches 16 MiB at a time. */
