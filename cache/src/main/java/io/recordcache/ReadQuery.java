@@ -26,7 +26,10 @@ public final class ReadQuery {
    * partition, so a record that is out of step holds back those behind it.
    */
   public enum Order {
-    /** One partition after another, each in offset order. */
+    /**
+     * One partition after another, each in offset order. One whose leader is slow to answer lets
+     * the others pass.
+     */
     BY_PARTITION,
     /** Each partition in offset order; of their next records, the earliest. */
     OLDEST_FIRST,
@@ -60,7 +63,7 @@ public final class ReadQuery {
     private final Map<TopicPartition, Long> toOffsets = new HashMap<>();
     private @Nullable Instant fromTime;
     private @Nullable Instant toTime;
-    private boolean fromEnd;
+    private long beforeEnd = Selection.ALL;
     private long last = Selection.ALL;
     private @Nullable ByteBuffer key;
     private Order order = Order.BY_PARTITION;
@@ -100,7 +103,16 @@ public final class ReadQuery {
 
     /** Starts each partition at its end, so that {@link #follow} gives only new records. */
     public Builder fromEnd() {
-      fromEnd = true;
+      return fromEnd(0);
+    }
+
+    /**
+     * Starts each partition so many offsets before its end, or at its start if it is shorter.
+     * Unlike in {@link #last}, markers, aborted records and gaps count.
+     */
+    public Builder fromEnd(long offsets) {
+      Arguments.checkAtLeast("offsets", offsets, 0);
+      beforeEnd = offsets;
       return this;
     }
 
@@ -164,9 +176,11 @@ public final class ReadQuery {
       refuse(targets.isEmpty(), "a query needs a topic or a partition");
       refuse(follow && (toTime != null || !toOffsets.isEmpty()), "follow() cannot go with to()");
       refuse(follow && order == Order.NEWEST_FIRST, "follow() cannot go with NEWEST_FIRST");
-      refuse(fromEnd && order == Order.NEWEST_FIRST, "fromEnd() cannot go with NEWEST_FIRST");
-      refuse(fromEnd && fromTime != null, "fromEnd() cannot go with from(Instant)");
-      refuse(fromEnd && last != Selection.ALL, "fromEnd() cannot go with last()");
+      refuse(
+          beforeEnd == 0 && order == Order.NEWEST_FIRST, "fromEnd() cannot go with NEWEST_FIRST");
+      refuse(
+          beforeEnd != Selection.ALL && fromTime != null, "fromEnd() cannot go with from(Instant)");
+      refuse(beforeEnd == 0 && last != Selection.ALL, "fromEnd() cannot go with last()");
       refuse(
           fromTime != null && toTime != null && fromTime.isAfter(toTime),
           "from(" + fromTime + ") is after to(" + toTime + ")");
@@ -180,7 +194,7 @@ public final class ReadQuery {
               Map.copyOf(toOffsets),
               fromTime == null ? null : Arguments.firstTimestampAtOrAfter(fromTime),
               toTime == null ? null : Arguments.firstTimestampAtOrAfter(toTime),
-              fromEnd,
+              beforeEnd,
               last,
               key,
               order,

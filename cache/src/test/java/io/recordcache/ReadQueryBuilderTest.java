@@ -23,6 +23,7 @@ class ReadQueryBuilderTest {
     assertRefused(orders().follow().order(NEWEST_FIRST), "follow() cannot go with NEWEST_FIRST");
     assertRefused(orders().fromEnd().order(NEWEST_FIRST), "fromEnd() cannot go with NEWEST_FIRST");
     assertRefused(orders().fromEnd().from(NOON), "fromEnd() cannot go with from(Instant)");
+    assertRefused(orders().fromEnd(5).from(NOON), "fromEnd() cannot go with from(Instant)");
     assertRefused(orders().fromEnd().last(1), "fromEnd() cannot go with last()");
     assertRefused(orders().from(NOON.plusNanos(1)).to(NOON), "is after to(" + NOON + ")");
     assertRefused(orders().from(FIRST, 6).to(FIRST, 5), "[6, 5) in orders-0");
@@ -34,6 +35,7 @@ class ReadQueryBuilderTest {
   void aBadArgumentIsRefusedAtOnce() {
     assertThatIllegalArgumentException().isThrownBy(() -> orders().limit(-1));
     assertThatIllegalArgumentException().isThrownBy(() -> orders().last(-1));
+    assertThatIllegalArgumentException().isThrownBy(() -> orders().fromEnd(-1));
     assertThatIllegalArgumentException().isThrownBy(() -> orders().from(FIRST, -1));
     assertThatIllegalArgumentException().isThrownBy(() -> orders().to(FIRST, -1));
     assertThatIllegalArgumentException()

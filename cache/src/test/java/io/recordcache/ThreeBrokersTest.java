@@ -39,11 +39,27 @@ class ThreeBrokersTest {
     }
   }
 
-  /** Last, since its thousand partitions would slow every restart. */
   @Nested
   @Order(3)
+  class QueryFaults extends QueryFaultCases {
+    QueryFaults() {
+      super(ThreeBrokersTest.kafka);
+    }
+  }
+
+  /** This and the next come last, since their thousand partitions would slow every restart. */
+  @Nested
+  @Order(4)
   class Routing extends RoutingCases {
     Routing() {
+      super(ThreeBrokersTest.kafka);
+    }
+  }
+
+  @Nested
+  @Order(5)
+  class WideQuery extends WideQueryCases {
+    WideQuery() {
       super(ThreeBrokersTest.kafka);
     }
   }

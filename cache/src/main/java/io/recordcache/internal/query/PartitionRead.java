@@ -47,7 +47,7 @@ final class PartitionRead {
   private long left;
 
   /** Records are skipped until the first that is this late: a follower may start before it. */
-  private long notBefore;
+  private long notBefore = Long.MIN_VALUE;
 
   PartitionRead(
       ReadContext context,
@@ -63,8 +63,6 @@ final class PartitionRead {
     finder = new RangeFinder(context, decoder, selection, partition);
     key = selection.key();
     left = selection.isBackward() ? selection.last() : Selection.ALL;
-    notBefore =
-        selection.follow() && finder.fromTimestamp != null ? finder.fromTimestamp : Long.MIN_VALUE;
   }
 
   void confirmBy(CompletableFuture<Bounds> answer) {
@@ -92,12 +90,10 @@ final class PartitionRead {
     }
   }
 
-  /** Begins to download the first batch, if it is known which that is. */
+  /** Begins to download what will be read first, if the leader has answered. */
   void downloadAhead() {
-    long offset = canPrepare() ? finder.firstOffset(awaitBounds(), end) : -1;
-    if (offset >= 0) {
-      // The reader joins this download or finds it stored, and meets any failure for itself.
-      CompletableFuture<?> unused = context.logs().read(partition, offset, 1);
+    if (canPrepare()) {
+      finder.downloadAhead(awaitBounds(), end);
     }
   }
 
@@ -145,7 +141,9 @@ final class PartitionRead {
   }
 
   private void open(Bounds known, long expected) {
-    OffsetRange range = finder.find(known, end);
+    RangeFinder.Found found = finder.find(known, end);
+    OffsetRange range = found.range();
+    notBefore = found.notBefore();
     if (!selection.isBackward()) {
       source = ForwardSource.open(context, partition, known, range);
       source.expect(expected);

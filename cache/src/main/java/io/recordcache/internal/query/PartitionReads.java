@@ -10,8 +10,8 @@ import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
-import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -38,7 +38,7 @@ final class PartitionReads {
   private final ReadContext context;
   private final Decoder decoder;
   private final Selection selection;
-  private final Set<TopicPartition> known = new LinkedHashSet<>();
+  private final Set<TopicPartition> known = new HashSet<>();
   private final List<PartitionRead> all = new ArrayList<>();
   private final Map<PartitionRead, KafkaException> failures = new LinkedHashMap<>();
   private int openedAhead;
@@ -149,14 +149,14 @@ final class PartitionReads {
     }
   }
 
+  /** What one partition of a merge is likely to give, with a quarter to spare. */
   private long shareOf(long wanted) {
     return wanted > Integer.MAX_VALUE ? Selection.ALL : wanted * 5 / 4 / all.size() + 1;
   }
 
-  /** Where each partition gives only a little at first, a round trip for each would dominate. */
   private void openAhead(int until) {
     for (; openedAhead < until; openedAhead++) {
-      if (openedAhead < all.size() && (selection.isMerge() || selection.last() != Selection.ALL)) {
+      if (openedAhead < all.size() && selection.isWorthOpeningAhead()) {
         all.get(openedAhead).downloadAhead();
       }
     }

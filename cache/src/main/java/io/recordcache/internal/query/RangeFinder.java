@@ -26,12 +26,19 @@ final class RangeFinder {
   private final TopicPartition partition;
 
   /** The times that apply: null if there is none, or if an offset takes its place. */
-  final @Nullable Long fromTimestamp;
+  private final @Nullable Long fromTimestamp;
 
   private final @Nullable Long toTimestamp;
 
   /** Searches that were begun ahead, by timestamp. */
   private final Map<Long, CompletableFuture<OptionalLong>> searches = new HashMap<>();
+
+  /**
+   * The offsets to read. Reading backward, {@code last} is left to the caller.
+   *
+   * @param notBefore the query's start time if the log has yet to reach it, else Long.MIN_VALUE
+   */
+  record Found(OffsetRange range, long notBefore) {}
 
   RangeFinder(ReadContext context, Decoder decoder, Selection selection, TopicPartition partition) {
     this.context = context;
@@ -55,23 +62,36 @@ final class RangeFinder {
     }
   }
 
-  /** The offset that will be read first, or -1 if that is not known or there is none. */
-  long firstOffset(Bounds bounds, long end) {
+  /**
+   * Begins to download the batches that will be read first. The reader joins these downloads or
+   * finds them stored, and meets any failure for itself.
+   */
+  void downloadAhead(Bounds bounds, long end) {
     OffsetRange range = byOffsets(bounds, end);
-    if (range.isEmpty() || fromTimestamp != null || toTimestamp != null) {
-      return -1;
+    if (fromTimestamp == null && toTimestamp == null) {
+      boolean topFirst = selection.isBackward() || selection.last() != Selection.ALL;
+      downloadAt(topFirst ? range.to() - 1 : range.from(), range);
     }
-    return selection.isBackward() || selection.last() != Selection.ALL
-        ? range.to() - 1
-        : range.from();
+    for (CompletableFuture<OptionalLong> search : searches.values()) {
+      CompletableFuture<?> unused =
+          search.thenAcceptAsync(
+              found -> found.ifPresent(offset -> downloadAt(offset, range)),
+              context.cache().environment()::read);
+    }
+  }
+
+  private void downloadAt(long offset, OffsetRange range) {
+    if (range.contains(offset)) {
+      CompletableFuture<?> unused = context.logs().read(partition, offset, 1);
+    }
   }
 
   /**
-   * The offsets to read. Reading backward, {@code last} is left to the caller.
+   * Reads as much as it takes to find the range.
    *
    * @param end the log's end as of the query, which the bounds may have passed since
    */
-  OffsetRange find(Bounds bounds, long end) {
+  Found find(Bounds bounds, long end) {
     OffsetRange range = byOffsets(bounds, end);
     if (range.from() < bounds.watermarks().logStart()) {
       throw Failures.outOfRange(
@@ -81,17 +101,20 @@ final class RangeFinder {
       long to = firstAtOrAfter(toTimestamp, bounds, range.to());
       range = new OffsetRange(range.from(), Math.max(range.from(), to));
     }
+    long notBefore = Long.MIN_VALUE;
     if (fromTimestamp != null) {
       long from = firstAtOrAfter(fromTimestamp, bounds, range.to());
+      notBefore = from == range.to() ? fromTimestamp : notBefore;
       range = new OffsetRange(Math.max(range.from(), from), range.to());
     }
-    return selection.last() == Selection.ALL || selection.isBackward()
-        ? range
-        : new OffsetRange(startOfLast(bounds, range), range.to());
+    if (selection.last() != Selection.ALL && !selection.isBackward()) {
+      range = new OffsetRange(startOfLast(bounds, range), range.to());
+    }
+    return new Found(range, notBefore);
   }
 
   private OffsetRange byOffsets(Bounds bounds, long end) {
-    long start = Math.max(bounds.watermarks().logStart(), selection.fromEnd() ? end : 0);
+    long start = Math.max(bounds.watermarks().logStart(), end - selection.beforeEnd());
     long from = Objects.requireNonNullElse(selection.fromOffsets().get(partition), start);
     long to = Math.min(end, selection.toOffsets().getOrDefault(partition, end));
     return new OffsetRange(from, Math.max(from, to));
@@ -103,24 +126,28 @@ final class RangeFinder {
     long found =
         Failures.await(begun != null ? begun : context.logs().offsetAt(partition, timestamp))
             .orElse(end);
-    long position = Math.max(found, bounds.watermarks().logStart());
-    if (position >= end) {
+    long start = Math.max(found, bounds.watermarks().logStart());
+    if (start >= end) {
       return end;
     }
     ForwardSource source =
-        ForwardSource.open(context, partition, bounds, new OffsetRange(position, end));
+        ForwardSource.open(context, partition, bounds, new OffsetRange(start, end));
     source.expect(1);
-    try (RecordReader reader = decoder.forward(partition, source, position, end)) {
+    boolean sawEarlier = false;
+    try (RecordReader reader = decoder.forward(partition, source, start, end)) {
       while (reader.next()) {
         if (reader.timestamp() >= timestamp) {
           return reader.offset();
         }
-        position = reader.offset() + 1;
+        sawEarlier = true;
       }
       return end;
     } catch (NotCachedException e) {
+      if (sawEarlier) {
+        throw e;
+      }
       // A window can be read offline though the record that ends it was never cached.
-      return position;
+      return start;
     }
   }
 

@@ -14,14 +14,14 @@ public record Selection(
     Map<TopicPartition, Long> toOffsets,
     @Nullable Long fromTimestamp,
     @Nullable Long toTimestamp,
-    boolean fromEnd,
+    long beforeEnd,
     long last,
     @Nullable ByteBuffer key,
     ReadQuery.Order order,
     long limit,
     boolean follow) {
 
-  /** The value of {@link #last} or {@link #limit} that leaves nothing out. */
+  /** The value of {@link #beforeEnd}, {@link #last} or {@link #limit} that leaves nothing out. */
   public static final long ALL = Long.MAX_VALUE;
 
   /** A partition, or with null the whole topic. */
@@ -40,6 +40,12 @@ public record Selection(
     return order != ReadQuery.Order.BY_PARTITION;
   }
 
+  /** Whether each partition is asked for a little at first, so that round trips would dominate. */
+  boolean isWorthOpeningAhead() {
+    return isMerge()
+        || (limit == ALL && (last != ALL || fromTimestamp != null || toTimestamp != null));
+  }
+
   /** For a partition that is added during the read: all its records are new. */
   Selection forNewPartition() {
     return new Selection(
@@ -48,7 +54,7 @@ public record Selection(
         toOffsets,
         fromTimestamp,
         toTimestamp,
-        false,
+        ALL,
         ALL,
         key,
         order,
