@@ -4,6 +4,7 @@ import io.recordcache.storage.internal.disk.DiskStorage;
 import io.recordcache.storage.internal.disk.ReadOnlyStorage;
 import io.recordcache.storage.internal.memory.MemoryStorage;
 import io.recordcache.storage.internal.tiered.TieredStorage;
+import java.nio.channels.ReadableByteChannel;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.function.IntFunction;
@@ -154,6 +155,30 @@ public interface RecordStorage extends AutoCloseable {
    * {@link #close} does not.
    */
   void writeState(PartitionKey partition, PartitionState state);
+
+  /**
+   * Offers the index of a table, in place of any earlier one of the same topic. A storage that
+   * keeps it counts it against its limit, may forget it, and should when any of the topic's
+   * partitions is {@linkplain #delete deleted}. By default it is declined.
+   *
+   * @param topic any of the topic's partitions
+   * @param sizeInBytes exactly what the content will write, on this thread and at most once
+   * @return false if declined
+   */
+  default boolean storeIndex(PartitionKey topic, long sizeInBytes, IndexContent content) {
+    return false;
+  }
+
+  /**
+   * Opens the index last stored for a topic. The caller closes the channel. An index carries its
+   * own checksums, so unlike a run it may come back damaged or cut short.
+   *
+   * @param topic any of the topic's partitions
+   * @return null if there is none
+   */
+  default @Nullable ReadableByteChannel loadIndex(PartitionKey topic) {
+    return null;
+  }
 
   /**
    * Whether a call may wait for a disk, a network or a lock that is held for long. If not, the

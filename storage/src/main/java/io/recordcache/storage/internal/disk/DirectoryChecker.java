@@ -60,8 +60,12 @@ final class DirectoryChecker {
         } else if (contents.unfinished()) {
           unfinished.add(name);
         }
-      } else if (size < FileHeader.SIZE) {
+      } else if (size < FileHeader.SIZE || name.endsWith(FileNames.unfinished(""))) {
         unfinished.add(name);
+      } else if (FileNames.isIndex(name)) {
+        if (!IndexFile.isSound(directory, name)) {
+          report(name, "is damaged, so its table will be built anew");
+        }
       } else if (!name.equals(FileNames.USAGE)) {
         checkSegment(name, size);
       } else if (UsageFile.read(directory, size) == null) {

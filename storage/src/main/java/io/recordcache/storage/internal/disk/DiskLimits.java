@@ -62,7 +62,12 @@ record DiskLimits(long maxBytes, long maxEntries) {
     return (int) Math.min(maxBytes / 64, MAX_USAGE_BYTES);
   }
 
-  /** What is left for segments. */
+  /** The most that tables' indexes may take from the segments. */
+  long maxIndexBytes() {
+    return maxBytes / 2;
+  }
+
+  /** What is left for segments and indexes. */
   long segmentRoom(long manifestReserve) {
     return maxBytes - maxUsageBytes() - manifestReserve;
   }

@@ -1,5 +1,6 @@
 package io.recordcache.storage.internal.disk;
 
+import io.recordcache.storage.IndexContent;
 import io.recordcache.storage.PartitionKey;
 import io.recordcache.storage.PartitionState;
 import io.recordcache.storage.RecordStorage;
@@ -10,6 +11,7 @@ import java.io.Closeable;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
+import java.nio.channels.ReadableByteChannel;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -38,6 +40,7 @@ public final class DiskStorage implements RecordStorage {
   private final DiskFaults faults;
   private final EvictionPolicy policy;
   private final Segments segments;
+  private final IndexFiles indexes;
   private final Manifest manifest;
   private final Housekeeper housekeeper;
   private final AtomicLong forgottenPartitions = new AtomicLong();
@@ -54,9 +57,13 @@ public final class DiskStorage implements RecordStorage {
     this.usageFileBytes = recovery.usageFileBytes();
     this.policy = new EvictionPolicy(limits.maxEntries());
     this.segments = new Segments(directory, limits, faults, policy);
+    this.indexes = new IndexFiles(directory, limits, faults);
     this.manifest =
         new Manifest(
-            directory, limits, faults, () -> limits.maxBytes() - usageFileBytes - segments.bytes());
+            directory,
+            limits,
+            faults,
+            () -> limits.maxBytes() - usageFileBytes - segments.bytes() - indexes.bytes());
     this.housekeeper = new Housekeeper(interval, this::keepHouse);
   }
 
@@ -79,6 +86,7 @@ public final class DiskStorage implements RecordStorage {
     try {
       DiskStorage storage = new DiskStorage(recovery, limits, faults, housekeepingInterval);
       recovery.restore(storage.manifest, storage.segments, storage.policy);
+      storage.indexes.adopt(recovery.indexFiles(), storage.manifest.keys());
       storage.shrinkToLimit();
       storage.housekeeper.start();
       opened = true;
@@ -97,7 +105,7 @@ public final class DiskStorage implements RecordStorage {
         deleteUsageFile();
       }
       forgetExcessPartitions();
-      segments.shrinkTo(limits.segmentRoom(manifest.leastReserve()), Set.of());
+      segments.shrinkTo(limits.segmentRoom(manifest.leastReserve()) - indexes.bytes(), Set.of());
       if (segments.bytes() > segmentRoom()) {
         manifest.rewrite();
       }
@@ -218,6 +226,7 @@ public final class DiskStorage implements RecordStorage {
         manifest.remove(partition);
         segments.deleteDead();
       }
+      indexes.forget(key);
       commitInvalidation(key);
     }
   }
@@ -247,6 +256,7 @@ public final class DiskStorage implements RecordStorage {
       }
       partition.state = state;
       if (partition.invalidating) {
+        indexes.forget(key);
         segments.deleteDead();
         writeManifest();
         commitInvalidation(key);
@@ -288,6 +298,41 @@ public final class DiskStorage implements RecordStorage {
     }
   }
 
+  @Override
+  public boolean storeIndex(PartitionKey topic, long sizeInBytes, IndexContent content) {
+    String name = FileNames.index(topic);
+    boolean written = false;
+    synchronized (lock) {
+      requireOpen();
+      if (!indexes.reserve(
+          name, sizeInBytes + IndexFile.OVERHEAD, segmentRoom() - segments.bytes())) {
+        return false;
+      } else if (!segments.shrinkTo(segmentRoom(), Set.of())) {
+        return indexes.finish(name, false);
+      }
+    }
+    try {
+      IndexFile.write(directory, FileNames.unfinished(name), sizeInBytes, content);
+      written = true;
+    } catch (IOException e) {
+      faults.report("cannot store the index of " + topic.topic(), e);
+    } finally {
+      synchronized (lock) {
+        written = indexes.finish(name, written && !closed);
+      }
+    }
+    return written;
+  }
+
+  @Override
+  public @Nullable ReadableByteChannel loadIndex(PartitionKey topic) {
+    synchronized (lock) {
+      requireOpen();
+      indexes.markUsed(topic);
+    }
+    return IndexFile.load(directory, topic, faults);
+  }
+
   /** Writes the states that changed, notices deleted files and retries what failed. */
   void keepHouse() {
     synchronized (lock) {
@@ -304,11 +349,13 @@ public final class DiskStorage implements RecordStorage {
     try {
       Set<String> names = directory.list().keySet();
       segments.retain(names);
+      indexes.retain(names);
       if (!names.contains(FileNames.MANIFEST)) {
         manifest.vanished();
       }
     } catch (NoSuchFileException directoryDeleted) {
       segments.retain(Set.of());
+      indexes.retain(Set.of());
       manifest.vanished();
     } catch (IOException e) {
       faults.report("cannot list the files", e);
@@ -319,7 +366,7 @@ public final class DiskStorage implements RecordStorage {
   public StorageStats stats() {
     requireOpen();
     return new StorageStats(
-        segments.bytes() + manifest.bytes() + usageFileBytes,
+        bytesBesideUsageFile() + usageFileBytes,
         limits.maxBytes(),
         segments.evictions() + forgottenPartitions.get(),
         faults.count());
@@ -351,7 +398,7 @@ public final class DiskStorage implements RecordStorage {
     ByteBuffer bytes = UsageFile.encode(policy, Salts.next(), limits.maxUsageBytes());
     try {
       deleteUsageFile();
-      if (segments.bytes() + manifest.bytes() + bytes.remaining() <= limits.maxBytes()) {
+      if (bytesBesideUsageFile() + bytes.remaining() <= limits.maxBytes()) {
         try (OpenFile file = directory.create(FileNames.USAGE)) {
           file.write(bytes, 0);
         }
@@ -366,8 +413,12 @@ public final class DiskStorage implements RecordStorage {
     usageFileBytes = 0;
   }
 
+  private long bytesBesideUsageFile() {
+    return segments.bytes() + manifest.bytes() + indexes.bytes();
+  }
+
   private long segmentRoom() {
-    return limits.segmentRoom(manifest.reserve());
+    return limits.segmentRoom(manifest.reserve()) - indexes.bytes();
   }
 
   private @Nullable DiskPartition current(PartitionKey key, long generation) {

@@ -8,6 +8,7 @@ import io.recordcache.storage.StorageStats;
 import io.recordcache.storage.StoredRange;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.nio.channels.ReadableByteChannel;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -266,6 +267,12 @@ public final class ReadOnlyStorage implements RecordStorage {
   @Override
   public void deleteBefore(PartitionKey key, long offset) {
     requireOpen();
+  }
+
+  @Override
+  public @Nullable ReadableByteChannel loadIndex(PartitionKey topic) {
+    requireOpen();
+    return IndexFile.load(directory, topic, faults);
   }
 
   @Override

@@ -70,6 +70,13 @@ final class Recovery {
     return manifestFailure;
   }
 
+  /** The sizes of the index files, finished or not. */
+  Map<String, Long> indexFiles() {
+    Map<String, Long> indexes = new TreeMap<>(files);
+    indexes.keySet().removeIf(name -> !FileNames.isIndex(name));
+    return indexes;
+  }
+
   long usageFileBytes() {
     return files.getOrDefault(FileNames.USAGE, 0L);
   }

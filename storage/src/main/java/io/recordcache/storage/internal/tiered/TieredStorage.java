@@ -1,11 +1,13 @@
 package io.recordcache.storage.internal.tiered;
 
+import io.recordcache.storage.IndexContent;
 import io.recordcache.storage.PartitionKey;
 import io.recordcache.storage.PartitionState;
 import io.recordcache.storage.RecordStorage;
 import io.recordcache.storage.Run;
 import io.recordcache.storage.StorageStats;
 import io.recordcache.storage.StoredRange;
+import java.nio.channels.ReadableByteChannel;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashSet;
@@ -129,6 +131,20 @@ public final class TieredStorage implements RecordStorage {
     Objects.requireNonNull(state, "state");
     checkOpen();
     partitions.run(partition, open -> open.writeState(state));
+  }
+
+  /** Goes to the large tier, without the queue; to the fast one if that is all that is written. */
+  @Override
+  public boolean storeIndex(PartitionKey topic, long sizeInBytes, IndexContent content) {
+    checkOpen();
+    return (large.isShared() ? fast : large).storeIndex(topic, sizeInBytes, content);
+  }
+
+  @Override
+  public @Nullable ReadableByteChannel loadIndex(PartitionKey topic) {
+    checkOpen();
+    ReadableByteChannel own = large.isShared() ? fast.loadIndex(topic) : null;
+    return own != null ? own : large.loadIndex(topic);
   }
 
   @Override
