@@ -21,6 +21,11 @@ import io.recordcache.internal.read.ReadContext;
 import io.recordcache.internal.read.Threads;
 import io.recordcache.internal.read.Windows;
 import io.recordcache.internal.stored.Counters;
+import io.recordcache.internal.stored.FetchSettings;
+import io.recordcache.internal.table.IndexBudget;
+import io.recordcache.internal.table.OpenTable;
+import io.recordcache.internal.table.TableContext;
+import io.recordcache.internal.table.Tables;
 import io.recordcache.internal.transport.Brokers;
 import io.recordcache.internal.transport.ClientSettings;
 import io.recordcache.internal.transport.Failures;
@@ -46,6 +51,8 @@ import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.Uuid;
 import org.apache.kafka.common.serialization.Deserializer;
+import org.apache.kafka.common.serialization.Serde;
+import org.apache.kafka.common.serialization.Serializer;
 import org.jspecify.annotations.Nullable;
 
 /** Puts a cache's parts together, checks arguments, and closes the parts in order. */
@@ -59,6 +66,7 @@ final class DefaultRecordCache implements RecordCache, FetchCacheOwner {
   private final Logs logs;
   private final ReadContext reads;
   private final Lookups lookups;
+  private final Tables tables;
   private final Attachments attachments;
   private final @Nullable StatsBean bean;
   private final boolean offline;
@@ -81,7 +89,8 @@ final class DefaultRecordCache implements RecordCache, FetchCacheOwner {
             : RecordStorage.inMemory(
                 Math.min(DEFAULT_STORAGE_BYTES, Runtime.getRuntime().maxMemory() / 4));
     MemoryAccount account = new MemoryAccount(options.readAheadBytes);
-    fetchCache = new FetchCache(storage, options.fetchSettings(client), threads, account);
+    FetchSettings settings = options.fetchSettings(client);
+    fetchCache = new FetchCache(storage, settings, threads, account);
     decoder =
         new Decoder(options.maxBatchBytes, options.decodeThreads, options.decodedBytes, account);
     logs =
@@ -96,6 +105,19 @@ final class DefaultRecordCache implements RecordCache, FetchCacheOwner {
             fetchCache,
             new Windows(options.readAheadBytes, storeBytes, client.requestTimeoutMs()));
     lookups = new Lookups(logs, decoder, threads, account);
+    TableContext shared =
+        new TableContext(
+            logs,
+            fetchCache,
+            decoder,
+            lookups,
+            storage,
+            client,
+            settings,
+            new IndexBudget(options.indexBytes),
+            reads.windows().maxBytes,
+            offline);
+    tables = new Tables(shared, threads.factory("table"), threads::callback);
     attachments = new Attachments(fetchCache);
     bean = options.jmx ? StatsBean.register(options.config, this::stats) : null;
   }
@@ -201,6 +223,27 @@ final class DefaultRecordCache implements RecordCache, FetchCacheOwner {
   }
 
   @Override
+  public RecordTable<byte[], byte[]> table(String topic) {
+    return new TypedTable<>(openTable(topic), key -> key, record -> record);
+  }
+
+  @Override
+  public <K, V> RecordTable<K, V> table(String topic, Serde<K> keys, Serde<V> values) {
+    Serializer<K> serializer = Objects.requireNonNull(keys, "keys").serializer();
+    Deserializers<K, V> deserializers =
+        new Deserializers<>(
+            keys.deserializer(), Objects.requireNonNull(values, "values").deserializer());
+    return new TypedTable<>(
+        openTable(topic), key -> serializer.serialize(topic, key), deserializers);
+  }
+
+  private OpenTable openTable(String topic) {
+    Objects.requireNonNull(topic, "topic");
+    checkOpen();
+    return tables.open(topic);
+  }
+
+  @Override
   public FetchResult fetch(FetchQuery query) {
     checkOpen();
     return FetchResults.of(query, Failures.await(logs.fetch(query)), decoder);
@@ -279,6 +322,7 @@ final class DefaultRecordCache implements RecordCache, FetchCacheOwner {
   public void invalidate(TopicPartition partition) {
     Arguments.checkPartition(partition);
     checkOpen();
+    tables.invalidate(partition.topic());
     try {
       fetchCache.catalog().invalidate(logs.clusterId(), partition);
     } catch (KafkaException e) {
@@ -330,6 +374,7 @@ final class DefaultRecordCache implements RecordCache, FetchCacheOwner {
     try (storage;
         decoder;
         bean) {
+      tables.close();
       attachments.close();
       lookups.close();
       logs.close();

@@ -15,6 +15,7 @@ import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.Uuid;
 import org.apache.kafka.common.serialization.Deserializer;
+import org.apache.kafka.common.serialization.Serde;
 
 /**
  * Reads Kafka through a cache of the raw batches that brokers return.
@@ -144,6 +145,22 @@ public interface RecordCache extends AutoCloseable {
    */
   default RecordReader read(ReadQuery query) {
     throw new UnsupportedOperationException("read(ReadQuery)");
+  }
+
+  /**
+   * A table of the latest record for each key of a topic. It returns at once and builds its index
+   * in the background; tables of one topic share that. Close it when it is no longer needed.
+   */
+  default RecordTable<byte[], byte[]> table(String topic) {
+    throw new UnsupportedOperationException("table");
+  }
+
+  /**
+   * As {@link #table(String)}, with keys and values of these types. Keys are compared as bytes, so
+   * the key's serializer must write what the topic's producers did.
+   */
+  default <K, V> RecordTable<K, V> table(String topic, Serde<K> keys, Serde<V> values) {
+    throw new UnsupportedOperationException("table");
   }
 
   /**

@@ -24,6 +24,7 @@ public final class RecordCacheBuilder {
   long decodedBytes = withinHeap(32 << 20);
   int decodeThreads = 1;
   long readAheadBytes = MemoryAccount.defaultReadAheadBytes();
+  long indexBytes = Runtime.getRuntime().maxMemory() / 4;
   int maxBatchBytes = 256 << 20;
   boolean offline;
   boolean jmx = true;
@@ -109,6 +110,16 @@ public final class RecordCacheBuilder {
   public RecordCacheBuilder readAheadBytes(long readAheadBytes) {
     Arguments.checkAtLeast("readAheadBytes", readAheadBytes, 0);
     this.readAheadBytes = readAheadBytes;
+    return this;
+  }
+
+  /**
+   * Heap for the indexes of all {@linkplain RecordCache#table tables} together, at up to 48 bytes a
+   * key. A quarter of the heap by default. A table whose index would pass it fails.
+   */
+  public RecordCacheBuilder indexBytes(long indexBytes) {
+    Arguments.checkAtLeast("indexBytes", indexBytes, 0);
+    this.indexBytes = indexBytes;
     return this;
   }
 

@@ -37,7 +37,7 @@ class LayersTest {
    */
   private static final List<List<String>> LAYERS =
       List.of(
-          List.of("query"),
+          List.of("query", "table"),
           List.of("read", "attach", "client", "metrics", "security"),
           List.of("connection"),
           List.of("wire"),

@@ -15,6 +15,7 @@ import io.recordcache.internal.memory.Room;
 import io.recordcache.internal.stored.CachedPartition;
 import io.recordcache.internal.stored.LogView;
 import io.recordcache.internal.transport.Brokers;
+import io.recordcache.internal.transport.CleanupPolicy;
 import io.recordcache.internal.transport.ClientSettings;
 import io.recordcache.internal.transport.Failures;
 import io.recordcache.internal.transport.Fetch;
@@ -332,6 +333,15 @@ public final class LiveLogs implements Logs {
               partition.observeSearch(asked, timestamp, offset);
               return offset;
             });
+  }
+
+  @Override
+  public CompletableFuture<CleanupPolicy> cleanupPolicy(TopicPartition partition) {
+    String topic = partition.topic();
+    return call(
+        () -> "reading the settings of " + topic,
+        0,
+        () -> routes.with(partition, route -> transport.cleanupPolicy(route.leader(), topic)));
   }
 
   @Override

@@ -6,6 +6,7 @@ import io.recordcache.internal.log.AgeLimit;
 import io.recordcache.internal.log.EpochEnd;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.log.Watermarks;
+import io.recordcache.internal.transport.CleanupPolicy;
 import io.recordcache.internal.transport.Route;
 import io.recordcache.storage.PartitionKey;
 import java.util.Collection;
@@ -81,6 +82,11 @@ public interface Logs extends AutoCloseable {
   CompletableFuture<List<PartitionKey>> partitions(String topic);
 
   CompletableFuture<OptionalLong> offsetAt(TopicPartition partition, long timestamp);
+
+  /** How the partition's topic is cleaned, asked of its leader now. */
+  default CompletableFuture<CleanupPolicy> cleanupPolicy(TopicPartition partition) {
+    return CompletableFuture.completedFuture(CleanupPolicy.UNREADABLE);
+  }
 
   /** The cluster's id, if it is known without asking. */
   @Nullable String clusterId();

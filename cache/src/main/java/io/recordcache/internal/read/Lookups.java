@@ -175,6 +175,13 @@ public final class Lookups {
 
   public <T> Map<RecordAddress, T> getAll(
       List<RecordAddress> addresses, Function<ConsumerRecord<byte[], byte[]>, T> convert) {
+    return getAll(addresses, convert, AgeLimit.ALL);
+  }
+
+  public <T> Map<RecordAddress, T> getAll(
+      List<RecordAddress> addresses,
+      Function<ConsumerRecord<byte[], byte[]>, T> convert,
+      AgeLimit ages) {
     Map<RecordAddress, T> found = new HashMap<>();
     BiConsumer<RecordAddress, Optional<ConsumerRecord<byte[], byte[]>>> take =
         (address, record) -> record.ifPresent(it -> found.put(address, convert.apply(it)));
@@ -192,8 +199,8 @@ public final class Lookups {
         TopicPartition partition = address.partition();
         long offset = address.offset();
         boolean anyTopic = address.topicId().isEmpty();
-        Page page = anyTopic ? servablePage(partition, offset, AgeLimit.ALL) : null;
-        Chunk stored = page == null ? logs.peek(partition, offset, 1) : null;
+        Page page = anyTopic ? servablePage(partition, offset, ages) : null;
+        Chunk stored = page == null ? logs.peek(partition, offset, 1, ages) : null;
         if (page != null) {
           take.accept(address, Optional.ofNullable(page.record(partition, offset)));
         } else if (stored != null && (anyTopic || isOf(address, stored.key()))) {

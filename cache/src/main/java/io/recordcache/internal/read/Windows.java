@@ -15,7 +15,7 @@ public final class Windows {
   private static final int MIN_STORE_BYTES = 512 << 10;
 
   /** The largest download of one reader. */
-  final int maxBytes;
+  public final int maxBytes;
 
   /** How long a download should take at most. */
   final long goodNanos;

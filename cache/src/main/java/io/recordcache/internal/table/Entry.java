@@ -1,0 +1,23 @@
+package io.recordcache.internal.table;
+
+/** What an index knows of one key. Mutable, so that a build makes no object for each record. */
+final class Entry {
+  /** The first 64 bits of the key's hash. */
+  long hash;
+
+  /** The other 32. */
+  int hashTail;
+
+  int partition;
+  long offset;
+  long timestamp;
+  boolean tombstone;
+
+  /** Whether this record is later than another with its key. */
+  boolean supersedes(Entry other) {
+    if (partition == other.partition) {
+      return offset > other.offset;
+    }
+    return timestamp != other.timestamp ? timestamp > other.timestamp : partition > other.partition;
+  }
+}

@@ -1,0 +1,251 @@
+package io.recordcache.internal.table;
+
+import io.recordcache.FetchQuery;
+import io.recordcache.RecordReader;
+import io.recordcache.internal.log.EpochEnd;
+import io.recordcache.internal.log.Slice;
+import io.recordcache.internal.log.Watermarks;
+import io.recordcache.internal.memory.Room;
+import io.recordcache.internal.read.Bounds;
+import io.recordcache.internal.read.FixedSource;
+import io.recordcache.internal.read.Logs;
+import io.recordcache.internal.read.QueryAnswer;
+import io.recordcache.internal.transport.Failures;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.DoubleConsumer;
+import org.apache.kafka.clients.consumer.OffsetOutOfRangeException;
+import org.apache.kafka.common.KafkaException;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.errors.OffsetNotAvailableException;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Reads the log into one index, and makes sure that it stays one log. Its methods wait, and throw a
+ * {@link Setback} if the log has changed under them. Belongs to the follower.
+ */
+final class Indexer {
+  private static final int MAX_POLL_BYTES = 1 << 20;
+  private static final Duration POLL_WAIT = Duration.ofSeconds(1);
+
+  final TopicIndex index;
+  private final TableContext context;
+  private final Logs logs;
+  private final Waiter waiter;
+  private final Room inHand;
+
+  /** How long the index may lag and be sure of every tombstone; -1 until this round needs it. */
+  private long safeLagMs = -1;
+
+  Indexer(TableContext context, TopicIndex index, Waiter waiter) {
+    this.context = context;
+    this.index = index;
+    this.waiter = waiter;
+    logs = context.logs();
+    inHand = context.cache().account().newShare().take(0);
+  }
+
+  /**
+   * Makes sure that the leaders' logs continue what has been read, and moves up to their starts.
+   *
+   * @param asked every partition's bounds, asked for after the index last changed
+   * @return the watermarks of each partition
+   */
+  List<Watermarks> align(Map<TopicPartition, CompletableFuture<Bounds>> asked) {
+    safeLagMs = -1;
+    List<Watermarks> all = new ArrayList<>();
+    for (Position position : index.positions) {
+      Bounds bounds = waiter.await(Objects.requireNonNull(asked.get(position.partition)));
+      Watermarks watermarks = bounds.watermarks();
+      if (!bounds.key().equals(position.key)) {
+        throw Setback.leaderChanged(position.partition);
+      }
+      if (!context.offline()
+          && (position.next > watermarks.end(logs.readCommitted())
+              || position.logStart > watermarks.logStart())) {
+        throw truncated(position);
+      }
+      position.claimsChecked &= position.leaderEpoch == bounds.leaderEpoch();
+      position.leaderEpoch = bounds.leaderEpoch();
+      all.add(watermarks);
+    }
+    checkClaims(index.positions);
+    index.startAt(all);
+    return all;
+  }
+
+  private static Setback truncated(Position position) {
+    return Setback.rebuild(position.partition + " was truncated");
+  }
+
+  /** Asks the leaders whether they have the batches of earlier leaders that were read. */
+  private void checkClaims(List<Position> positions) {
+    if (context.offline()) {
+      return;
+    }
+    List<Map.Entry<Position, CompletableFuture<Bounds>>> answers = new ArrayList<>();
+    for (Position position : positions) {
+      for (EpochEnd claim : position.doubtfulClaims()) {
+        answers.add(Map.entry(position, logs.bounds(position.partition, claim)));
+      }
+    }
+    for (var answer : answers) {
+      Position position = answer.getKey();
+      Bounds bounds = waiter.await(answer.getValue());
+      if (!bounds.key().equals(position.key) || bounds.leaderEpoch() != position.leaderEpoch) {
+        throw Setback.leaderChanged(position.partition);
+      } else if (bounds.diverged()) {
+        throw truncated(position);
+      }
+    }
+    positions.forEach(position -> position.claimsChecked = true);
+  }
+
+  /**
+   * Reads up to these watermarks' ends, each fetch beside the indexing of the one before.
+   *
+   * @param progress is told the share of the logs that has been read
+   * @return whether there was anything to read
+   */
+  boolean catchUp(List<Watermarks> targets, DoubleConsumer progress) {
+    var fetch = fetchBehind(targets, Map.of());
+    boolean behind = fetch != null;
+    while (fetch != null) {
+      Map<TopicPartition, QueryAnswer> answers = waiter.await(fetch);
+      checkAnswers(answers);
+      if (answers.values().stream().allMatch(answer -> answer.slices().isEmpty())) {
+        throw Setback.retry(
+            new OffsetNotAvailableException(
+                "The broker returned nothing for %s; it may be throttling this client"
+                    .formatted(answers.keySet())));
+      }
+      fetch = fetchBehind(targets, answers);
+      putAll(answers);
+      progress.accept(shareRead(targets));
+    }
+    checkClaims(index.positions);
+    return behind;
+  }
+
+  private @Nullable CompletableFuture<Map<TopicPartition, QueryAnswer>> fetchBehind(
+      List<Watermarks> targets, Map<TopicPartition, QueryAnswer> unread) {
+    FetchQuery.Builder query =
+        FetchQuery.builder().maxBytes(context.fetchBytes()).maxPartitionBytes(context.fetchBytes());
+    boolean behind = false;
+    for (Position position : index.positions) {
+      QueryAnswer answer = unread.get(position.partition);
+      List<Slice> slices = answer == null ? List.of() : answer.slices();
+      long next = slices.isEmpty() ? position.next : slices.get(slices.size() - 1).to();
+      if (next < targets.get(position.key.partition()).end(logs.readCommitted())) {
+        query.add(position.partition, next);
+        behind = true;
+      }
+    }
+    return behind ? logs.fetch(query.build()) : null;
+  }
+
+  private double shareRead(List<Watermarks> targets) {
+    double read = 0;
+    double all = 0;
+    for (Position position : index.positions) {
+      long end = targets.get(position.key.partition()).end(logs.readCommitted());
+      read += (double) (Math.min(position.next, end) - position.logStart);
+      all += (double) (end - position.logStart);
+    }
+    return read / Math.max(1, all);
+  }
+
+  /** Starts to wait for new records. The answers are good for as long as no position moves. */
+  CompletableFuture<Map<TopicPartition, QueryAnswer>> poll() {
+    FetchQuery.Builder query =
+        FetchQuery.builder()
+            .maxBytes(Math.min(MAX_POLL_BYTES, context.fetchBytes()))
+            .maxWait(POLL_WAIT);
+    index.positions.forEach(position -> query.add(position.partition, position.next));
+    return logs.fetch(query.build());
+  }
+
+  void takePolled(Map<TopicPartition, QueryAnswer> answers) {
+    checkAnswers(answers);
+    putAll(answers);
+  }
+
+  /** The logs that the index is of. */
+  List<Confirmed.Log> logs() {
+    return index.positions.stream().map(Indexer::log).toList();
+  }
+
+  private static Confirmed.Log log(Position position) {
+    return new Confirmed.Log(position.partition, position.key, position.leaderEpoch);
+  }
+
+  private void checkAnswers(Map<TopicPartition, QueryAnswer> answers) {
+    answers.forEach(
+        (partition, answer) -> {
+          KafkaException error = answer.error();
+          if (error != null) {
+            throw Failures.isRetriable(error) || error instanceof OffsetOutOfRangeException
+                ? Setback.retry(error)
+                : error;
+          }
+          if (!log(index.positions.get(partition.partition())).isBeingRead(context)) {
+            throw Setback.leaderChanged(partition);
+          }
+        });
+  }
+
+  private void putAll(Map<TopicPartition, QueryAnswer> answers) {
+    inHand.resize(answers.values().stream().mapToLong(each -> Slice.sizeOf(each.slices())).sum());
+    try (inHand) {
+      answers.forEach(
+          (partition, answer) -> {
+            for (Slice batches : answer.slices()) {
+              put(index.positions.get(partition.partition()), batches, answer.watermarks());
+            }
+          });
+    }
+  }
+
+  private void put(Position position, Slice batches, Watermarks watermarks) {
+    EpochEnd claim = position.claim;
+    EpochEnd successor = batches.claimBelow(Long.MAX_VALUE);
+    if (claim != null && (successor == null || successor.epoch() != claim.epoch())) {
+      // A follower may have served batches that it had yet to truncate. The new claim is of
+      // another epoch, and so would not show that.
+      checkClaims(List.of(position));
+    }
+    if (!context.offline() && position.hasGapIn(batches) && isLate(position)) {
+      if (index.complete) {
+        throw Setback.rebuild("tombstones of " + position.partition + " may have expired unseen");
+      }
+      index.mayLackTombstones = true; // Starting again would take as long.
+    }
+    try (RecordReader records =
+        context
+            .decoder()
+            .forward(
+                position.partition,
+                new FixedSource(List.of(batches)),
+                position.next,
+                batches.to())) {
+      index.putAll(position.key.partition(), records);
+    }
+    position.pass(batches, watermarks, logs.readCommitted());
+  }
+
+  /** Whether a tombstone could have been written and erased since the index was last caught up. */
+  private boolean isLate(Position position) {
+    if (safeLagMs < 0) {
+      long retentionMs = waiter.await(logs.cleanupPolicy(position.partition)).deleteRetentionMs();
+      safeLagMs =
+          retentionMs == Long.MAX_VALUE ? context.settings().compactedMaxAgeMs() : retentionMs / 2;
+    }
+    // A negative lag means that the clock was set back, by an unknown amount.
+    long lagMs = context.environment().currentTimeMillis() - index.caughtUpAtMs;
+    return lagMs < 0 || lagMs >= safeLagMs;
+  }
+}

@@ -1,0 +1,138 @@
+package io.recordcache.internal.table;
+
+import io.recordcache.NotCachedException;
+import io.recordcache.RecordAddress;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Function;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.common.KafkaException;
+import org.apache.kafka.common.TopicPartition;
+import org.jspecify.annotations.Nullable;
+
+/** Answers a table's calls from its index and the cache. Thread-safe. */
+final class KeyLookups {
+  /** Each attempt but the first follows an election or a compaction of the key's own record. */
+  private static final int MAX_ATTEMPTS = 16;
+
+  final TableContext context;
+  private final Gate gate;
+  private final Waiter waiter;
+
+  KeyLookups(TableContext context, Gate gate, Waiter waiter) {
+    this.context = context;
+    this.gate = gate;
+    this.waiter = waiter;
+  }
+
+  /** The index, once it may be answered from. */
+  Confirmed current() {
+    Confirmed index = gate.current();
+    return index != null ? index : waiter.await(gate.whenCurrent());
+  }
+
+  /** The index, once it has all that the log had before this call. */
+  Confirmed refreshed() {
+    return waiter.await(gate.whenRefreshed());
+  }
+
+  Optional<ConsumerRecord<byte[], byte[]>> get(byte[] key) {
+    return Optional.ofNullable(get(key, current()));
+  }
+
+  private @Nullable ConsumerRecord<byte[], byte[]> get(byte[] key, Confirmed first) {
+    Confirmed index = first;
+    for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
+      Entry entry = find(index, key);
+      if (entry == null) {
+        return null;
+      } else if (entry.partition >= index.logs().size()) { // A partition is being added.
+        index = refreshed();
+        continue;
+      }
+      Confirmed.Log log = index.logs().get(entry.partition);
+      ConsumerRecord<byte[], byte[]> record =
+          context.lookups().get(log.partition(), entry.offset, index.ages()).orElse(null);
+      boolean sameLog = log.isBeingRead(context);
+      if (sameLog && isMeant(record, key, entry)) {
+        return record;
+      } else if (sameLog && record != null) {
+        gate.wantRebuild(); // The log was replaced, and its broker has no ids to show it by.
+      } else if (context.offline()) {
+        throw notCached(log.partition(), entry.offset);
+      }
+      Confirmed later = refreshed();
+      if (sameLog && later.keys() == index.keys() && isUnchanged(later, entry)) {
+        // Compaction has erased it, and there is no later record: that was a tombstone.
+        return null;
+      }
+      index = later;
+    }
+    throw new KafkaException(
+        "The log of %s changed under each of %d attempts to read a key"
+            .formatted(first.logs().get(0).partition().topic(), MAX_ATTEMPTS));
+  }
+
+  private static @Nullable Entry find(Confirmed index, byte[] key) {
+    Entry entry = new Entry();
+    index.keys().keyHash.hash(key, key.length, entry);
+    return index.keys().find(entry) ? entry : null;
+  }
+
+  private static boolean isMeant(
+      @Nullable ConsumerRecord<byte[], byte[]> record, byte[] key, Entry entry) {
+    return record != null
+        && record.timestamp() == entry.timestamp
+        && record.value() != null
+        && Arrays.equals(record.key(), key);
+  }
+
+  /** Whether the index still names this entry's record. It leaves the entry as the index has it. */
+  private static boolean isUnchanged(Confirmed index, Entry entry) {
+    int partition = entry.partition;
+    long offset = entry.offset;
+    return index.keys().find(entry) && entry.partition == partition && entry.offset == offset;
+  }
+
+  static NotCachedException notCached(TopicPartition partition, long offset) {
+    return new NotCachedException(
+        "The saved index names offset %d of %s, which the cache no longer has"
+            .formatted(offset, partition));
+  }
+
+  /** The records of those keys that have one, in the keys' order. */
+  List<ConsumerRecord<byte[], byte[]>> getAll(List<byte[]> keys) {
+    record Wanted(int number, Entry entry, RecordAddress address) {}
+    Confirmed index = current();
+    String topic = index.logs().get(0).partition().topic();
+    List<Wanted> wanted = new ArrayList<>();
+    for (int number = 0; number < keys.size(); number++) {
+      Entry entry = find(index, keys.get(number));
+      if (entry != null) {
+        TopicPartition partition = new TopicPartition(topic, entry.partition);
+        wanted.add(new Wanted(number, entry, new RecordAddress(partition, entry.offset)));
+      }
+    }
+    Map<RecordAddress, ConsumerRecord<byte[], byte[]>> read =
+        context
+            .lookups()
+            .getAll(
+                wanted.stream().map(Wanted::address).toList(), Function.identity(), index.ages());
+    List<ConsumerRecord<byte[], byte[]>> records = new ArrayList<>(wanted.size());
+    for (Wanted each : wanted) {
+      ConsumerRecord<byte[], byte[]> record = read.get(each.address);
+      if (!isMeant(record, keys.get(each.number), each.entry)
+          || each.entry.partition >= index.logs().size()
+          || !index.logs().get(each.entry.partition).isBeingRead(context)) {
+        record = get(keys.get(each.number), current());
+      }
+      if (record != null) {
+        records.add(record);
+      }
+    }
+    return records;
+  }
+}

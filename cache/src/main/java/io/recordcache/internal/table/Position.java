@@ -1,0 +1,86 @@
+package io.recordcache.internal.table;
+
+import io.recordcache.internal.log.EpochEnd;
+import io.recordcache.internal.log.Slice;
+import io.recordcache.internal.log.Watermarks;
+import io.recordcache.storage.PartitionKey;
+import io.recordcache.storage.internal.BatchHeader;
+import java.util.List;
+import java.util.stream.Stream;
+import org.apache.kafka.common.TopicPartition;
+import org.jspecify.annotations.Nullable;
+
+/** How far an index has read one partition, and what it relies on. Belongs to the follower. */
+final class Position {
+  final PartitionKey key;
+  final TopicPartition partition;
+
+  /** The leader whose log the index is known to be of, or -1. */
+  int leaderEpoch = -1;
+
+  /** The index has no entry below this. */
+  long logStart;
+
+  /** The first offset that has not been read. */
+  long next;
+
+  /** The last batch read. A log that has it has all that was read before it too. */
+  @Nullable EpochEnd claim;
+
+  /**
+   * The log up to the markers that decided the transactions read, if those may lie beyond {@link
+   * #next}.
+   */
+  @Nullable EpochEnd verdictClaim;
+
+  /** Whether the leader of {@link #leaderEpoch} has been asked about the claims as they are. */
+  boolean claimsChecked;
+
+  Position(PartitionKey key) {
+    this.key = key;
+    partition = new TopicPartition(key.topic(), key.partition());
+  }
+
+  /** The claims that this leader has to be asked about. Those on its own epoch need no asking. */
+  List<EpochEnd> doubtfulClaims() {
+    return claimsChecked
+        ? List.of()
+        : Stream.of(claim, verdictClaim)
+            .filter(each -> each != null && each.epoch() != leaderEpoch)
+            .toList();
+  }
+
+  /** Moves past batches that came with these watermarks. */
+  void pass(Slice batches, Watermarks watermarks, boolean readCommitted) {
+    next = batches.to();
+    claim = batches.claimBelow(next);
+    claimsChecked = false;
+    if (readCommitted && leaderEpoch >= 0 && hasTransaction(batches)) {
+      verdictClaim = new EpochEnd(leaderEpoch, watermarks.high());
+    }
+    if (verdictClaim != null && verdictClaim.endOffset() <= next) {
+      verdictClaim = null;
+    }
+  }
+
+  private static boolean hasTransaction(Slice batches) {
+    Slice plain = batches.below(Long.MAX_VALUE, true);
+    return plain == null || plain.end() < batches.end();
+  }
+
+  /** Whether compaction may have erased a record between here and these batches' end. */
+  boolean hasGapIn(Slice batches) {
+    byte[] array = batches.array();
+    long expected = next;
+    for (int at = batches.start(); at < batches.end(); at += BatchHeader.sizeInBytes(array, at)) {
+      if (BatchHeader.magic(array, at) < 2
+          || BatchHeader.recordCount(array, at) < BatchHeader.nextOffset(array, at) - expected
+          || BatchHeader.baseOffset(array, at) + BatchHeader.recordCount(array, at)
+              < BatchHeader.nextOffset(array, at)) {
+        return true;
+      }
+      expected = BatchHeader.nextOffset(array, at);
+    }
+    return expected < batches.to();
+  }
+}

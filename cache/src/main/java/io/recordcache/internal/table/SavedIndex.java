@@ -1,0 +1,184 @@
+package io.recordcache.internal.table;
+
+import io.recordcache.internal.log.EpochEnd;
+import io.recordcache.storage.PartitionKey;
+import java.io.IOException;
+import java.nio.LongBuffer;
+import java.nio.channels.ReadableByteChannel;
+import java.nio.channels.WritableByteChannel;
+import java.util.UUID;
+import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Saves an index to the storage, and loads it. Whatever goes wrong costs a rebuild.
+ *
+ * <p>The format is little-endian, and each CRC-32C covers all bytes before it:
+ *
+ * <pre>
+ * int   version, 1
+ * int   partitions
+ * int   CRC
+ * long  topic id (2), hash secret (2), time last caught up
+ * int   flags: 1 read_committed, 2 may lack tombstones
+ * int   entries, tombstones among them, slots
+ * for each partition:
+ *   long  generation, log start, next offset
+ *   int, long  epoch and end of its claim, then of its verdict claim; epoch -1 for none
+ * int   CRC
+ * long  the entries' words
+ * int   the slots
+ * int   CRC
+ * </pre>
+ *
+ * The generations tie it to the stored batches: once a partition has been invalidated, by any
+ * release and whatever became of this file, the index is not resumed.
+ */
+final class SavedIndex {
+  private static final Logger LOG = LoggerFactory.getLogger(SavedIndex.class);
+  private static final int VERSION = 1;
+  private static final int READ_COMMITTED = 1;
+  private static final int MAY_LACK_TOMBSTONES = 2;
+  private static final int FIXED_BYTES = 5 * Long.BYTES + 9 * Integer.BYTES;
+  private static final int PARTITION_BYTES = 5 * Long.BYTES + 2 * Integer.BYTES;
+
+  private final TableContext context;
+
+  SavedIndex(TableContext context) {
+    this.context = context;
+  }
+
+  /** Saves an index, unless it turns out to have been invalidated. */
+  void save(TopicIndex index, BooleanSupplier invalidated) {
+    PartitionKey first = index.positions.get(0).key;
+    if (!context.settings().cachedTopics().test(first.topic())) {
+      return;
+    }
+    long[] generations = index.positions.stream().mapToLong(this::generation).toArray();
+    KeyIndex.Shape shape = index.keys.shape();
+    long bytes =
+        FIXED_BYTES
+            + (long) PARTITION_BYTES * generations.length
+            + (long) Entries.ENTRY_BYTES * shape.size()
+            + (long) Integer.BYTES * shape.slots();
+    try {
+      // Asked after the generations were read, so a later invalidation outdates those.
+      if (!invalidated.getAsBoolean()
+          && context.storage().storeIndex(first, bytes, to -> write(index, generations, to))) {
+        index.changed = false;
+      }
+    } catch (RuntimeException e) {
+      report("save", first, e);
+    }
+  }
+
+  private long generation(Position position) {
+    return context.cache().catalog().partition(position.key).view().generation();
+  }
+
+  private void write(TopicIndex index, long[] generations, WritableByteChannel channel)
+      throws IOException {
+    CheckedOutput out = new CheckedOutput(channel);
+    UUID topicId = index.positions.get(0).key.topicId();
+    KeyIndex.Shape shape = index.keys.shape();
+    out.putInt(VERSION).putInt(generations.length).putChecksum();
+    out.putLong(topicId.getMostSignificantBits()).putLong(topicId.getLeastSignificantBits());
+    out.putLong(index.keys.keyHash.secret0()).putLong(index.keys.keyHash.secret1());
+    out.putLong(index.caughtUpAtMs);
+    out.putInt(isolationFlag() | (index.mayLackTombstones ? MAY_LACK_TOMBSTONES : 0));
+    out.putInt(shape.size()).putInt(shape.tombstones()).putInt(shape.slots());
+    for (Position position : index.positions) {
+      out.putLong(generations[position.key.partition()]);
+      out.putLong(position.logStart).putLong(position.next);
+      writeClaim(position.claim, out);
+      writeClaim(position.verdictClaim, out);
+    }
+    out.putChecksum();
+    for (LongBuffer words : index.keys.entryWords()) {
+      out.putAll(words);
+    }
+    out.putAll(index.keys.slotWords());
+    out.putChecksum();
+  }
+
+  private int isolationFlag() {
+    return context.logs().readCommitted() ? READ_COMMITTED : 0;
+  }
+
+  private static void writeClaim(@Nullable EpochEnd claim, CheckedOutput out) throws IOException {
+    out.putInt(claim == null ? -1 : claim.epoch()).putLong(claim == null ? 0 : claim.endOffset());
+  }
+
+  /** The saved index of the topic that has this first partition, if there is one to resume. */
+  @Nullable TopicIndex load(PartitionKey first) {
+    if (!context.settings().cachedTopics().test(first.topic())) {
+      return null;
+    }
+    try (ReadableByteChannel channel = context.storage().loadIndex(first)) {
+      return channel == null ? null : read(first, new CheckedInput(channel));
+    } catch (IndexBudget.ExceededException e) {
+      return null; // The log may hold fewer keys by now.
+    } catch (IOException | RuntimeException e) {
+      report("load", first, e);
+      return null;
+    }
+  }
+
+  private @Nullable TopicIndex read(PartitionKey first, CheckedInput in) throws IOException {
+    int version = in.getInt();
+    int partitions = in.getInt();
+    in.check();
+    if (version != VERSION) {
+      return null;
+    }
+    boolean fits = new UUID(in.getLong(), in.getLong()).equals(first.topicId());
+    KeyIndex keys = new KeyIndex(new KeyHash(in.getLong(), in.getLong()), context.budget());
+    TopicIndex index = new TopicIndex(keys, in.getLong());
+    int flags = in.getInt();
+    fits &= (flags & READ_COMMITTED) == isolationFlag();
+    KeyIndex.Shape shape = new KeyIndex.Shape(in.getInt(), in.getInt(), in.getInt());
+    for (int i = 0; i < partitions; i++) {
+      Position position =
+          new Position(new PartitionKey(first.clusterId(), first.topic(), first.topicId(), i));
+      long generation = in.getLong();
+      position.logStart = in.getLong();
+      position.next = in.getLong();
+      position.claim = readClaim(in);
+      position.verdictClaim = readClaim(in);
+      // A storage may forget a partition of which it has nothing.
+      fits &= position.next == position.logStart || generation == generation(position);
+      index.positions.add(position);
+    }
+    in.check();
+    if (!fits) {
+      return null;
+    }
+    index.mayLackTombstones = (flags & MAY_LACK_TOMBSTONES) != 0;
+    try {
+      keys.allocate(shape);
+      for (LongBuffer words : keys.entryWords()) {
+        in.getAll(words);
+      }
+      in.getAll(keys.slotWords());
+      in.check();
+      index.complete = true;
+      return index;
+    } finally {
+      if (!index.complete) {
+        keys.release();
+      }
+    }
+  }
+
+  private static @Nullable EpochEnd readClaim(CheckedInput in) throws IOException {
+    EpochEnd claim = new EpochEnd(in.getInt(), in.getLong());
+    return claim.epoch() < 0 ? null : claim;
+  }
+
+  private void report(String action, PartitionKey first, Exception failure) {
+    context.cache().counters().errors.increment();
+    LOG.warn("Could not {} the index of {}, which costs a rebuild", action, first.topic(), failure);
+  }
+}

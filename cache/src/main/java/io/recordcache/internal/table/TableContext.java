@@ -1,0 +1,32 @@
+package io.recordcache.internal.table;
+
+import io.recordcache.internal.decode.Decoder;
+import io.recordcache.internal.fetch.FetchCache;
+import io.recordcache.internal.read.Logs;
+import io.recordcache.internal.read.Lookups;
+import io.recordcache.internal.stored.FetchSettings;
+import io.recordcache.internal.transport.ClientSettings;
+import io.recordcache.internal.transport.Environment;
+import io.recordcache.storage.RecordStorage;
+
+/**
+ * What a cache's tables share.
+ *
+ * @param fetchBytes the most to read at a time
+ */
+public record TableContext(
+    Logs logs,
+    FetchCache cache,
+    Decoder decoder,
+    Lookups lookups,
+    RecordStorage storage,
+    ClientSettings client,
+    FetchSettings settings,
+    IndexBudget budget,
+    int fetchBytes,
+    boolean offline) {
+
+  Environment environment() {
+    return cache.environment();
+  }
+}

@@ -1,0 +1,84 @@
+package io.recordcache.internal.table;
+
+import io.recordcache.internal.transport.Failures;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.Executor;
+import java.util.concurrent.ThreadFactory;
+import java.util.stream.Stream;
+
+/** A cache's open tables. Those of one topic share an index, until the last closes. Thread-safe. */
+public final class Tables {
+  private final TableContext context;
+  private final ThreadFactory threads;
+  private final Executor callbacks;
+
+  // Guarded by this.
+  private final Set<OpenTable> open = new HashSet<>();
+
+  /** Includes those that are still saving their index, for which {@link #close} waits too. */
+  private final Set<SharedTable> running = new HashSet<>();
+
+  private boolean closed;
+
+  /** Makes a thread for each topic that has a table. Users' futures complete on the executor. */
+  public Tables(TableContext context, ThreadFactory threads, Executor callbacks) {
+    this.context = context;
+    this.threads = threads;
+    this.callbacks = callbacks;
+  }
+
+  public synchronized OpenTable open(String topic) {
+    if (closed) {
+      throw Failures.closed();
+    }
+    SharedTable shared =
+        of(topic).filter(each -> !each.hasFailed()).findAny().orElseGet(() -> start(topic));
+    OpenTable table = new OpenTable(this, shared, callbacks);
+    open.add(table);
+    return table;
+  }
+
+  private Stream<SharedTable> of(String topic) {
+    return open.stream().map(table -> table.shared).filter(shared -> shared.topic.equals(topic));
+  }
+
+  private SharedTable start(String topic) {
+    SharedTable shared = new SharedTable(context, topic, threads);
+    shared.start();
+    running.add(shared);
+    return shared;
+  }
+
+  void release(OpenTable table) {
+    synchronized (this) {
+      if (!open.remove(table) || of(table.shared.topic).anyMatch(table.shared::equals)) {
+        return;
+      }
+    }
+    table.shared.close();
+    synchronized (this) {
+      running.remove(table.shared);
+    }
+  }
+
+  /** Has a topic's index built anew. Call it before the topic's batches are invalidated. */
+  public synchronized void invalidate(String topic) {
+    running.stream()
+        .filter(each -> each.topic.equals(topic))
+        .forEach(each -> each.gate.wantRebuild());
+  }
+
+  public void close() {
+    List<OpenTable> tables;
+    List<SharedTable> shared;
+    synchronized (this) {
+      closed = true;
+      tables = List.copyOf(open);
+      shared = List.copyOf(running);
+    }
+    tables.forEach(OpenTable::close);
+    shared.forEach(SharedTable::close);
+  }
+}

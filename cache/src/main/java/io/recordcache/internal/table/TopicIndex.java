@@ -1,0 +1,154 @@
+package io.recordcache.internal.table;
+
+import io.recordcache.RecordReader;
+import io.recordcache.internal.log.Watermarks;
+import io.recordcache.storage.PartitionKey;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import org.apache.kafka.common.TopicPartition;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The index of one incarnation of a topic: its keys, and how far each partition has been read into
+ * them. It belongs to the follower, and does no I/O.
+ */
+final class TopicIndex {
+  /** So many keys are hashed before any is inserted, so that their cache misses overlap. */
+  private static final int PENDING_KEYS = 128;
+
+  /** Fewer tombstones are not worth a pass over the index. */
+  private static final int FEW_TOMBSTONES = 1024;
+
+  /**
+   * Tombstones that may go once nothing older can come.
+   *
+   * @param below in each partition, where the index stood before {@code highs} were asked for
+   * @param highs each partition's high watermark, which unlike its end includes open transactions
+   */
+  @SuppressWarnings("ArrayRecordComponent") // It is never compared or printed.
+  private record OldTombstones(long[] below, long[] highs) {}
+
+  final KeyIndex keys;
+  final List<Position> positions = new ArrayList<>();
+
+  /** By the wall clock, a time at which the log had nothing that the index lacks. */
+  long caughtUpAtMs;
+
+  /** Whether it has ever reached the log's end. */
+  boolean complete;
+
+  /** Whether its build took so long that a tombstone may have come and gone unseen. */
+  boolean mayLackTombstones;
+
+  /** Whether it has read anything since it was saved or loaded. */
+  boolean changed;
+
+  private final Entry[] pending = new Entry[PENDING_KEYS];
+  private byte[] keyBytes = new byte[64];
+  private @Nullable OldTombstones oldTombstones;
+  private int tombstonesAtLastRound;
+
+  TopicIndex(KeyIndex keys, long caughtUpAtMs) {
+    this.keys = keys;
+    this.caughtUpAtMs = caughtUpAtMs;
+    Arrays.setAll(pending, i -> new Entry());
+  }
+
+  /** Whether these are partitions of the topic that it is of. */
+  boolean isOf(List<PartitionKey> partitions) {
+    return positions.get(0).key.equals(partitions.get(0));
+  }
+
+  /** Adds those of a topic's partitions that it lacks, and returns whether there were any. */
+  boolean add(List<PartitionKey> partitions) {
+    int before = positions.size();
+    partitions.stream().skip(before).forEach(key -> positions.add(new Position(key)));
+    return positions.size() > before;
+  }
+
+  List<TopicPartition> partitions() {
+    return positions.stream().map(position -> position.partition).toList();
+  }
+
+  /** Takes in one partition's records. Doing so again after a failure is harmless. */
+  void putAll(int partition, RecordReader records) {
+    // A finished index keeps them even so: the topic may have gained a partition just now.
+    boolean keepTombstones = complete || positions.size() > 1;
+    changed = true;
+    int count = 0;
+    while (records.next()) {
+      ByteBuffer key = records.key();
+      if (key == null) {
+        continue;
+      }
+      int length = key.remaining();
+      if (length > keyBytes.length) {
+        keyBytes = new byte[length];
+      }
+      key.get(keyBytes, 0, length);
+      Entry entry = pending[count++];
+      keys.keyHash.hash(keyBytes, length, entry);
+      entry.partition = partition;
+      entry.offset = records.offset();
+      entry.timestamp = records.timestamp();
+      entry.tombstone = records.value() == null;
+      if (count == pending.length) {
+        keys.putAll(pending, count, keepTombstones);
+        count = 0;
+      }
+    }
+    keys.putAll(pending, count, keepTombstones);
+  }
+
+  /** Moves up to the logs' starts, and drops the entries below them. */
+  void startAt(List<Watermarks> logs) {
+    long[] starts = logs.stream().mapToLong(Watermarks::logStart).toArray();
+    boolean moved = false;
+    for (int i = 0; i < starts.length; i++) {
+      Position position = positions.get(i);
+      moved |= starts[i] > position.logStart && position.next > position.logStart;
+      position.logStart = Math.max(position.logStart, starts[i]);
+      position.next = Math.max(position.next, starts[i]);
+    }
+    if (moved) {
+      keys.removeIf(entry -> entry.offset < starts[entry.partition]);
+    }
+  }
+
+  /** Whether tombstones have piled up since {@link #noteTombstones} was last called. */
+  boolean hasManyNewTombstones() {
+    return isMany(keys.shape().tombstones() - tombstonesAtLastRound);
+  }
+
+  private boolean isMany(int tombstones) {
+    return tombstones > Math.max(FEW_TOMBSTONES, keys.shape().size() / 16);
+  }
+
+  /** Marks the tombstones for dropping, given watermarks that were asked for after they came. */
+  void noteTombstones(List<Watermarks> logs) {
+    if (oldTombstones != null && oldTombstones.highs.length < positions.size()) {
+      oldTombstones = null;
+    }
+    if (oldTombstones == null && isMany(keys.shape().tombstones())) {
+      oldTombstones =
+          new OldTombstones(
+              positions.stream().mapToLong(position -> position.next).toArray(),
+              logs.stream().mapToLong(Watermarks::high).toArray());
+    }
+    tombstonesAtLastRound = keys.shape().tombstones();
+  }
+
+  /** Drops the marked tombstones if all that was written before them has been read. */
+  void dropOldTombstones() {
+    OldTombstones old = oldTombstones;
+    if (old != null
+        && positions.stream().allMatch(each -> each.next >= old.highs[each.key.partition()])) {
+      int before = keys.shape().tombstones();
+      keys.removeIf(entry -> entry.tombstone && entry.offset < old.below[entry.partition]);
+      tombstonesAtLastRound -= before - keys.shape().tombstones();
+      oldTombstones = null;
+    }
+  }
+}
