@@ -228,6 +228,11 @@ public final class CachingTransport implements Transport {
     leases.renew();
   }
 
+  /** Frees the leases and what they hold for a next fetch. It may be used again afterwards. */
+  public void freeLeases() {
+    leases.freeAll();
+  }
+
   public long tickNanos() {
     return leases.tickNanos();
   }

@@ -78,6 +78,12 @@ final class Leases {
     return lease;
   }
 
+  void freeAll() {
+    leases.values().forEach(lease -> lease.prefetch.clear());
+    leases.clear();
+    policies.clear();
+  }
+
   long usualDownloadNanos() {
     return usualDownloadNanos.get();
   }

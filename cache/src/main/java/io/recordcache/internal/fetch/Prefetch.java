@@ -80,6 +80,10 @@ final class Prefetch {
     }
   }
 
+  synchronized void clear() {
+    replace(null, null);
+  }
+
   void dropIfForgotten(long nowNanos) {
     Held now = held;
     if (now != null && nowNanos - now.download.stamp.nanos() > KEEP_NANOS) {

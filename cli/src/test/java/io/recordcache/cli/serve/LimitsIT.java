@@ -18,6 +18,8 @@ import java.util.Map;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.Uuid;
 import org.apache.kafka.common.message.FetchRequestData;
+import org.apache.kafka.common.message.FetchRequestData.FetchPartition;
+import org.apache.kafka.common.message.FetchResponseData;
 import org.apache.kafka.common.message.MetadataRequestData;
 import org.apache.kafka.common.message.MetadataResponseData;
 import org.junit.jupiter.api.Test;
@@ -76,7 +78,7 @@ class LimitsIT extends Served {
 
   /** Together the stalled clients ask for 60 GB, and the first response of each is 20 MB. */
   @Test
-  void clientsThatStopReadingHoldBoundedMemoryAndConnectionsAreLimited() {
+  void clientsThatStopReadingHoldBoundedMemoryAndConnectionsAndSessionsAreLimited() {
     List<TopicPartition> partitions = topicOn(0, 1);
     fill(partitions, 20_000);
     Uuid id = CLUSTER.topics().describe(partitions.get(0).topic()).topicId();
@@ -115,10 +117,49 @@ class LimitsIT extends Served {
       clients.forEach(RawClient::close);
       await().atMost(Reading.LIMIT).until(() -> proxy.metric("recordcache_proxy_connections") == 0);
       await().until(() -> proxy.metric("recordcache_proxy_buffered_bytes") == 0);
+      sessionsAreLimited(proxy, partitions.get(0), id);
       assertThat(proxy.output()).doesNotContain("a fault in the proxy", "OutOfMemory");
     } finally {
       clients.forEach(RawClient::close);
     }
+  }
+
+  /** With this heap, sessions have room for some 25,000 partitions. */
+  private static void sessionsAreLimited(ProxyProcess proxy, TopicPartition known, Uuid id) {
+    FetchRequestData opening = RawClient.fetch(known, id, 20_000).setSessionEpoch(0);
+    for (int n = 1; n < 15_000; n++) {
+      opening.topics().get(0).partitions().add(new FetchPartition().setPartition(n));
+    }
+    try (RawClient second = new RawClient(proxy.port(0))) {
+      try (RawClient first = new RawClient(proxy.port(0))) {
+        assertThat(first.ask(opening, 13).sessionId()).isNotZero();
+        FetchResponseData refused = second.ask(opening, 13);
+
+        assertThat(refused.sessionId()).isZero();
+        assertThat(RawClient.partitions(refused)).hasSize(15_000);
+      }
+      await().until(() -> proxy.metric("recordcache_proxy_session_partitions") == 0);
+      assertThat(second.ask(opening, 13).sessionId()).isNotZero();
+    }
+  }
+
+  @Test
+  void whatWasDownloadedForAClientsNextFetchIsFreedWhenItLeaves() {
+    List<TopicPartition> partitions = topicOn(0, 2);
+    fill(partitions, 500);
+    Reading.all(CLUSTER, through(PROXY), partitions.subList(0, 1));
+    Uuid id = CLUSTER.topics().describe(partitions.get(0).topic()).topicId();
+    FetchRequestData hitBesideMiss = RawClient.fetch(partitions.get(0), id, 0);
+    RawClient.add(hitBesideMiss, partitions.get(1), id, 0);
+    String buffered = "recordcache_proxy_buffered_bytes";
+    try (RawClient client = new RawClient(PROXY.port(0))) {
+      // The first wins the lease, without which there is no hit yet.
+      client.ask(RawClient.fetch(partitions.get(0), id, 0), 13);
+      client.ask(hitBesideMiss, 13);
+      await().until(() -> PROXY.metric(buffered) > 500_000);
+    }
+
+    await().until(() -> PROXY.metric(buffered) == 0);
   }
 
   @Test

@@ -40,6 +40,9 @@ public final class ClientConnection implements FrameReader.Receiver, BrokerConne
   /** Past this many unanswered requests, the rest stay in the socket. */
   static final int MAX_IN_FLIGHT = 128;
 
+  /** A client that has not fetched for so many checks, or 30 s, is idle. */
+  private static final int IDLE_CHECKS = 6;
+
   private final Channel client;
   private final SharedParts shared;
   private final String peer;
@@ -53,6 +56,7 @@ public final class ClientConnection implements FrameReader.Receiver, BrokerConne
   private @Nullable ClientFetches fetches;
 
   private @Nullable Future<?> stallChecks;
+  private long checksSinceFetch;
   private int inFlight;
   private boolean answeringLocally;
   private boolean draining;
@@ -167,6 +171,7 @@ public final class ClientConnection implements FrameReader.Receiver, BrokerConne
     if (fetches == null) {
       fetches = new ClientFetches(shared.cache(), shared.limits(), broker, client.eventLoop());
     }
+    checksSinceFetch = 0;
     var unused =
         fetches
             .answer(request, frame, charge)
@@ -259,6 +264,9 @@ public final class ClientConnection implements FrameReader.Receiver, BrokerConne
     IncidentException stall = stalls.check(reader, holdsScarceMemory);
     if (stall != null) {
       close(stall);
+    }
+    if (fetches != null && !answeringLocally && ++checksSinceFetch == IDLE_CHECKS) {
+      fetches.wentIdle();
     }
     closeIfDrained();
   }

@@ -3,6 +3,7 @@ package io.recordcache.proxy.internal.fetch;
 import io.recordcache.internal.wire.ServedSession;
 import io.recordcache.proxy.internal.frame.RequestHead;
 import io.recordcache.proxy.internal.limits.BufferBudget;
+import io.recordcache.proxy.internal.limits.Incident;
 import io.recordcache.proxy.internal.limits.IncidentException;
 import io.recordcache.proxy.internal.limits.Limits;
 import java.nio.ByteBuffer;
@@ -22,7 +23,11 @@ import org.apache.kafka.common.requests.FetchMetadata;
 public final class ClientFetches {
   private static final int MAX_SESSION_PARTITIONS = 50_000;
 
+  /** Roughly the objects of one partition in a fetch: its route, lease, download and answer. */
+  private static final int OPEN_PARTITION_BYTES = 1024;
+
   private final Limits limits;
+  private final BufferBudget.Charge openPartitions;
   private final FetchCall.Parts parts;
   private ServedSession session = new ServedSession(MAX_SESSION_PARTITIONS);
   private int sessionPartitions;
@@ -35,6 +40,7 @@ public final class ClientFetches {
   public ClientFetches(
       SharedCache cache, Limits limits, BrokerRequests broker, Executor eventLoop) {
     this.limits = limits;
+    openPartitions = limits.buffers().open();
     BrokerTransport transport = new BrokerTransport(broker);
     parts =
         new FetchCall.Parts(
@@ -49,7 +55,7 @@ public final class ClientFetches {
    *
    * @param frame the request after its size
    * @param charge grows by the room that the response may need
-   * @throws IncidentException if the request is malformed
+   * @throws IncidentException if the request is malformed, or there is no room for its partitions
    */
   public CompletableFuture<FetchResponseData> answer(
       RequestHead head, ByteBuffer frame, BufferBudget.Charge charge) {
@@ -67,12 +73,18 @@ public final class ClientFetches {
       return CompletableFuture.completedFuture(
           new FetchResponseData().setErrorCode(Errors.FETCH_SESSION_ID_NOT_FOUND.code()));
     }
+    if (!openPartitions.trySet((long) call.partitionCount() * OPEN_PARTITION_BYTES)) {
+      throw new IncidentException(
+          Incident.NO_BUFFER,
+          "no room for a fetch of " + call.partitionCount() + " partitions; run with a larger -Xmx");
+    }
     int shareBytes = limits.buffers().shareBytes();
     boolean needsNoMore = atLiveEnd && request.minBytes() <= shareBytes;
     int limitBytes = needsNoMore ? shareBytes : charge.reserve(call.wantedBytes());
     return call.run(Math.max(shareBytes, limitBytes))
         .thenApply(
             response -> {
+              openPartitions.close();
               atLiveEnd = call.recordBytes() < shareBytes / 2;
               session.trim(request, response);
               if (response.sessionId() == FetchMetadata.INVALID_SESSION_ID) {
@@ -113,8 +125,16 @@ public final class ClientFetches {
     parts.routes().clear();
   }
 
+  /** Frees what is kept for a next fetch that has not come, apart from the session. */
+  public void wentIdle() {
+    parts.routes().clear();
+    parts.cache().free();
+  }
+
   public void close() {
     closed = true;
+    openPartitions.close();
+    parts.cache().free();
     endSession();
     parts.broker().closeSession(parts.routes().brokerId());
   }

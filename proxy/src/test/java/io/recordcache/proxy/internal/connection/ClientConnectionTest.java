@@ -43,6 +43,8 @@ import org.apache.kafka.common.requests.ApiVersionsRequest;
 import org.apache.kafka.common.requests.RequestHeader;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class ClientConnectionTest {
   private final RecordCache cache = RecordCache.builder(Map.of()).jmx(false).build();
@@ -168,6 +170,22 @@ class ClientConnectionTest {
 
     assertThat(wiring.client.isActive()).isFalse();
     assertThat(wiring.count(Incident.NO_BUFFER)).isOne();
+  }
+
+  @ParameterizedTest
+  @CsvSource({"1000, true", "60000, false"})
+  void aFetchsPartitionsAreChargedWhileItIsOpen(int partitions, boolean fits) {
+    FetchRequestData.FetchTopic topic = new FetchRequestData.FetchTopic().setTopic("t");
+    for (int n = 0; n < partitions; n++) {
+      topic.partitions().add(new FetchRequestData.FetchPartition().setPartition(n));
+    }
+
+    wiring.arrive(
+        wiring.client, Wiring.request(9, new FetchRequestData().setTopics(List.of(topic)), 4));
+
+    assertThat(wiring.client.isActive()).isEqualTo(fits);
+    assertThat(wiring.count(Incident.NO_BUFFER)).isEqualTo(fits ? 0 : 1);
+    assertThat(wiring.limits.buffers().usedBytes()).isEqualTo(fits ? partitions * 1024L : 0);
   }
 
   @Test
