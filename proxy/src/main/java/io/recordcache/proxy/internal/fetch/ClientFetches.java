@@ -76,7 +76,9 @@ public final class ClientFetches {
     if (!openPartitions.trySet((long) call.partitionCount() * OPEN_PARTITION_BYTES)) {
       throw new IncidentException(
           Incident.NO_BUFFER,
-          "no room for a fetch of " + call.partitionCount() + " partitions; run with a larger -Xmx");
+          "no room for a fetch of "
+              + call.partitionCount()
+              + " partitions; run with a larger -Xmx");
     }
     int shareBytes = limits.buffers().shareBytes();
     boolean needsNoMore = atLiveEnd && request.minBytes() <= shareBytes;

@@ -54,7 +54,7 @@ final class Discovery {
             (answered, failure) -> {
               if (failure != null && !failing) {
                 LOG.warn(
-                    "The cluster does not answer yet: {}", ThrowableMessages.innermost(failure));
+                    "The cluster does not answer: {}", ThrowableMessages.innermost(failure));
               }
               failing = failure != null;
               if (failing || answered) {
