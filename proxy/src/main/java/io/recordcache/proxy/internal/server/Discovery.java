@@ -53,8 +53,7 @@ final class Discovery {
         .handleAsync(
             (answered, failure) -> {
               if (failure != null && !failing) {
-                LOG.warn(
-                    "The cluster does not answer: {}", ThrowableMessages.innermost(failure));
+                LOG.warn("The cluster does not answer: {}", ThrowableMessages.innermost(failure));
               }
               failing = failure != null;
               if (failing || answered) {
