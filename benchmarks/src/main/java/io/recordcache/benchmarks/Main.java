@@ -2,7 +2,7 @@ package io.recordcache.benchmarks;
 
 import io.recordcache.benchmarks.compare.Comparison;
 import io.recordcache.benchmarks.demo.Demo;
-import java.io.IOException;
+import io.recordcache.benchmarks.proxy.ProxyComparison;
 import java.util.Arrays;
 
 /** The entry point of {@code benchmarks.jar}. */
@@ -22,6 +22,7 @@ public final class Main {
           -- JMH OPTIONS        for every fork, such as: -- -wi 5 -w 1 -prof stack
         serve      Keeps a broker for many runs, with the topics of all rows or of --only.
         rows       Lists the rows' ids and their benchmarks.
+        proxy      Measures recordcache serve: all short rows, or those that are named after it.
         demo       Reads one topic with a consumer, a cold cache and a warm one.
 
       Anything else is JMH's own command line: -l lists the benchmarks, -h its options.
@@ -29,11 +30,12 @@ public final class Main {
 
   private Main() {}
 
-  public static void main(String[] args) throws IOException, InterruptedException {
+  public static void main(String[] args) throws Exception {
     switch (args.length == 0 ? "help" : args[0]) {
       case "compare" -> System.exit(comparison(args).compare() ? 0 : 1);
       case "serve" -> comparison(args).serve();
       case "rows" -> comparison(args).list();
+      case "proxy" -> System.exit(ProxyComparison.run(Arrays.asList(args).subList(1, args.length)));
       case "demo" -> Demo.run();
       case "help", "--help" -> System.out.print(USAGE);
       default -> org.openjdk.jmh.Main.main(args);

@@ -1,0 +1,121 @@
+package io.recordcache.benchmarks.proxy;
+
+import static org.awaitility.Awaitility.await;
+
+import io.recordcache.benchmarks.workload.Dataset;
+import io.recordcache.benchmarks.workload.Events;
+import io.recordcache.benchmarks.workload.Units;
+import io.recordcache.testkit.ProxyProcess;
+import io.recordcache.testkit.Relay;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.SplittableRandom;
+import java.util.concurrent.locks.LockSupport;
+import org.apache.kafka.clients.producer.KafkaProducer;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.TopicPartition;
+
+/**
+ * What the broker sends for many kcats behind a cold proxy, beside what it sends for a single
+ * direct one. Every byte counts, not only those of records.
+ */
+final class SharedDownloads {
+  private static final int REPLAYERS = 20;
+  private static final int TAILERS = 10;
+  private static final int TAIL_SECONDS = 4;
+
+  private SharedDownloads() {}
+
+  static void replayingTogether(Testbed testbed) throws IOException, InterruptedException {
+    TopicPartition partition = testbed.partition(Dataset.LZ4);
+    String count = "-c" + Dataset.LZ4.records();
+    Relay direct = testbed.cluster.relay(1);
+    direct.reset();
+    try (Clients one = new Clients()) {
+      one.start(1, direct.bootstrapServers(), partition, count);
+      one.finish();
+    }
+    testbed.slowLink();
+    try (ProxyProcess proxy = Testbed.proxy(testbed.relay().bootstrapServers());
+        Clients many = new Clients()) {
+      many.start(REPLAYERS, proxy.bootstrapServers(), partition, count);
+      many.finish();
+    }
+    report("Upstream bytes, " + REPLAYERS + " replaying together", direct, testbed.relay());
+  }
+
+  static void tailing(Testbed testbed) throws IOException, InterruptedException {
+    try (ProxyProcess proxy = Testbed.proxy(testbed.relay().bootstrapServers())) {
+      tail(testbed, proxy, 10_000);
+      tail(testbed, proxy, 100);
+    }
+  }
+
+  private static void tail(Testbed testbed, ProxyProcess proxy, int recordsPerSecond)
+      throws IOException, InterruptedException {
+    TopicPartition partition = testbed.cluster.topics().createPartition();
+    int records = TAIL_SECONDS * recordsPerSecond;
+    Relay direct = testbed.cluster.relay(1);
+    try (Clients clients = new Clients();
+        KafkaProducer<byte[], byte[]> producer =
+            testbed.cluster.producer(Map.of("compression.type", "lz4"))) {
+      // Each prints a line for each record, so the first record shows that all are waiting.
+      String[] options = {"-c" + (records + 1), "-u", "-f", "\\n"};
+      clients.start(1, direct.bootstrapServers(), partition, options);
+      clients.start(TAILERS, proxy.bootstrapServers(), partition, options);
+      testbed.cluster.records().write(partition, "first", 1);
+      for (Client client : clients.all) {
+        await().atMost(Duration.ofMinutes(1)).until(() -> !client.output().isEmpty());
+      }
+      direct.resetCounters();
+      testbed.relay().resetCounters();
+
+      SplittableRandom random = new SplittableRandom(1);
+      long start = System.nanoTime();
+      for (int n = 0; n < records; n++) {
+        LockSupport.parkNanos(start + n * 1_000_000_000L / recordsPerSecond - System.nanoTime());
+        var unused =
+            producer.send(
+                new ProducerRecord<>(partition.topic(), Events.key(n), Events.value(n, random)));
+      }
+      clients.finish();
+    }
+    String work = "Upstream bytes, " + TAILERS + " tailing " + recordsPerSecond + " records/s";
+    report(work, direct, testbed.relay());
+  }
+
+  private static void report(String work, Relay direct, Relay proxied) {
+    Report.ratio(
+        work,
+        (double) direct.traffic().bytesDown(),
+        (double) proxied.traffic().bytesDown(),
+        Units::bytes);
+  }
+
+  private static final class Clients implements AutoCloseable {
+    final List<Client> all = new ArrayList<>();
+
+    void start(int count, String servers, TopicPartition partition, String... options)
+        throws IOException {
+      for (int i = 0; i < count; i++) {
+        all.add(Client.kcat(servers, partition, options));
+      }
+    }
+
+    void finish() throws IOException, InterruptedException {
+      for (Client client : all) {
+        client.finish();
+      }
+    }
+
+    @Override
+    public void close() throws IOException {
+      for (Client client : all) {
+        client.close();
+      }
+    }
+  }
+}

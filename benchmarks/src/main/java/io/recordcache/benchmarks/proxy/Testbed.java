@@ -1,0 +1,103 @@
+package io.recordcache.benchmarks.proxy;
+
+import io.recordcache.benchmarks.workload.Dataset;
+import io.recordcache.benchmarks.workload.DatasetWriter;
+import io.recordcache.testkit.KafkaCluster;
+import io.recordcache.testkit.ProxyProcess;
+import io.recordcache.testkit.Relay;
+import java.io.IOException;
+import java.time.Duration;
+import org.apache.kafka.common.TopicPartition;
+import org.jspecify.annotations.Nullable;
+
+/** One broker at full speed, its relays, and the warm proxies that several rows share. */
+final class Testbed implements AutoCloseable {
+  /** About 2 GB of the standard topic, after which a JVM has compiled its path for fetches. */
+  private static final int WARM_UP_REPLAYS = Integer.getInteger("warmUpReplays", 25);
+
+  final KafkaCluster cluster = KafkaCluster.builder().fullSpeed().start();
+  private @Nullable ProxyProcess nearProxy;
+  private @Nullable ProxyProcess farProxy;
+
+  Testbed() {
+    relay().parseRequests(false);
+    cluster.relay(1).parseRequests(false);
+  }
+
+  /** The broker's own address. */
+  String broker() {
+    return cluster.bootstrapServers();
+  }
+
+  /** Counts bytes, and is the slow link after {@link #slowLink}. */
+  Relay relay() {
+    return cluster.relay();
+  }
+
+  void slowLink() {
+    relay().roundTrip(Duration.ofMillis(20));
+    relay().bandwidth(100_000_000);
+  }
+
+  /** The dataset's one partition, written if this is its first use. */
+  TopicPartition partition(Dataset dataset) {
+    DatasetWriter.ensure(broker(), dataset);
+    return dataset.partitions().get(0);
+  }
+
+  /** A new proxy with the JVM's defaults, which the caller closes. */
+  static ProxyProcess proxy(String brokers, Object... arguments) {
+    return ProxyProcess.builder(brokers).jvmOptions().arguments(arguments).start();
+  }
+
+  /** A proxy that is connected straight to the broker. Both are warm. */
+  ProxyProcess nearProxy() throws IOException {
+    if (nearProxy == null) {
+      warmUp(broker());
+      nearProxy = proxy(broker());
+      warmUp(leader(nearProxy));
+    }
+    return nearProxy;
+  }
+
+  /** A warm proxy on the clients' side of the relay. Ask for it before the link is slowed. */
+  ProxyProcess farProxy() throws IOException {
+    if (farProxy == null) {
+      farProxy = proxy(relay().bootstrapServers());
+      warmUp(leader(farProxy));
+    }
+    return farProxy;
+  }
+
+  /** The address at which a proxy stands for the broker. */
+  static String leader(ProxyProcess proxy) {
+    return "127.0.0.1:" + proxy.port(0);
+  }
+
+  void warmUp(String leader) throws IOException {
+    try (RawFetcher fetcher = new RawFetcher(leader, partition(Dataset.LZ4))) {
+      for (int i = 0; i < WARM_UP_REPLAYS; i++) {
+        fetcher.replay(Dataset.LZ4.records());
+      }
+    }
+  }
+
+  double brokerCpuNanos() {
+    return cpuNanos(cluster.broker(0).handle());
+  }
+
+  /** User and system time of all threads, which the system counts in steps of 10 ms. */
+  static double cpuNanos(ProcessHandle process) {
+    return (double) process.info().totalCpuDuration().orElseThrow().toNanos();
+  }
+
+  @Override
+  public void close() {
+    for (ProxyProcess proxy : new ProxyProcess[] {nearProxy, farProxy}) {
+      if (proxy != null) {
+        proxy.close();
+      }
+    }
+    cluster.close();
+  }
+}
