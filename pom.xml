@@ -328,6 +328,12 @@
       </properties>
     </profile>
     <profile>
+      <id>engines</id>
+      <modules>
+        <module>engines</module>
+      </modules>
+    </profile>
+    <profile>
       <id>demo</id>
       <properties>
         <skipTests>true</skipTests>

@@ -182,4 +182,82 @@
       </plugin>
     </plugins>
   </build>
+
+  <profiles>
+    <!-- Tests the proxy with the kafka-clients that Spark 3.5 and Flink 1.20 ship. -->
+    <profile>
+      <id>clients</id>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-dependency-plugin</artifactId>
+            <executions>
+              <execution>
+                <id>old-client</id>
+                <phase>pre-integration-test</phase>
+                <goals>
+                  <goal>copy</goal>
+                </goals>
+                <configuration>
+                  <artifact>org.apache.kafka:kafka-clients:3.4.1</artifact>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
+            <artifactId>maven-failsafe-plugin</artifactId>
+            <configuration>
+              <systemPropertyVariables>
+                <recordcache.oldClient>${project.build.directory}/dependency/kafka-clients-3.4.1.jar</recordcache.oldClient>
+              </systemPropertyVariables>
+            </configuration>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+    <!-- Tests the proxy under Spark and Flink. The dependencies only have the jobs built first. -->
+    <profile>
+      <id>engines</id>
+      <dependencies>
+        <dependency>
+          <groupId>io.recordcache</groupId>
+          <artifactId>recordcache-spark-job</artifactId>
+          <version>${project.version}</version>
+          <type>pom</type>
+          <scope>test</scope>
+          <exclusions>
+            <exclusion>
+              <groupId>*</groupId>
+              <artifactId>*</artifactId>
+            </exclusion>
+          </exclusions>
+        </dependency>
+        <dependency>
+          <groupId>io.recordcache</groupId>
+          <artifactId>recordcache-flink-job</artifactId>
+          <version>${project.version}</version>
+          <type>pom</type>
+          <scope>test</scope>
+          <exclusions>
+            <exclusion>
+              <groupId>*</groupId>
+              <artifactId>*</artifactId>
+            </exclusion>
+          </exclusions>
+        </dependency>
+      </dependencies>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-failsafe-plugin</artifactId>
+            <configuration>
+              <systemPropertyVariables>
+                <recordcache.engines>${project.basedir}/../engines</recordcache.engines>
+              </systemPropertyVariables>
+            </configuration>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+  </profiles>
 </project>
