@@ -1,10 +1,13 @@
 package io.recordcache.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
+import io.recordcache.testkit.ProxyProcess;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import java.util.spi.ToolProvider;
 import java.util.stream.Stream;
@@ -67,6 +70,33 @@ class ArchiveIT extends BrokerFixture {
         .singleElement()
         .asString()
         .endsWith("source: shared objects file");
+  }
+
+  @Test
+  void serveAnswersAClientAndEndsCleanlyOnASignal() throws Exception {
+    Path log = shell.file("");
+    // It is never started, and only keeps its ports free.
+    try (ProxyProcess ports = ProxyProcess.builder(RELAY.bootstrapServers()).build()) {
+      String address = ports.bootstrapServers();
+      Process serve =
+          launcher("serve -b {} --listen {}", RELAY.bootstrapServers(), address)
+              .redirectError(log.toFile())
+              .start();
+      try {
+        await()
+            .atMost(Duration.ofMinutes(2))
+            .until(() -> !serve.isAlive() || Files.readString(log).contains("serving"));
+        assertThat(log).content().contains("serving");
+        String read = "read -t {} -p 1 -b {} --dir {}";
+        assertThat(shell.run(read, SMALL, address, home.resolve("client")).lines()).hasSize(10);
+
+        serve.destroy();
+        assertThat(Shell.waitFor(serve)).isZero();
+      } finally {
+        serve.destroyForcibly();
+      }
+    }
+    assertThat(shell.run("ls").lines().get(1)).startsWith(SMALL);
   }
 
   @Test

@@ -5,11 +5,14 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.databind.JsonNode;
 import io.recordcache.RecordCache;
 import io.recordcache.storage.RecordStorage;
+import io.recordcache.testkit.Records;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.kafka.common.TopicPartition;
 import org.junit.jupiter.api.Test;
@@ -39,6 +42,26 @@ class DirectoryIT extends BrokerFixture {
     shell.terminal = true;
 
     assertThat(run(LARGE, "warm").exits(0).err).contains("\r[" + "#".repeat(30) + "] 100%");
+  }
+
+  @Test
+  void warmTakesWhatRemainsOfAPartitionWhoseStartExpiresBeforeItsTurn() {
+    // More partitions than are warmed at once.
+    String topic = CLUSTER.topics().create(17);
+    CLUSTER
+        .records()
+        .write(
+            Map.of(),
+            IntStream.range(0, 34)
+                .mapToObj(n -> Records.of(new TopicPartition(topic, n % 17), null, "v" + n))
+                .toList());
+    shell.terminal = true;
+    shell.atFirstOutput.set(
+        () -> CLUSTER.topics().deleteRecordsBefore(new TopicPartition(topic, 16), 1));
+
+    run(topic, "warm").exits(0);
+
+    assertThat(run(topic, "read --offline").lines()).hasSize(33).doesNotContain("v16");
   }
 
   @Test

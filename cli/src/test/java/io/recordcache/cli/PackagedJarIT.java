@@ -99,6 +99,27 @@ class PackagedJarIT extends BrokerFixture {
   }
 
   @Test
+  void commandsBesideAPausedReadUseWhatIsCached() throws Exception {
+    run(LARGE, "warm").exits(0);
+    RELAY.resetCounters();
+    Process paused = shell.jar(on(LARGE, "read")).start();
+    try {
+      assertThat(paused.getInputStream().readNBytes(10)).hasSize(10);
+
+      shell.type("0 5\n2 999\n");
+      Outcome get = run(LARGE, "get -f %o\\n");
+      assertThat(get.lines()).containsExactly("5", "999");
+      assertThat(get.err).contains("another process holds");
+      assertThat(shell.run("ls").lines()).hasSize(4);
+      assertThat(run(LARGE, "read --offline -f %o\\n").lines()).hasSize(3000);
+      assertThat(RELAY.traffic().recordBytes()).isZero();
+    } finally {
+      paused.destroyForcibly();
+      Shell.waitFor(paused);
+    }
+  }
+
+  @Test
   void carriesOnBesideAProgramAndExits1ForAnAbsentRecord() throws Exception {
     try (RecordStorage held = RecordStorage.onDisk(shell.cacheDirectory(), 1 << 30)) {
       shell.type("0 2\n0 77\n");

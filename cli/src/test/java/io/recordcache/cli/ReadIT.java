@@ -9,6 +9,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.kafka.clients.producer.ProducerRecord;
@@ -17,6 +18,7 @@ import org.apache.kafka.common.protocol.ApiKeys;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class ReadIT extends BrokerFixture {
   @ParameterizedTest
@@ -38,6 +40,20 @@ class ReadIT extends BrokerFixture {
         "-o 99 | ''",
         "-c 0 | ''",
         "--reverse -p 0 | 0.9 0.8 0.7 0.6 0.5 0.4 0.3 0.2 0.1 0.0",
+        "--merge -c 5 | 0.0 1.0 0.1 1.1 0.2",
+        "--merge -o -2 | 0.8 1.8 0.9 1.9",
+        "--last 2 | 0.8 0.9 1.8 1.9",
+        "--last 2 --merge --to 5 | 0.3 1.3 0.4 1.4",
+        "--last 99 -p 1 -o 8 | 1.8 1.9",
+        "--last 1 --reverse | 1.9 0.9",
+        "--last 0 | ''",
+        "-k k3 | 0.3 1.3",
+        "-k k3 --reverse -c 1 | 1.3",
+        "-k azM= --key-encoding base64 -p 0 | 0.3",
+        "-k k | ''",
+        "--follow --last 1 -c 2 --merge | 0.9 1.9",
+        "--reverse -o -2 | 1.9 0.9 1.8 0.8",
+        "--reverse -o end | ''",
         "--reverse -c 5 | 1.9 0.9 1.8 0.8 1.7",
         "--reverse -o 3 --to 5 | 1.4 0.4 1.3 0.3"
       })
@@ -255,5 +271,69 @@ class ReadIT extends BrokerFixture {
         .doesNotContain("SECRET");
     run(SMALL, "read -F {}", shell.file("# syntax: kcat\nssl.client.auth=required"))
         .failsWith("ssl.client.auth is not a known security setting");
+  }
+
+  @Test
+  void topicsAreMergedAndReverseIsThatBackwardEvenAmongEqualTimes() {
+    String topic = CLUSTER.topics().create(2, KEEP_FOREVER);
+    CLUSTER
+        .records()
+        .write(
+            Map.of(),
+            Stream.of(0, 1)
+                .map(
+                    p ->
+                        new ProducerRecord<byte[], byte[]>(
+                            topic, p, EPOCH_MS + 100, null, bytes("tie" + p)))
+                .toList());
+    String both = SMALL + "," + topic;
+
+    assertThat(run(both, "read --to 1 --merge").lines())
+        .containsExactly("0.0", "tie0", "tie1", "1.0");
+    assertThat(run(both, "read --to 1 --reverse").lines())
+        .containsExactly("1.0", "tie1", "tie0", "0.0");
+  }
+
+  @Test
+  void lastCountsRecordsWhereAnOffsetFromTheEndCountsOffsets() {
+    TopicPartition partition = CLUSTER.topics().createPartition();
+    CLUSTER.records().write(partition, "v", 2);
+    abortOneAndCommitOne(partition);
+
+    assertThat(run(partition.topic(), "read --last 2").lines()).containsExactly("v-1", "committed");
+    assertThat(run(partition.topic(), "read -o -2").lines()).containsExactly("committed");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"", "-o beginning", "-o -3", "-o s@0", "--last 3"})
+  void aRecordThatExpiresBeforeItsPartitionsTurnCostsNoOther(String options) {
+    String topic = CLUSTER.topics().create(2);
+    TopicPartition second = new TopicPartition(topic, 1);
+    CLUSTER.records().write(new TopicPartition(topic, 0), "a", 3);
+    CLUSTER.records().write(second, "b", 3);
+    shell.atFirstOutput.set(() -> CLUSTER.topics().deleteRecordsBefore(second, 1));
+
+    List<String> lines = run(topic, "read -u " + options).lines();
+
+    // The first record of the second partition may have been downloaded ahead, while it existed.
+    assertThat(lines.stream().filter(line -> !line.equals("b-0")))
+        .containsExactly("a-0", "a-1", "a-2", "b-1", "b-2");
+    assertThat(CLUSTER.topics().startOffset(second)).isEqualTo(1);
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"read --follow --last 1", "-C -o -1"})
+  void aFollowerPrintsRecordsAsTheyAreWritten(String line) throws Exception {
+    String topic = CLUSTER.topics().create(2);
+    CLUSTER.records().write(new TopicPartition(topic, 0), "old", 2);
+
+    var follower = shell.start(on(topic, line + " -c 3"));
+    shell.awaitLines("old-1");
+    CLUSTER.records().write(new TopicPartition(topic, 1), "new", 1);
+    shell.awaitLines("old-1", "new-0");
+    CLUSTER.records().write(new TopicPartition(topic, 0), "newer", 2);
+
+    assertThat(follower.get(1, TimeUnit.MINUTES).lines())
+        .containsExactly("old-1", "new-0", "newer-0");
   }
 }

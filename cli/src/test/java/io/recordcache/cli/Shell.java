@@ -2,6 +2,7 @@ package io.recordcache.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.recordcache.cli.internal.console.Console;
@@ -13,12 +14,16 @@ import java.io.InputStream;
 import java.io.PrintStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicReference;
 
 /**
  * Runs the command for a user with a home of their own: in this JVM, which is quick, or as the
@@ -33,7 +38,23 @@ final class Shell {
   final Map<String, String> environment = new HashMap<>();
   InputStream in = InputStream.nullInputStream();
   boolean terminal;
+
+  /** Runs once, while a command in this JVM waits in its first write to either stream. */
+  final AtomicReference<Runnable> atFirstOutput = new AtomicReference<>();
+
+  /** What the latest command in this JVM has written so far. */
+  volatile ByteArrayOutputStream out = new Screen();
+
+  volatile ByteArrayOutputStream err = new Screen();
   private final Path home;
+
+  private final class Screen extends ByteArrayOutputStream {
+    @Override
+    public synchronized void write(byte[] bytes, int offset, int length) {
+      Optional.ofNullable(atFirstOutput.getAndSet(null)).ifPresent(Runnable::run);
+      super.write(bytes, offset, length);
+    }
+  }
 
   Shell(Path home) {
     this.home = home;
@@ -60,12 +81,27 @@ final class Shell {
         throw new AssertionError(e);
       }
     }
-    ByteArrayOutputStream out = new ByteArrayOutputStream();
-    ByteArrayOutputStream err = new ByteArrayOutputStream();
+    out = new Screen();
+    err = new Screen();
     Console console =
         new Console(in, out, new PrintStream(err, true, UTF_8), terminal, environment);
     int status = Main.run(console, words(line, arguments).toArray(String[]::new));
     return new Outcome(status, out.toByteArray(), err.toString(UTF_8));
+  }
+
+  /** Runs a command in this JVM on a thread of its own. */
+  CompletableFuture<Outcome> start(String line, Object... arguments) {
+    out = new Screen();
+    return CompletableFuture.supplyAsync(
+        () -> run(line, arguments), command -> new Thread(command).start());
+  }
+
+  /** Waits until the command that was started has printed exactly these lines, in any order. */
+  void awaitLines(String... lines) {
+    await()
+        .atMost(Duration.ofMinutes(1))
+        .untilAsserted(
+            () -> assertThat(out.toString(UTF_8).lines()).containsExactlyInAnyOrder(lines));
   }
 
   Outcome runJar(String line, Object... arguments) throws Exception {

@@ -2,6 +2,7 @@ package io.recordcache.cli.serve;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.recordcache.cli.ThreeBrokers;
 import io.recordcache.testkit.KafkaCluster;
 import io.recordcache.testkit.ProxyProcess;
 import io.recordcache.testkit.RecordSnapshot;
@@ -23,7 +24,7 @@ import org.junit.jupiter.api.BeforeEach;
 
 /** The three brokers that all of this package's tests share, and one proxy in front of a relay. */
 abstract class Served {
-  static final KafkaCluster CLUSTER = KafkaCluster.builder().brokers(3).racks().start();
+  static final KafkaCluster CLUSTER = ThreeBrokers.CLUSTER;
 
   /** Carries the shared proxy's connections, and nobody else's. */
   static final Relay RELAY = CLUSTER.relay();

@@ -1,6 +1,7 @@
 package io.recordcache.cli.internal.command;
 
 import io.recordcache.RecordCache;
+import io.recordcache.RecordTable;
 import io.recordcache.cli.internal.console.CommandException;
 import io.recordcache.cli.internal.console.Console;
 import io.recordcache.cli.internal.console.ErrorLine;
@@ -21,16 +22,20 @@ import picocli.CommandLine.Option;
 @Command(
     name = "get",
     description = {
-      "Print the records at given offsets.",
-      "Without -o, they are read from standard input as 'partition offset' lines. Exit 1 if one is"
-          + " absent."
+      "Print the records at given offsets, or the latest of given keys.",
+      "Without -o or -k, offsets are read from standard input as 'partition offset' lines. Exit 1"
+          + " if a record is absent."
     },
     footer = {
       "  recordcache get -b localhost:9092 -t orders -p 0 -o 42",
       "  recordcache get -b localhost:9092 -t orders -p 0 -o 7,19,-1 -J",
+      "  recordcache get -b localhost:9092 -t customers -k customer-17",
+      "  recordcache get -b localhost:9092 -t customers -k - < keys.txt",
       "  recordcache get -F kcat.conf -t orders -f '%%k %%s\\n' < offsets.txt"
     })
 public final class GetCommand extends Subcommand {
+  private static final String STANDARD_INPUT = "-";
+
   @Mixin CacheOptions options = new CacheOptions();
 
   @Option(
@@ -48,6 +53,12 @@ public final class GetCommand extends Subcommand {
       description = "An offset, beginning, -N from the end, or s@TIME. Repeatable, or with commas.")
   List<OffsetArgument> positions = new ArrayList<>();
 
+  @Option(
+      names = {"-k", "--key"},
+      paramLabel = "KEY",
+      description = "A key. Repeatable; - reads keys from standard input, one a line.")
+  List<String> keys = new ArrayList<>();
+
   @Mixin OutputOptions output = new OutputOptions();
 
   @Override
@@ -58,6 +69,9 @@ public final class GetCommand extends Subcommand {
     }
     if (options.topics().size() > 1) {
       throw new CommandException("get takes one topic; read takes several");
+    }
+    if (!keys.isEmpty()) {
+      return lookUpKeys(format, console);
     }
     try (OpenCache open = options.openOrShare(console)) {
       PendingGets gets = new PendingGets(open.cache(), format, output.count, console);
@@ -78,6 +92,50 @@ public final class GetCommand extends Subcommand {
 
   private String topic() {
     return options.topics().get(0);
+  }
+
+  private int lookUpKeys(RecordFormat format, Console console) throws IOException {
+    if (partitionNumber != null || !positions.isEmpty()) {
+      throw new CommandException("get -k searches the whole topic; read -k takes -p and -o");
+    }
+    // A mistyped key must not cost the building of an index.
+    keys.stream().filter(key -> !key.equals(STANDARD_INPUT)).forEach(output::keyBytes);
+    try (OpenCache open = options.openOrShare(console);
+        RecordTable<byte[], byte[]> table = open.table(topic())) {
+      PendingKeys pending = new PendingKeys(table, format, output.count, console);
+      try {
+        for (String key : keys) {
+          if (key.equals(STANDARD_INPUT)) {
+            lookUpInputKeys(pending, console);
+          } else {
+            pending.add(key, output.keyBytes(key));
+          }
+        }
+      } catch (CommandException badLine) {
+        pending.finish();
+        throw badLine;
+      }
+      pending.finish();
+      return pending.allFound() ? DONE : NEGATIVE;
+    }
+  }
+
+  private void lookUpInputKeys(PendingKeys pending, Console console) throws IOException {
+    TextLines lines = new TextLines("standard input", console.in());
+    for (String line; pending.wantsMore() && (line = lines.next()) != null; ) {
+      if (!TextLines.strip(line).isEmpty()) {
+        byte[] key;
+        try {
+          key = output.keyBytes(line);
+        } catch (CommandException e) {
+          throw lines.error(lines.number(), ErrorLine.describe(e));
+        }
+        pending.add(line, key);
+      }
+      if (!lines.ready()) {
+        pending.finish();
+      }
+    }
   }
 
   private void lookUpPositions(OpenCache open, PendingGets gets) throws IOException {

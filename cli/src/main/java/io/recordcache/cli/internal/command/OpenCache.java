@@ -2,22 +2,31 @@ package io.recordcache.cli.internal.command;
 
 import io.recordcache.CacheStats;
 import io.recordcache.RecordCache;
+import io.recordcache.RecordTable;
 import io.recordcache.cli.internal.console.CommandException;
 import io.recordcache.cli.internal.console.Console;
+import io.recordcache.cli.internal.console.Flusher;
+import io.recordcache.cli.internal.output.ProgressBar;
 import io.recordcache.storage.RecordStorage;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 import org.apache.kafka.common.TopicPartition;
 
 /** The cache of one command. A signal closes it too, so nothing is lost. */
 final class OpenCache implements AutoCloseable {
+  private static final long PROGRESS_STEPS = 1000;
+  private static final long PROGRESS_MS = 250;
+
   private final RecordCache cache;
   private final RecordStorage storage;
   private final boolean reportStats;
   private final Console console;
   private final Thread onSignal;
+  private final Flusher flusher;
   private final Map<String, List<TopicPartition>> partitions = new HashMap<>();
 
   OpenCache(RecordCache cache, RecordStorage storage, boolean reportStats, Console console) {
@@ -33,6 +42,7 @@ final class OpenCache implements AutoCloseable {
             },
             "recordcache-signal");
     Runtime.getRuntime().addShutdownHook(onSignal);
+    this.flusher = new Flusher(console);
   }
 
   RecordCache cache() {
@@ -59,9 +69,30 @@ final class OpenCache implements AutoCloseable {
     return partition;
   }
 
+  /**
+   * The topic's table once it has caught up, with a progress bar meanwhile. The caller closes it.
+   */
+  RecordTable<byte[], byte[]> table(String topic) {
+    RecordTable<byte[], byte[]> table = cache.table(topic);
+    try (ProgressBar bar = new ProgressBar(console, PROGRESS_STEPS)) {
+      CompletableFuture<Boolean> ready = table.ready().thenApply(done -> true);
+      long shown = 0;
+      while (!ready.copy().completeOnTimeout(false, PROGRESS_MS, TimeUnit.MILLISECONDS).join()) {
+        long reached = (long) (table.progress() * PROGRESS_STEPS);
+        bar.advance(reached - shown, cache.stats().bytesFromBrokers());
+        shown = reached;
+      }
+      return table;
+    } catch (RuntimeException e) {
+      table.close();
+      throw e;
+    }
+  }
+
   @Override
   public void close() {
-    try (cache) {
+    try (cache;
+        flusher) {
       if (reportStats) {
         console.note(describe(cache.stats()));
       }

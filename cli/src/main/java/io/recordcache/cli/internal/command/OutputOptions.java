@@ -1,11 +1,15 @@
 package io.recordcache.cli.internal.command;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.recordcache.cli.internal.console.CommandException;
+import io.recordcache.cli.internal.console.ErrorLine;
 import io.recordcache.cli.internal.input.NonNegative;
 import io.recordcache.cli.internal.input.Spelling;
 import io.recordcache.cli.internal.output.JsonFormat;
 import io.recordcache.cli.internal.output.RecordFormat;
 import io.recordcache.cli.internal.output.TemplateFormat;
+import java.util.Base64;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
@@ -73,7 +77,20 @@ final class OutputOptions {
       hidden = true)
   boolean[] kcatFlags = {};
 
-  boolean keysInBase64() {
+  /** A key as the user wrote it. */
+  byte[] keyBytes(String key) {
+    if (!keysInBase64()) {
+      return key.getBytes(UTF_8);
+    }
+    try {
+      return Base64.getDecoder().decode(key.strip());
+    } catch (IllegalArgumentException e) {
+      throw new CommandException(
+          ErrorLine.oneLine("the key '" + key + "' is not Base64, as --key-encoding says"));
+    }
+  }
+
+  private boolean keysInBase64() {
     return isBase64("--key-encoding", keyEncoding);
   }
 

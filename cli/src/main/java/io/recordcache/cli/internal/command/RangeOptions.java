@@ -1,14 +1,17 @@
 package io.recordcache.cli.internal.command;
 
 import io.recordcache.OffsetRange;
+import io.recordcache.ReadQuery;
 import io.recordcache.RecordCache;
 import io.recordcache.cli.internal.console.CommandException;
 import io.recordcache.cli.internal.input.NonNegative;
 import io.recordcache.cli.internal.input.OffsetArgument;
 import io.recordcache.cli.internal.input.OffsetArgument.Kind;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import org.apache.kafka.clients.consumer.OffsetOutOfRangeException;
 import org.apache.kafka.common.TopicPartition;
 import picocli.CommandLine.Option;
 
@@ -59,7 +62,65 @@ final class RangeOptions {
     return SideBySide.all(chosen(open, topics), partition -> resolve(open.cache(), partition));
   }
 
-  private List<TopicPartition> chosen(OpenCache open, List<String> topics) {
+  boolean isEverything() {
+    return partitions.isEmpty() && positions.isEmpty() && !hasEnd();
+  }
+
+  boolean hasEnd() {
+    return to != Long.MAX_VALUE || !ends().isEmpty();
+  }
+
+  boolean startsAtAnOffset() {
+    return start().kind() == Kind.OFFSET;
+  }
+
+  boolean startsAtTheEnd() {
+    return start().kind() == Kind.FROM_END && start().value() == 0;
+  }
+
+  /** A query for the range of these partitions, which have their turns in this order. */
+  ReadQuery.Builder query(RecordCache cache, List<TopicPartition> chosen) {
+    ReadQuery.Builder query = ReadQuery.builder();
+    chosen.forEach(query::partition);
+    OffsetArgument start = start();
+    switch (start.kind()) {
+      case OFFSET -> chosen.forEach(partition -> query.from(partition, start.value()));
+      case FROM_END -> query.fromEnd(start.value());
+      case START_TIME -> query.from(Instant.ofEpochMilli(start.value()));
+      default -> {}
+    }
+    if (to == Long.MAX_VALUE) {
+      ends().forEach(stop -> query.to(Instant.ofEpochMilli(stop.value())));
+    } else if (ends().isEmpty()) {
+      chosen.forEach(partition -> query.to(partition, to));
+    } else {
+      // A query's offset takes the place of its time, but here the earlier of the two holds.
+      SideBySide.all(chosen, partition -> resolve(cache, partition))
+          .forEach((partition, offsets) -> query.to(partition, offsets.to()));
+    }
+    return query;
+  }
+
+  /** A failure in the command's words, if it is that retention has taken the offset of -o. */
+  Throwable explain(RecordCache cache, Throwable failure) {
+    if (failure instanceof OffsetOutOfRangeException outside && startsAtAnOffset()) {
+      for (var place : outside.offsetOutOfRangePartitions().entrySet()) {
+        if (place.getValue() == start().value()) {
+          long logStart = cache.offsets(place.getKey()).from();
+          return logStart > start().value() ? startIsGone(place.getKey(), logStart) : failure;
+        }
+      }
+    }
+    return failure;
+  }
+
+  private CommandException startIsGone(TopicPartition partition, long logStart) {
+    return new CommandException(
+        "%s starts at offset %s, so %s is gone; use -o beginning"
+            .formatted(partition, logStart, start().value()));
+  }
+
+  List<TopicPartition> chosen(OpenCache open, List<String> topics) {
     List<TopicPartition> chosen = new ArrayList<>();
     for (String topic : topics) {
       if (partitions.isEmpty()) {
@@ -73,10 +134,8 @@ final class RangeOptions {
   private OffsetRange resolve(RecordCache cache, TopicPartition partition) {
     OffsetRange log = cache.offsets(partition);
     long from = start().resolve(cache, partition, () -> log);
-    if (start().kind() == Kind.OFFSET && from < log.from()) {
-      throw new CommandException(
-          "%s starts at offset %s, so %s is gone; use -o beginning"
-              .formatted(partition, log.from(), from));
+    if (startsAtAnOffset() && from < log.from()) {
+      throw startIsGone(partition, log.from());
     }
     long end = Math.min(to, log.to());
     for (OffsetArgument stop : ends()) {

@@ -1,13 +1,19 @@
 package io.recordcache.cli.internal.command;
 
-import io.recordcache.OffsetRange;
-import io.recordcache.RecordCache;
+import io.recordcache.ReadQuery;
 import io.recordcache.RecordReader;
+import io.recordcache.RecordTable;
+import io.recordcache.cli.internal.console.CommandException;
 import io.recordcache.cli.internal.console.Console;
+import io.recordcache.cli.internal.console.ErrorLine;
 import io.recordcache.cli.internal.output.RecordFormat;
 import java.io.IOException;
-import java.util.Map;
-import org.apache.kafka.common.TopicPartition;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.apache.kafka.common.KafkaException;
+import org.apache.kafka.common.errors.TimeoutException;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -16,22 +22,30 @@ import picocli.CommandLine.Option;
     name = "read",
     description = {
       "Print a range of one or all partitions.",
-      "It stops at the end of the log and commits nothing."
+      "It stops at the end of the log, unless it follows it, and commits nothing."
     },
     footer = {
       "  recordcache read -b localhost:9092 -t orders -p 0 -o 1000 -c 50",
       "  recordcache read -b localhost:9092 -t orders --reverse -c 10 -J",
+      "  recordcache read -b localhost:9092 -t orders --last 10 --follow",
+      "  recordcache read -F kcat.conf -t orders,refunds --merge -o s@-15m",
       "  recordcache read -F kcat.conf -t orders -o s@2025-03-01 -o e@2025-03-02",
-      "  recordcache read --offline -t orders -f '%%p %%o %%k %%s\\n'"
+      "  recordcache read -F kcat.conf -t customers --latest -K :",
+      "  recordcache read --offline -t orders -k order-17 -f '%%p %%o %%s\\n'"
     })
 public final class ReadCommand extends Subcommand {
   static final String AS_KCAT = "--as-kcat";
 
-  @Mixin CacheOptions options = new CacheOptions();
-  @Mixin RangeOptions range = new RangeOptions();
+  /** How many partitions' failures fit on one line. */
+  private static final int MAX_FAILURES_NAMED = 4;
 
-  @Option(names = "--reverse", description = "Newest first; partitions are merged by timestamp.")
-  boolean reverse;
+  @Mixin CacheOptions options = new CacheOptions();
+  @Mixin QueryOptions selection = new QueryOptions();
+
+  @Option(
+      names = "--latest",
+      description = "Only the latest record of each key, and none of a key that was deleted.")
+  boolean latest;
 
   /** Set for {@code recordcache -C}. */
   @Option(names = AS_KCAT, hidden = true)
@@ -42,64 +56,84 @@ public final class ReadCommand extends Subcommand {
   @Override
   public int run(Console console) throws IOException {
     RecordFormat format = output.format();
-    range.check();
+    if (latest) {
+      return printLatest(format, console);
+    }
+    boolean mustStop = options.offline || output.stopAtEnd.length > 0;
+    if (selection.follow && mustStop) {
+      throw new CommandException("--follow waits for new records, which --offline and -e forbid");
+    }
+    // kcat follows unless something tells it to stop.
+    selection.follow |= asKcat && !mustStop && !selection.reverse && !selection.range.hasEnd();
+    selection.check();
+    byte[] key = selection.key == null ? null : output.keyBytes(selection.key);
     try (OpenCache open = options.openOrShare(console)) {
-      Map<TopicPartition, OffsetRange> ranges = range.resolve(open, options.topics());
-      ranges.values().removeIf(offsets -> offsets.isEmpty() || output.count == 0);
-      if (reverse) {
-        printNewestFirst(open.cache(), ranges, format, console);
-      } else {
-        printInOrder(open.cache(), ranges, format, console);
+      ReadQuery.Builder query = selection.query(open, options.topics()).limit(output.count);
+      if (key != null) {
+        query.key(key);
+      }
+      try (RecordReader reader = open.cache().read(query.build())) {
+        while (selection.follow ? awaitNext(reader, open, console) : reader.next()) {
+          format.write(reader.copy(), console.out());
+        }
+      } catch (KafkaException e) {
+        throw new CommandException(describe(e, open));
       }
       console.flush();
       return DONE;
     }
   }
 
-  private void printInOrder(
-      RecordCache cache,
-      Map<TopicPartition, OffsetRange> ranges,
-      RecordFormat format,
-      Console console)
-      throws IOException {
-    try (Readers readers = new Readers();
-        var started =
-            new SideBySide<>(
-                ranges.entrySet(),
-                entry ->
-                    readers.start(
-                        cache.read(
-                            entry.getKey(), entry.getValue().from(), entry.getValue().to())))) {
+  private int printLatest(RecordFormat format, Console console) throws IOException {
+    if (!selection.isEverything()) {
+      throw new CommandException(
+          "--latest reads whole topics as they are now; of the options that choose records it takes"
+              + " only -c. For single keys, use get -k");
+    }
+    try (OpenCache open = options.openOrShare(console)) {
+      options.topics().forEach(open::partitions);
       long left = output.count;
-      for (int i = 0; i < ranges.size() && left > 0; i++) {
-        RecordReader reader = started.next().orElse(null);
-        if (reader != null) {
-          do {
-            format.write(reader.copy(), console.out());
-          } while (--left > 0 && reader.next());
-          readers.finish(reader);
+      for (String topic : options.topics()) {
+        if (left == 0) {
+          break;
         }
+        try (RecordTable<byte[], byte[]> table = open.table(topic);
+            RecordReader reader = table.read()) {
+          for (; left > 0 && reader.next(); left--) {
+            format.write(reader.copy(), console.out());
+          }
+        }
+      }
+      console.flush();
+      return DONE;
+    }
+  }
+
+  /** A follower outlasts an outage: it says so, and the reader tries again. */
+  private boolean awaitNext(RecordReader reader, OpenCache open, Console console)
+      throws IOException {
+    while (true) {
+      try {
+        if (reader.next(Duration.ZERO)) {
+          return true;
+        }
+        console.flush();
+        return reader.next();
+      } catch (TimeoutException e) {
+        console.flush();
+        console.note(describe(e, open) + "; still trying");
       }
     }
   }
 
-  private void printNewestFirst(
-      RecordCache cache,
-      Map<TopicPartition, OffsetRange> ranges,
-      RecordFormat format,
-      Console console)
-      throws IOException {
-    try (Readers readers = new Readers()) {
-      NewestFirst records = new NewestFirst();
-      SideBySide.all(
-              ranges.entrySet(),
-              entry -> readers.start(cache.readBackward(entry.getKey(), entry.getValue().to())))
-          .forEach(
-              (entry, started) ->
-                  started.ifPresent(reader -> records.add(reader, entry.getValue().from())));
-      for (long left = output.count; left > 0 && records.next(); left--) {
-        format.write(records.copy(), console.out());
-      }
-    }
+  /** A reader throws one partition's failure, with those of others suppressed in it. */
+  private String describe(KafkaException first, OpenCache open) {
+    Throwable[] others = first.getSuppressed();
+    return Stream.concat(Stream.of(first), Arrays.stream(others))
+            .limit(MAX_FAILURES_NAMED)
+            .map(failure -> ErrorLine.describe(selection.range.explain(open.cache(), failure)))
+            .distinct()
+            .collect(Collectors.joining("; "))
+        + (others.length >= MAX_FAILURES_NAMED ? "; more partitions failed" : "");
   }
 }

@@ -1,11 +1,8 @@
 package io.recordcache.cli.internal.command;
 
-import java.util.ArrayDeque;
 import java.util.Collection;
-import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.Map;
-import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
@@ -15,55 +12,30 @@ import java.util.function.Function;
 /**
  * Does a job for each partition, several at a time so that their round trips overlap. Results and
  * failures come in the partitions' order, as if the jobs had run one after another.
- *
- * @param <P> a partition, or a part of one
- * @param <T> a job's result
  */
-final class SideBySide<P, T> implements AutoCloseable {
+final class SideBySide {
   private static final int THREADS = 16;
 
-  private final ExecutorService pool = Executors.newFixedThreadPool(THREADS);
-  private final Queue<CompletableFuture<T>> started = new ArrayDeque<>();
-  private final Iterator<P> waiting;
-  private final Function<P, T> job;
-  private int taken;
+  private SideBySide() {}
 
-  SideBySide(Collection<P> partitions, Function<P, T> job) {
-    this.waiting = partitions.iterator();
-    this.job = job;
-  }
-
-  /** Every partition's result. */
+  /** Every partition's result. A failure interrupts the other jobs, and waits for them to end. */
   static <P, T> Map<P, T> all(Collection<P> partitions, Function<P, T> job) {
-    try (SideBySide<P, T> jobs = new SideBySide<>(partitions, job)) {
-      jobs.start(partitions.size());
-      Map<P, T> results = new LinkedHashMap<>();
-      partitions.forEach(partition -> results.put(partition, jobs.next()));
-      return results;
-    }
-  }
-
-  /** The next result. The more have been taken, the further the jobs run ahead of the caller. */
-  T next() {
-    start(Math.min(THREADS, ++taken));
-    return started.remove().join();
-  }
-
-  private void start(int ahead) {
-    while (started.size() < ahead && waiting.hasNext()) {
-      P partition = waiting.next();
-      started.add(CompletableFuture.supplyAsync(() -> job.apply(partition), pool));
-    }
-  }
-
-  /** Interrupts the jobs that are still running, and waits for them to end. */
-  @Override
-  public void close() {
-    pool.shutdownNow();
+    ExecutorService pool = Executors.newFixedThreadPool(THREADS);
     try {
-      pool.awaitTermination(Long.MAX_VALUE, TimeUnit.NANOSECONDS);
-    } catch (InterruptedException e) {
-      Thread.currentThread().interrupt();
+      Map<P, CompletableFuture<T>> started = new LinkedHashMap<>();
+      for (P partition : partitions) {
+        started.put(partition, CompletableFuture.supplyAsync(() -> job.apply(partition), pool));
+      }
+      Map<P, T> results = new LinkedHashMap<>();
+      started.forEach((partition, result) -> results.put(partition, result.join()));
+      return results;
+    } finally {
+      pool.shutdownNow();
+      try {
+        pool.awaitTermination(Long.MAX_VALUE, TimeUnit.NANOSECONDS);
+      } catch (InterruptedException e) {
+        Thread.currentThread().interrupt();
+      }
     }
   }
 }

@@ -18,6 +18,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import org.apache.kafka.clients.consumer.OffsetOutOfRangeException;
 import org.apache.kafka.common.TopicPartition;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -42,7 +43,7 @@ public final class WarmCommand extends Subcommand {
           .map(key -> Coverage.of(storage, key).gaps(offsets))
           .filter(gaps -> !gaps.isEmpty())
           .findFirst()
-          .orElse(keys.isEmpty() ? List.of(offsets) : missing);
+          .orElse(keys.isEmpty() && !offsets.isEmpty() ? List.of(offsets) : missing);
     }
   }
 
@@ -109,11 +110,7 @@ public final class WarmCommand extends Subcommand {
       var results =
           SideBySide.all(
               ranges.entrySet(),
-              entry ->
-                  new Warmed(
-                      entry.getValue(),
-                      warming.warm(entry.getKey(), entry.getValue()),
-                      keysOf(storage, entry.getKey(), entry.getValue())));
+              entry -> warmWhatRemains(open, warming, entry.getKey(), entry.getValue()));
       // A partition that fitted may have been evicted by another.
       boolean recheck = warming.gaveUp() || storage.stats().evictions() > 0;
       results.forEach(
@@ -132,6 +129,24 @@ public final class WarmCommand extends Subcommand {
     missing.forEach((partition, gaps) -> console.note(partition + " lacks " + Coverage.list(gaps)));
     console.note(whyNot(open, downloaded));
     return NEGATIVE;
+  }
+
+  /** Retention may take a range's start before its turn comes. */
+  private Warmed warmWhatRemains(
+      OpenCache open, TopicWarmer warming, TopicPartition partition, OffsetRange wanted) {
+    OffsetRange offsets = wanted;
+    while (true) {
+      try {
+        List<OffsetRange> missing = warming.warm(partition, offsets);
+        return new Warmed(offsets, missing, keysOf(open.storage(), partition, offsets));
+      } catch (OffsetOutOfRangeException e) {
+        long logStart = open.cache().offsets(partition).from();
+        if (range.startsAtAnOffset() || logStart <= offsets.from()) {
+          throw e;
+        }
+        offsets = new OffsetRange(logStart, Math.max(logStart, offsets.to()));
+      }
+    }
   }
 
   /** Of the topic ids that have the partition's name, those that hold the most of a range now. */

@@ -33,17 +33,6 @@ class SideBySideTest {
   }
 
   @Test
-  void aCallerWhoTakesOneResultStartsOneJob() {
-    Set<Integer> ran = ConcurrentHashMap.newKeySet();
-
-    try (var jobs = new SideBySide<>(PARTITIONS, ran::add)) {
-      assertThat(jobs.next()).isTrue();
-    }
-
-    assertThat(ran).containsExactly(0);
-  }
-
-  @Test
   void aFailureEndsTheOtherJobsBeforeItIsThrown() {
     CountDownLatch secondStarted = new CountDownLatch(1);
     Set<Integer> interrupted = ConcurrentHashMap.newKeySet();
