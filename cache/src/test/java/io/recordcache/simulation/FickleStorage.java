@@ -65,7 +65,7 @@ final class FickleStorage implements RecordStorage {
   }
 
   private void enter(String operation) {
-    if (timeline.role() == Role.NETWORK || timeline.role() == Role.TIMER) {
+    if (mayBlock() && (timeline.role() == Role.NETWORK || timeline.role() == Role.TIMER)) {
       throw timeline.fail("A " + timeline.role() + " thread waits for the storage to " + operation);
     }
     if (plan.strikes(Trouble.STORAGE_FAULTS, 12)) {

@@ -4,8 +4,8 @@ import io.recordcache.internal.connection.ConsumerParts;
 import io.recordcache.internal.connection.Outbox;
 import io.recordcache.internal.fetch.CachingTransport;
 import io.recordcache.internal.fetch.FetchCache;
+import io.recordcache.internal.fetch.FetchCall;
 import io.recordcache.internal.transport.Failures;
-import io.recordcache.internal.transport.Fetch;
 import io.recordcache.internal.transport.Reply;
 import io.recordcache.internal.wire.FetchResponses;
 import io.recordcache.internal.wire.ServedSession;
@@ -22,7 +22,6 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.Function;
 import java.util.function.Supplier;
 import org.apache.kafka.clients.ClientRequest;
 import org.apache.kafka.clients.ClientResponse;
@@ -154,7 +153,7 @@ final class AttachedClient implements InvocationHandler {
     ConsumerFetch fetch = new ConsumerFetch(request, builder, session, metadata);
     upstream.rack = fetch.rack;
     upstream.requestTimeoutMs = request.requestTimeoutMs();
-    upstream.dropLongPoll(fetch.broker());
+    upstream.dropLongPolls(fetch.broker());
     taken.add(fetch);
     if (fetch.lacksSession) {
       // This makes the consumer name all its partitions.
@@ -170,23 +169,24 @@ final class AttachedClient implements InvocationHandler {
       answerWith(fetch, upstream.closeSession(fetch.broker()).thenApply(closed -> List.of()));
     } else {
       positions.asked(fetch.fetch);
+      FetchCall call = now.transport.newCall(fetch.fetch, outbox::wakeUp);
+      fetch.call = call;
       if (!now.cache.catalog().storageMayBlock()) {
-        start(now, fetch, now.transport::fetch);
+        start(now, fetch, call::run);
       } else if (now.transport.needsStorage(fetch.fetch)) {
-        now.cache.environment().read(() -> start(now, fetch, now.transport::fetch));
+        now.cache.environment().read(() -> start(now, fetch, call::run));
       } else {
-        start(now, fetch, now.transport::fetchWithoutBlocking);
+        start(now, fetch, call::runWithoutBlocking);
       }
     }
     return true;
   }
 
-  private void start(
-      Link via, ConsumerFetch fetch, Function<Fetch, CompletableFuture<List<Reply>>> door) {
+  private void start(Link via, ConsumerFetch fetch, Supplier<CompletableFuture<List<Reply>>> door) {
     answerWith(
         fetch,
         CompletableFuture.completedFuture(fetch.fetch)
-            .thenCompose(door)
+            .thenCompose(ready -> door.get())
             .exceptionallyCompose(
                 failure ->
                     Failures.unwrap(failure) instanceof ApiException
@@ -232,7 +232,13 @@ final class AttachedClient implements InvocationHandler {
   /** Answers now. A download that is under way for the fetch still ends in the cache. */
   private void cutShort(ConsumerFetch fetch, Supplier<ClientResponse> response) {
     answers.add(new Answer(fetch, response, List.of()));
-    upstream.dropLongPoll(fetch.broker());
+    endWait(fetch);
+  }
+
+  /** Other readers may be waiting for a poll that is held, and nothing would send it now. */
+  private void endWait(ConsumerFetch fetch) {
+    fetch.abandon();
+    upstream.dropLongPolls(fetch.broker());
   }
 
   private List<ClientResponse> poll(long timeoutMs, long nowMs) {
@@ -244,6 +250,7 @@ final class AttachedClient implements InvocationHandler {
       }
     }
     List<ClientResponse> responses = outbox.poll(() -> answers.isEmpty() ? waitMs : 0, nowMs);
+    upstream.polled();
     return answers.isEmpty() ? responses : deliver(new ArrayList<>(responses));
   }
 
@@ -263,11 +270,11 @@ final class AttachedClient implements InvocationHandler {
       cutShort(fetch, fetch::answerEmpty);
     } else if (fetch.waits
         && !fetch.fetch.parts().isEmpty()
-        && upstream.hasLongPoll(fetch.broker())) {
+        && (fetch.isAtEnd() || upstream.hasLongPoll(fetch.broker()))) {
       if (positions.movedToStored(fetch.broker(), now.transport)) {
         cutShort(fetch, fetch::answerEmpty);
       } else {
-        upstream.sendLongPoll(fetch.broker());
+        upstream.sendLongPolls(fetch.broker());
       }
     } else if (!fetch.bypassed
         && nowMs - fetch.request.createdTimeMs() > fetch.request.requestTimeoutMs()
@@ -280,6 +287,7 @@ final class AttachedClient implements InvocationHandler {
   private List<ClientResponse> deliver(List<ClientResponse> responses) {
     for (Answer answer = answers.poll(); answer != null; answer = answers.poll()) {
       if (taken.remove(answer.fetch)) {
+        endWait(answer.fetch);
         positions.answered(answer.fetch.fetch, answer.replies);
         ClientResponse response = answer.response.get();
         responses.add(response);

@@ -1,5 +1,6 @@
 package io.recordcache.internal.attach;
 
+import io.recordcache.internal.fetch.FetchCall;
 import io.recordcache.internal.transport.Fetch;
 import io.recordcache.internal.transport.Route;
 import io.recordcache.internal.wire.ClientCompat;
@@ -40,6 +41,9 @@ final class ConsumerFetch {
 
   private final FetchRequestData data;
   private final ServedSession session;
+
+  /** The cache's work on it, if it has been given to the cache. */
+  @Nullable FetchCall call;
 
   /** Set once the cache has found that it has no answer at hand. */
   volatile boolean waits;
@@ -99,6 +103,18 @@ final class ConsumerFetch {
         current.epoch.equals(epoch) ? current.leader.map(Node::id).orElse(-1) : -1,
         epoch.orElse(-1),
         Objects.requireNonNullElse(cluster.partitionCountForTopic(partition.topic()), 0));
+  }
+
+  /** Whether the cache holds it until a record is written. */
+  boolean isAtEnd() {
+    return call != null && call.isWaiting();
+  }
+
+  /** Ends the cache's wait for it, once it has been answered in any way. */
+  void abandon() {
+    if (call != null) {
+      call.abandon();
+    }
   }
 
   int broker() {

@@ -16,35 +16,50 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Set;
+import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
 import org.apache.kafka.clients.ClientResponse;
 import org.apache.kafka.clients.Metadata;
 import org.apache.kafka.common.Node;
 import org.apache.kafka.common.errors.NetworkException;
 import org.apache.kafka.common.requests.AbstractRequest;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Fetches over an attached consumer's own connections, and so with its credentials.
  *
  * <p>A fetch that the broker may park blocks the connection for all others. It is therefore held
- * until the polling thread either sends it or drops it, and a broker has one at a time. While it is
- * parked, other requests take a spare connection, and so does a probe that would stand behind a
- * download. They wait their turn on the consumer's own if there is none to be had.
+ * until the polling thread either sends it or drops it. While it is parked, other requests take a
+ * spare connection, and so does a probe that would stand behind a download. They wait their turn on
+ * the consumer's own if there is none to be had.
  */
 final class ConsumerTransport implements Transport {
+  /**
+   * A fetch may end while its poll is still parked, and the next needs one for other partitions.
+   */
+  private static final int MAX_PARKED = 4;
+
+  /** A consumer that has been away for less than this is busy with its records, not stopped. */
+  private static final long BETWEEN_POLLS_NANOS = TimeUnit.MILLISECONDS.toNanos(50);
+
   private final Outbox outbox;
   private final Metadata metadata;
   private final Lanes lanes = new Lanes();
   private final FetchSender sender = new FetchSender();
 
-  /** For each broker, the long poll that is held: completing it says whether to send it. */
-  private final Map<Integer, CompletableFuture<Boolean>> held = new ConcurrentHashMap<>();
+  /** For each broker, the long polls that are held: completing one says whether to send it. */
+  private final Map<Integer, Queue<CompletableFuture<Boolean>>> held = new ConcurrentHashMap<>();
 
-  /** The brokers that have been sent a long poll and have not answered it. */
-  private final Set<Integer> parked = ConcurrentHashMap.newKeySet();
+  /** For each broker, how many long polls it has been sent and has not answered. */
+  private final Map<Integer, Integer> parked = new ConcurrentHashMap<>();
+
+  /** How many of those are on the consumer's own connection. */
+  private final Map<Integer, Integer> parkedOnOwn = new ConcurrentHashMap<>();
+
+  private volatile long polledNanos = System.nanoTime();
 
   /** For each broker, how many downloads are under way on the consumer's own connection. */
   private final Map<Integer, Integer> downloading = new ConcurrentHashMap<>();
@@ -71,38 +86,37 @@ final class ConsumerTransport implements Transport {
     CompletableFuture<Boolean> wanted = new CompletableFuture<>();
     CompletableFuture<List<Reply>> replies =
         wanted.thenCompose(
-            yes -> yes ? park(fetch) : CompletableFuture.completedFuture(nothing(fetch)));
-    decide(held.put(fetch.broker(), wanted), false);
+            yes -> yes ? send(fetch) : CompletableFuture.completedFuture(nothing(fetch)));
+    held(fetch.broker()).add(wanted);
     outbox.wakeUp();
     return replies;
   }
 
+  private Queue<CompletableFuture<Boolean>> held(int broker) {
+    return held.computeIfAbsent(broker, id -> new ConcurrentLinkedQueue<>());
+  }
+
   /** Whether a long poll for this broker is held or parked. */
   boolean hasLongPoll(int broker) {
-    return held.containsKey(broker) || parked.contains(broker);
+    return !held(broker).isEmpty() || parked.containsKey(broker);
   }
 
-  /** Sends the long poll that is held, unless an earlier one is still parked. */
-  void sendLongPoll(int broker) {
-    if (!parked.contains(broker)) {
-      decide(held.remove(broker), true);
-    }
+  /** Sends the long polls that are held, as far as there are connections for them. */
+  void sendLongPolls(int broker) {
+    while (parked.getOrDefault(broker, 0) < MAX_PARKED && decideNext(broker, true)) {}
   }
 
-  /** Ends the long poll that is held, with empty replies. */
-  void dropLongPoll(int broker) {
-    decide(held.remove(broker), false);
+  /** Ends the long polls that are held, with empty replies. */
+  void dropLongPolls(int broker) {
+    for (int left = held(broker).size(); left > 0 && decideNext(broker, false); left--) {}
   }
 
-  private static void decide(@Nullable CompletableFuture<Boolean> longPoll, boolean send) {
+  private boolean decideNext(int broker, boolean send) {
+    CompletableFuture<Boolean> longPoll = held(broker).poll();
     if (longPoll != null) {
       longPoll.complete(send);
     }
-  }
-
-  private CompletableFuture<List<Reply>> park(Fetch fetch) {
-    parked.add(fetch.broker());
-    return send(fetch).whenComplete((replies, failure) -> parked.remove(fetch.broker()));
+    return longPoll != null;
   }
 
   private CompletableFuture<List<Reply>> send(Fetch fetch) {
@@ -131,6 +145,14 @@ final class ConsumerTransport implements Transport {
     if (node == null) {
       return Failures.unknownBroker(broker);
     }
+    return kind == Lanes.Kind.WAITING
+        ? counted(parked, broker, () -> ask(node, kind, request))
+        : ask(node, kind, request);
+  }
+
+  private CompletableFuture<ClientResponse> ask(
+      Node node, Lanes.Kind kind, AbstractRequest.Builder<?> request) {
+    int broker = node.id();
     if (!wouldBeHeldUp(broker, kind)) {
       return askOnOwn(node, kind, request);
     }
@@ -148,27 +170,43 @@ final class ConsumerTransport implements Transport {
   }
 
   private boolean wouldBeHeldUp(int broker, Lanes.Kind kind) {
-    return kind != Lanes.Kind.WAITING
-        && (parked.contains(broker)
-            || (kind == Lanes.Kind.PROBE && downloading.containsKey(broker)));
+    return parkedOnOwn.containsKey(broker)
+        || (kind == Lanes.Kind.PROBE && downloading.containsKey(broker));
   }
 
   private CompletableFuture<ClientResponse> askOnOwn(
       Node node, Lanes.Kind kind, AbstractRequest.Builder<?> request) {
-    if (kind == Lanes.Kind.PROBE || kind == Lanes.Kind.WAITING) {
+    if (kind == Lanes.Kind.PROBE) {
       return outbox.submit(node, request, requestTimeoutMs);
     }
-    downloading.merge(node.id(), 1, Integer::sum);
-    return outbox
-        .submit(node, request, requestTimeoutMs)
+    return counted(
+        kind == Lanes.Kind.WAITING ? parkedOnOwn : downloading,
+        node.id(),
+        () -> outbox.submit(node, request, requestTimeoutMs));
+  }
+
+  /** Sends a request, which counts under its broker until it ends. */
+  private static CompletableFuture<ClientResponse> counted(
+      Map<Integer, Integer> counts, int broker, Supplier<CompletableFuture<ClientResponse>> send) {
+    counts.merge(broker, 1, Integer::sum);
+    return send.get()
         .whenComplete(
             (response, failure) ->
-                downloading.computeIfPresent(
-                    node.id(), (id, count) -> count == 1 ? null : count - 1));
+                counts.computeIfPresent(broker, (id, count) -> count == 1 ? null : count - 1));
+  }
+
+  /** Notes that the consumer has just polled its network client. */
+  void polled() {
+    polledNanos = System.nanoTime();
   }
 
   @Override
   public boolean isMoving() {
-    return outbox.isPolled();
+    return outbox.isPolled() || System.nanoTime() - polledNanos < BETWEEN_POLLS_NANOS;
+  }
+
+  @Override
+  public boolean isThrottled(int broker) {
+    return sender.isThrottled(broker);
   }
 }

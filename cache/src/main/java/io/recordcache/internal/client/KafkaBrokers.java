@@ -122,6 +122,11 @@ public final class KafkaBrokers implements Brokers {
   }
 
   @Override
+  public boolean isThrottled(int broker) {
+    return sender.isThrottled(broker);
+  }
+
+  @Override
   public CompletableFuture<CleanupPolicy> cleanupPolicy(int broker, String topic) {
     return ask(broker, Lanes.Kind.PROBE, Wire.policyRequest(topic)).handle(Wire::policy);
   }

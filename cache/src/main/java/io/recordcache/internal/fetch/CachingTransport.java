@@ -67,7 +67,7 @@ public final class CachingTransport implements Transport {
 
   @Override
   public CompletableFuture<List<Reply>> fetch(Fetch fetch) {
-    return new FetchRound(this, rules, fetch, cache.callStart(), 0).run();
+    return newCall(fetch, () -> {}).run();
   }
 
   /**
@@ -75,7 +75,21 @@ public final class CachingTransport implements Transport {
    * thread, even if its offsets have been stored since.
    */
   public CompletableFuture<List<Reply>> fetchWithoutBlocking(Fetch fetch) {
-    return new FetchRound(this, new ServingRules(cache, false), fetch, cache.callStart(), 0).run();
+    return newCall(fetch, () -> {}).runWithoutBlocking();
+  }
+
+  /**
+   * A fetch that is yet to be run, and can be abandoned.
+   *
+   * @param onWait runs whenever it begins to wait at the log's end, and must not block
+   */
+  public FetchCall newCall(Fetch fetch, Runnable onWait) {
+    return new FetchCall(this, fetch, onWait);
+  }
+
+  @Override
+  public boolean hasOneConnection() {
+    return upstream.hasOneConnection();
   }
 
   @Override

@@ -1,6 +1,7 @@
 package io.recordcache.internal.fetch;
 
 import io.recordcache.internal.log.Slice;
+import io.recordcache.internal.stored.LogView;
 import io.recordcache.internal.stored.RunNotes;
 import io.recordcache.internal.transport.Fetch;
 import java.util.Comparator;
@@ -44,5 +45,16 @@ final class Download {
     this.readCommitted = readCommitted;
     this.stamp = stamp;
     this.generation = lease.partition.view().generation();
+  }
+
+  LogEnd logEnd() {
+    return lease.downloads.logEnd(readCommitted);
+  }
+
+  /** Whether its leader, when last heard, had no record at its offset or after it. */
+  boolean isAtEnd() {
+    LogView view = lease.partition.view();
+    return view.leaderEpoch() == part.route().leaderEpoch()
+        && part.offset() >= view.watermarks().end(readCommitted);
   }
 }

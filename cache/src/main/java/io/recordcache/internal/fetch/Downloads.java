@@ -10,19 +10,25 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * One partition's downloads that others may share: those in flight that the broker will not park,
- * and those that have landed but are not stored yet. Thread-safe.
+ * those that have landed but are not stored yet, and those that wait at the log's end. Thread-safe.
  */
 final class Downloads {
   /** How many neighbours on each side of an offset are considered. */
   private static final int NEIGHBOURS = 8;
 
   private final NavigableSet<Download> open = new TreeSet<>(Download.ORDER);
+  private final LogEnd committedEnd = new LogEnd();
+  private final LogEnd uncommittedEnd = new LogEnd();
   private volatile long removals;
   private volatile @Nullable Density density;
 
   /** Read before looking in the storage, and passed to {@link #joinOrReserve}. */
   long removals() {
     return removals;
+  }
+
+  LogEnd logEnd(boolean readCommitted) {
+    return readCommitted ? committedEnd : uncommittedEnd;
   }
 
   @Nullable Density density() {
@@ -44,6 +50,13 @@ final class Downloads {
     }
     if (found != null) {
       return found;
+    }
+    // The log has grown since this poll was sent, so its answer is on the way.
+    LogEnd.Carried carried = wanted.logEnd().carrying(wanted);
+    if (carried != null
+        && LongPolls.joinable(wanted) != null
+        && !refused.contains(carried.download())) {
+      return carried.download();
     }
     if (removals != removalsSeen) {
       return null;

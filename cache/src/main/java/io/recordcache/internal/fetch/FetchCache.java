@@ -28,6 +28,7 @@ public final class FetchCache {
   final FetchSettings settings;
   final Environment environment;
   final MemoryAccount account;
+  final LongPolls longPolls;
   final Counters counters = new Counters();
   final Notices notices = new Notices();
 
@@ -48,6 +49,7 @@ public final class FetchCache {
     this.catalog = new Catalog(storage, settings, environment, counters);
     this.settings = settings;
     this.environment = environment;
+    this.longPolls = new LongPolls(environment);
     catalog.followStorage();
   }
 

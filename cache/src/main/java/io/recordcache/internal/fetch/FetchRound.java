@@ -24,7 +24,8 @@ import org.jspecify.annotations.Nullable;
  *   <li>waits for the probes that stand before hits, and tries again;
  *   <li>downloads what it has reserved;
  *   <li>waits for a download by someone else, and tries again;
- *   <li>asks the broker, which alone may take the caller's wait.
+ *   <li>asks the broker, with the caller's wait, if any partition cannot be shared;
+ *   <li>waits at the logs' ends together with other readers, and tries again.
  * </ol>
  *
  * <p>Before that, it asks again about any offset that an earlier call had found out of range.
@@ -39,8 +40,12 @@ final class FetchRound {
   private final CachingTransport transport;
   private final ServingRules rules;
   private final FetchCache cache;
+  private final EndWait wait;
   private final Fetch fetch;
+
+  /** When the call began or was last woken. A lease won since then needs no other freshness. */
   private final Ticket callStart;
+
   private final int round;
   private final ResponseLimits limits;
 
@@ -55,19 +60,25 @@ final class FetchRound {
   private final List<Download> pending = new ArrayList<>();
   private final List<Download> misses = new ArrayList<>();
   private final List<Download> reserved = new ArrayList<>();
+  private final List<Download> ends = new ArrayList<>();
 
   FetchRound(
-      CachingTransport transport, ServingRules rules, Fetch fetch, Ticket callStart, int round) {
+      CachingTransport transport, ServingRules rules, EndWait wait, Ticket callStart, int round) {
     this.transport = transport;
     this.rules = rules;
     this.cache = transport.cache;
-    this.fetch = fetch;
+    this.wait = wait;
+    this.fetch = wait.fetch;
     this.callStart = callStart;
     this.round = round;
     this.limits = new ResponseLimits(fetch.maxBytes());
   }
 
   CompletableFuture<List<Reply>> run() {
+    Map<Lease, Reply> polled = wait.takeAnswers();
+    if (polled != null) {
+      return answerWith(polled);
+    }
     if (!rules.mayBlock
         && fetch.parts().stream()
             .anyMatch(part -> transport.leases.find(part.route().key()) == null)) {
@@ -93,6 +104,7 @@ final class FetchRound {
     }
     if (!answers.isEmpty()) {
       oldErrors.forEach(answers::putIfAbsent);
+      misses.addAll(wait.inBackground(ends));
       transport.downloader.prefetch(fetch, misses);
       return CompletableFuture.completedFuture(replies());
     }
@@ -103,14 +115,54 @@ final class FetchRound {
     if (!reserved.isEmpty()) {
       // A follower may lag behind the known end, and then only its own wait prevents a spin.
       boolean leads = reserved.get(0).part.route().leader() == fetch.broker();
-      return download(leads ? 0 : fetch.maxWaitMs());
+      misses.addAll(wait.inBackground(ends));
+      return download(leads ? 0 : wait.leftMs());
     }
     if (!pending.isEmpty()) {
       return again(
           CompletableFuture.anyOf(
               pending.stream().map(this::endOf).toArray(CompletableFuture<?>[]::new)));
     }
-    return download(fetch.maxWaitMs());
+    if (!misses.isEmpty() || ends.isEmpty()) {
+      misses.addAll(ends);
+      return download(wait.leftMs());
+    }
+    return wait.await(ends).thenCompose(this::after);
+  }
+
+  private CompletableFuture<List<Reply>> after(EndWait.Event event) {
+    Map<Lease, Reply> polled = wait.takeAnswers();
+    if (polled != null) {
+      answers.putAll(polled);
+    }
+    if (polled != null || event == EndWait.Event.OVER) {
+      ends.forEach(this::passRefusal);
+      return CompletableFuture.completedFuture(replies());
+    }
+    if (event == EndWait.Event.LEARNT) {
+      return again(CompletableFuture.completedFuture(null));
+    }
+    // Every reader but the carrier gets here with every record, and a hand-off would delay it.
+    FetchRound next = new FetchRound(transport, transport.rules, wait, cache.callStart(), 0);
+    return cache.catalog.storageMayBlock()
+        ? CompletableFuture.completedFuture(next)
+            .thenComposeAsync(FetchRound::run, cache.environment::read)
+        : next.run();
+  }
+
+  private CompletableFuture<List<Reply>> answerWith(Map<Lease, Reply> polled) {
+    fetch.parts().forEach(part -> leases.add(transport.leases.of(part.route().key())));
+    answers.putAll(polled);
+    return CompletableFuture.completedFuture(replies());
+  }
+
+  /** Answers with the error that a probe has got during this call, if one has. */
+  private boolean passRefusal(Download end) {
+    Reply refusal = end.lease.refusal(end.part.route(), wait.start);
+    if (refusal != null) {
+      answers.putIfAbsent(end.lease, refusal);
+    }
+    return refusal != null;
   }
 
   /**
@@ -150,6 +202,10 @@ final class FetchRound {
       pending.add(waiting.download());
     } else if (outcome instanceof Outcome.Answered answered) {
       pass(lease, answered);
+    } else if (outcome instanceof Outcome.AtEnd end) {
+      if (!passRefusal(end.download())) {
+        ends.add(end.download());
+      }
     } else if (outcome instanceof Outcome.Miss miss) {
       misses.add(miss.download());
       if (miss.reserved()) {
@@ -268,13 +324,14 @@ final class FetchRound {
             ended -> {
               if (!ended) {
                 download.lease.downloads.abandon(download);
+                cache.longPolls.abandon(download);
               }
             });
   }
 
   private CompletableFuture<List<Reply>> again(CompletableFuture<?> after) {
     return after.thenComposeAsync(
-        done -> new FetchRound(transport, transport.rules, fetch, callStart, round + 1).run(),
+        done -> new FetchRound(transport, transport.rules, wait, callStart, round + 1).run(),
         cache.environment::read);
   }
 

@@ -55,8 +55,8 @@ final class Lease {
   /** Whether a fetch has named the partition since the last {@link #tick}. */
   private volatile boolean asked = true;
 
-  // Guarded by this.
-  private Ticket endedAtTicket = Ticket.FIRST;
+  // Changed under this object's lock.
+  private volatile Ticket endedAtTicket = Ticket.FIRST;
   private long lastAskedNanos;
   private long lastUsedNanos;
   private long lastReferredNanos;
@@ -157,6 +157,22 @@ final class Lease {
   synchronized @Nullable Route routeIfInUse(long nowNanos, long withinNanos) {
     Grant held = grant;
     return held != null && everUsed && nowNanos - lastUsedNanos < withinNanos ? held.route : null;
+  }
+
+  /** Whether this route's leader has granted it, however long ago. */
+  boolean isGranted(Route route) {
+    Grant held = grant;
+    return held != null && held.route.leaderEpoch() == route.leaderEpoch();
+  }
+
+  boolean wasGrantedAfter(Ticket ticket) {
+    Grant held = grant;
+    return held != null && held.sent.ticket().isAfter(ticket);
+  }
+
+  /** Whether an error has ended it, and nothing has granted it since. */
+  boolean wasEnded() {
+    return grant == null && endedAtTicket.isAfter(Ticket.FIRST);
   }
 
   /** How long ago the request that granted it was sent; 0 if none has. */

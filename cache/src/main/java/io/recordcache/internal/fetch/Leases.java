@@ -39,12 +39,18 @@ final class Leases {
 
   final StallWatch stallWatch;
 
+  /** Stands for this connection in shared state, which must not keep it alive. */
+  final Object identity = new Object();
+
   private final FetchCache cache;
   private final Transport upstream;
   private final long maxStalenessNanos;
   private final Map<PartitionKey, Lease> leases = new ConcurrentHashMap<>();
   private final Map<CachedTopic, TopicPolicy> policies = new ConcurrentHashMap<>();
   private final Map<Integer, CompletableFuture<?>> renewals = new ConcurrentHashMap<>();
+
+  /** For each broker, how many of this connection's shared polls it may be holding. */
+  private final Map<Integer, Integer> parkedPolls = new ConcurrentHashMap<>();
 
   /** A moving average of how long this connection's downloads take. */
   private final AtomicLong usualDownloadNanos = new AtomicLong();
@@ -82,6 +88,19 @@ final class Leases {
     leases.values().forEach(lease -> lease.prefetch.clear());
     leases.clear();
     policies.clear();
+  }
+
+  /** Whether a request on this connection would be sent and its answer taken in without delay. */
+  boolean canCarry(int broker) {
+    return upstream.isMoving() && !upstream.isThrottled(broker);
+  }
+
+  boolean hasParkedPoll(int broker) {
+    return parkedPolls.getOrDefault(broker, 0) > 0;
+  }
+
+  void countParkedPolls(int broker, int change) {
+    parkedPolls.merge(broker, change, Integer::sum);
   }
 
   long usualDownloadNanos() {

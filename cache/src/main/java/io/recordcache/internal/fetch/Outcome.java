@@ -16,6 +16,9 @@ sealed interface Outcome {
   /** A download that may bring the batches. */
   record Pending(Download download) implements Outcome {}
 
+  /** Nothing has been written there yet, and the wait for it may be shared. */
+  record AtEnd(Download download) implements Outcome {}
+
   /** What the broker said to a download in the background. */
   record Answered(Prefetch.Held held, Reply reply) implements Outcome {}
 

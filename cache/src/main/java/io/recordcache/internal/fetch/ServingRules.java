@@ -62,6 +62,13 @@ final class ServingRules {
         return stored;
       }
       Download wanted = new Download(lease, part, readCommitted, cache.stamp());
+      // A follower's answers renew no lease and move no watermark, so they serve nobody else.
+      if (partition.topic.stored
+          && fetch.mayWait()
+          && fetch.broker() == route.leader()
+          && wanted.isAtEnd()) {
+        return new Outcome.AtEnd(wanted);
+      }
       if (!partition.topic.stored || isOutsideLog(partition.view(), part, readCommitted)) {
         return new Outcome.Miss(wanted, false);
       }

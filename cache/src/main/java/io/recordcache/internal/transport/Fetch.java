@@ -67,6 +67,11 @@ public record Fetch(
     return parts.stream().allMatch(Part::isProbe);
   }
 
+  /** The same fetch, to be answered at the first record. */
+  public Fetch eager() {
+    return new Fetch(broker, parts, readCommitted, maxWaitMs, 1, maxBytes, redirectable);
+  }
+
   Fetch withMaxBytes(int maxBytes) {
     return new Fetch(broker, parts, readCommitted, maxWaitMs, minBytes, maxBytes, redirectable);
   }

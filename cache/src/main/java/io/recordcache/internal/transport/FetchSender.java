@@ -4,6 +4,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
 
 /**
  * What every {@link Transport} does between a fetch and the wire: it asks for less under a quota,
@@ -16,7 +18,7 @@ public final class FetchSender {
     CompletableFuture<BrokerResponse> send(BrokerRequest request);
   }
 
-  private record Broker(FetchSession session, QuotaLimit quota) {}
+  private record Broker(FetchSession session, QuotaLimit quota, AtomicLong throttledUntilNanos) {}
 
   private final Map<Integer, Broker> brokers = new ConcurrentHashMap<>();
 
@@ -24,7 +26,10 @@ public final class FetchSender {
   public CompletableFuture<List<Reply>> fetch(Fetch wanted, Exchange exchange) {
     Broker broker =
         brokers.computeIfAbsent(
-            wanted.broker(), id -> new Broker(new FetchSession(), new QuotaLimit()));
+            wanted.broker(),
+            id ->
+                new Broker(
+                    new FetchSession(), new QuotaLimit(), new AtomicLong(System.nanoTime())));
     Fetch fetch = broker.quota.apply(wanted);
     BrokerRequest request = gainsFromSession(fetch) ? broker.session.begin(fetch) : null;
     if (request == null) {
@@ -71,8 +76,18 @@ public final class FetchSender {
         .thenApply(
             response -> {
               broker.quota.observe(request.fetch(), response);
+              if (response.throttleMs() > 0) {
+                broker.throttledUntilNanos.set(
+                    System.nanoTime() + TimeUnit.MILLISECONDS.toNanos(response.throttleMs()));
+              }
               return response;
             });
+  }
+
+  /** As {@link Transport#isThrottled}. */
+  public boolean isThrottled(int broker) {
+    Broker known = brokers.get(broker);
+    return known != null && known.throttledUntilNanos.get() - System.nanoTime() > 0;
   }
 
   /** Ends the session with a broker, if there is one. The result always completes normally. */

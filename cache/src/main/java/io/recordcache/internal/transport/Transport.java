@@ -22,4 +22,14 @@ public interface Transport {
   default boolean isMoving() {
     return true;
   }
+
+  /** Whether a broker has told it to hold off, so that a request would wait to be read. */
+  default boolean isThrottled(int broker) {
+    return false;
+  }
+
+  /** Whether a fetch that a broker holds keeps every other request to that broker waiting. */
+  default boolean hasOneConnection() {
+    return false;
+  }
 }

@@ -76,6 +76,16 @@ final class BrokerTransport implements Transport {
     return broker.isMoving();
   }
 
+  @Override
+  public boolean isThrottled(int brokerId) {
+    return throttleMs() > 0;
+  }
+
+  @Override
+  public boolean hasOneConnection() {
+    return true;
+  }
+
   /** Frees the broker's slot for a fetch session, which would outlive the connection. */
   void closeSession(int brokerId) {
     var unused = sender.closeSession(brokerId, this::exchange);

@@ -1,0 +1,85 @@
+package io.recordcache.internal.fetch;
+
+import io.recordcache.internal.transport.Fetch;
+import io.recordcache.internal.transport.Reply;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/** One fetch of the cache, for a door that may stop waiting for it. Thread-safe. */
+public final class FetchCall {
+  private final CachingTransport transport;
+  private final Fetch fetch;
+  private final Runnable onWait;
+  private volatile @Nullable CompletableFuture<?> sleep;
+  private volatile boolean abandoned;
+
+  FetchCall(CachingTransport transport, Fetch fetch, Runnable onWait) {
+    this.transport = transport;
+    this.fetch = fetch;
+    this.onWait = onWait;
+  }
+
+  /** As {@link CachingTransport#fetch}. Call only one of the two ways to run it, once. */
+  public CompletableFuture<List<Reply>> run() {
+    return run(fetch, transport.rules, null);
+  }
+
+  /** As {@link CachingTransport#fetchWithoutBlocking}. */
+  public CompletableFuture<List<Reply>> runWithoutBlocking() {
+    return run(fetch, new ServingRules(transport.cache, false), null);
+  }
+
+  /** A shared poll ends at the first record, so the reader's {@code min_bytes} is kept here. */
+  private CompletableFuture<List<Reply>> run(
+      Fetch step, ServingRules rules, @Nullable Gathered earlier) {
+    EndWait wait = new EndWait(this, transport, step);
+    CompletableFuture<List<Reply>> answer =
+        new FetchRound(transport, rules, wait, wait.start, 0).run();
+    if (fetch.minBytes() <= 1) {
+      return answer;
+    }
+    return answer.thenCompose(
+        replies -> {
+          if (earlier == null && !wait.leftMinBytes()) {
+            return CompletableFuture.completedFuture(replies);
+          }
+          Gathered gathered = earlier == null ? new Gathered(fetch) : earlier;
+          Fetch rest = gathered.add(replies, abandoned ? 0 : wait.leftMs());
+          return rest == null
+              ? CompletableFuture.completedFuture(gathered.replies())
+              : CompletableFuture.completedFuture(rest)
+                  .thenComposeAsync(
+                      next -> run(next, transport.rules, gathered),
+                      transport.cache.environment::read);
+        });
+  }
+
+  /** Whether it has nothing to do until a record is written. */
+  public boolean isWaiting() {
+    CompletableFuture<?> now = sleep;
+    return now != null && !now.isDone();
+  }
+
+  /** Makes it wait no longer, and carry no more polls. What it has sent still ends in the cache. */
+  public void abandon() {
+    abandoned = true;
+    CompletableFuture<?> now = sleep;
+    if (now != null) {
+      now.complete(null);
+    }
+  }
+
+  boolean isAbandoned() {
+    return abandoned;
+  }
+
+  void sleepUntil(CompletableFuture<?> woken) {
+    sleep = woken;
+    if (abandoned) {
+      woken.complete(null);
+    } else {
+      onWait.run();
+    }
+  }
+}
