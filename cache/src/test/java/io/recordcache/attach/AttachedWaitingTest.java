@@ -202,6 +202,7 @@ class AttachedWaitingTest extends ConsumerFixture {
       producer.initTransactions();
       producer.beginTransaction();
       Future<?> unused = producer.send(Records.of(partition, null, "pending"));
+      producer.flush();
       try (var uncommitted = cache.attach(consumer(protocol))) {
         assertThat(take(fromStart(uncommitted, List.of(partition)), 1)).hasSize(1);
       }

@@ -14,8 +14,12 @@ final class Download {
       Comparator.<Download>comparingLong(download -> download.part.offset())
           .thenComparingLong(download -> download.stamp.ticket().number());
 
-  /** Batches that can be cached, and their notes. */
-  record Landed(Slice slice, RunNotes notes) {}
+  /**
+   * Batches that can be cached, and their notes.
+   *
+   * @param live whether their reader had been waiting for them, and so will fetch the next ones too
+   */
+  record Landed(Slice slice, RunNotes notes, boolean live) {}
 
   final Lease lease;
   final Fetch.Part part;
@@ -24,6 +28,9 @@ final class Download {
 
   /** As read before the request was sent, so that an invalidation since then voids the result. */
   final long generation;
+
+  /** Whether it was {@linkplain #isAtEnd at the log's end} when it was made. */
+  final boolean madeAtEnd;
 
   /** Completes when the request has ended, and always normally: no joiner inherits an error. */
   final CompletableFuture<@Nullable Void> ended = new CompletableFuture<>();
@@ -45,6 +52,7 @@ final class Download {
     this.readCommitted = readCommitted;
     this.stamp = stamp;
     this.generation = lease.partition.view().generation();
+    this.madeAtEnd = isAtEnd();
   }
 
   LogEnd logEnd() {

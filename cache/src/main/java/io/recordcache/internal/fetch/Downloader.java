@@ -51,7 +51,7 @@ final class Downloader {
     // Composed, so that the downloads end even if the transport throws.
     return CompletableFuture.completedFuture(fetch.with(parts, maxWaitMs))
         .thenCompose(upstream::fetch)
-        .thenApply(replies -> land(fetch.broker(), downloads, replies, maxWaitMs))
+        .thenApply(replies -> land(fetch, downloads, replies, maxWaitMs))
         .whenComplete(
             (replies, failure) -> {
               for (int i = 0; i < downloads.size(); i++) {
@@ -62,18 +62,19 @@ final class Downloader {
   }
 
   private List<Reply> land(
-      int broker, List<Download> downloads, List<Reply> replies, int maxWaitMs) {
+      Fetch fetch, List<Download> downloads, List<Reply> replies, int maxWaitMs) {
     if (maxWaitMs == 0 && replies.stream().anyMatch(Reply::hasBatches)) {
       leases.downloadTook(cache.environment.nanoTime() - downloads.get(0).stamp.nanos());
     }
     List<Reply> landed = new ArrayList<>(replies.size());
     for (int i = 0; i < replies.size(); i++) {
-      landed.add(land(broker, downloads.get(i), replies.get(i)));
+      landed.add(land(fetch, downloads.get(i), replies.get(i)));
     }
     return landed;
   }
 
-  private Reply land(int broker, Download download, Reply reply) {
+  private Reply land(Fetch fetch, Download download, Reply reply) {
+    int broker = fetch.broker();
     Lease lease = download.lease;
     Route route = download.part.route();
     Slice slice = reply.hasBatches() ? reply.slices().get(0) : null;
@@ -111,7 +112,8 @@ final class Downloader {
     } else {
       bypass(Bypass.NOT_LISTED, route, broker);
     }
-    lease.downloads.land(download, new Download.Landed(slice, notes));
+    lease.downloads.land(
+        download, new Download.Landed(slice, notes, fetch.mayWait() && download.madeAtEnd));
     lease.policy.refreshAhead(route.leader(), cache.environment.nanoTime());
     LeasedOrigin origin =
         new LeasedOrigin(

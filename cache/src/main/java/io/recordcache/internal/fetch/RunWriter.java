@@ -1,5 +1,7 @@
 package io.recordcache.internal.fetch;
 
+import static io.recordcache.internal.stored.RunNotes.MAX_ABORTED_BOUNDS;
+
 import io.recordcache.internal.log.AgeLimit;
 import io.recordcache.internal.log.ClaimStatus;
 import io.recordcache.internal.log.EpochEnd;
@@ -20,9 +22,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Takes landed downloads to the storage, on another thread unless that is the slower way. */
 final class RunWriter {
-  /** A storage may repeat a run's notes for each block of it, so they are kept short. */
-  private static final int MAX_ABORTED_BOUNDS = 32;
-
   /**
    * One each for the highest stored claim, the download's own claim, and where the leader took
    * over.
@@ -86,7 +85,8 @@ final class RunWriter {
   private void store(Download download, Download.Landed landed) {
     CachedPartition partition = download.lease.partition;
     try {
-      partition.store(download.generation, landed.notes().claim, () -> runs(download, landed));
+      partition.store(
+          download.generation, landed.notes().claim, landed.live(), () -> runs(download, landed));
     } finally {
       cache.account.addUnstored(-landed.slice().sizeInBytes());
       download.lease.downloads.remove(download);

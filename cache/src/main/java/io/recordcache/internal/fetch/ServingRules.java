@@ -66,7 +66,7 @@ final class ServingRules {
       if (partition.topic.stored
           && fetch.mayWait()
           && fetch.broker() == route.leader()
-          && wanted.isAtEnd()) {
+          && wanted.madeAtEnd) {
         return new Outcome.AtEnd(wanted);
       }
       if (!partition.topic.stored || isOutsideLog(partition.view(), part, readCommitted)) {

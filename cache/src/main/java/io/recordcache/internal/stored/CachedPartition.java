@@ -52,6 +52,9 @@ public final class CachedPartition {
   /** Of the view's generation, and changed under the same lock. */
   private volatile TimeIndex times = TimeIndex.EMPTY;
 
+  /** Changed under {@link #writing}, and cleared only after the storage has been given it. */
+  private volatile @Nullable OpenRun openRun;
+
   /** Whether the storage may still hold a generation that has been given up. */
   private volatile boolean deletePending;
 
@@ -178,6 +181,8 @@ public final class CachedPartition {
   void free() {
     synchronized (writing) {
       syncStorage();
+      // A fault may have left it, and nothing would give its bytes back.
+      setOpenRun(null);
       synchronized (this) {
         if (!used) {
           freed = true;
@@ -200,10 +205,14 @@ public final class CachedPartition {
   public @Nullable Loaded load(
       long generation, long offset, int maxBytes, @Nullable IntFunction<byte[]> arrays) {
     try {
-      Run run =
-          arrays == null
-              ? storage.load(key, generation, offset, maxBytes)
-              : storage.load(key, generation, offset, maxBytes, arrays);
+      OpenRun open = openRun;
+      Run run = open == null || open.generation != generation ? null : open.find(offset);
+      if (run == null) {
+        run =
+            arrays == null
+                ? storage.load(key, generation, offset, maxBytes)
+                : storage.load(key, generation, offset, maxBytes, arrays);
+      }
       RunNotes notes = run == null ? null : RunNotes.decode(run.metadata());
       if (run == null || notes == null || offset < run.from() || offset >= run.to()) {
         return null;
@@ -224,9 +233,13 @@ public final class CachedPartition {
   }
 
   public List<StoredRange> list(long from, long to) {
+    OpenRun open = openRun;
     List<StoredRange> ranges =
         topic.stored ? catalog.readOrNull(() -> storage.list(key, from, to)) : null;
-    return ranges == null ? List.of() : ranges;
+    List<StoredRange> stored = ranges == null ? List.of() : ranges;
+    return open == null || open.generation != view.generation()
+        ? stored
+        : open.listWith(stored, from, to);
   }
 
   /**
@@ -332,6 +345,7 @@ public final class CachedPartition {
     try {
       synchronized (writing) {
         catchUp();
+        storeOpenRun();
         LogView now = view;
         if (topic.stored && now.watermarks().isKnown() && !topic.retired && !freed) {
           writeState(now);
@@ -345,8 +359,12 @@ public final class CachedPartition {
     }
   }
 
-  /** Stores runs of one download, unless their generation is over or their log is in doubt. */
-  public void store(long generation, EpochEnd claim, Supplier<List<Run>> runs) {
+  /**
+   * Stores runs of one download, unless their generation is over or their log is in doubt.
+   *
+   * @param live whether the next batches will probably follow, so that small runs wait for them
+   */
+  public void store(long generation, EpochEnd claim, boolean live, Supplier<List<Run>> runs) {
     try {
       synchronized (writing) {
         catchUp();
@@ -365,16 +383,72 @@ public final class CachedPartition {
           view = now;
         }
         List<Run> cut = runs.get();
-        noteTimes(generation, cut);
-        writeState(now);
-        for (Run run : cut) {
-          if (storage.store(key, generation, run)) {
-            catalog.counters.inserts.increment();
+        OpenRun open = openRun;
+        boolean meets = open != null && cut.stream().anyMatch(open::meets);
+        if ((live || meets) && cut.stream().allMatch(run -> run.length() < OpenRun.FULL_BYTES)) {
+          for (Run run : cut) {
+            addToOpenRun(now, run);
           }
+        } else {
+          if (meets) {
+            storeOpenRun();
+          }
+          write(now, cut);
         }
       }
     } catch (RuntimeException e) {
       catalog.storageFault(e);
+    }
+  }
+
+  private void write(LogView now, List<Run> runs) {
+    noteTimes(now.generation(), runs);
+    writeState(now);
+    for (Run run : runs) {
+      if (storage.store(key, now.generation(), run)) {
+        catalog.counters.inserts.increment();
+      }
+    }
+  }
+
+  private void addToOpenRun(LogView now, Run run) {
+    OpenRun open = openRun;
+    OpenRun next = open == null ? null : open.with(now, run);
+    if (next == null) {
+      storeOpenRun();
+      next = OpenRun.of(now, run, catalog.environment.nanoTime());
+    }
+    setOpenRun(next);
+    if (next.isFull() || catalog.openRunBytes.get() > Catalog.MAX_OPEN_RUN_BYTES) {
+      storeOpenRun();
+    }
+  }
+
+  /** Call it after {@link #catchUp}. The run is given up if the storage fails. */
+  private void storeOpenRun() {
+    OpenRun open = openRun;
+    LogView now = view;
+    try {
+      if (open != null && open.generation == now.generation()) {
+        write(now, open.joined());
+      }
+    } finally {
+      setOpenRun(null);
+    }
+  }
+
+  private void setOpenRun(@Nullable OpenRun next) {
+    OpenRun old = openRun;
+    catalog.openRunBytes.addAndGet(
+        (next == null ? 0 : next.heapBytes()) - (old == null ? 0 : old.heapBytes()));
+    openRun = next;
+  }
+
+  /** Stores the small runs that have waited long enough for more. */
+  void storeIfOverdue(long nowNanos) {
+    OpenRun open = openRun;
+    if (open != null && open.isOverdue(nowNanos)) {
+      syncStorage();
     }
   }
 

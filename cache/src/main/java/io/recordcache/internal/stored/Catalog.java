@@ -39,6 +39,9 @@ public final class Catalog {
 
   private static final long FOLLOW_NANOS = TimeUnit.SECONDS.toNanos(1);
 
+  /** The heap that all {@link OpenRun}s may take. Beyond it, each is stored as it is. */
+  static final long MAX_OPEN_RUN_BYTES = Math.min(16 << 20, Runtime.getRuntime().maxMemory() / 64);
+
   private static final Logger LOG = LoggerFactory.getLogger(Catalog.class);
 
   private record TopicKey(String clusterId, String topic, UUID topicId) {
@@ -63,6 +66,7 @@ public final class Catalog {
   final FetchSettings settings;
   final Environment environment;
   final Counters counters;
+  final AtomicLong openRunBytes = new AtomicLong();
 
   /** As {@link RecordStorage#isShared}. */
   final boolean shared;
@@ -160,6 +164,7 @@ public final class Catalog {
     finishInvalidations();
     long now = environment.nanoTime();
     for (CachedPartition partition : partitions.values()) {
+      partition.storeIfOverdue(now);
       long idleNanos = partition.idleNanos(now);
       boolean unwanted = partition.topic.retired || partitions.size() > MAX_IDLE_PARTITIONS;
       if (idleNanos >= settings.idleNanos() || (idleNanos > 0 && unwanted)) {

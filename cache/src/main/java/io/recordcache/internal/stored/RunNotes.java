@@ -3,6 +3,8 @@ package io.recordcache.internal.stored;
 import io.recordcache.internal.log.EpochEnd;
 import io.recordcache.internal.log.Slice;
 import java.nio.ByteBuffer;
+import java.util.Arrays;
+import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -15,6 +17,9 @@ import org.jspecify.annotations.Nullable;
  * </pre>
  */
 public final class RunNotes {
+  /** A storage may repeat a run's notes for each block of it, so they are kept short. */
+  public static final int MAX_ABORTED_BOUNDS = 32;
+
   private static final byte VERSION = 1;
   private static final byte NO_TRANSACTIONS = 0;
   private static final byte UNDECIDED = 1;
@@ -54,6 +59,62 @@ public final class RunNotes {
 
   public RunNotes with(@Nullable EpochEnd verdictClaim, long[] aborted) {
     return new RunNotes(fetchedAtMs, claim, transactional, verdictClaim, aborted);
+  }
+
+  /** These notes, without the verdicts on offsets outside {@code [from, to)}. */
+  RunNotes within(long from, long to) {
+    LongStream.Builder bounds = LongStream.builder();
+    for (int i = 0; i < aborted.length; i += 2) {
+      if (aborted[i] < to && aborted[i + 1] > from) {
+        bounds.add(Math.max(aborted[i], from)).add(Math.min(aborted[i + 1], to));
+      }
+    }
+    return with(verdictClaim, bounds.build().toArray());
+  }
+
+  /**
+   * Notes that hold for this run together with the next of the same log: the older age, and the
+   * higher claims.
+   *
+   * @return null if they would lose a verdict, or grow too long
+   */
+  @Nullable RunNotes followedBy(RunNotes next) {
+    EpochEnd verdicts = verdictClaim == null ? next.verdictClaim : verdictClaim;
+    if (verdicts != null && next.verdictClaim != null) {
+      if (verdicts.epoch() != next.verdictClaim.epoch()) {
+        return null;
+      }
+      verdicts = higher(verdicts, next.verdictClaim);
+    }
+    boolean touch =
+        aborted.length > 0
+            && next.aborted.length > 0
+            && aborted[aborted.length - 1] == next.aborted[0];
+    int shared = touch ? 1 : 0;
+    long[] bounds =
+        LongStream.concat(
+                Arrays.stream(aborted, 0, aborted.length - shared),
+                Arrays.stream(next.aborted, shared, next.aborted.length))
+            .toArray();
+    if (claim.epoch() != next.claim.epoch()
+        || (verdicts != null && (isUndecided() || next.isUndecided()))
+        || bounds.length > MAX_ABORTED_BOUNDS) {
+      return null;
+    }
+    return new RunNotes(
+        Math.min(fetchedAtMs, next.fetchedAtMs),
+        higher(claim, next.claim),
+        transactional || next.transactional,
+        verdicts,
+        bounds);
+  }
+
+  private boolean isUndecided() {
+    return transactional && verdictClaim == null;
+  }
+
+  private static EpochEnd higher(EpochEnd one, EpochEnd other) {
+    return other.isAfter(one) ? other : one;
   }
 
   public byte[] encode() {
