@@ -17,6 +17,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.TimeUnit;
 import java.util.function.UnaryOperator;
 import java.util.regex.Pattern;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
@@ -119,6 +120,46 @@ class PermissionsTest {
     }
   }
 
+  /** The broker holds Alice's polls for ten minutes, and Bob has no poll of his own. */
+  @ParameterizedTest
+  @ValueSource(strings = {"classic", "consumer"})
+  void aConsumerThatLosesReadAtTheLogsEndIsRefusedAndTheOtherGoesOn(String protocol) {
+    security.grant(BOB, topic, READ);
+    Map<String, Integer> endless =
+        Map.of("fetch.max.wait.ms", 600_000, "request.timeout.ms", 1_200_000);
+    try (RecordCache cache = RecordCache.builder(Map.of()).maxStaleness(SHORT).build()) {
+      Tailers tailers = new Tailers();
+      KafkaConsumer<byte[], byte[]> alice = cache.attach(consumer(ALICE, protocol, endless));
+      KafkaConsumer<byte[], byte[]> bob = cache.attach(consumer(BOB, protocol, endless));
+      try {
+        tailers.start(Polls.at(alice, partition, 0));
+        tailers.awaitAll(tailer -> tailer.records.size() == 10);
+        Tailers.Tailer revoked = tailers.start(Polls.at(bob, partition, 0));
+        tailers.awaitAll(tailer -> tailer.records.size() == 10);
+
+        security.revoke(BOB, topic, READ);
+        Polls.outlast(SHORT);
+        // Should Bob have taken over on a busy machine, this ends the poll that he sent in time.
+        kafka.records().writeSingly(partition, "late", 1);
+
+        assertThatThrownBy(() -> revoked.ended.get(2, TimeUnit.MINUTES))
+            .hasCauseInstanceOf(TopicAuthorizationException.class);
+        revoked.stop();
+        kafka.records().writeSingly(partition, "later", 1);
+        tailers.awaitAll(tailer -> tailer.records.size() == 12);
+      } finally {
+        tailers.close();
+        closeAtOnce(alice);
+        closeAtOnce(bob);
+      }
+    }
+  }
+
+  @SuppressWarnings("deprecation") // Clients before 4.1 have no CloseOptions.
+  private static void closeAtOnce(KafkaConsumer<?, ?> consumer) {
+    consumer.close(Duration.ofMillis(20));
+  }
+
   @Test
   void aConsumersRightsDoNotPassToItsCache() {
     try (RecordCache cache = RecordCache.builder(login(BOB)).build();
@@ -162,8 +203,14 @@ class PermissionsTest {
   }
 
   private KafkaConsumer<byte[], byte[]> consumer(String user, String protocol) {
+    return consumer(user, protocol, Map.of());
+  }
+
+  private KafkaConsumer<byte[], byte[]> consumer(
+      String user, String protocol, Map<String, ?> overrides) {
     Map<String, Object> settings = login(user);
     settings.putAll(Map.of("group.protocol", protocol, "fetch.max.wait.ms", 10));
+    settings.putAll(overrides);
     return kafka.consumer(settings);
   }
 }

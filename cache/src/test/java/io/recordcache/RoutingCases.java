@@ -13,6 +13,7 @@ import io.recordcache.testkit.Topics;
 import io.recordcache.testkit.Transactions;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Future;
@@ -90,6 +91,34 @@ abstract class RoutingCases {
           OnSharedBroker.inBackground(() -> cache.fetch(alone.maxWait(forever).build()));
       kafka.records().writeSingly(idle, "value", 1);
       assertThat(OnSharedBroker.resultOf(waiting).partition(idle).nextOffset()).isEqualTo(2);
+    }
+  }
+
+  @Test
+  void consumersThatShareTheLogsEndLoseAndRepeatNothingWhenItsLeaderMoves() {
+    TopicPartition partition = kafka.topics().createPartition();
+    List<KafkaConsumer<byte[], byte[]>> consumers = new ArrayList<>();
+    List<Tailers.Tailer> started = new ArrayList<>();
+    try (RecordCache cache = Caches.on(relay).build();
+        Tailers tailers = new Tailers()) {
+      for (String protocol : List.of("classic", "consumer", "classic", "consumer")) {
+        KafkaConsumer<byte[], byte[]> consumer = kafka.consumer(Map.of("group.protocol", protocol));
+        consumers.add(consumer);
+        started.add(tailers.start(Polls.at(cache.attach(consumer), partition, 0)));
+      }
+      for (int move = 0; move < 2; move++) {
+        Future<?> writing =
+            OnSharedBroker.inBackground(() -> kafka.records().writeSingly(partition, "during", 30));
+        kafka.leaders().move(partition);
+        OnSharedBroker.resultOf(writing);
+        kafka.records().writeSingly(partition, "after", 3);
+      }
+
+      List<RecordSnapshot> expected = kafka.records().read(partition, READ_COMMITTED);
+      tailers.awaitAll(tailer -> tailer.records.size() >= expected.size());
+      assertThat(started).allSatisfy(tailer -> assertThat(tailer.records).isEqualTo(expected));
+    } finally {
+      consumers.forEach(KafkaConsumer::close);
     }
   }
 

@@ -7,6 +7,7 @@ import io.recordcache.internal.transport.Fetch;
 import io.recordcache.internal.transport.Reply;
 import io.recordcache.internal.transport.Route;
 import io.recordcache.simulation.Oracle.Call;
+import io.recordcache.simulation.Plan.Trouble;
 import io.recordcache.simulation.Timeline.Role;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -22,6 +23,10 @@ final class AttachedConsumer extends Client {
   private final int[] replicas;
   private final boolean[] fetching;
   private final boolean[] busy = new boolean[Cluster.BROKERS];
+
+  /** Whether it keeps to the logs' ends, where it meets the others. */
+  private final boolean tails;
+
   private List<Route> routes = List.of();
   private boolean routesInDoubt = true;
 
@@ -31,6 +36,9 @@ final class AttachedConsumer extends Client {
     positions = new long[plan.partitions];
     replicas = new int[plan.partitions];
     fetching = new boolean[plan.partitions];
+    connection.moving = !plan.oneIn(4);
+    connection.oneConnection = plan.oneIn(4);
+    tails = plan.oneIn(2);
     renew();
   }
 
@@ -42,8 +50,16 @@ final class AttachedConsumer extends Client {
   @Override
   void act() {
     int partition = plan.below(plan.partitions);
-    if (!fetching[partition] && plan.oneIn(2)) {
-      positions[partition] = world.someOffset(partition);
+    if (!fetching[partition] && plan.oneIn(tails ? 4 : 2)) {
+      positions[partition] =
+          tails ? watermarks(partition).end(connection.readCommitted) : world.someOffset(partition);
+    }
+    if (plan.strikes(Trouble.FAILING_CARRIERS, 4)) {
+      switch (plan.below(3)) {
+        case 0 -> connection.stall(plan.longNanos());
+        case 1 -> connection.throttle(plan.longNanos());
+        default -> connection.disconnect();
+      }
     }
     poll(any -> !plan.oneIn(6));
   }
@@ -64,8 +80,10 @@ final class AttachedConsumer extends Client {
         }
       }
       if (!parts.isEmpty()) {
-        int waitMs = plan.oneOf(0, 100);
-        send(new Fetch(broker, parts, connection.readCommitted, waitMs, 1, plan.byteLimit()));
+        int waitMs = plan.oneOf(tails ? 100 : 0, 100);
+        int minBytes = plan.calm ? 1 : plan.oneOf(1, 1, 1, 300);
+        send(
+            new Fetch(broker, parts, connection.readCommitted, waitMs, minBytes, plan.byteLimit()));
       }
     }
   }
@@ -93,7 +111,7 @@ final class AttachedConsumer extends Client {
           for (int i = 0; i < calls.size(); i++) {
             take(calls.get(i), fetch.parts().get(i), replies.get(i));
           }
-          if (!plan.calm && plan.oneIn(2)) {
+          if (!plan.calm && !plan.oneIn(tails ? 8 : 2)) {
             poll(any -> !plan.oneIn(6));
           }
         },

@@ -28,9 +28,12 @@ import org.apache.kafka.common.protocol.Errors;
 
 /** One principal's way to the model cluster, over a network that delays, reorders and fails. */
 final class Connection implements Brokers {
+  /** How late a broker notices a record for a fetch that it holds. */
+  static final long PARKED_LOOK_NANOS = 10 * MS;
+
   final String name;
-  final int principal;
-  final boolean readCommitted;
+  int principal;
+  boolean readCommitted;
 
   /** If set, the next fetch throws it. */
   RuntimeException nextFault;
@@ -38,11 +41,21 @@ final class Connection implements Brokers {
   /** Whether it claims to be carrying its requests, which makes others wait longer for it. */
   boolean moving;
 
+  /** Whether it claims that a parked fetch holds up its other requests. */
+  boolean oneConnection;
+
   /** A response with more record bytes than this is thrown away, as under a quota. */
   int allowedBytes = Integer.MAX_VALUE;
 
   BrokerRequest lastRequest;
 
+  /** Until then nobody takes in its answers, as when a consumer is not polled. */
+  private long stalledUntil;
+
+  /** Until then a broker reads none of its requests. */
+  private long throttledUntil;
+
+  private final List<CompletableFuture<?>> inFlight = new ArrayList<>();
   private final FetchSender sender = new FetchSender();
   private final BrokerSessions sessions;
   private final World world;
@@ -86,26 +99,55 @@ final class Connection implements Brokers {
                     request.sessionId(),
                     request.epoch()));
     CompletableFuture<BrokerResponse> result = new CompletableFuture<>();
-    timeline.after(latency(), Role.MODEL, () -> arrive(request, sent, result));
+    inFlight.removeIf(CompletableFuture::isDone);
+    inFlight.add(result);
+    long delay = Math.max(latency(), throttledUntil - timeline.now());
+    timeline.after(delay, Role.MODEL, () -> arrive(request, sent, result));
     return result;
   }
 
   private void arrive(BrokerRequest request, long sent, CompletableFuture<BrokerResponse> result) {
+    if (result.isDone()) {
+      return;
+    }
     Fetch fetch = sessions.receive(request);
     if (fetch == null) {
       deliver(result, BrokerSessions.unknown());
       return;
     }
-    Consumer<List<Reply>> respond = replies -> deliver(result, respond(request, fetch, replies));
+    Consumer<List<Reply>> respond =
+        replies -> {
+          // A request dies with its connection.
+          if (!result.isDone()) {
+            deliver(result, respond(request, fetch, replies));
+          }
+        };
     List<Reply> replies = answer(fetch, sent);
     if (fetch.mayWait() && replies.stream().allMatch(Connection::hasNothingToSay)) {
-      timeline.after(fetch.maxWaitMs() * MS, Role.MODEL, () -> respond.accept(answer(fetch, sent)));
+      park(
+          fetch,
+          timeline.now() + fetch.maxWaitMs() * MS,
+          () -> respond.accept(answer(fetch, sent)));
     } else if (replies.stream().anyMatch(Reply::hasBatches)
         && plan.strikes(Trouble.SLOW_READS, 4)) {
       timeline.after(plan.longNanos(), Role.MODEL, () -> respond.accept(readSlowly(replies)));
     } else {
       respond.accept(replies);
     }
+  }
+
+  /** Holds a fetch until a time, or if any record will do, until one is there. */
+  private void park(Fetch fetch, long until, Runnable answer) {
+    boolean grown = false;
+    for (Fetch.Part part : fetch.parts()) {
+      Log log = world.cluster.heardBy(fetch.broker(), part.route().key().partition()).log();
+      grown |= log.watermarks().contains(part.offset(), fetch.readCommitted());
+    }
+    boolean ends = timeline.now() >= until || (grown && fetch.minBytes() == 1);
+    timeline.after(
+        ends ? 0 : Math.min(PARKED_LOOK_NANOS, until - timeline.now()),
+        Role.MODEL,
+        ends ? answer : () -> park(fetch, until, answer));
   }
 
   /**
@@ -126,6 +168,7 @@ final class Connection implements Brokers {
     int bytes = replies.stream().mapToInt(Reply::receivedBytes).sum();
     boolean throttles =
         bytes > allowedBytes
+            || timeline.now() < throttledUntil
             || plan.strikes(Trouble.THROTTLING, 10)
             || (plan.has(Trouble.THROTTLING_BY_SIZE) && bytes > plan.below(1500));
     if (throttles) {
@@ -137,7 +180,37 @@ final class Connection implements Brokers {
 
   @Override
   public boolean isMoving() {
-    return moving;
+    return moving && timeline.now() >= stalledUntil;
+  }
+
+  @Override
+  public boolean isThrottled(int broker) {
+    return timeline.now() < throttledUntil;
+  }
+
+  @Override
+  public boolean hasOneConnection() {
+    return oneConnection;
+  }
+
+  void stall(long nanos) {
+    timeline.note(() -> name + " stands still for " + nanos / MS + " ms");
+    stalledUntil = timeline.now() + nanos;
+  }
+
+  /** Empties the answers that are due, and holds back the requests that follow. */
+  void throttle(long nanos) {
+    timeline.note(() -> name + " is throttled for " + nanos / MS + " ms");
+    throttledUntil = timeline.now() + nanos;
+  }
+
+  /** Fails the fetches that are under way. */
+  void disconnect() {
+    timeline.note(() -> name + " is closed");
+    List<CompletableFuture<?>> cut = List.copyOf(inFlight);
+    timeline.runAs(
+        Role.NETWORK,
+        () -> cut.forEach(each -> each.completeExceptionally(new NetworkException("Closed"))));
   }
 
   private static boolean hasNothingToSay(Reply reply) {
@@ -283,7 +356,15 @@ final class Connection implements Brokers {
           }
         };
     long delay = Math.max(latency(), world.outageEnd - answered);
-    timeline.after(delay, Role.NETWORK, workers.unlessStopped(delivery));
+    timeline.after(delay, Role.NETWORK, () -> whenMoving(workers.unlessStopped(delivery)));
+  }
+
+  private void whenMoving(Runnable delivery) {
+    if (timeline.now() >= stalledUntil) {
+      delivery.run();
+    } else {
+      timeline.after(stalledUntil - timeline.now(), Role.NETWORK, () -> whenMoving(delivery));
+    }
   }
 
   private long latency() {
