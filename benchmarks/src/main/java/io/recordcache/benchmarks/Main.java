@@ -2,6 +2,7 @@ package io.recordcache.benchmarks;
 
 import io.recordcache.benchmarks.compare.Comparison;
 import io.recordcache.benchmarks.demo.Demo;
+import io.recordcache.benchmarks.live.LiveEnd;
 import io.recordcache.benchmarks.proxy.ProxyComparison;
 import java.util.Arrays;
 
@@ -23,6 +24,7 @@ public final class Main {
         serve      Keeps a broker for many runs, with the topics of all rows or of --only.
         rows       Lists the rows' ids and their benchmarks.
         proxy      Measures recordcache serve: all short rows, or those that are named after it.
+        live       Measures consumers at the log's end: latency, idle or disk, or all three.
         demo       Reads one topic with a consumer, a cold cache and a warm one.
 
       Anything else is JMH's own command line: -l lists the benchmarks, -h its options.
@@ -36,6 +38,7 @@ public final class Main {
       case "serve" -> comparison(args).serve();
       case "rows" -> comparison(args).list();
       case "proxy" -> System.exit(ProxyComparison.run(Arrays.asList(args).subList(1, args.length)));
+      case "live" -> System.exit(LiveEnd.run(Arrays.asList(args).subList(1, args.length)) ? 0 : 1);
       case "demo" -> Demo.run();
       case "help", "--help" -> System.out.print(USAGE);
       default -> org.openjdk.jmh.Main.main(args);

@@ -1,0 +1,65 @@
+package io.recordcache.benchmarks.live;
+
+import io.recordcache.RecordCache;
+import io.recordcache.testkit.KafkaCluster;
+import io.recordcache.testkit.Relay;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.stream.IntStream;
+import org.apache.kafka.common.TopicPartition;
+
+/** The bytes and CPU time of a consumer of many idle partitions. All run at the same time. */
+final class IdleCost {
+  private static final int PARTITIONS = Integer.getInteger("live.partitions", 1000);
+
+  private record Side(String name, Relay relay, Followers followers) {}
+
+  private IdleCost() {}
+
+  static void print(KafkaCluster kafka) throws InterruptedException {
+    String topic = kafka.topics().create(PARTITIONS);
+    List<TopicPartition> partitions =
+        IntStream.range(0, PARTITIONS).mapToObj(n -> new TopicPartition(topic, n)).toList();
+    List<RecordCache> caches = new ArrayList<>();
+    List<Side> sides = new ArrayList<>();
+    try {
+      for (String protocol : LiveEnd.PROTOCOLS) {
+        RecordCache cache = RecordCache.builder(Map.of()).build();
+        caches.add(cache);
+        for (boolean attached : new boolean[] {false, true}) {
+          Relay relay = kafka.relay(sides.size());
+          Followers consumer =
+              new Followers(
+                  relay.bootstrapServers(), protocol, partitions, 1, attached ? cache : null);
+          sides.add(new Side(protocol + (attached ? " | attached" : " | plain"), relay, consumer));
+        }
+      }
+      measure(sides);
+    } finally {
+      sides.forEach(side -> side.followers.close());
+      caches.forEach(RecordCache::close);
+    }
+  }
+
+  private static void measure(List<Side> sides) throws InterruptedException {
+    Thread.sleep(2 * LiveEnd.MEASURED.toMillis());
+    sides.forEach(side -> side.relay.resetCounters());
+    long[] cpuBefore = sides.stream().mapToLong(side -> side.followers.cpuNanos()).toArray();
+    long start = System.nanoTime();
+    Thread.sleep(2 * LiveEnd.MEASURED.toMillis());
+    double seconds = (double) (System.nanoTime() - start) / 1e9;
+    System.out.println("| Protocol | Consumer | Bytes a second | CPU a second |");
+    System.out.println("|---|---|--:|--:|");
+    for (int i = 0; i < sides.size(); i++) {
+      Side side = sides.get(i);
+      System.out.printf(
+          Locale.ROOT,
+          "| %s | %.0f | %.1f ms |%n",
+          side.name,
+          (double) (side.relay.traffic().bytesUp() + side.relay.traffic().bytesDown()) / seconds,
+          (double) (side.followers.cpuNanos() - cpuBefore[i]) / 1e6 / seconds);
+    }
+  }
+}

@@ -1,0 +1,98 @@
+package io.recordcache.benchmarks.live;
+
+import io.recordcache.RecordCache;
+import io.recordcache.testkit.KafkaCluster;
+import java.time.Duration;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.stream.LongStream;
+import org.apache.kafka.clients.producer.KafkaProducer;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.TopicPartition;
+
+/**
+ * The time from a producer's {@code send} until {@code poll} returns the record. Plain and attached
+ * consumers follow a topic each, and are sent records in turns, one at a time.
+ */
+final class Latency {
+  /** Before each measured record, so that every consumer is waiting again. */
+  private static final long PAUSE_MS = 2;
+
+  private static final byte[] VALUE = new byte[200];
+
+  private record Side(TopicPartition partition, Followers followers, LongStream.Builder nanos) {}
+
+  private Latency() {}
+
+  static void print(KafkaCluster kafka) throws InterruptedException {
+    System.out.println(
+        "| Protocol | Consumers | Plain, median | Attached, median | Plain, p99 | Attached, p99"
+            + " | Attached, downloaded |");
+    System.out.println("|---|--:|--:|--:|--:|--:|--:|");
+    // The first row also warms up the broker and the producer.
+    Duration warmUp = LiveEnd.MEASURED.multipliedBy(4);
+    for (String protocol : LiveEnd.PROTOCOLS) {
+      for (int consumers : new int[] {10, 1}) {
+        printRow(kafka, protocol, consumers, warmUp);
+        warmUp = LiveEnd.MEASURED.multipliedBy(3).dividedBy(2);
+      }
+    }
+  }
+
+  private static void printRow(KafkaCluster kafka, String protocol, int consumers, Duration warmUp)
+      throws InterruptedException {
+    String address = kafka.bootstrapServers();
+    TopicPartition ofPlain = kafka.topics().createPartition();
+    TopicPartition ofAttached = kafka.topics().createPartition();
+    try (RecordCache cache = RecordCache.builder(Map.of()).build();
+        KafkaProducer<byte[], byte[]> producer = kafka.producer(Map.of("linger.ms", 0));
+        Followers plain = new Followers(address, protocol, List.of(ofPlain), consumers, null);
+        Followers attached =
+            new Followers(address, protocol, List.of(ofAttached), consumers, cache)) {
+      List<Side> sides =
+          List.of(
+              new Side(ofPlain, plain, LongStream.builder()),
+              new Side(ofAttached, attached, LongStream.builder()));
+      send(producer, sides, warmUp, false);
+      send(producer, sides, LiveEnd.MEASURED, true);
+      long[] theirs = sides.get(0).nanos.build().sorted().toArray();
+      long[] ours = sides.get(1).nanos.build().sorted().toArray();
+      System.out.printf(
+          Locale.ROOT,
+          "| %s | %d | %.2f ms | %.2f ms | %.2f ms | %.2f ms | %.2fx |%n",
+          protocol,
+          consumers,
+          millis(theirs, 0.5),
+          millis(ours, 0.5),
+          millis(theirs, 0.99),
+          millis(ours, 0.99),
+          (double) cache.stats().bytesFromBrokers()
+              / kafka.leaders().of(ofAttached).logBytes(ofAttached).length);
+    }
+  }
+
+  private static void send(
+      KafkaProducer<byte[], byte[]> producer, List<Side> sides, Duration time, boolean measured)
+      throws InterruptedException {
+    long start = System.nanoTime();
+    while (System.nanoTime() - start < time.toNanos()) {
+      for (Side side : sides) {
+        if (measured) {
+          Thread.sleep(PAUSE_MS);
+        }
+        long sent = System.nanoTime();
+        var unused = producer.send(new ProducerRecord<>(side.partition.topic(), 0, null, VALUE));
+        for (long arrival : side.followers.awaitRecord()) {
+          if (measured) {
+            side.nanos.add(arrival - sent);
+          }
+        }
+      }
+    }
+  }
+
+  private static double millis(long[] sortedNanos, double quantile) {
+    return (double) sortedNanos[(int) (quantile * sortedNanos.length)] / 1e6;
+  }
+}
