@@ -334,6 +334,12 @@
       </modules>
     </profile>
     <profile>
+      <id>clients</id>
+      <modules>
+        <module>testkit/old-broker</module>
+      </modules>
+    </profile>
+    <profile>
       <id>demo</id>
       <properties>
         <skipTests>true</skipTests>

@@ -78,13 +78,24 @@
   </dependencies>
 
   <profiles>
-    <!-- Runs the compiled tests tagged "clients" on the packaged jar, once per kafka-clients. -->
+    <!-- Runs the compiled tests tagged "clients" on the packaged jar, once per kafka-clients, and
+         those tagged "core" on the oldest client and the oldest broker. -->
     <profile>
       <id>clients</id>
       <properties>
         <!-- The JDK for 4.0.2 and 4.4.0; the other versions run on Maven's. -->
         <clients.jdk>${java.home}</clients.jdk>
       </properties>
+      <dependencies>
+        <!-- It brings no jars, and is here to be built first. -->
+        <dependency>
+          <groupId>io.recordcache</groupId>
+          <artifactId>recordcache-old-broker</artifactId>
+          <version>${project.version}</version>
+          <type>pom</type>
+          <scope>test</scope>
+        </dependency>
+      </dependencies>
       <build>
         <plugins>
           <plugin>
@@ -127,6 +138,78 @@
               </additionalClasspathDependencies>
             </configuration>
             <executions>
+              <execution>
+                <id>kafka-3.4.1</id>
+                <goals><goal>integration-test</goal></goals>
+                <configuration>
+                  <groups>too-old</groups>
+                  <includes combine.self="override">
+                    <include>**/TooOldClientIT.java</include>
+                  </includes>
+                  <reportNameSuffix>kafka-3.4.1</reportNameSuffix>
+                  <systemPropertyVariables>
+                    <recordcache.clients>3.4.1</recordcache.clients>
+                  </systemPropertyVariables>
+                  <additionalClasspathDependencies>
+                    <dependency><version>3.4.1</version></dependency>
+                  </additionalClasspathDependencies>
+                </configuration>
+              </execution>
+              <execution>
+                <id>kafka-3.7.1</id>
+                <goals><goal>integration-test</goal></goals>
+                <configuration>
+                  <groups>too-old</groups>
+                  <includes combine.self="override">
+                    <include>**/TooOldClientIT.java</include>
+                  </includes>
+                  <reportNameSuffix>kafka-3.7.1</reportNameSuffix>
+                  <systemPropertyVariables>
+                    <recordcache.clients>3.7.1</recordcache.clients>
+                  </systemPropertyVariables>
+                  <additionalClasspathDependencies>
+                    <dependency><version>3.7.1</version></dependency>
+                  </additionalClasspathDependencies>
+                </configuration>
+              </execution>
+              <execution>
+                <id>kafka-3.8.1</id>
+                <goals><goal>integration-test</goal></goals>
+                <configuration>
+                  <groups>core | clients</groups>
+                  <includes combine.self="override">
+                    <include>**/PackagedJarIT.java</include>
+                    <include>**/ClientVersionTest.java</include>
+                    <include>**/TieredBrokerTest.java</include>
+                  </includes>
+                  <reportNameSuffix>kafka-3.8.1</reportNameSuffix>
+                  <systemPropertyVariables>
+                    <recordcache.clients>3.8.1</recordcache.clients>
+                  </systemPropertyVariables>
+                  <additionalClasspathDependencies>
+                    <dependency><version>3.8.1</version></dependency>
+                  </additionalClasspathDependencies>
+                </configuration>
+              </execution>
+              <execution>
+                <id>broker-3.7.1</id>
+                <goals><goal>integration-test</goal></goals>
+                <configuration>
+                  <groups>core</groups>
+                  <includes combine.self="override">
+                    <include>**/TieredBrokerTest.java</include>
+                    <include>**/FetchSessionTest.java</include>
+                  </includes>
+                  <reportNameSuffix>broker-3.7.1</reportNameSuffix>
+                  <systemPropertyVariables>
+                    <recordcache.clients>4.4.0</recordcache.clients>
+                    <recordcache.broker.classpath>${project.basedir}/../testkit/old-broker/target/broker.classpath</recordcache.broker.classpath>
+                  </systemPropertyVariables>
+                  <additionalClasspathDependencies>
+                    <dependency><version>4.4.0</version></dependency>
+                  </additionalClasspathDependencies>
+                </configuration>
+              </execution>
               <execution>
                 <id>kafka-3.9.1</id>
                 <goals><goal>integration-test</goal></goals>

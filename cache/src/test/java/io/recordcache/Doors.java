@@ -173,7 +173,10 @@ public final class Doors {
   private List<RecordSnapshot> consume(RecordCache cache, long from, long to) {
     Map<String, Object> settings = kafka.relay().clientConfig();
     settings.putAll(Caches.isolation(isolation));
-    settings.put("fetch.max.wait.ms", "10");
+    if (!kafka.isTiered()) {
+      // It makes closing quick, but Kafka 3.7 would give up on tiered reads as soon.
+      settings.put("fetch.max.wait.ms", "10");
+    }
     settings.put("auto.offset.reset", "none");
     List<RecordSnapshot> records = new ArrayList<>();
     try (KafkaConsumer<byte[], byte[]> consumer = cache.attach(kafka.consumer(settings))) {

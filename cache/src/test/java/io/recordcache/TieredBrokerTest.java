@@ -1,5 +1,7 @@
 package io.recordcache;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.recordcache.testkit.KafkaCluster;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
@@ -7,8 +9,10 @@ import org.junit.jupiter.api.ClassOrderer;
 import org.junit.jupiter.api.Nested;
 import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestClassOrder;
 import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
 
 /**
  * Runs the core of the library on a broker with tiered storage, quotas and no slots for fetch
@@ -36,6 +40,16 @@ class TieredBrokerTest {
   @AfterAll
   static void stop() {
     kafka.close();
+  }
+
+  @Test
+  @EnabledIfSystemProperty(named = "recordcache.broker.classpath", matches = ".+")
+  void theOldestBrokerIsKafka37() throws Exception {
+    var features = kafka.admin().describeFeatures().featureMetadata().get().finalizedFeatures();
+
+    assertThat(features.get("metadata.version").maxVersionLevel())
+        .as("the level of 3.7-IV4")
+        .isEqualTo((short) 19);
   }
 
   @Nested

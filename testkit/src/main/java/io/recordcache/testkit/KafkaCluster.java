@@ -165,6 +165,10 @@ public final class KafkaCluster implements AutoCloseable {
     return security;
   }
 
+  public boolean isTiered() {
+    return tiering != null;
+  }
+
   /** The tiered storage of a cluster built with {@link Builder#tiered}. */
   public Tiering tiering() {
     if (tiering == null) {

@@ -87,12 +87,12 @@ public final class Records {
   /** What a consumer reads in the part of {@code [from, to)} that the log holds now. */
   public List<RecordSnapshot> read(
       TopicPartition partition, long from, long to, IsolationLevel isolation) {
+    // It never waits at the end. On Kafka 3.7 a short wait would cut off reads from tiered storage.
     Map<String, String> settings =
         Map.of(
-            "isolation.level",
-            isolation.name().toLowerCase(Locale.ROOT),
-            "fetch.max.wait.ms",
-            "10");
+            "isolation.level", isolation.name().toLowerCase(Locale.ROOT),
+            "fetch.min.bytes", "0",
+            "fetch.max.wait.ms", "20000");
     List<TopicPartition> assignment = List.of(partition);
     List<RecordSnapshot> records = new ArrayList<>();
     try (KafkaConsumer<byte[], byte[]> consumer = cluster.consumer(settings)) {
