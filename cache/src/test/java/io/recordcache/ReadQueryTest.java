@@ -10,17 +10,21 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.recordcache.storage.RecordStorage;
 import io.recordcache.testkit.RecordSnapshot;
+import io.recordcache.testkit.Records;
 import io.recordcache.testkit.Transactions;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.StringJoiner;
 import java.util.concurrent.Future;
+import java.util.concurrent.Semaphore;
 import java.util.stream.IntStream;
 import org.apache.kafka.clients.admin.NewPartitions;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.OffsetOutOfRangeException;
+import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.errors.InterruptException;
@@ -179,6 +183,37 @@ class ReadQueryTest extends OnSharedBroker {
       kafka.records().write(new TopicPartition(topic, 3), "more", 2);
       assertThat(take(reader, 1)).isEqualTo("more-0");
       assertThat(reader.next()).isFalse();
+    }
+  }
+
+  @Test
+  void followersShareWhatTheyDownload() {
+    TopicPartition partition = kafka.topics().createPartition();
+    ReadQuery query = of(partition.topic()).follow().limit(20).build();
+    Semaphore received = new Semaphore(0);
+
+    try (RecordCache cache = trusting().build();
+        KafkaProducer<byte[], byte[]> producer = kafka.producer(Map.of("linger.ms", 0))) {
+      List<Future<Long>> followers = new ArrayList<>();
+      for (int i = 0; i < 5; i++) {
+        RecordReader reader = cache.read(query);
+        followers.add(
+            inBackground(
+                () -> {
+                  long count = 0;
+                  for (; reader.next(); received.release()) {
+                    assertThat(reader.offset()).isEqualTo(count++);
+                  }
+                  return count;
+                }));
+      }
+      for (int i = 0; i < 20; i++) {
+        resultOf(producer.send(Records.of(partition, "key", "value")));
+        eventually().until(() -> received.tryAcquire(followers.size()));
+      }
+
+      followers.forEach(follower -> assertThat(resultOf(follower)).isEqualTo(20));
+      assertThat(downloaded()).isLessThan(kafka.broker(0).logBytes(partition).length * 3L / 2);
     }
   }
 
