@@ -47,7 +47,8 @@ class LeaderlessIT {
       for (String options : List.of("", "-o -1", "-o s@0", "--last 1", "--merge", "--reverse")) {
         failing.add(logIn().start("read " + options + IMPATIENT + on));
       }
-      var warm = logIn().start("warm" + IMPATIENT + on);
+      Shell warming = logIn();
+      var warm = warming.start("warm" + IMPATIENT + on);
 
       patient.awaitLines("p0-0", "p2-0");
       for (CompletableFuture<Outcome> each : failing) {
@@ -55,7 +56,8 @@ class LeaderlessIT {
         assertThat(outcome.text().lines()).containsExactlyInAnyOrder("p0-0", "p2-0");
         assertThat(outcome.err).hasLineCount(1).contains(topic + "-1");
       }
-      warm.get(1, TimeUnit.MINUTES).failsWith(topic + "-1");
+      assertThat(warm.get(1, TimeUnit.MINUTES).exits(2).err).contains(topic + "-1");
+      assertThat(warming.run("read --offline -p 0,2" + on).lines()).containsExactly("p0-0", "p2-0");
       await()
           .atMost(Duration.ofMinutes(1))
           .untilAsserted(

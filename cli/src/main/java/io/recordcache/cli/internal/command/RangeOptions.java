@@ -10,7 +10,6 @@ import io.recordcache.cli.internal.input.OffsetArgument.Kind;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import org.apache.kafka.clients.consumer.OffsetOutOfRangeException;
 import org.apache.kafka.common.TopicPartition;
 import picocli.CommandLine.Option;
@@ -55,11 +54,6 @@ final class RangeOptions {
         && ends().stream().anyMatch(e -> e.value() < start.value())) {
       throw new CommandException("the time of -o e@ lies before that of -o s@");
     }
-  }
-
-  /** The range of each partition, in order, ending no later than the log does now. */
-  Map<TopicPartition, OffsetRange> resolve(OpenCache open, List<String> topics) {
-    return SideBySide.all(chosen(open, topics), partition -> resolve(open.cache(), partition));
   }
 
   boolean isEverything() {
@@ -131,7 +125,8 @@ final class RangeOptions {
     return chosen;
   }
 
-  private OffsetRange resolve(RecordCache cache, TopicPartition partition) {
+  /** The partition's range, ending no later than the log does now. */
+  OffsetRange resolve(RecordCache cache, TopicPartition partition) {
     OffsetRange log = cache.offsets(partition);
     long from = start().resolve(cache, partition, () -> log);
     if (startsAtAnOffset() && from < log.from()) {

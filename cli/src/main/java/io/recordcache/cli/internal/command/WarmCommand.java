@@ -5,6 +5,7 @@ import io.recordcache.RecordCache;
 import io.recordcache.cli.internal.console.ByteSize;
 import io.recordcache.cli.internal.console.CommandException;
 import io.recordcache.cli.internal.console.Console;
+import io.recordcache.cli.internal.console.ErrorLine;
 import io.recordcache.cli.internal.directory.Coverage;
 import io.recordcache.cli.internal.directory.PartitionListing;
 import io.recordcache.cli.internal.input.NonNegative;
@@ -17,9 +18,12 @@ import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Queue;
 import java.util.Set;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import org.apache.kafka.clients.consumer.OffsetOutOfRangeException;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.errors.TimeoutException;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -36,6 +40,9 @@ import picocli.CommandLine.Option;
       "  recordcache warm -F client.properties -t orders -o s@2025-03-01T00:00Z"
     })
 public final class WarmCommand extends Subcommand {
+  /** Each partition that does not answer costs a timeout, so with more the command gives up. */
+  private static final int MAX_UNANSWERED = 32;
+
   /** A range, what it lacked when its download ended, and the keys that it may be stored under. */
   private record Warmed(OffsetRange offsets, List<OffsetRange> missing, List<PartitionKey> keys) {
     List<OffsetRange> missingNow(RecordStorage storage) {
@@ -64,9 +71,10 @@ public final class WarmCommand extends Subcommand {
       throw new CommandException("warm downloads, which --offline forbids");
     }
     Path directory = options.directory.path(console);
+    Queue<TimeoutException> unanswered = new ConcurrentLinkedQueue<>();
     int status;
     try (OpenCache open = options.open(console)) {
-      Map<TopicPartition, OffsetRange> ranges = range.resolve(open, options.topics());
+      Map<TopicPartition, OffsetRange> ranges = resolve(open, unanswered);
       options.compactedMaxAge.keep(options.topics(), directory);
       ranges.values().removeIf(offsets -> offsets.isEmpty() || count == 0);
       ranges.replaceAll(
@@ -76,6 +84,10 @@ public final class WarmCommand extends Subcommand {
       if (status == DONE) {
         learnPolicies(open.cache(), ranges);
       }
+    }
+    if (!unanswered.isEmpty()) {
+      unanswered.forEach(failure -> console.note(ErrorLine.describe(failure)));
+      return ERROR;
     }
     // Only closing brings the directory's notes up to date.
     if (status == DONE) {
@@ -87,6 +99,24 @@ public final class WarmCommand extends Subcommand {
       }
     }
     return status;
+  }
+
+  /** The ranges of the partitions that answer, so that one without a leader costs no other. */
+  private Map<TopicPartition, OffsetRange> resolve(
+      OpenCache open, Queue<TimeoutException> unanswered) {
+    return SideBySide.all(
+        range.chosen(open, options.topics()),
+        partition -> {
+          try {
+            return range.resolve(open.cache(), partition);
+          } catch (TimeoutException e) {
+            if (unanswered.size() >= MAX_UNANSWERED) {
+              throw e;
+            }
+            unanswered.add(e);
+            return new OffsetRange(0, 0);
+          }
+        });
   }
 
   /** A download does not wait to hear whether its topic is compacted, but a hit does. */
