@@ -51,7 +51,8 @@ public final class Lookups {
         contender.is(Trait.ROCKSDB)
             ? draws.ofRocksDb(contender, address)
             : draws.ofCache(contender, address),
-        Duration.ofSeconds(4));
+        // With room, all pages must be built, however slow the machine.
+        Duration.ofSeconds(contender.is(Trait.ROOM) ? 120 : 3));
   }
 
   private static Entrant warmedUp(Entrant entrant, Duration atMost) {

@@ -33,6 +33,9 @@ final class DecodedTier {
   /** A page is sure to be admitted if it misses twice while this part of the pages miss once. */
   private static final int SOON_PART = 128;
 
+  /** The same for an uncompressed batch, where a page saves far less than it costs to build. */
+  private static final int UNCOMPRESSED_SOON_PART = 2048;
+
   private final long maxBytes;
   private final RecentMisses misses;
 
@@ -95,9 +98,10 @@ final class DecodedTier {
   }
 
   /** Notes a miss in a batch with this many records, and returns whether to keep its page. */
-  boolean admits(String topic, int partition, long offset, int records) {
+  boolean admits(String topic, int partition, long offset, int records, boolean compressed) {
+    int soon = pages / (compressed ? SOON_PART : UNCOMPRESSED_SOON_PART);
     return hasRoomToSpare()
-        || misses.admits(hash(topic, partition, offset, shiftFor(records, 0)), pages / SOON_PART);
+        || misses.admits(hash(topic, partition, offset, shiftFor(records, 0)), soon);
   }
 
   /** What compresses a topic's records; null in a tier that is too small for it to pay. */

@@ -53,7 +53,11 @@ final class RecordFinder {
     if (page != null) {
       tier.remove(page); // Its successor inherits its place.
     } else if (!tier.admits(
-        topic, partition.partition(), offset, BatchHeader.recordCount(array, at))) {
+        topic,
+        partition.partition(),
+        offset,
+        BatchHeader.recordCount(array, at),
+        isCompressed(array, at))) {
       return scan(partition, array, at, offset);
     }
     RecordCursor cursor = new RecordCursor(partition);
@@ -72,9 +76,13 @@ final class RecordFinder {
    */
   private static boolean isWorthKeeping(byte[] array, int at) {
     return !RawBatch.isLegacy(array, at)
-        && (BatchHeader.codec(array, at) != Codecs.NONE
+        && (isCompressed(array, at)
             || BatchHeader.recordCount(array, at) > FEW_RECORDS
             || BatchHeader.sizeInBytes(array, at) < SMALL_BATCH_BYTES);
+  }
+
+  private static boolean isCompressed(byte[] array, int at) {
+    return BatchHeader.codec(array, at) != Codecs.NONE;
   }
 
   private @Nullable ConsumerRecord<byte[], byte[]> scan(

@@ -22,7 +22,7 @@ class DecodedTierTest {
   private static final byte[] BATCH = Logs.batch(Codec.ZSTD, 0, 10);
 
   /** One page of 64 records. Its bytes serve for any partition, each a page of its own. */
-  private static final Slice ONE_PAGE = stored(Logs.batch(Codec.NONE, 0, 64));
+  private static final Slice ONE_PAGE = stored(Logs.batch(Codec.LZ4, 0, 64));
 
   @AutoClose private final Decoder decoder = new Decoder(8 << 20, 1, 2 << 20);
 
