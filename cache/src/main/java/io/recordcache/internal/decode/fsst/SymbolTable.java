@@ -32,16 +32,16 @@ public final class SymbolTable {
     byte[] out =
         new byte[Math.min(maxBytes, Symbol.MAX_LENGTH * (end - start)) + Symbol.MAX_LENGTH];
     int size = 0;
-    boolean escaped = false;
-    for (int at = start; at < end; at++) {
-      int code = in[at] & 0xFF;
-      if (escaped) {
-        out[size++] = (byte) code;
-        escaped = false;
+    // In locals, or the JIT would load the fields again after each store.
+    long[] words = symbols;
+    byte[] wordLengths = lengths;
+    for (int at = start; at < end; ) {
+      int code = in[at++] & 0xFF;
+      if (code == ESCAPE) {
+        out[size++] = in[at++];
       } else {
-        Symbol.WORD.set(out, size, symbols[code]);
-        size += lengths[code];
-        escaped = code == ESCAPE;
+        Symbol.WORD.set(out, size, words[code]);
+        size += wordLengths[code];
       }
     }
     return out;
