@@ -130,7 +130,10 @@ public final class Comparison {
       JobRunner runner = new JobRunner(jobs, jmh, arguments, log);
       for (Row row : rows) {
         Figure peer = measuresPeer(row) ? runner.measure(row.peer()) : null;
-        outcomes.add(new Outcome(row, runner.measure(row.ours()), peer));
+        Outcome outcome = new Outcome(row, runner.measure(row.ours()), peer);
+        outcomes.add(outcome);
+        System.err.printf(
+            "  %s: %s against %s%n", row.id(), Outcome.text(outcome.ours()), Outcome.text(peer));
       }
       failed = runner.anyFailed();
     }

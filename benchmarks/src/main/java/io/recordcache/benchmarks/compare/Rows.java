@@ -8,6 +8,7 @@ import static io.recordcache.benchmarks.contender.Trait.DISK;
 import static io.recordcache.benchmarks.contender.Trait.HALF_FITS;
 import static io.recordcache.benchmarks.contender.Trait.HOT;
 import static io.recordcache.benchmarks.contender.Trait.LARGE_FETCHES;
+import static io.recordcache.benchmarks.contender.Trait.LARGE_POLLS;
 import static io.recordcache.benchmarks.contender.Trait.LINK;
 import static io.recordcache.benchmarks.contender.Trait.ONE_THREAD;
 import static io.recordcache.benchmarks.contender.Trait.QUERY;
@@ -51,7 +52,7 @@ final class Rows {
           "get-lz4-rocksdb",
           "get-prose-rocksdb",
           "get-lz4-consumer",
-          "mean-lz4-consumer",
+          "get-default-consumer",
           "threads-room",
           "replay-lz4-consumer",
           "replay-copy",
@@ -65,6 +66,7 @@ final class Rows {
   private static final String TUNED = "tuned consumer";
   private static final String LARGE = "consumer, 16 MiB fetches";
   private static final String RELEASED = "the release";
+  private static final String DEFAULTS = "Warm get at default settings, ";
   private static final Fork GET = Fork.of(WarmBenchmark.class, "get", Reading.LATENCY);
   private static final Fork REPLAY = Fork.of(WarmBenchmark.class, "replay", Reading.PASS);
 
@@ -77,8 +79,8 @@ final class Rows {
 
   static List<Row> all() {
     Rows table = new Rows();
-    table.lookupsWithRoom();
-    table.lookupsWithout();
+    table.lookups();
+    table.meanLookups();
     table.threads();
     table.replays();
     table.codecsAndShapes();
@@ -87,7 +89,7 @@ final class Rows {
     return List.copyOf(table.rows);
   }
 
-  private void lookupsWithRoom() {
+  private void lookups() {
     fork = GET.inGroup("get");
     for (Dataset set : List.of(LZ4, ZSTD, SNAPPY, GZIP, NONE, LARGE_BATCHES, PROSE)) {
       // The sets of events differ only in their batches, which RocksDB does not keep.
@@ -97,19 +99,18 @@ final class Rows {
       add(set.label() + "-disk", work + ", disk", job(set, ROOM, DISK), "RocksDB", rocks);
       add(set.label() + "-consumer", work, job(set, ROOM), TUNED, job(set, CONSUMER));
     }
+    add("default-consumer", DEFAULTS + "lz4", job(LZ4), TUNED, job(LZ4, CONSUMER));
+    for (Dataset set : List.of(LZ4, ZSTD, LARGE_BATCHES)) {
+      add("default-" + set.label(), DEFAULTS + name(set), job(set), "RocksDB", job(LZ4, ROCKSDB));
+    }
   }
 
-  private void lookupsWithout() {
+  private void meanLookups() {
     fork = Fork.of(WarmBenchmark.class, "get", Reading.MEAN).inGroup("mean");
-    String defaults = "Warm get at default settings, ";
-    add("lz4-consumer", defaults + "lz4", job(LZ4), TUNED, job(LZ4, CONSUMER));
-    for (Dataset set : List.of(LZ4, ZSTD, LARGE_BATCHES)) {
-      add(set.label() + "-rocksdb", defaults + name(set), job(set), "RocksDB", job(LZ4, ROCKSDB));
-    }
     for (Dataset set : List.of(LZ4, ZSTD, NONE, LARGE_BATCHES)) {
-      released(set.label(), defaults + name(set), set);
+      released(set.label(), DEFAULTS + name(set), set);
     }
-    released("disk", defaults + "lz4, disk", LZ4, DISK);
+    released("disk", DEFAULTS + "lz4, disk", LZ4, DISK);
     released("hot", "Warm get among 50,000 records, lz4", LZ4, HOT);
     released("zipf", "Zipf over ten times the decoded tier, zstd", ZSTD, TENTH, ZIPF);
     add("half", "Get, twice the data that fits", job(LZ4, HALF_FITS), TUNED, job(LZ4, CONSUMER));
@@ -155,9 +156,10 @@ final class Rows {
 
     fork = REPLAY.inGroup("shape");
     String many = "Warm replay, " + name(MANY_PARTITIONS);
-    Job consumer = job(MANY_PARTITIONS, CONSUMER);
-    add("many-partitions", many + ", one query", job(MANY_PARTITIONS, QUERY), TUNED, consumer);
-    add("many-readers", many + ", a reader each", job(MANY_PARTITIONS), TUNED, consumer);
+    Job consumer = job(MANY_PARTITIONS, CONSUMER, LARGE_POLLS);
+    String against = "consumer, 10,000 a poll";
+    add("many-partitions", many + ", one query", job(MANY_PARTITIONS, QUERY), against, consumer);
+    add("many-readers", many + ", a reader each", job(MANY_PARTITIONS), against, consumer);
     for (Dataset set : List.of(TINY_BATCHES, LARGE_BATCHES)) {
       add(set.label(), "Warm replay, " + name(set), job(set), TUNED, job(set, CONSUMER));
     }

@@ -49,6 +49,9 @@ public final class Replays {
   }
 
   private static KafkaConsumer<byte[], byte[]> consumer(Contender contender, String address) {
+    if (contender.is(Trait.LARGE_POLLS)) {
+      return Consumers.forManyPartitions(address);
+    }
     return contender.is(Trait.LARGE_FETCHES)
         ? Consumers.forDistantReplay(address)
         : Consumers.forReplay(address);

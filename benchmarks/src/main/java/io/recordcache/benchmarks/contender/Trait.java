@@ -39,6 +39,8 @@ public enum Trait {
   QUERY,
   /** A replay by a consumer that is attached to the cache. */
   ATTACHED,
+  /** A replay by a consumer whose polls return 10,000 records. */
+  LARGE_POLLS,
   /** A replay by a consumer that fetches 16 MiB at a time. */
   LARGE_FETCHES;
 

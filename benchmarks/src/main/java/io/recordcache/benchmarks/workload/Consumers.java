@@ -36,6 +36,13 @@ public final class Consumers {
             16 << 20));
   }
 
+  /** As {@link #forReplay}, in fewer polls, since each walks all the assigned partitions. */
+  public static KafkaConsumer<byte[], byte[]> forManyPartitions(String bootstrap) {
+    return create(
+        bootstrap,
+        Map.of("receive.buffer.bytes", -1, "fetch.max.wait.ms", 0, "max.poll.records", 10_000));
+  }
+
   /** Downloads one batch, and decodes it only as far as the record asked for. */
   static KafkaConsumer<byte[], byte[]> forLookups(String bootstrap) {
     return create(
