@@ -47,8 +47,8 @@ public final class FlinkJob {
         .fromSource(source, WatermarkStrategy.noWatermarks(), "records")
         .keyBy(record -> record.f0, Types.INT)
         .reduce((a, b) -> Tuple3.of(a.f0, a.f1 + b.f1, a.f2 + b.f2))
-        .executeAndCollect(Integer.MAX_VALUE)
-        .forEach(sum -> System.out.println(sum.f0 + " " + sum.f1 + " " + sum.f2));
+        .executeAndCollect()
+        .forEachRemaining(sum -> System.out.println(sum.f0 + " " + sum.f1 + " " + sum.f2));
   }
 
   /** Turns a record into its partition, a count of one, and its term of the sum. */
