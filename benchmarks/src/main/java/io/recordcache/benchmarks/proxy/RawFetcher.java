@@ -27,14 +27,16 @@ import org.apache.kafka.common.utils.Utils;
  * error and on any gap in the offsets. Not thread-safe.
  */
 final class RawFetcher implements AutoCloseable {
+  static final int FETCH_BYTES = 1 << 20;
+
   private static final short VERSION = 11;
-  private static final int FETCH_BYTES = 1 << 20;
 
   private final SocketChannel channel;
   private final TopicPartition partition;
   private ByteBuffer buffer = ByteBuffer.allocateDirect(4096);
   private FetchMetadata session = FetchMetadata.LEGACY;
   private int correlationId;
+  private int partitionMaxBytes = FETCH_BYTES;
   private long position;
 
   RawFetcher(String leader, TopicPartition partition) throws IOException {
@@ -47,6 +49,10 @@ final class RawFetcher implements AutoCloseable {
   /** Asks for a fetch session, as Java's consumer does. */
   void useSession() {
     session = FetchMetadata.INITIAL;
+  }
+
+  void limit(int bytes) {
+    partitionMaxBytes = bytes;
   }
 
   long position() {
@@ -99,7 +105,7 @@ final class RawFetcher implements AutoCloseable {
         new FetchRequestData.FetchPartition()
             .setPartition(partition.partition())
             .setFetchOffset(position)
-            .setPartitionMaxBytes(FETCH_BYTES);
+            .setPartitionMaxBytes(partitionMaxBytes);
     FetchRequestData.FetchTopic topic =
         new FetchRequestData.FetchTopic()
             .setTopic(partition.topic())

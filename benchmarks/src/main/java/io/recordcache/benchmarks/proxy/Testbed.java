@@ -12,8 +12,7 @@ import org.jspecify.annotations.Nullable;
 
 /** One broker at full speed, its relays, and the warm proxies that several rows share. */
 final class Testbed implements AutoCloseable {
-  /** About 2 GB of the standard topic, after which a JVM has compiled its path for fetches. */
-  private static final int WARM_UP_REPLAYS = Integer.getInteger("warmUpReplays", 25);
+  private static final int WARM_UP_REPLAYS = Integer.getInteger("warmUpReplays", 4);
 
   final KafkaCluster cluster = KafkaCluster.builder().fullSpeed().start();
   private @Nullable ProxyProcess nearProxy;
@@ -74,10 +73,14 @@ final class Testbed implements AutoCloseable {
     return "127.0.0.1:" + proxy.port(0);
   }
 
+  /** A JVM compiles a path after thousands of calls, which small fetches reach much sooner. */
   void warmUp(String leader) throws IOException {
     try (RawFetcher fetcher = new RawFetcher(leader, partition(Dataset.LZ4))) {
       for (int i = 0; i < WARM_UP_REPLAYS; i++) {
-        fetcher.replay(Dataset.LZ4.records());
+        for (int bytes : new int[] {RawFetcher.FETCH_BYTES, 20_000, RawFetcher.FETCH_BYTES}) {
+          fetcher.limit(bytes);
+          fetcher.replay(Dataset.LZ4.records());
+        }
       }
     }
   }
