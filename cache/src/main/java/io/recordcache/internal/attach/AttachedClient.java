@@ -7,8 +7,6 @@ import io.recordcache.internal.fetch.FetchCache;
 import io.recordcache.internal.fetch.FetchCall;
 import io.recordcache.internal.transport.Failures;
 import io.recordcache.internal.transport.Reply;
-import io.recordcache.internal.wire.FetchResponses;
-import io.recordcache.internal.wire.ServedSession;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
@@ -30,7 +28,6 @@ import org.apache.kafka.clients.Metadata;
 import org.apache.kafka.common.errors.ApiException;
 import org.apache.kafka.common.errors.NetworkException;
 import org.apache.kafka.common.errors.TimeoutException;
-import org.apache.kafka.common.message.FetchResponseData;
 import org.apache.kafka.common.protocol.Errors;
 import org.apache.kafka.common.requests.FetchRequest;
 import org.jspecify.annotations.Nullable;
@@ -70,7 +67,7 @@ final class AttachedClient implements InvocationHandler {
 
   // Used only inside the consumer's calls.
   private final ConsumerPositions positions;
-  private final Map<String, ServedSession> sessions = new HashMap<>();
+  private final Map<String, ConsumerSession> sessions = new HashMap<>();
   private long nextRenewalNanos = System.nanoTime();
 
   /** Fetches not yet delivered. Of several answers to one, only the first finds it here. */
@@ -148,9 +145,9 @@ final class AttachedClient implements InvocationHandler {
     if (now == null || !(request.requestBuilder() instanceof FetchRequest.Builder builder)) {
       return false;
     }
-    ServedSession session =
-        sessions.computeIfAbsent(request.destination(), id -> new ServedSession(Integer.MAX_VALUE));
-    ConsumerFetch fetch = new ConsumerFetch(request, builder, session, metadata);
+    ConsumerSession session =
+        sessions.computeIfAbsent(request.destination(), id -> new ConsumerSession(metadata));
+    ConsumerFetch fetch = new ConsumerFetch(request, builder, session);
     upstream.rack = fetch.rack;
     upstream.requestTimeoutMs = request.requestTimeoutMs();
     upstream.dropLongPolls(fetch.broker());
@@ -211,11 +208,7 @@ final class AttachedClient implements InvocationHandler {
     boolean waits = !replies.isDone();
     CompletableFuture<?> unused =
         replies
-            .thenApply(
-                each -> {
-                  FetchResponseData body = FetchResponses.of(fetch.fetch, each);
-                  return new Answer(fetch, () -> fetch.answer(body), each);
-                })
+            .thenApply(each -> new Answer(fetch, fetch.answer(each), each))
             .exceptionally(
                 failure -> new Answer(fetch, () -> fetch.fail(Failures.unwrap(failure)), List.of()))
             .thenAccept(

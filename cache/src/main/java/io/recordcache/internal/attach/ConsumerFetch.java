@@ -2,16 +2,16 @@ package io.recordcache.internal.attach;
 
 import io.recordcache.internal.fetch.FetchCall;
 import io.recordcache.internal.transport.Fetch;
+import io.recordcache.internal.transport.Reply;
 import io.recordcache.internal.transport.Route;
 import io.recordcache.internal.wire.ClientCompat;
 import io.recordcache.internal.wire.FetchResponses;
-import io.recordcache.internal.wire.ServedSession;
 import io.recordcache.internal.wire.Wire;
 import io.recordcache.storage.PartitionKey;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.function.Supplier;
 import org.apache.kafka.clients.ClientRequest;
 import org.apache.kafka.clients.ClientResponse;
 import org.apache.kafka.clients.Metadata;
@@ -27,7 +27,6 @@ import org.apache.kafka.common.message.FetchResponseData;
 import org.apache.kafka.common.protocol.Errors;
 import org.apache.kafka.common.requests.FetchRequest;
 import org.apache.kafka.common.requests.FetchResponse;
-import org.apache.kafka.common.requests.RequestUtils;
 import org.jspecify.annotations.Nullable;
 
 /** A consumer's fetch request, and the responses that it can be given in the broker's place. */
@@ -40,7 +39,7 @@ final class ConsumerFetch {
   final boolean lacksSession;
 
   private final FetchRequestData data;
-  private final ServedSession session;
+  private final ConsumerSession session;
 
   /** The cache's work on it, if it has been given to the cache. */
   @Nullable FetchCall call;
@@ -52,37 +51,17 @@ final class ConsumerFetch {
   volatile boolean bypassed;
 
   /** Takes in a request, which moves on the consumer's session with that broker. */
-  ConsumerFetch(
-      ClientRequest request,
-      FetchRequest.Builder builder,
-      ServedSession session,
-      Metadata metadata) {
+  ConsumerFetch(ClientRequest request, FetchRequest.Builder builder, ConsumerSession session) {
     this.request = request;
     this.session = session;
     data = builder.build().data();
     rack = data.rackId();
-    List<FetchRequestData.FetchTopic> topics = session.expand(data, builder.latestAllowedVersion());
-    lacksSession = topics == null;
-    // If the consumer lacks one topic's id, the broker checks none, and nothing can be cached.
-    boolean byTopicId = builder.latestAllowedVersion() >= Wire.FETCH_BY_TOPIC_ID;
-    List<Fetch.Part> parts = new ArrayList<>();
-    for (FetchRequestData.FetchTopic topic :
-        topics == null ? List.<FetchRequestData.FetchTopic>of() : topics) {
-      Uuid topicId = byTopicId ? topic.topicId() : Uuid.ZERO_UUID;
-      for (FetchRequestData.FetchPartition wanted : topic.partitions()) {
-        Route route =
-            route(
-                metadata,
-                new TopicPartition(topic.topic(), wanted.partition()),
-                topicId,
-                RequestUtils.getLeaderEpoch(wanted.currentLeaderEpoch()));
-        parts.add(new Fetch.Part(route, wanted.fetchOffset(), wanted.partitionMaxBytes()));
-      }
-    }
+    List<Fetch.Part> parts = session.partsOf(data, builder.latestAllowedVersion());
+    lacksSession = parts == null;
     fetch =
         new Fetch(
             Integer.parseInt(request.destination()),
-            parts,
+            Objects.requireNonNullElse(parts, List.of()),
             data.isolationLevel() == IsolationLevel.READ_COMMITTED.id(),
             data.maxWaitMs(),
             data.minBytes(),
@@ -121,9 +100,13 @@ final class ConsumerFetch {
     return fetch.broker();
   }
 
-  /** The response for a body that covers every partition. Call it only for the one delivered. */
-  ClientResponse answer(FetchResponseData body) {
-    return response(ClientCompat.response(session.trim(data, body)), null);
+  /** Copies batches now, on any thread. Get the response only if it is the one delivered. */
+  Supplier<ClientResponse> answer(List<Reply> replies) {
+    if (ConsumerSession.areIdle(replies)) {
+      return () -> response(ClientCompat.response(session.respond(data, fetch, replies)), null);
+    }
+    FetchResponseData body = FetchResponses.of(fetch, replies);
+    return () -> response(ClientCompat.response(session.respond(data, body)), null);
   }
 
   /** An error for the request as a whole. */
@@ -134,7 +117,7 @@ final class ConsumerFetch {
 
   /** No records and no news of the log, which makes the consumer ask again. */
   ClientResponse answerEmpty() {
-    return answer(FetchResponses.of(fetch, ConsumerTransport.nothing(fetch)));
+    return answer(ConsumerTransport.nothing(fetch)).get();
   }
 
   /** What the network client would report: a disconnect, unless the versions did not match. */

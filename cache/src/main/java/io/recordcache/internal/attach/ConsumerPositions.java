@@ -13,6 +13,7 @@ import org.apache.kafka.clients.Metadata;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.Uuid;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Notices when a consumer stands somewhere that it has not asked about: it has been given records,
@@ -29,12 +30,19 @@ final class ConsumerPositions {
   private final Metadata metadata;
   private final Map<TopicPartition, Known> known = new HashMap<>();
 
+  /** The last fetch, unless a position has changed since. An idle consumer repeats it. */
+  private @Nullable Fetch lastNoted;
+
   ConsumerPositions(ConsumerParts consumer) {
     this.consumer = consumer;
     this.metadata = consumer.metadata();
   }
 
   void asked(Fetch fetch) {
+    if (fetch.equals(lastNoted)) {
+      return;
+    }
+    lastNoted = fetch;
     for (Fetch.Part part : fetch.parts()) {
       known.put(part.route().topicPartition(), new Known(fetch.broker(), part.offset()));
     }
@@ -43,6 +51,7 @@ final class ConsumerPositions {
   void answered(Fetch fetch, List<Reply> replies) {
     for (int i = 0; i < replies.size(); i++) {
       if (replies.get(i).hasBatches()) {
+        lastNoted = null;
         known.put(fetch.parts().get(i).route().topicPartition(), new Known(fetch.broker(), NONE));
       }
     }
@@ -51,7 +60,6 @@ final class ConsumerPositions {
   /** Whether a partition of this broker has a new position that the storage may hold. */
   boolean movedToStored(int broker, CachingTransport cache) {
     Map<TopicPartition, OffsetAndMetadata> positions = consumer.positions();
-    known.keySet().retainAll(positions.keySet());
     List<Fetch.Part> moved = new ArrayList<>();
     positions.forEach(
         (partition, position) -> {
@@ -64,6 +72,9 @@ final class ConsumerPositions {
             }
           }
         });
+    if (known.keySet().retainAll(positions.keySet()) || !moved.isEmpty()) {
+      lastNoted = null;
+    }
     return cache.needsStorage(new Fetch(broker, moved, false, 0, 0, 0));
   }
 

@@ -97,7 +97,7 @@ final class EndWait {
     sent = null;
     List<Reply> replies = own.replies.join();
     boolean whole = own.downloads.size() == fetch.parts().size();
-    if ((whole && own.poll != null) || replies.stream().anyMatch(EndWait::isNews)) {
+    if ((whole && own.poll != null) || replies.stream().anyMatch(Reply::isNews)) {
       Map<Lease, Reply> answers = new HashMap<>(2 * replies.size());
       for (int i = 0; i < replies.size(); i++) {
         answers.put(own.downloads.get(i).lease, replies.get(i));
@@ -110,10 +110,6 @@ final class EndWait {
       deadlineNanos = now;
     }
     return null;
-  }
-
-  private static boolean isNews(Reply reply) {
-    return reply.hasBatches() || reply.error() != null || reply.preferredReplica() >= 0;
   }
 
   /** Waits for records at the ends of all the fetch's partitions. */

@@ -43,6 +43,11 @@ public record Reply(
     return !slices.isEmpty();
   }
 
+  /** Whether it says more than where the log ends. */
+  public boolean isNews() {
+    return hasBatches() || error != null || preferredReplica >= 0;
+  }
+
   public boolean isOutOfRange() {
     return error instanceof OffsetOutOfRangeException;
   }
