@@ -207,6 +207,9 @@ abstract class ConsumerFixture {
               if (method.getName().equals("mayBlock")) {
                 return true;
               }
+              if (method.getName().equals("isShared")) {
+                return false;
+              }
               Object answer = hook.before(method.getName(), arguments);
               return answer != null ? answer : method.invoke(storage, arguments);
             });
