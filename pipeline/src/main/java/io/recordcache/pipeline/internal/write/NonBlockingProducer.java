@@ -128,6 +128,7 @@ public final class NonBlockingProducer implements AutoCloseable {
     while (!buffer.isClosed() || !buffer.isEmpty()) {
       buffer.expire(timeoutNanos);
       boolean backlog = backlogs.workOff();
+      backlogs.sweepIfDue(System.nanoTime());
       completions.watch();
       LockSupport.parkNanos(backlog || buffer.isClosed() ? BUSY_TICK_NANOS : IDLE_TICK_NANOS);
     }

@@ -5,10 +5,12 @@ import io.recordcache.pipeline.internal.support.AdminCalls;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.HashMap;
+import java.util.Iterator;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.Collectors;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.TopicDescription;
 import org.apache.kafka.clients.producer.Producer;
@@ -25,8 +27,18 @@ import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
  * producer lacks metadata or memory, its writes wait in a backlog that the writer's thread works
  * off. Existence is asked of an admin client: a producer would wait out its timeout on an unknown
  * partition, and have the broker create a misspelt topic.
+ *
+ * <p>A partition that is no longer written is forgotten, and asked about again at its next write.
  */
 final class WriteBacklogs {
+  /** With more partitions known than this, those unused since the last sweep are forgotten. */
+  static final int MAX_IDLE_PARTITIONS = 10_000;
+
+  /** As long as a producer keeps an idle topic's metadata by default. */
+  static final long IDLE_NANOS = TimeUnit.MINUTES.toNanos(5);
+
+  static final long SWEEP_NANOS = TimeUnit.SECONDS.toNanos(1);
+
   private static final long QUERY_INTERVAL_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
 
   /** Keeps one backlog from delaying the others, and the timeouts. */
@@ -46,11 +58,19 @@ final class WriteBacklogs {
   /** By topic. For the writer's thread only. */
   private final Map<String, TopicQuery> queries = new HashMap<>();
 
+  /** For the writer's thread only. */
+  private long sweptAt = System.nanoTime();
+
   /** Its monitor guards its fields, and is held while sending so that sends keep their order. */
   private static final class Backlog {
     final TopicPartition partition;
     final Deque<PendingWrite> writes = new ArrayDeque<>();
     boolean exists;
+    boolean usedSinceSweep = true;
+    long usedAt;
+
+    /** Set as it leaves the map, so that a caller who has just found it there takes a new one. */
+    boolean forgotten;
 
     Backlog(TopicPartition partition) {
       this.partition = partition;
@@ -70,18 +90,49 @@ final class WriteBacklogs {
 
   /** Returns true if the write began a backlog, which the writer's thread should hear of. */
   boolean send(PendingWrite write) {
-    Backlog backlog = backlogs.get(write.partition);
-    if (backlog == null) {
-      backlog = backlogs.computeIfAbsent(write.partition, Backlog::new);
-    }
-    synchronized (backlog) {
-      if (backlog.exists && backlog.writes.isEmpty() && write.trySend(producer)) {
-        return false;
+    while (true) {
+      Backlog backlog = backlogs.get(write.partition);
+      if (backlog == null) {
+        backlog = backlogs.computeIfAbsent(write.partition, Backlog::new);
       }
-      write.unsent = true;
-      backlog.writes.addLast(write);
-      return nonEmpty.add(backlog);
+      synchronized (backlog) {
+        if (backlog.forgotten) {
+          continue;
+        }
+        backlog.usedSinceSweep = true;
+        if (backlog.exists && backlog.writes.isEmpty() && write.trySend(producer)) {
+          return false;
+        }
+        write.unsent = true;
+        backlog.writes.addLast(write);
+        return nonEmpty.add(backlog);
+      }
     }
+  }
+
+  /** Forgets idle partitions, and the answers about topics that no write waits for. */
+  void sweepIfDue(long nowNanos) {
+    if (nowNanos - sweptAt < SWEEP_NANOS) {
+      return;
+    }
+    sweptAt = nowNanos;
+    for (Iterator<Backlog> all = backlogs.values().iterator(); all.hasNext(); ) {
+      Backlog backlog = all.next();
+      synchronized (backlog) {
+        if (backlog.usedSinceSweep || !backlog.writes.isEmpty()) {
+          backlog.usedSinceSweep = false;
+          backlog.usedAt = nowNanos;
+        } else if (nowNanos - backlog.usedAt >= IDLE_NANOS
+            || backlogs.size() > MAX_IDLE_PARTITIONS) {
+          backlog.forgotten = true;
+          all.remove();
+        }
+      }
+    }
+    queries
+        .keySet()
+        .retainAll(
+            nonEmpty.stream().map(each -> each.partition.topic()).collect(Collectors.toSet()));
   }
 
   /** Sends what can be sent of the backlogs, and returns whether any remains. */
