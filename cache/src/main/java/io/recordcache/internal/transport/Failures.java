@@ -5,6 +5,7 @@ import io.recordcache.internal.log.Watermarks;
 import java.lang.reflect.Modifier;
 import java.util.Arrays;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
@@ -75,7 +76,8 @@ public final class Failures {
     } else if (failure.getClass() == OffsetOutOfRangeException.class) {
       var offsets = ((OffsetOutOfRangeException) failure).offsetOutOfRangePartitions();
       copy = new OffsetOutOfRangeException(failure.getMessage(), offsets);
-    } else if (hasOwnState(failure.getClass())) {
+    } else if (hasOwnState(failure.getClass()) || failure instanceof InterruptException) {
+      // Making an InterruptException would interrupt this thread, which nobody asked to stop.
       return null;
     } else {
       try {
@@ -84,10 +86,14 @@ public final class Failures {
         return null;
       }
     }
-    if (failure.getCause() != null) {
-      copy.initCause(failure.getCause());
+    try {
+      if (failure.getCause() != null) {
+        copy.initCause(failure.getCause());
+      }
+    } catch (IllegalStateException causeIsFixed) {
+      return null;
     }
-    return copy;
+    return Objects.equals(copy.getMessage(), failure.getMessage()) ? copy : null;
   }
 
   private static boolean hasOwnState(Class<?> type) {
