@@ -28,7 +28,7 @@ final class ObjectPool<T> {
     return null;
   }
 
-  /** Returns false if the shelf is full. */
+  /** Returns false if the pool is full. */
   boolean offer(T item) {
     for (int i = 0; i < SLOTS; i++) {
       int slot = slot(i);

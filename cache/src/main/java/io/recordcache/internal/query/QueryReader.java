@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
 public final class QueryReader implements RecordReader {
   private final PartitionReads reads;
   private final Turns turns;
-  private final @Nullable Follower follower;
+  private final @Nullable Tail tail;
 
   /** The partitions whose failures were last thrown, which the next call tries again. */
   private final List<PartitionRead> failed = new ArrayList<>();
@@ -37,14 +37,14 @@ public final class QueryReader implements RecordReader {
         selection.isMerge()
             ? new ByTimestamp(reads, selection.isBackward())
             : new ByPartition(reads);
-    follower = selection.follow() ? new Follower(context.logs(), reads, turns) : null;
+    tail = selection.follow() ? new Tail(context.logs(), reads, turns) : null;
     wanted = selection.limit();
     giveTurns(reads.all());
   }
 
   private void giveTurns(List<PartitionRead> confirming) {
-    if (follower != null) {
-      follower.add(confirming);
+    if (tail != null) {
+      tail.add(confirming);
     } else {
       confirming.forEach(turns::add);
     }
@@ -88,13 +88,13 @@ public final class QueryReader implements RecordReader {
   }
 
   private boolean awaitNext(long timeoutNanos) {
-    if (follower == null || wanted == 0) {
+    if (tail == null || wanted == 0) {
       return false;
     }
     long start = System.nanoTime();
     long left = timeoutNanos;
     do {
-      follower.awaitMore(left);
+      tail.awaitMore(left);
       if (nextAtHand()) {
         return true;
       }

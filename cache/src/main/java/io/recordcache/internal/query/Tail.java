@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
  * A partition whose leader must be found is left out until it is, so it holds up no other. One
  * thread.
  */
-final class Follower {
+final class Tail {
   /** Also how long a partition that is new, or has found its leader, may wait to be noticed. */
   private static final Duration FETCH_WAIT = Duration.ofSeconds(1);
 
@@ -51,7 +51,7 @@ final class Follower {
   private record Poll(
       List<PartitionRead> asked, CompletableFuture<Map<TopicPartition, QueryAnswer>> answers) {}
 
-  Follower(Logs logs, PartitionReads reads, Turns turns) {
+  Tail(Logs logs, PartitionReads reads, Turns turns) {
     this.logs = logs;
     this.reads = reads;
     this.turns = turns;
