@@ -66,17 +66,52 @@ class GetAsyncTest extends OnSharedBroker {
   void lookupsAreSentWithoutWaitingForEachOther() {
     try (RecordCache cache = trusting().build()) {
       log.assertGets(cache, 0);
-      relay.stallResponses();
-      long fetches = relay.traffic().fetches();
 
-      var futures =
-          LongStream.range(1, 10).mapToObj(n -> cache.getAsync(log.partition, n * 20)).toList();
-      awaitFetches(fetches, futures.size());
-      relay.resume();
+      // Lookups spread over new connections, whose handshakes are held back like any response. So
+      // the first round only opens them.
+      eventually().until(() -> fetchesSentForUnansweredLookups(cache, 9) >= 9);
+    }
+  }
 
-      for (int i = 0; i < futures.size(); i++) {
-        assertHas(futures.get(i), (i + 1) * 20L);
+  private long fetchesSentForUnansweredLookups(RecordCache cache, int count) {
+    cache.invalidate(log.partition);
+    relay.stallResponses();
+    long before = relay.traffic().fetches();
+
+    var futures =
+        LongStream.rangeClosed(1, count)
+            .mapToObj(n -> cache.getAsync(log.partition, n * 20))
+            .toList();
+    long sent = awaitSteady(() -> relay.traffic().fetches()) - before;
+    relay.resume();
+
+    for (int i = 0; i < futures.size(); i++) {
+      assertHas(futures.get(i), (i + 1) * 20L);
+    }
+    return sent;
+  }
+
+  @Test
+  void aHitDoesNotWaitBehindMissesThatFillTheMemory() {
+    try (RecordCache cache = trusting().readAheadBytes(0).build()) {
+      cache.warm(log.partition, 0, log.end());
+      // A hit has waited for the lease and the topic's policy.
+      log.assertGets(cache, 0);
+      relay.stall();
+      List<RecordAddress> unanswered = new ArrayList<>();
+      for (int partition = 0; partition < 100; partition++) {
+        unanswered.add(new RecordAddress(new TopicPartition("unanswered", partition), 0));
       }
+      var misses = cache.getAllAsync(unanswered);
+      RecordAddress address = new RecordAddress(log.partition, 99);
+
+      assertHas(cache.getAsync(log.partition, 42), 42);
+      assertHas(cache.getAllAsync(List.of(address)).get(address), 99);
+      var pastTheEnd = cache.getAsync(log.partition, log.end());
+      assertThat(misses.values()).noneMatch(CompletableFuture::isDone);
+
+      relay.resume();
+      assertThat(resultOf(pastTheEnd)).isEmpty();
     }
   }
 

@@ -121,7 +121,9 @@ class UserStorageTest extends OnSharedBroker {
   @Test
   void aDownloadInFlightDuringInvalidateIsNotStored() {
     try (RecordCache cache = open()) {
-      cache.offsets(log.partition);
+      // A miss opens the connection for lookups, and a hit waits for the topic's policy.
+      log.assertGets(cache, 100);
+      log.assertGets(cache, 100);
       relay.stallResponses();
       long fetches = relay.traffic().fetches();
       Future<?> inFlight = cache.getAsync(log.partition, 0);

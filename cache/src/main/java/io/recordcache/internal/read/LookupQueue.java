@@ -93,6 +93,15 @@ public final class LookupQueue<T> {
     addresses.forEach(this::add);
   }
 
+  /** Whether a lookup in this partition would probably have to wait for others to end. */
+  synchronized boolean isCongested(TopicPartition partition) {
+    Line line = lines.get(partition);
+    return fromReserveBytes > 0
+        || !idle.isEmpty()
+        || !busy.isEmpty()
+        || (line != null && line.underWay >= WINDOW);
+  }
+
   /** A lookup to begin now. Null if none waits, or if one under way must end first. */
   synchronized @Nullable Lookup next() {
     if (idle.isEmpty() && busy.isEmpty()) {

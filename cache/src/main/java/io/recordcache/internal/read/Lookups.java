@@ -22,6 +22,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BiConsumer;
 import java.util.function.BiFunction;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
@@ -91,8 +92,13 @@ public final class Lookups {
   public <T> CompletableFuture<Optional<T>> getAsync(
       RecordAddress address, Function<ConsumerRecord<byte[], byte[]>, T> convert) {
     CompletableFuture<Optional<T>> result = failedByClose();
-    promised.add(address, new Promise<>(result, convert));
-    advance();
+    Promise<T> promise = new Promise<>(result, convert);
+    if (promised.isCongested(address.partition())) {
+      queueUnlessStored(address, promise);
+    } else {
+      promised.add(address, promise);
+      advance();
+    }
     return result;
   }
 
@@ -104,9 +110,53 @@ public final class Lookups {
     results.entrySet().stream()
         .sorted(Map.Entry.comparingByKey(LOG_ORDER))
         .forEach(each -> promises.put(each.getKey(), new Promise<>(each.getValue(), convert)));
-    promised.addAll(promises);
-    advance();
+    if (addresses.stream().map(RecordAddress::partition).anyMatch(promised::isCongested)) {
+      promises.forEach(this::queueUnlessStored);
+    } else {
+      promised.addAll(promises);
+      advance();
+    }
     return results;
+  }
+
+  /**
+   * Keeps a hit from waiting behind slow misses. It needs no room in the account, since the thread
+   * that loads its batch also delivers it, and so holds one at a time.
+   */
+  private void queueUnlessStored(RecordAddress address, Promise<?> promise) {
+    threads.callback(
+        () -> {
+          try {
+            if (closed) {
+              promise.result.completeExceptionally(Failures.closed());
+            } else if (!takeIfStored(address, AgeLimit.ALL, promise::keep)) {
+              promised.add(address, promise);
+              advance();
+            }
+          } catch (Throwable e) {
+            promise.result.completeExceptionally(e);
+          }
+        });
+  }
+
+  /** Returns false if the address needs a word with the broker. */
+  private boolean takeIfStored(
+      RecordAddress address,
+      AgeLimit ages,
+      Consumer<Optional<ConsumerRecord<byte[], byte[]>>> take) {
+    TopicPartition partition = address.partition();
+    long offset = address.offset();
+    boolean anyTopic = address.topicId().isEmpty();
+    Page page = anyTopic ? servablePage(partition, offset, ages) : null;
+    Chunk stored = page == null ? logs.peek(partition, offset, 1, ages) : null;
+    if (page != null) {
+      take.accept(Optional.ofNullable(page.record(partition, offset)));
+    } else if (stored != null && (anyTopic || isOf(address, stored.key()))) {
+      take.accept(decode(partition, offset, stored));
+    } else {
+      return false;
+    }
+    return true;
   }
 
   private record Promise<T>(
@@ -196,16 +246,7 @@ public final class Lookups {
     LookupQueue<RecordAddress> misses = new LookupQueue<>(account, 0);
     for (List<RecordAddress> ofPartition : byPartition.values()) {
       for (RecordAddress address : ofPartition) {
-        TopicPartition partition = address.partition();
-        long offset = address.offset();
-        boolean anyTopic = address.topicId().isEmpty();
-        Page page = anyTopic ? servablePage(partition, offset, ages) : null;
-        Chunk stored = page == null ? logs.peek(partition, offset, 1, ages) : null;
-        if (page != null) {
-          take.accept(address, Optional.ofNullable(page.record(partition, offset)));
-        } else if (stored != null && (anyTopic || isOf(address, stored.key()))) {
-          take.accept(address, decode(partition, offset, stored));
-        } else {
+        if (!takeIfStored(address, ages, record -> take.accept(address, record))) {
           misses.add(address, address);
         }
       }

@@ -70,6 +70,16 @@ class LookupQueueTest {
   }
 
   @Test
+  void partitionsTakeTurns() {
+    add(queue, "a", 0, 3);
+    add(queue, "a", 1, 2);
+
+    assertThat(letOut(queue))
+        .extracting(each -> each.address)
+        .containsExactly(at("a", 0, 0), at("a", 1, 0), at("a", 0, 1), at("a", 1, 1), at("a", 0, 2));
+  }
+
+  @Test
   void aStalledPartitionThatFillsTheAccountDoesNotHoldUpAnother() {
     add(queue, "a", 0, 100);
     letOut(queue);
