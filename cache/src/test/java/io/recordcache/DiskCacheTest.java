@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.sun.management.ThreadMXBean;
 import io.recordcache.Doors.Door;
 import io.recordcache.storage.RecordStorage;
+import io.recordcache.testkit.Seeds;
 import java.io.File;
 import java.io.IOException;
 import java.io.RandomAccessFile;
@@ -105,10 +106,11 @@ class DiskCacheTest extends OnSharedBroker {
   void manyReadersOverAWorkingSetFarAboveTheLimitSeeNoError(boolean tiered) throws IOException {
     SampleLog log = SampleLog.large();
     try (RecordCache cache = open(tiered, 2 * MIB)) {
+      long seed = Seeds.forTest(getClass());
       atOnce(
           8,
           thread -> {
-            Random random = new Random(thread);
+            Random random = new Random(seed + thread);
             for (int round = 0; round < 10; round++) {
               long from = random.nextInt((int) log.end() - 1000);
               try (RecordReader reader = cache.read(log.partition, from, from + 1000)) {

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.recordcache.testkit.RecordSnapshot;
 import io.recordcache.testkit.Records;
+import io.recordcache.testkit.Seeds;
 import io.recordcache.testkit.Transactions;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -262,7 +263,7 @@ class GetTest extends OnSharedBroker {
     SampleLog log = SampleLog.large();
     List<RecordAddress> asked = new ArrayList<>();
     LongStream.range(0, 4000).forEach(n -> asked.add(new RecordAddress(log.partition, n)));
-    Collections.shuffle(asked, new Random(1));
+    Collections.shuffle(asked, new Random(Seeds.forTest(getClass())));
     relay.roundTrip(Duration.ofMillis(2));
 
     try (RecordCache cache = Caches.on(relay).build()) {

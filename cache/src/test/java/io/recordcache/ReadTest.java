@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.recordcache.Doors.Door;
 import io.recordcache.testkit.RecordSnapshot;
+import io.recordcache.testkit.Seeds;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -22,7 +23,7 @@ class ReadTest extends OnSharedBroker {
 
   @Test
   void anyRangeIsReadExactlyWhateverPartsOfItAreCached() {
-    Random random = new Random(1);
+    Random random = new Random(Seeds.forTest(getClass()));
     try (RecordCache cache = Caches.on(relay).build()) {
       for (int round = 0; round < 100; round++) {
         cache.invalidate(small.partition);

@@ -2,6 +2,7 @@ package io.recordcache.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.recordcache.testkit.Seeds;
 import com.fasterxml.jackson.databind.JsonNode;
 import io.recordcache.testkit.Records;
 import java.io.IOException;
@@ -45,7 +46,7 @@ class GetIT extends BrokerFixture {
 
   @Test
   void aLongListKeepsItsOrder() {
-    Random random = new Random(2);
+    Random random = new Random(Seeds.forTest(getClass()));
     List<String> lines = new ArrayList<>();
     for (int i = 0; i < 1000; i++) {
       lines.add(random.nextInt(3) + " " + random.nextInt(1000));

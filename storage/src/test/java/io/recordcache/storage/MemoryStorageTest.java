@@ -19,7 +19,7 @@ class MemoryStorageTest {
   /** How many batches, of one offset each, are as large as the limit. */
   private static final int FULL = LIMIT / BATCH;
 
-  private final Random random = new Random(1);
+  private final Random random = new Random(Long.getLong("recordcache.seed", 1));
   private RecordStorage storage = open(LIMIT);
 
   @Test

@@ -154,7 +154,7 @@ class DecodedTierTest {
     Slice batches = stored(log);
     try (Decoder small = new Decoder(1 << 20, 1, 20_000)) {
       LongStream wrong =
-          new Random(1)
+          new Random(Seeds.forTest(getClass()))
               .longs(20_000, 0, rows.size())
               .parallel()
               .filter(i -> !rows.get((int) i).equals(Row.of(small.find(PARTITION, batches, i))));

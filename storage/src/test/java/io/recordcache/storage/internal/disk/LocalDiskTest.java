@@ -192,7 +192,7 @@ class LocalDiskTest {
   void interruptsInTheMiddleOfIoHarmNobody() throws Exception {
     try (RecordStorage storage = RecordStorage.onDisk(path, 64 * LIMIT)) {
       log.begin(storage).store(storage, 100_000, 100_100, 1000);
-      Thread victim = new Thread(() -> readThrough(storage, new Random(1), 2000));
+      Thread victim = new Thread(() -> readThrough(storage, TestLog.seededRandom(), 2000));
       victim.start();
       do {
         victim.interrupt();
@@ -231,7 +231,7 @@ class LocalDiskTest {
     for (int life = 0; life < 2; life++) {
       try (RecordStorage storage = RecordStorage.onDisk(path, 100_000)) {
         log.begin(storage);
-        assertThat(readThrough(storage, new Random(life), 500)).isPositive();
+        assertThat(readThrough(storage, TestLog.seededRandom(), 500)).isPositive();
         storage.delete(log.key());
       }
     }
