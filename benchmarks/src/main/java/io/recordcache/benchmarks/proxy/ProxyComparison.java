@@ -23,11 +23,11 @@ public final class ProxyComparison {
   private static Map<String, Row> rows() {
     Map<String, Row> rows = new LinkedHashMap<>();
     rows.put("cpu", CpuCost::measure);
+    rows.put("latency", AddedLatency::measure);
     rows.put("loopback", WarmReplays::onLoopback);
     rows.put("link", WarmReplays::overTheLink);
     rows.put("flink-lz4", testbed -> WarmReplays.byFlink(testbed, Dataset.LZ4));
     rows.put("flink-none", testbed -> WarmReplays.byFlink(testbed, Dataset.NONE));
-    rows.put("latency", AddedLatency::measure);
     rows.put("together", SharedDownloads::replayingTogether);
     rows.put("tailing", SharedDownloads::tailing);
     rows.put(

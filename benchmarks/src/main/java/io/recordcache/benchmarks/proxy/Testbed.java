@@ -6,6 +6,10 @@ import io.recordcache.testkit.KafkaCluster;
 import io.recordcache.testkit.ProxyProcess;
 import io.recordcache.testkit.Relay;
 import java.io.IOException;
+import java.nio.file.DirectoryStream;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
 import java.time.Duration;
 import org.apache.kafka.common.TopicPartition;
 import org.jspecify.annotations.Nullable;
@@ -85,13 +89,29 @@ final class Testbed implements AutoCloseable {
     }
   }
 
-  double brokerCpuNanos() {
+  double brokerCpuNanos() throws IOException {
     return cpuNanos(cluster.broker(0).handle());
   }
 
-  /** User and system time of all threads, which the system counts in steps of 10 ms. */
-  static double cpuNanos(ProcessHandle process) {
-    return (double) process.info().totalCpuDuration().orElseThrow().toNanos();
+  /**
+   * User and system time of a JVM's threads, from Linux. The JIT's are left out: on a small machine
+   * they outweigh the work for minutes after a start, and then fall silent.
+   */
+  static double cpuNanos(ProcessHandle process) throws IOException {
+    double nanos = 0;
+    Path tasks = Path.of("/proc", Long.toString(process.pid()), "task");
+    try (DirectoryStream<Path> threads = Files.newDirectoryStream(tasks)) {
+      for (Path thread : threads) {
+        try {
+          if (!Files.readString(thread.resolve("comm")).contains("CompilerThre")) {
+            nanos += Long.parseLong(Files.readString(thread.resolve("schedstat")).split(" ", 2)[0]);
+          }
+        } catch (NoSuchFileException ended) {
+          // The JIT starts and ends threads as its queue changes.
+        }
+      }
+    }
+    return nanos;
   }
 
   @Override
