@@ -122,7 +122,7 @@ public final class ReadQuery {
       return this;
     }
 
-    /** Stops one partition before an offset, whatever end the others have. */
+    /** Stops one partition before an offset, or at {@link #to(Instant)} if that comes first. */
     public Builder to(TopicPartition partition, long offset) {
       Arguments.checkOffset(partition, offset);
       toOffsets.put(partition, offset);

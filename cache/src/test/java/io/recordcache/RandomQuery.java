@@ -153,7 +153,8 @@ final class RandomQuery {
   private List<RecordSnapshot> answer(Log log) {
     long start = fromTime != null ? firstAt(log, fromTime) : 0;
     long from = fromOffsets.getOrDefault(log, beforeEnd != null ? log.end - beforeEnd : start);
-    long to = toOffsets.getOrDefault(log, toTime != null ? firstAt(log, toTime) : log.end);
+    long end = toTime != null ? firstAt(log, toTime) : log.end;
+    long to = Math.min(end, toOffsets.getOrDefault(log, end));
     List<RecordSnapshot> records = new ArrayList<>(log.records);
     records.removeIf(record -> record.offset() < from || record.offset() >= to);
     records.removeIf(record -> key != null && !key.equals(record.key()));

@@ -44,7 +44,8 @@ class LeaderlessIT {
       read = patient.start("read -X default.api.timeout.ms=180000" + on);
       follower = following.start("read --follow -c 3" + IMPATIENT + on);
       List<CompletableFuture<Outcome>> failing = new ArrayList<>();
-      for (String options : List.of("", "-o -1", "-o s@0", "--last 1", "--merge", "--reverse")) {
+      for (String options :
+          List.of("", "-o -1", "-o s@0", "--to 5 -o e@now", "--last 1", "--merge", "--reverse")) {
         failing.add(logIn().start("read " + options + IMPATIENT + on));
       }
       Shell warming = logIn();

@@ -25,7 +25,7 @@ final class RangeFinder {
   private final Selection selection;
   private final TopicPartition partition;
 
-  /** The times that apply: null if there is none, or if an offset takes its place. */
+  /** Null if there is none, or if an offset takes its place. */
   private final @Nullable Long fromTimestamp;
 
   private final @Nullable Long toTimestamp;
@@ -47,7 +47,7 @@ final class RangeFinder {
     this.partition = partition;
     fromTimestamp =
         selection.fromOffsets().containsKey(partition) ? null : selection.fromTimestamp();
-    toTimestamp = selection.toOffsets().containsKey(partition) ? null : selection.toTimestamp();
+    toTimestamp = selection.toTimestamp();
   }
 
   /**

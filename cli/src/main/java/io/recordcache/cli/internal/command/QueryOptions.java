@@ -59,7 +59,7 @@ final class QueryOptions {
       // Of records with one timestamp, the later partition's comes first: --merge, backward.
       Collections.reverse(chosen);
     }
-    ReadQuery.Builder query = range.query(open.cache(), chosen);
+    ReadQuery.Builder query = range.query(chosen);
     // Backward from the end to the end there is nothing to read, and a query refuses to try.
     if (reverse && !range.startsAtTheEnd()) {
       query.order(ReadQuery.Order.NEWEST_FIRST);

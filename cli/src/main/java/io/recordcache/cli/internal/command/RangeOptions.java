@@ -73,7 +73,7 @@ final class RangeOptions {
   }
 
   /** A query for the range of these partitions, which have their turns in this order. */
-  ReadQuery.Builder query(RecordCache cache, List<TopicPartition> chosen) {
+  ReadQuery.Builder query(List<TopicPartition> chosen) {
     ReadQuery.Builder query = ReadQuery.builder();
     chosen.forEach(query::partition);
     OffsetArgument start = start();
@@ -83,14 +83,9 @@ final class RangeOptions {
       case START_TIME -> query.from(Instant.ofEpochMilli(start.value()));
       default -> {}
     }
-    if (to == Long.MAX_VALUE) {
-      ends().forEach(stop -> query.to(Instant.ofEpochMilli(stop.value())));
-    } else if (ends().isEmpty()) {
+    ends().forEach(stop -> query.to(Instant.ofEpochMilli(stop.value())));
+    if (to != Long.MAX_VALUE) {
       chosen.forEach(partition -> query.to(partition, to));
-    } else {
-      // A query's offset takes the place of its time, but here the earlier of the two holds.
-      SideBySide.all(chosen, partition -> resolve(cache, partition))
-          .forEach((partition, offsets) -> query.to(partition, offsets.to()));
     }
     return query;
   }
