@@ -132,6 +132,22 @@ abstract class QueryFaultCases {
     }
   }
 
+  @Test
+  void onePartitionsTimeoutDoesNotMoveTheOthersEnds() {
+    String topic = onePartitionOnEachBroker();
+    ReadQuery query = ReadQuery.builder().topic(topic).last(1).limit(100).follow().build();
+
+    try (RecordCache cache = Caches.on(relay, Map.of("default.api.timeout.ms", 5000)).build();
+        RecordReader reader = cache.read(query)) {
+      relay.to(0).refuse();
+      kafka.records().write(new TopicPartition(topic, 1), "new", 2);
+
+      assertThat(take(reader, 2)).isEqualTo("of 1-0 of 2-0");
+      assertThatThrownBy(reader::next).isInstanceOf(TimeoutException.class);
+      assertThat(take(reader, 2)).isEqualTo("new-0 new-1");
+    }
+  }
+
   private String onePartitionOnEachBroker() {
     Map<Integer, List<Integer>> replicas = Map.of(0, List.of(0), 1, List.of(1), 2, List.of(2));
     String topic = kafka.topics().create(new NewTopic(Topics.uniqueName("apart"), replicas));

@@ -66,6 +66,10 @@ final class PartitionRead {
   }
 
   void confirmBy(CompletableFuture<Bounds> answer) {
+    if (confirmation != null && canPrepare()) {
+      // The first answer fixes the log's end, and the searches begun since rely on it.
+      awaitBounds();
+    }
     confirmation = answer;
   }
 
