@@ -7,6 +7,7 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
 
 import io.recordcache.storage.RecordStorage;
 import io.recordcache.testkit.RecordSnapshot;
@@ -137,6 +138,25 @@ class ReadQueryTest extends OnSharedBroker {
       assertThat(values(cache, of(topic).order(NEWEST_FIRST).limit(50)))
           .isEqualTo(IntStream.range(0, 50).mapToObj(n -> "" + (2399 - n)).collect(joining(" ")));
       assertThat(downloaded()).isLessThan(14 * batchBytes);
+    }
+  }
+
+  @Test
+  void shortRangesAreDownloadedBeforeTheirPartitionsTurn() {
+    String topic = kafka.topics().create(4);
+    SampleLog.append(Map.of(), 4, dealt(topic, 4, 4));
+    long batchBytes = kafka.broker(0).logBytes(new TopicPartition(topic, 3)).length;
+    ReadQuery.Builder firstOfEach = of(topic);
+    IntStream.range(0, 4).forEach(n -> firstOfEach.to(new TopicPartition(topic, n), 1));
+
+    for (ReadQuery.Builder query : List.of(of(topic).last(1), of(topic).fromEnd(1), firstOfEach)) {
+      relay.resetCounters();
+      try (RecordCache cache = trusting().build();
+          RecordReader reader = cache.read(query.build())) {
+        assertThat(take(reader, 1)).isEqualTo("0");
+        await().atMost(PATIENCE).until(() -> downloaded() >= 4 * batchBytes);
+        assertThat(take(reader, 3)).isEqualTo("1 2 3");
+      }
     }
   }
 

@@ -42,8 +42,9 @@ public record Selection(
 
   /** Whether each partition is asked for a little at first, so that round trips would dominate. */
   boolean isWorthOpeningAhead() {
-    return isMerge()
-        || (limit == ALL && (last != ALL || fromTimestamp != null || toTimestamp != null));
+    boolean byCount = last != ALL || beforeEnd != ALL || !toOffsets.isEmpty();
+    boolean byTime = fromTimestamp != null || toTimestamp != null;
+    return isMerge() || (limit == ALL && (byCount || byTime));
   }
 
   /** For a partition that is added during the read: all its records are new. */
