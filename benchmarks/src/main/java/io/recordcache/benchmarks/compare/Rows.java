@@ -58,10 +58,10 @@ final class Rows {
           "replay-copy",
           "replay-disk-consumer",
           "shape-many-partitions",
+          "replay-attached",
           "link-attached-large",
           "cold-getall-large",
-          "cold-get",
-          "cold-replay");
+          "cold-get");
 
   private static final String TUNED = "tuned consumer";
   private static final String LARGE = "consumer, 16 MiB fetches";
