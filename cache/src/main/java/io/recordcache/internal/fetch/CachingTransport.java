@@ -42,10 +42,13 @@ public final class CachingTransport implements Transport {
   /** A partition's reply ends with the first slice that is this large. */
   final int lastSliceBytes;
 
+  /** Whether hits that reach the logs' ends wait for {@code min_bytes} too. */
+  final boolean holdsLastHits;
+
   private final Transport upstream;
 
   public CachingTransport(FetchCache cache, Transport upstream) {
-    this(cache, upstream, Integer.MAX_VALUE);
+    this(cache, upstream, Integer.MAX_VALUE, false);
   }
 
   /**
@@ -53,12 +56,22 @@ public final class CachingTransport implements Transport {
    * cost it more than another fetch does, so it gets them one at a time.
    */
   public static CachingTransport forConsumer(FetchCache cache, Transport upstream) {
-    return new CachingTransport(cache, upstream, WORTH_A_RESPONSE_BYTES);
+    return new CachingTransport(cache, upstream, WORTH_A_RESPONSE_BYTES, false);
   }
 
-  private CachingTransport(FetchCache cache, Transport upstream, int lastSliceBytes) {
+  /**
+   * One whose every answer costs a trip over the network. Like a broker, it holds the last records
+   * of a log back until there are {@code min_bytes} of them, even if it has them already.
+   */
+  public static CachingTransport forProxy(FetchCache cache, Transport upstream) {
+    return new CachingTransport(cache, upstream, Integer.MAX_VALUE, true);
+  }
+
+  private CachingTransport(
+      FetchCache cache, Transport upstream, int lastSliceBytes, boolean holdsLastHits) {
     this.cache = cache;
     this.lastSliceBytes = lastSliceBytes;
+    this.holdsLastHits = holdsLastHits;
     this.upstream = upstream;
     leases = new Leases(cache, upstream);
     rules = new ServingRules(cache, true);

@@ -71,12 +71,15 @@ final class EndWait {
     checkNanos = leasedNanos < LongPolls.PATIENCE_NANOS / 2 ? UNLEASED_CHECK_NANOS : leasedNanos;
   }
 
-  /** What is left of the fetch's wait. */
+  /** How long a request may wait: the fetch's whole wait, unless it has waited here already. */
   int leftMs() {
+    return waited ? msUntilDeadline() : fetch.maxWaitMs();
+  }
+
+  /** What is left of the fetch's wait, whether the time was spent here or in a broker. */
+  int msUntilDeadline() {
     long nanos = deadlineNanos - environment.nanoTime();
-    return !waited
-        ? fetch.maxWaitMs()
-        : nanos <= 0 ? 0 : (int) TimeUnit.NANOSECONDS.toMillis(nanos - 1) + 1;
+    return nanos <= 0 ? 0 : (int) TimeUnit.NANOSECONDS.toMillis(nanos - 1) + 1;
   }
 
   /** Whether the fetch has waited in a way that ends at the first record, whatever it asked for. */

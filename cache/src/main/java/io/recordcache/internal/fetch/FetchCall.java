@@ -41,11 +41,13 @@ public final class FetchCall {
     }
     return answer.thenCompose(
         replies -> {
-          if (earlier == null && !wait.leftMinBytes()) {
+          if (earlier == null
+              && !wait.leftMinBytes()
+              && !(transport.holdsLastHits && Gathered.reachTheEnds(fetch, replies))) {
             return CompletableFuture.completedFuture(replies);
           }
           Gathered gathered = earlier == null ? new Gathered(fetch) : earlier;
-          Fetch rest = gathered.add(replies, abandoned ? 0 : wait.leftMs());
+          Fetch rest = gathered.add(replies, abandoned ? 0 : wait.msUntilDeadline());
           return rest == null
               ? CompletableFuture.completedFuture(gathered.replies())
               : CompletableFuture.completedFuture(rest)

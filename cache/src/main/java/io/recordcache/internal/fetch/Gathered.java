@@ -33,6 +33,21 @@ final class Gathered {
     fetch.parts().forEach(part -> slices.add(new ArrayList<>()));
   }
 
+  /** Whether replies have batches, and none of those stops short of its log's end. */
+  static boolean reachTheEnds(Fetch fetch, List<Reply> replies) {
+    boolean any = false;
+    for (Reply reply : replies) {
+      if (reply.hasBatches()) {
+        Slice last = reply.slices().get(reply.slices().size() - 1);
+        if (last.to() < reply.watermarks().end(fetch.readCommitted())) {
+          return false;
+        }
+        any = true;
+      }
+    }
+    return any;
+  }
+
   /** Takes in replies, and returns the fetch for what is still lacking, or null if it is time. */
   @Nullable Fetch add(List<Reply> replies, int leftMs) {
     long before = bytes;

@@ -12,7 +12,6 @@ import io.recordcache.proxy.internal.frame.ScatteredRecords;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
-import java.util.concurrent.TimeUnit;
 import org.apache.kafka.common.message.FetchResponseData;
 
 /** Asks the fetch cache for one client, under that client's leases. */
@@ -23,7 +22,7 @@ final class CachedPartitions {
   private long renewedAtNanos = System.nanoTime();
 
   CachedPartitions(SharedCache shared, Transport upstream, Executor eventLoop) {
-    transport = new CachingTransport(shared.fetchCache, upstream);
+    transport = CachingTransport.forProxy(shared.fetchCache, upstream);
     storageThreads = shared.fetchCache.environment()::read;
     this.eventLoop = eventLoop;
   }
@@ -31,26 +30,6 @@ final class CachedPartitions {
   /** A reply for each part, on the event loop. The storage is read elsewhere. */
   CompletableFuture<List<Reply>> fetch(Fetch fetch) {
     renewLeases();
-    long deadlineNanos = System.nanoTime() + TimeUnit.MILLISECONDS.toNanos(fetch.maxWaitMs());
-    return ask(fetch)
-        .thenCompose(replies -> awaitMinBytes(new PartialAnswer(fetch, replies), deadlineNanos));
-  }
-
-  private CompletableFuture<List<Reply>> awaitMinBytes(PartialAnswer answer, long deadlineNanos) {
-    int leftMs = (int) TimeUnit.NANOSECONDS.toMillis(deadlineNanos - System.nanoTime());
-    if (leftMs <= 0 || !answer.awaitsNewRecords()) {
-      return CompletableFuture.completedFuture(answer.replies());
-    }
-    return ask(answer.rest(leftMs))
-        .thenApply(answer::plus)
-        .thenCompose(
-            longer ->
-                longer.sizeInBytes() > answer.sizeInBytes()
-                    ? awaitMinBytes(longer, deadlineNanos)
-                    : CompletableFuture.completedFuture(longer.replies()));
-  }
-
-  private CompletableFuture<List<Reply>> ask(Fetch fetch) {
     CompletableFuture<List<Reply>> replies =
         transport.needsStorage(fetch)
             ? CompletableFuture.completedFuture(fetch)
