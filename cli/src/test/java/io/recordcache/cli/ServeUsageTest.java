@@ -2,11 +2,15 @@ package io.recordcache.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
 import java.nio.file.Path;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** What {@code serve} refuses before it opens a port or a directory. */
 class ServeUsageTest {
@@ -50,6 +54,18 @@ class ServeUsageTest {
     outcome.failsWith(cause);
     assertThat(outcome.err).doesNotContain("SECRET");
     assertThat(home).isEmptyDirectory();
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"127.0.0.1", "0.0.0.0"})
+  void itsOwnAddressIsNoBroker(String host) throws IOException {
+    try (ServerSocket held = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
+      int port = held.getLocalPort();
+
+      new Shell(home)
+          .run("serve -b 127.0.0.1:%d --listen %s:%d --advertise h".formatted(port, host, port))
+          .failsWith("would connect to itself");
+    }
   }
 
   @Test

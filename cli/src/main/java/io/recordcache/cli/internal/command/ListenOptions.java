@@ -111,14 +111,30 @@ final class ListenOptions {
     if (brokersUseTls) {
       checkExposure(config, clientTls != null || host.isLoopbackAddress());
     }
+    List<HostPort> servers =
+        Arrays.stream(brokers.toString().split(",")).map(HostPort::ofBroker).toList();
+    if (servers.stream().anyMatch(each -> each.port() == bound.port() && leadsTo(each, host))) {
+      throw new CommandException(
+          "--listen " + bound + " is also named as a broker, so the proxy would connect to itself");
+    }
     return new ProxySettings(
-        Arrays.stream(brokers.toString().split(",")).map(HostPort::ofBroker).toList(),
+        servers,
         new AddressPlan(bound, known, firstBrokerId),
         brokersUseTls ? config : null,
         clientTls,
         metrics == null ? null : address("--metrics", metrics, 0),
         maxConnections,
         directory);
+  }
+
+  private static boolean leadsTo(HostPort broker, InetAddress listening) {
+    try {
+      InetAddress address = broker.resolve().getAddress();
+      return address.equals(listening)
+          || (listening.isAnyLocalAddress() && address.isLoopbackAddress());
+    } catch (UnknownHostException notYet) {
+      return false;
+    }
   }
 
   private void checkExposure(Map<String, Object> config, boolean staysPrivate) {
