@@ -22,10 +22,13 @@ import org.apache.kafka.common.message.FetchRequestData.FetchPartition;
 import org.apache.kafka.common.message.FetchResponseData;
 import org.apache.kafka.common.message.MetadataRequestData;
 import org.apache.kafka.common.message.MetadataResponseData;
+import org.apache.kafka.common.requests.FetchResponse;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Clients that misbehave, beside one that does not. */
 class LimitsIT extends Served {
+  private static final String BUFFERED = "recordcache_proxy_buffered_bytes";
   private static final String BAD_INPUT = "recordcache_proxy_incidents_total{kind=\"bad_input\"}";
 
   @Test
@@ -105,7 +108,7 @@ class LimitsIT extends Served {
 
       assertThat(Reading.all(CLUSTER, through(proxy), partitions).get(partitions.get(0)))
           .hasSize(20_000);
-      assertThat(proxy.metric("recordcache_proxy_buffered_bytes"))
+      assertThat(proxy.metric(BUFFERED))
           .isLessThan(proxy.metric("recordcache_proxy_buffered_limit_bytes"));
 
       for (int n = 0; n < 41; n++) {
@@ -116,7 +119,7 @@ class LimitsIT extends Served {
 
       clients.forEach(RawClient::close);
       await().atMost(Reading.LIMIT).until(() -> proxy.metric("recordcache_proxy_connections") == 0);
-      await().until(() -> proxy.metric("recordcache_proxy_buffered_bytes") == 0);
+      await().until(() -> proxy.metric(BUFFERED) == 0);
       sessionsAreLimited(proxy, partitions.get(0), id);
       assertThat(proxy.output()).doesNotContain("a fault in the proxy", "OutOfMemory");
     } finally {
@@ -145,21 +148,43 @@ class LimitsIT extends Served {
 
   @Test
   void whatWasDownloadedForAClientsNextFetchIsFreedWhenItLeaves() {
+    try (RawClient client = new RawClient(PROXY.port(0))) {
+      leaveADownloadWaiting(client);
+    }
+
+    await().until(() -> PROXY.metric(BUFFERED) == 0);
+  }
+
+  /** A client is idle after 30 s. */
+  @Tag("soak")
+  @Test
+  void whatWasDownloadedForAClientsNextFetchIsFreedWhenItIdles() {
+    try (RawClient client = new RawClient(PROXY.port(0))) {
+      FetchRequestData request = leaveADownloadWaiting(client);
+
+      await()
+          .atMost(Reading.LIMIT)
+          .pollInterval(Duration.ofSeconds(1))
+          .until(() -> PROXY.metric(BUFFERED) == 0);
+
+      assertThat(RawClient.partitions(client.ask(request, 13)))
+          .allMatch(each -> FetchResponse.recordsSize(each) > 500_000);
+    }
+  }
+
+  /** Fetches a hit beside a miss, and returns that fetch. */
+  private static FetchRequestData leaveADownloadWaiting(RawClient client) {
     List<TopicPartition> partitions = topicOn(0, 2);
     fill(partitions, 500);
     Reading.all(CLUSTER, through(PROXY), partitions.subList(0, 1));
     Uuid id = CLUSTER.topics().describe(partitions.get(0).topic()).topicId();
     FetchRequestData hitBesideMiss = RawClient.fetch(partitions.get(0), id, 0);
     RawClient.add(hitBesideMiss, partitions.get(1), id, 0);
-    String buffered = "recordcache_proxy_buffered_bytes";
-    try (RawClient client = new RawClient(PROXY.port(0))) {
-      // The first wins the lease, without which there is no hit yet.
-      client.ask(RawClient.fetch(partitions.get(0), id, 0), 13);
-      client.ask(hitBesideMiss, 13);
-      await().until(() -> PROXY.metric(buffered) > 500_000);
-    }
-
-    await().until(() -> PROXY.metric(buffered) == 0);
+    // The first wins the lease, without which there is no hit yet.
+    client.ask(RawClient.fetch(partitions.get(0), id, 0), 13);
+    client.ask(hitBesideMiss, 13);
+    await().until(() -> PROXY.metric(BUFFERED) > 500_000);
+    return hitBesideMiss;
   }
 
   @Test

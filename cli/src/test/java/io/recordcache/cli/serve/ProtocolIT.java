@@ -10,6 +10,7 @@ import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.apache.kafka.common.IsolationLevel;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.Uuid;
@@ -29,6 +30,7 @@ import org.apache.kafka.common.quota.ClientQuotaEntity;
 import org.apache.kafka.common.quota.ClientQuotaFilter;
 import org.apache.kafka.common.quota.ClientQuotaFilterComponent;
 import org.apache.kafka.common.record.internal.MemoryRecords;
+import org.apache.kafka.common.record.internal.RecordBatch;
 import org.apache.kafka.common.record.internal.SimpleRecord;
 import org.apache.kafka.common.requests.FetchResponse;
 import org.junit.jupiter.api.Test;
@@ -193,6 +195,48 @@ class ProtocolIT extends Served {
       var answer = RawClient.partitions(client.receive(FetchResponseData.class)).get(0);
       assertThat(FetchResponse.recordsSize(answer)).isGreaterThanOrEqualTo(5000);
     }
+  }
+
+  /** The first to ask carries the poll that the others wait for, and it is the one that leaves. */
+  @ParameterizedTest
+  @ValueSource(ints = {4, 13})
+  void tailersShareEachDownloadAndOutliveTheOneThatAsked(int version) {
+    List<TopicPartition> partitions = topicOn(0, 2);
+    Uuid id = id(partitions.get(0));
+    String fetches = "recordcache_proxy_requests_total{api=\"Fetch\"}";
+    String downloaded = "recordcache_downloaded_bytes_total";
+    long downloadedBefore = PROXY.metric(downloaded);
+    List<RawClient> tailers = Stream.generate(() -> new RawClient(PROXY.port(0))).limit(5).toList();
+    try {
+      for (int offset = 0; offset < 4; offset++) {
+        FetchRequestData request =
+            RawClient.fetch(partitions.get(0), id, offset).setMaxWaitMs(60_000);
+        RawClient.add(request, partitions.get(1), id, 0);
+        for (RawClient tailer : tailers.subList(offset, tailers.size())) {
+          long before = PROXY.metric(fetches);
+          tailer.send(request, version);
+          await().pollInterval(Duration.ofMillis(10)).until(() -> PROXY.metric(fetches) > before);
+        }
+        tailers.get(offset).close();
+
+        fill(partitions.subList(0, 1), 1);
+
+        for (RawClient tailer : tailers.subList(offset + 1, tailers.size())) {
+          var answers = RawClient.partitions(tailer.receive(FetchResponseData.class));
+          assertThat(((MemoryRecords) answers.get(0).records()).batches())
+              .extracting(RecordBatch::baseOffset)
+              .containsExactly((long) offset);
+          assertThat(answers)
+              .extracting(each -> each.highWatermark())
+              .containsExactly(offset + 1L, 0L);
+        }
+      }
+    } finally {
+      tailers.forEach(RawClient::close);
+    }
+    // Each for itself, they would download ten batches. One may cross a change of carrier twice.
+    int logBytes = CLUSTER.broker(0).logBytes(partitions.get(0)).length;
+    assertThat(PROXY.metric(downloaded) - downloadedBefore).isLessThan(2L * logBytes);
   }
 
   @Test

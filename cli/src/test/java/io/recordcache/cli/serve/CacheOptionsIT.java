@@ -1,0 +1,79 @@
+package io.recordcache.cli.serve;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import io.recordcache.testkit.ProxyProcess;
+import io.recordcache.testkit.Topics;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import org.apache.kafka.clients.admin.NewTopic;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.message.FetchRequestData;
+import org.apache.kafka.common.requests.FetchResponse;
+import org.junit.jupiter.api.Test;
+
+/** The options that say what is cached, and for how long. */
+class CacheOptionsIT extends Served {
+  private static final Duration AGE = Duration.ofMillis(300);
+
+  /** A fetch of a new topic with one record. */
+  private static FetchRequestData topic(String prefix, String cleanupPolicy) {
+    NewTopic topic =
+        new NewTopic(Topics.uniqueName(prefix), Map.of(0, List.of(0)))
+            .configs(Map.of("cleanup.policy", cleanupPolicy));
+    TopicPartition partition = new TopicPartition(CLUSTER.topics().create(topic), 0);
+    CLUSTER.records().write(partition, "value", 1);
+    return RawClient.fetch(partition, CLUSTER.topics().describe(topic.name()).topicId(), 0);
+  }
+
+  private static boolean downloads(ProxyProcess proxy, FetchRequestData fetch) {
+    String downloaded = "recordcache_downloaded_bytes_total";
+    long before = proxy.metric(downloaded);
+    try (RawClient client = new RawClient(proxy.port(0))) {
+      assertThat(FetchResponse.recordsSize(client.fetchOne(fetch, 13))).isPositive();
+    }
+    return proxy.metric(downloaded) > before;
+  }
+
+  @Test
+  void topicsCompactedMaxAgeAndAppendOnlyDecideWhatIsDownloadedAgain() {
+    FetchRequestData plain = topic("listed", "delete");
+    FetchRequestData declared = topic("listed-declared", "compact");
+    FetchRequestData compacted = topic("listed", "compact");
+    FetchRequestData unlisted = topic("other", "delete");
+
+    try (ProxyProcess proxy =
+        ProxyProcess.builder(CLUSTER.bootstrapServers())
+            .arguments("--topics", "listed.*", "--append-only", "listed-declared.*")
+            .arguments("--compacted-max-age", AGE.toMillis() + "ms")
+            .start()) {
+      assertThat(List.of(plain, declared, unlisted, compacted))
+          .allMatch(each -> downloads(proxy, each));
+
+      // The others were fetched before this one, and so are older still.
+      await().until(() -> downloads(proxy, compacted));
+
+      assertThat(downloads(proxy, plain)).isFalse();
+      assertThat(downloads(proxy, declared)).isFalse();
+      assertThat(downloads(proxy, unlisted)).isTrue();
+    }
+  }
+
+  @Test
+  void maxAgeEndsTheBatchesOfAnyTopic() {
+    FetchRequestData plain = topic("plain", "delete");
+
+    try (ProxyProcess proxy =
+        ProxyProcess.builder(CLUSTER.bootstrapServers())
+            .arguments("--max-age", AGE.toMillis() + "ms")
+            .start()) {
+      assertThat(List.of(PROXY, proxy)).allMatch(each -> downloads(each, plain));
+
+      await().until(() -> downloads(proxy, plain));
+
+      assertThat(downloads(PROXY, plain)).isFalse();
+    }
+  }
+}
