@@ -99,7 +99,7 @@ final class Follower {
       LOG.info("The table of {} is built anew: {}", topic, failure.getMessage());
       mayResume = false;
       discard();
-    } else if (round == null || failure instanceof Setback) {
+    } else if (round == null || (failure instanceof Setback && !context.offline())) {
       gate.setBack(failure);
     } else {
       gate.fail(round, failure);

@@ -19,8 +19,8 @@ final class KeyLookups {
   private static final int MAX_ATTEMPTS = 16;
 
   final TableContext context;
+  final Waiter waiter;
   private final Gate gate;
-  private final Waiter waiter;
 
   KeyLookups(TableContext context, Gate gate, Waiter waiter) {
     this.context = context;

@@ -6,7 +6,6 @@ import io.recordcache.internal.decode.Copies;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.memory.Room;
 import io.recordcache.internal.read.Chunk;
-import io.recordcache.internal.transport.Failures;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.BitSet;
@@ -159,7 +158,7 @@ final class LatestReader implements RecordReader {
       checkedAtNanos = index.round().startNanos();
       Chunk chunk = context.logs().peek(partition, offset, readBytes, index.ages());
       if (chunk == null) {
-        chunk = Failures.await(context.logs().read(partition, offset, readBytes));
+        chunk = lookups.waiter.await(context.logs().read(partition, offset, readBytes));
       }
       if (!index.logs().get(live.partition).isBeingRead(context)) {
         adopt(lookups.refreshed());
