@@ -21,11 +21,13 @@ import java.util.function.Supplier;
 public final class Demo {
   private static final String LINE = "%-20s %-11s %20s %20s %20s%n";
   private static final List<String> READERS = List.of("KafkaConsumer", "cold cache", "warm cache");
-  private static final List<Work> SHOWN = List.of(new Work.Gets(300), new Work.Replay());
+  private static final List<Work> SHOWN =
+      List.of(new Work.Gets(300), new Work.KeyGets(300), new Work.Replay());
 
   /** Done first and not shown, so that the JIT has compiled the readers and the broker. */
   private static final List<Work> REHEARSAL =
-      List.of(new Work.Replay(), new Work.Gets(15_000), new Work.Replay());
+      List.of(
+          new Work.Replay(), new Work.Gets(15_000), new Work.KeyGets(15_000), new Work.Replay());
 
   private record Pass(Digest digest, long nanos, long bytes) {}
 

@@ -2,16 +2,25 @@ package io.recordcache.benchmarks.demo;
 
 import io.recordcache.RecordCache;
 import io.recordcache.RecordReader;
+import io.recordcache.RecordTable;
 import io.recordcache.benchmarks.workload.Consumers;
 import io.recordcache.benchmarks.workload.Dataset;
+import io.recordcache.benchmarks.workload.Events;
 import io.recordcache.benchmarks.workload.LookupConsumer;
+import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
 import java.util.SplittableRandom;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.utils.Bytes;
 
 /** Reading that the demo does twice over: with a tuned consumer, and with a cache. */
 interface Work {
@@ -58,6 +67,59 @@ interface Work {
 
     private long[] offsets() {
       return new SplittableRandom(1).longs(count, 0, DATASET.records()).toArray();
+    }
+  }
+
+  /**
+   * Lookups of random keys. A consumer has to read the whole topic to find their latest records.
+   */
+  record KeyGets(int count) implements Work {
+    @Override
+    public String name() {
+      return count + " gets by key";
+    }
+
+    @Override
+    public void withConsumer(String address, Consumer<Supplier<Digest>> borrower) {
+      try (KafkaConsumer<byte[], byte[]> consumer = Consumers.forReplay(address)) {
+        consumer.assign(List.of(PARTITION));
+        consumer.endOffsets(List.of(PARTITION));
+        borrower.accept(() -> search(consumer));
+      }
+    }
+
+    private Digest search(KafkaConsumer<byte[], byte[]> consumer) {
+      List<Bytes> keys = keys().stream().map(Bytes::wrap).toList();
+      Set<Bytes> wanted = new HashSet<>(keys);
+      Map<Bytes, ConsumerRecord<byte[], byte[]>> latest = new HashMap<>();
+      consumer.seek(PARTITION, 0);
+      while (consumer.position(PARTITION) < DATASET.records()) {
+        for (ConsumerRecord<byte[], byte[]> record : Consumers.pollSome(consumer)) {
+          Bytes key = Bytes.wrap(record.key());
+          if (wanted.contains(key)) {
+            latest.put(key, record);
+          }
+        }
+      }
+      Digest digest = new Digest();
+      keys.forEach(key -> digest.add(Objects.requireNonNull(latest.get(key))));
+      return digest;
+    }
+
+    /** The table closes with the cache, so a second pass shares the index that the first built. */
+    @Override
+    public Digest read(RecordCache cache) {
+      RecordTable<byte[], byte[]> table = cache.table(DATASET.topic());
+      Digest digest = new Digest();
+      keys().forEach(key -> digest.add(table.get(key).orElseThrow()));
+      return digest;
+    }
+
+    private List<byte[]> keys() {
+      return new SplittableRandom(1)
+          .ints(count, 0, DATASET.records())
+          .mapToObj(Events::key)
+          .toList();
     }
   }
 
