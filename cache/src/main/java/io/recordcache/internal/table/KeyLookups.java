@@ -39,6 +39,15 @@ final class KeyLookups {
     return waiter.await(gate.whenRefreshed());
   }
 
+  /**
+   * A new index. Under read_uncommitted a record that is erased with no successor may have been
+   * aborted, and only the log knows the key's record before it.
+   */
+  Confirmed rebuilt() {
+    gate.wantRebuild();
+    return refreshed();
+  }
+
   Optional<ConsumerRecord<byte[], byte[]>> get(byte[] key) {
     return Optional.ofNullable(get(key, current()));
   }
@@ -66,8 +75,10 @@ final class KeyLookups {
       }
       Confirmed later = refreshed();
       if (sameLog && later.keys() == index.keys() && isUnchanged(later, entry)) {
-        // Compaction has erased it, and there is no later record: that was a tombstone.
-        return null;
+        if (context.logs().readCommitted()) {
+          return null; // It was erased with no successor, so that was a tombstone.
+        }
+        later = rebuilt();
       }
       index = later;
     }

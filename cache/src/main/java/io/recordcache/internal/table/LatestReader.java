@@ -78,7 +78,7 @@ final class LatestReader implements RecordReader {
   private void adopt(Confirmed later) {
     if (later.keys() != index.keys()) {
       throw new KafkaException(
-          "The table of %s was built anew while being read: its log was truncated or replaced"
+          "The table of %s was built anew while being read; read it again"
               .formatted(index.logs().get(0).partition().topic()));
     }
     index = later;
@@ -182,7 +182,14 @@ final class LatestReader implements RecordReader {
               .mapToLong(i -> offsets[i])
               .toArray();
       adopt(lookups.refreshed());
-      return live.successors(erased, index.keys());
+      return live.successors(
+          erased,
+          index.keys(),
+          () -> {
+            if (!context.logs().readCommitted()) {
+              adopt(lookups.rebuilt());
+            }
+          });
     }
 
     @Override

@@ -69,16 +69,23 @@ final class LiveRecords {
     return sorted;
   }
 
-  /** The records that have replaced those at some offsets, which are given in order. */
-  Collection<LiveRecords> successors(long[] erased, KeyIndex keys) {
+  /**
+   * The records that have replaced those at some offsets, which are given in order.
+   *
+   * @param unreplaced runs for each that the index still names
+   */
+  Collection<LiveRecords> successors(long[] erased, KeyIndex keys, Runnable unreplaced) {
     Map<Integer, LiveRecords> successors = new TreeMap<>();
     Entry entry = new Entry();
     for (int i = 0; i < size; i++) {
       entry.hash = hashes[i];
       entry.hashTail = hashTails[i];
-      if (Arrays.binarySearch(erased, offsets[i]) >= 0
-          && keys.find(entry)
-          && (entry.partition != partition || entry.offset != offsets[i])) {
+      if (Arrays.binarySearch(erased, offsets[i]) < 0 || !keys.find(entry)) {
+        continue;
+      }
+      if (entry.partition == partition && entry.offset == offsets[i]) {
+        unreplaced.run();
+      } else {
         successors.computeIfAbsent(entry.partition, its -> new LiveRecords(its, 1)).add(entry);
       }
     }
