@@ -2,9 +2,9 @@ package io.recordcache.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.recordcache.testkit.Seeds;
 import com.fasterxml.jackson.databind.JsonNode;
 import io.recordcache.testkit.Records;
+import io.recordcache.testkit.Seeds;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
