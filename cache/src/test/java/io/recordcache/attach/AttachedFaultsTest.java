@@ -99,6 +99,8 @@ class AttachedFaultsTest extends ConsumerFixture {
               return null;
             });
     RecordCache cache = cache(options -> options.storage(storage));
+    // Building asks for the storage's size, before there is a consumer.
+    callers.clear();
 
     for (int pass = 0; pass < 2; pass++) {
       var consumer = cache.attach(consumer(protocol, newGroup(protocol), SMALL_FETCHES));
