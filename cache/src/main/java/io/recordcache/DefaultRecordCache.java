@@ -302,6 +302,7 @@ final class DefaultRecordCache implements RecordCache, FetchCacheOwner {
         progress.accept(new WarmProgress(range, position, source.bytesDownloaded()));
       }
       Failures.await(fetchCache.flushed(source.key()));
+      fetchCache.catalog().partition(source.key()).flush();
       return new WarmResult(
           range, source.bytesDownloaded(), fetchCache.catalog().missing(source.key(), range));
     }

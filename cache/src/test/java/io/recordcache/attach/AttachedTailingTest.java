@@ -9,6 +9,7 @@ import io.recordcache.RecordCache;
 import io.recordcache.Tailers;
 import io.recordcache.Tailers.Tailer;
 import io.recordcache.storage.RecordStorage;
+import io.recordcache.storage.StoredRange;
 import io.recordcache.testkit.RecordSnapshot;
 import io.recordcache.testkit.Records;
 import io.recordcache.testkit.Transactions;
@@ -26,6 +27,7 @@ import org.apache.kafka.common.IsolationLevel;
 import org.apache.kafka.common.TopicPartition;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -239,5 +241,23 @@ class AttachedTailingTest extends ConsumerFixture {
     assertThat(storage.stats().sizeInBytes()).isLessThan(logBytes(partition) * 13 / 10);
     assertThat(Caches.drain(reopened.read(partition))).isEqualTo(reference(List.of(partition)));
     assertThat(relay.traffic().recordBytes()).isZero();
+  }
+
+  @Test
+  void whatWarmReportsIsInTheStorageEvenIfItWasJustTailed() {
+    TopicPartition partition = kafka.topics().createPartition();
+    RecordStorage storage = RecordStorage.inMemory(16 << 20);
+    RecordCache cache = cache(options -> options.storage(storage));
+    var consumer = fromStart(cache.attach(consumer("classic", USUAL_WAIT)), List.of(partition));
+    for (int n = 0; n < 5; n++) {
+      write(partition, n);
+      take(consumer, 1);
+    }
+    write(partition, 5);
+
+    warm(cache, List.of(partition));
+
+    List<StoredRange> stored = storage.list(storage.partitions().get(0), 0, Long.MAX_VALUE);
+    assertThat(stored.stream().mapToLong(range -> range.to() - range.from()).sum()).isEqualTo(6);
   }
 }

@@ -444,6 +444,13 @@ public final class CachedPartition {
     openRun = next;
   }
 
+  /** Stores the small runs that wait for more. */
+  public void flush() {
+    if (openRun != null) {
+      syncStorage();
+    }
+  }
+
   /** Stores the small runs that have waited long enough for more. */
   void storeIfOverdue(long nowNanos) {
     OpenRun open = openRun;
