@@ -47,7 +47,14 @@ final class Connection implements Brokers {
   /** A response with more record bytes than this is thrown away, as under a quota. */
   int allowedBytes = Integer.MAX_VALUE;
 
+  /** Whether it claims to be moving even while it stalls, as a socket that has silently died. */
+  boolean hidesStalls;
+
+  /** Added to each way across the network. */
+  long distanceNanos;
+
   BrokerRequest lastRequest;
+  int requests;
 
   /** Until then nobody takes in its answers, as when a consumer is not polled. */
   private long stalledUntil;
@@ -89,6 +96,7 @@ final class Connection implements Brokers {
   private CompletableFuture<BrokerResponse> exchange(BrokerRequest request) {
     long sent = timeline.tick();
     lastRequest = request;
+    requests++;
     timeline.note(
         () ->
             "%s sends %s to broker %d (session %d, epoch %d)"
@@ -180,7 +188,7 @@ final class Connection implements Brokers {
 
   @Override
   public boolean isMoving() {
-    return moving && timeline.now() >= stalledUntil;
+    return moving && (hidesStalls || timeline.now() >= stalledUntil);
   }
 
   @Override
@@ -370,7 +378,7 @@ final class Connection implements Brokers {
   private long latency() {
     return plan.strikes(Trouble.SLOW_NETWORK, 12)
         ? plan.longNanos()
-        : plan.between(MS / 10, 2 * MS);
+        : distanceNanos + plan.between(MS / 10, 2 * MS);
   }
 
   /** What is in flight is dropped with the workers. */

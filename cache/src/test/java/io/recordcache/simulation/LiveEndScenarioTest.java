@@ -35,11 +35,13 @@ class LiveEndScenarioTest {
   private Workers workers;
   private FetchCache cache;
   private long serial;
+  private long maxStalenessNanos = 5000 * MS;
 
   private void open(int partitions, boolean inMemory) {
     Plan plan = new Plan();
     plan.partitions = partitions;
     plan.inMemory = inMemory;
+    plan.maxStalenessNanos = maxStalenessNanos;
     plan.policy = Plan.Policy.APPEND_ONLY;
     world = new World(plan, null);
     workers = new Workers(plan, world.timeline);
@@ -193,6 +195,74 @@ class LiveEndScenarioTest {
     for (int look = 0; look < 100; look++) {
       world.timeline.runFor(100 * MS);
       assertThat(waiting.connection.lastRequest.named()).isEmpty();
+    }
+  }
+
+  /** A session's silence renews no lease of a partition that has an open transaction. */
+  @Test
+  void aReaderThatWaitsForManyOpenTransactionsNeitherSpinsNorStopsSharing() {
+    open(40, true);
+    List<Integer> all = IntStream.range(0, 40).boxed().toList();
+    all.forEach(at -> set(at, log(at).append(++serial, 0, List.of("a=1"))));
+    tailer(all).maxWaitMs = 60_000;
+    Tailer waiting = tailer(all);
+    startAll();
+    world.timeline.runFor(5000 * MS);
+
+    int before = waiting.connection.requests;
+    world.timeline.runFor(20L * waiting.maxWaitMs * MS);
+    assertThat(waiting.connection.requests - before).isLessThanOrEqualTo(3 * 20);
+
+    for (int at : all) {
+      set(at, log(at).endTransaction(++serial, 0, true));
+      world.timeline.runFor(130 * MS);
+      assertThat(tailers).allMatch(Tailer::isCaughtUp);
+    }
+    assertThat(downloadedBytes()).isLessThanOrEqualTo(servedBytes(waiting) * 12 / 10);
+  }
+
+  @Test
+  void aReaderWhoseLeaseIsHalfSpentWhenItArrivesStillShares() {
+    maxStalenessNanos = 100 * MS;
+    open(1, true);
+    tailer(List.of(0)).maxWaitMs = 60_000;
+    Tailer distant = tailer(List.of(0));
+    distant.maxWaitMs = 5000;
+    distant.connection.distanceNanos = 25 * MS;
+    startAll();
+
+    for (int i = 0; i < 10; i++) {
+      world.timeline.runFor(2000 * MS);
+      write(0);
+      world.timeline.runFor(199 * MS);
+      assertThat(tailers).allMatch(Tailer::isCaughtUp);
+    }
+
+    assertThat(downloadedBytes()).isEqualTo(servedBytes(distant));
+  }
+
+  @Test
+  void aCarrierThatHasSilentlyDiedDelaysTheOthersOnceAndNotForEachPartition() {
+    open(4, true);
+    List<Integer> all = List.of(0, 1, 2, 3);
+    Tailer dead = tailer(all);
+    dead.maxWaitMs = 60_000;
+    Tailer other = tailer(all);
+    Tailer patient = tailer(List.of(3));
+    patient.maxWaitMs = 60_000;
+    startAll();
+    world.timeline.runFor(1000 * MS);
+    dead.connection.hidesStalls = true;
+    dead.connection.stall(60_000 * MS);
+
+    write(0);
+    world.timeline.runFor((other.maxWaitMs + 1000) * MS + PROMPTLY);
+    assertThat(other.isCaughtUp()).isTrue();
+
+    for (int at = 3; at > 0; at--) {
+      write(at);
+      world.timeline.runFor(199 * MS);
+      assertThat(List.of(other, patient)).as("partition %d", at).allMatch(Tailer::isCaughtUp);
     }
   }
 

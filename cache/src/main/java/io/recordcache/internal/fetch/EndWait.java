@@ -56,6 +56,7 @@ final class EndWait {
   private long deadlineNanos;
   private @Nullable Sent sent;
   private boolean waited;
+  private boolean justChecked;
   private boolean checkedLast;
   private boolean leftMinBytes;
 
@@ -136,7 +137,12 @@ final class EndWait {
         }
       }
     }
-    if (untilCheckNanos <= 0) {
+    if (justChecked && !checkedLast) {
+      // An answer may come late or renew nothing, and to ask again at once would spin.
+      untilCheckNanos = Math.max(untilCheckNanos, checkNanos / 4);
+    }
+    justChecked = untilCheckNanos <= 0;
+    if (justChecked) {
       return check(ends, unheard).thenApply(heard -> Event.LEARNT);
     }
     return checkedLast

@@ -205,9 +205,18 @@ final class LongPolls {
     }
   }
 
-  /** Stops others from waiting for a download that has been found overdue. */
-  synchronized void abandon(Download download) {
-    download.logEnd().forget(download);
+  /** Stops others from waiting for the poll of an overdue download, on any of its partitions. */
+  void abandon(Download download) {
+    List<Waiter> waiters;
+    synchronized (this) {
+      LogEnd.Carried carried = download.logEnd().carrying(download);
+      if (carried == null || carried.download() != download) {
+        return;
+      }
+      carried.poll().downloads.forEach(each -> each.logEnd().forget(each));
+      waiters = List.copyOf(carried.poll().waiters);
+    }
+    waiters.forEach(waiter -> waiter.woken.complete(null));
   }
 
   private void watch() {
