@@ -1,0 +1,77 @@
+package io.recordcache.internal.table;
+
+import io.recordcache.RecordReader;
+import io.recordcache.internal.transport.Failures;
+import java.util.Optional;
+import java.util.SplittableRandom;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.common.errors.TimeoutException;
+
+/** A table with no thread, for a simulation. Whoever waits for its index runs its follower. */
+public final class SteppedTable {
+  private final Gate gate;
+  private final Follower follower;
+  private final KeyLookups lookups;
+  private final Consumer<CompletableFuture<?>> passTime;
+  private boolean stepping;
+
+  /** Takes a way to let time pass until a future is done. */
+  public SteppedTable(
+      TableContext context, String topic, long seed, Consumer<CompletableFuture<?>> passTime) {
+    this.passTime = passTime;
+    gate = new Gate(context, topic);
+    follower = new Follower(context, topic, gate, this::await, new SplittableRandom(seed));
+    lookups = new KeyLookups(context, gate, this::awaitStepping);
+  }
+
+  private <T> T await(CompletableFuture<T> future) {
+    passTime.accept(future);
+    return Failures.await(future);
+  }
+
+  /** A call from inside a step cannot wait for the follower, which is below it on the stack. */
+  private <T> T awaitStepping(CompletableFuture<T> future) {
+    while (!future.isDone()) {
+      if (stepping) {
+        throw new TimeoutException("This call would wait for the follower");
+      }
+      step();
+    }
+    return Failures.await(future);
+  }
+
+  public boolean isStepping() {
+    return stepping;
+  }
+
+  public void step() {
+    stepping = true;
+    try {
+      follower.step();
+    } finally {
+      stepping = false;
+    }
+  }
+
+  public Optional<ConsumerRecord<byte[], byte[]>> get(byte[] key) {
+    return lookups.get(key);
+  }
+
+  public RecordReader read() {
+    return new LatestReader(lookups, () -> {});
+  }
+
+  public void refresh() {
+    lookups.refreshed();
+  }
+
+  public void invalidate() {
+    gate.wantRebuild();
+  }
+
+  public void save() {
+    follower.save();
+  }
+}

@@ -1,0 +1,129 @@
+package io.recordcache.simulation;
+
+import io.recordcache.simulation.Batch.Entry;
+import io.recordcache.simulation.Cluster.Version;
+import java.util.ArrayList;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+
+/**
+ * Judges a table's answers by what was written, whatever the cleaner has left of it. Each partition
+ * counts as read up to some offset of a log that a leader has served since a given time, and at
+ * least as far as had been acknowledged then. The answer must be the newest of the records that are
+ * then their partitions' latest for the key.
+ */
+final class TableOracle {
+  /**
+   * What a partition may have as its latest for a key.
+   *
+   * @param live whether it may be answered
+   * @param hides whether it may make the key absent: a tombstone, or below the log's start
+   * @param gone whether a table that read the log then would not have come upon it
+   */
+  private record Latest(long offset, long serial, boolean live, boolean hides, boolean gone) {
+    static final Latest NONE = new Latest(-1, -1, false, true, true);
+  }
+
+  private final World world;
+  private final Connection connection;
+
+  TableOracle(World world, Connection connection) {
+    this.world = world;
+    this.connection = connection;
+  }
+
+  /** Checks a key's record, or with null that it has none. */
+  void check(String key, ConsumerRecord<byte[], byte[]> answer, long since) {
+    if (!world.cluster.mayRead(connection.principal, since)) {
+      throw world.timeline.fail("The table answered without READ");
+    }
+    List<Set<Latest>> partitions = new ArrayList<>();
+    for (int partition = 0; partition < world.plan.partitions; partition++) {
+      partitions.add(candidates(partition, key, since));
+    }
+    for (int partition = 0; partition < partitions.size(); partition++) {
+      for (Latest latest : partitions.get(partition)) {
+        boolean explains =
+            answer == null
+                ? latest.hides
+                : latest.live
+                    && answer.partition() == partition
+                    && answer.offset() == latest.offset
+                    && answer.timestamp() == latest.serial;
+        if (explains && partitions.stream().allMatch(other -> mayYield(other, latest))) {
+          return;
+        }
+      }
+    }
+    throw world.timeline.fail(
+        "The table has %s for %s, but since %s the partitions' latest were %s"
+            .formatted(answer, key, Timeline.time(since), partitions));
+  }
+
+  private static boolean mayYield(Set<Latest> partition, Latest winner) {
+    return partition.stream().anyMatch(other -> other.gone || other.serial <= winner.serial);
+  }
+
+  private Set<Latest> candidates(int partition, String key, long since) {
+    boolean committed = connection.readCommitted;
+    List<Version> versions =
+        world.cluster.versions(partition).stream().filter(each -> each.until > since).toList();
+    long least =
+        versions.stream().mapToLong(each -> each.log.acknowledged().end(committed)).min().orElse(0);
+    Set<Latest> candidates = new LinkedHashSet<>();
+    for (Version version : versions) {
+      Log log = version.log;
+      long offset = log.acknowledged().end(committed);
+      do {
+        Latest latest = latestBelow(partition, log, offset, key);
+        candidates.add(latest);
+        offset = latest.offset;
+      } while (offset >= least || (offset >= 0 && mayHaveNoSuccessor(partition, log, offset)));
+    }
+    return candidates;
+  }
+
+  /**
+   * Whether the cleaner erased a record that no later one replaces: it was aborted, or the log that
+   * it was erased from has been cut since.
+   */
+  private boolean mayHaveNoSuccessor(int partition, Log log, long offset) {
+    Batch batch = log.writtenAt(offset);
+    return erasers(partition, batch, offset)
+        .anyMatch(other -> other.isAborted(batch) || wasCut(partition, other));
+  }
+
+  /** Whether a later leader lacks what a log had when it was cleaned. */
+  private boolean wasCut(int partition, Log cleaned) {
+    long last = cleaned.watermarks().high() - 1;
+    return world.cluster.versions(partition).stream()
+        .map(version -> version.log)
+        .filter(log -> log.epoch() > cleaned.epoch() && log.writtenAt(0) == cleaned.writtenAt(0))
+        .anyMatch(log -> log.writtenAt(last) != cleaned.writtenAt(last));
+  }
+
+  /** The logs from which the cleaner had erased a record. Each replica has a cleaner of its own. */
+  private Stream<Log> erasers(int partition, Batch batch, long offset) {
+    return world.cluster.versions(partition).stream()
+        .map(version -> version.log)
+        .filter(log -> offset < log.cleanedUpTo())
+        .filter(log -> log.writtenAt(offset) == batch && !log.keeps(offset));
+  }
+
+  private Latest latestBelow(int partition, Log log, long end, String key) {
+    for (long offset = end - 1; offset >= 0; offset--) {
+      Batch batch = log.writtenAt(offset);
+      Entry entry = batch.entries.get((int) (offset - batch.base));
+      if (entry.key().equals(key) && !(connection.readCommitted && log.isAborted(batch))) {
+        boolean inLog = offset >= log.watermarks().logStart();
+        boolean live = inLog && entry.value() != null;
+        boolean gone = !inLog || erasers(partition, batch, offset).findAny().isPresent();
+        return new Latest(offset, batch.id.serial(), live, !live, gone);
+      }
+    }
+    return Latest.NONE;
+  }
+}
