@@ -152,6 +152,7 @@
                   <executable>${java.home}/bin/java</executable>
                   <arguments>
                     <argument>-Xmx1g</argument>
+                    <argument>-Drecordcache.jar=${project.basedir}/../cli/target/recordcache.jar</argument>
                     <argument>-jar</argument>
                     <argument>${project.build.directory}/benchmarks.jar</argument>
                     <argument>demo</argument>

@@ -25,7 +25,7 @@ public final class Main {
         rows       Lists the rows' ids and their benchmarks.
         proxy      Measures recordcache serve: all short rows, or those that are named after it.
         live       Measures consumers at the log's end: latency, idle or disk, or all three.
-        demo       Reads one topic with a consumer, a cold cache and a warm one.
+        demo       Reads one topic with a consumer, with the cache, and through the proxy.
 
       Anything else is JMH's own command line: -l lists the benchmarks, -h its options.
       """;

@@ -5,7 +5,10 @@ import io.recordcache.benchmarks.workload.BenchmarkBroker;
 import io.recordcache.benchmarks.workload.DatasetWriter;
 import io.recordcache.benchmarks.workload.Units;
 import io.recordcache.testkit.KafkaCluster;
+import io.recordcache.testkit.ProxyProcess;
 import io.recordcache.testkit.Relay;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -13,6 +16,7 @@ import java.util.function.Supplier;
 
 /**
  * Starts a broker, writes a topic, and reads it with a tuned consumer, a cold cache and a warm one.
+ * Then separate processes read it, directly and through {@code recordcache serve}.
  *
  * <p>A relay counts the bytes that cross, and plays the delayed link. It would slow a reader on
  * loopback, so there the time comes from a direct connection, and the bytes from the same reads
@@ -21,6 +25,9 @@ import java.util.function.Supplier;
 public final class Demo {
   private static final String LINE = "%-20s %-11s %20s %20s %20s%n";
   private static final List<String> READERS = List.of("KafkaConsumer", "cold cache", "warm cache");
+  private static final List<String> PROCESSES =
+      List.of("without the proxy", "first through it", "second through it");
+  private static final String LINK = BenchmarkBroker.ROUND_TRIP.toMillis() + " ms link";
   private static final List<Work> SHOWN =
       List.of(new Work.Gets(300), new Work.KeyGets(300), new Work.Replay());
 
@@ -29,7 +36,7 @@ public final class Demo {
       List.of(
           new Work.Replay(), new Work.Gets(15_000), new Work.KeyGets(15_000), new Work.Replay());
 
-  private record Pass(Digest digest, long nanos, long bytes) {}
+  private record Pass(String digest, long nanos, long bytes) {}
 
   private final Relay relay;
 
@@ -39,6 +46,12 @@ public final class Demo {
 
   /** Prints the table, or throws if two readers disagree. */
   public static void run() {
+    System.getProperties().putIfAbsent("recordcache.jar", "cli/target/recordcache.jar");
+    Path command = Path.of(System.getProperty("recordcache.jar"));
+    if (!Files.isRegularFile(command)) {
+      throw new IllegalStateException(
+          command + " is missing; run mvn -q -Pdemo package in the project's root");
+    }
     System.out.println("Starting Kafka, writing 1,000,000 JSON events in lz4, and warming up.");
     try (KafkaCluster kafka = KafkaCluster.builder().fullSpeed().relays(1).start()) {
       DatasetWriter.ensure(kafka.bootstrapServers(), Work.DATASET);
@@ -48,45 +61,71 @@ public final class Demo {
 
   private void show(String direct) {
     relay.parseRequests(false);
-    REHEARSAL.forEach(work -> passes(work, direct));
-    System.out.println();
-    System.out.printf(LINE, "time, downloaded", "", READERS.get(0), READERS.get(1), READERS.get(2));
+    REHEARSAL.forEach(work -> passes(work, direct, false));
+    printHeading("in one process", READERS);
     for (Work work : SHOWN) {
-      List<Pass> counted = passes(work, relay.bootstrapServers());
-      print(work, "loopback", passes(work, direct), counted);
+      List<Pass> counted = passes(work, relay.bootstrapServers(), false);
+      print(work, "loopback", passes(work, direct, false), counted);
     }
     relay.roundTrip(BenchmarkBroker.ROUND_TRIP);
     for (Work work : SHOWN) {
-      List<Pass> passes = passes(work, relay.bootstrapServers());
-      print(work, BenchmarkBroker.ROUND_TRIP.toMillis() + " ms link", passes, passes);
+      List<Pass> passes = passes(work, relay.bootstrapServers(), true);
+      print(work, LINK, passes, passes);
     }
+    printHeading("in new processes", PROCESSES);
+    List<Pass> processes = processes();
+    print(new Work.Replay(), LINK, processes, processes);
     System.out.println();
-    System.out.println("All three read the same records. The consumer is tuned for each job.");
+    System.out.println("Each cell is the time taken and the bytes that the broker sent.");
+    System.out.println("All in a row read the same records. The consumer is tuned for each job.");
   }
 
   /** Does the work with each of the readers in turn, connected beforehand. */
-  private List<Pass> passes(Work work, String address) {
+  private List<Pass> passes(Work work, String address, boolean distant) {
     List<Pass> passes = new ArrayList<>();
-    work.withConsumer(address, reading -> passes.add(measure(reading)));
+    work.withConsumer(address, distant, reading -> passes.add(measure(reading)));
     try (RecordCache cache = RecordCache.builder(Map.of("bootstrap.servers", address)).build()) {
       cache.offsets(Work.PARTITION);
       passes.add(measure(() -> work.read(cache)));
       passes.add(measure(() -> work.read(cache)));
     }
-    for (int i = 1; i < passes.size(); i++) {
-      if (!passes.get(i).digest().matches(passes.get(0).digest())) {
-        throw new IllegalStateException(
-            work.name() + ": the " + READERS.get(i) + " read other records than the consumer");
-      }
+    return agreeing(work, passes);
+  }
+
+  /** Replays in three processes in turn. The proxy is on their side of the link. */
+  private List<Pass> processes() {
+    Pass direct = measureProcess(relay.bootstrapServers());
+    try (ProxyProcess proxy = ProxyProcess.builder(relay.bootstrapServers()).jvmOptions().start()) {
+      Pass first = measureProcess(proxy.bootstrapServers());
+      Pass second = measureProcess(proxy.bootstrapServers());
+      return agreeing(new Work.Replay(), List.of(direct, first, second));
+    }
+  }
+
+  private static List<Pass> agreeing(Work work, List<Pass> passes) {
+    List<String> digests = passes.stream().map(Pass::digest).toList();
+    if (digests.stream().distinct().count() > 1) {
+      throw new IllegalStateException(work.name() + ": the readers' records differ: " + digests);
     }
     return passes;
+  }
+
+  private Pass measureProcess(String address) {
+    relay.resetCounters();
+    ReplayProcess.Result result = ReplayProcess.run(address);
+    return new Pass(result.digest(), result.nanos(), relay.traffic().bytesDown());
   }
 
   private Pass measure(Supplier<Digest> reading) {
     relay.resetCounters();
     long start = System.nanoTime();
     Digest digest = reading.get();
-    return new Pass(digest, System.nanoTime() - start, relay.traffic().bytesDown());
+    return new Pass(digest.toString(), System.nanoTime() - start, relay.traffic().bytesDown());
+  }
+
+  private static void printHeading(String title, List<String> columns) {
+    System.out.println();
+    System.out.printf(LINE, title, "", columns.get(0), columns.get(1), columns.get(2));
   }
 
   private static void print(Work work, String where, List<Pass> timed, List<Pass> counted) {

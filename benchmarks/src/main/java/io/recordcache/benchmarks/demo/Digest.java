@@ -32,8 +32,10 @@ final class Digest {
     return records;
   }
 
-  boolean matches(Digest other) {
-    return hash == other.hash && records == other.records;
+  /** Equal for the same records, whichever process read them. */
+  @Override
+  public String toString() {
+    return records + ":" + Long.toHexString(hash);
   }
 
   private static long mix(long seed, @Nullable ByteBuffer bytes) {

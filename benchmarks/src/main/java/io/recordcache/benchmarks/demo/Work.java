@@ -29,20 +29,24 @@ interface Work {
 
   String name();
 
-  /** Connects a consumer, and lends out a way to do the work with it. */
-  void withConsumer(String address, Consumer<Supplier<Digest>> borrower);
+  /** Connects a consumer, tuned for a near broker or a distant one, and lends out its work. */
+  void withConsumer(String address, boolean distant, Consumer<Supplier<Digest>> borrower);
 
   Digest read(RecordCache cache);
+
+  private static KafkaConsumer<byte[], byte[]> forReplay(String address, boolean distant) {
+    return distant ? Consumers.forDistantReplay(address) : Consumers.forReplay(address);
+  }
 
   /** Lookups at random offsets, one after another, and the same ones each time. */
   record Gets(int count) implements Work {
     @Override
     public String name() {
-      return count + " random gets";
+      return count + " gets by offset";
     }
 
     @Override
-    public void withConsumer(String address, Consumer<Supplier<Digest>> borrower) {
+    public void withConsumer(String address, boolean distant, Consumer<Supplier<Digest>> borrower) {
       try (LookupConsumer consumer = new LookupConsumer(address)) {
         consumer.get(PARTITION, 0);
         borrower.accept(
@@ -80,8 +84,8 @@ interface Work {
     }
 
     @Override
-    public void withConsumer(String address, Consumer<Supplier<Digest>> borrower) {
-      try (KafkaConsumer<byte[], byte[]> consumer = Consumers.forReplay(address)) {
+    public void withConsumer(String address, boolean distant, Consumer<Supplier<Digest>> borrower) {
+      try (KafkaConsumer<byte[], byte[]> consumer = forReplay(address, distant)) {
         consumer.assign(List.of(PARTITION));
         consumer.endOffsets(List.of(PARTITION));
         borrower.accept(() -> search(consumer));
@@ -131,8 +135,8 @@ interface Work {
     }
 
     @Override
-    public void withConsumer(String address, Consumer<Supplier<Digest>> borrower) {
-      try (KafkaConsumer<byte[], byte[]> consumer = Consumers.forReplay(address)) {
+    public void withConsumer(String address, boolean distant, Consumer<Supplier<Digest>> borrower) {
+      try (KafkaConsumer<byte[], byte[]> consumer = forReplay(address, distant)) {
         consumer.assign(List.of(PARTITION));
         consumer.endOffsets(List.of(PARTITION));
         borrower.accept(
