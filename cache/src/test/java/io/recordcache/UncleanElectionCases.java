@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
+import io.recordcache.storage.RecordStorage;
 import io.recordcache.testkit.KafkaCluster;
 import io.recordcache.testkit.Leaders;
 import io.recordcache.testkit.RecordSnapshot;
@@ -53,14 +54,17 @@ abstract class UncleanElectionCases {
   private RecordReader pastTheCut;
   private RecordReader beforeTheCut;
   private RecordCache withVerdict;
+  private RecordCache withTable;
+  private Path closedTable;
 
   UncleanElectionCases(KafkaCluster kafka) {
     this.kafka = kafka;
   }
 
   @BeforeAll
-  void readThenElect(@TempDir Path directory) {
+  void readThenElect(@TempDir Path directory, @TempDir Path another) {
     closedCaches = directory;
+    closedTable = another;
     List<Integer> replicas = List.of(0, 1, 2);
     String topic =
         kafka
@@ -106,10 +110,25 @@ abstract class UncleanElectionCases {
     withVerdict = cache(Duration.ZERO);
     assertThat(withVerdict.get(transactional, 0)).isPresent();
 
+    withTable = cache(Duration.ofMillis(500));
+    try (RecordCache closing = onClosedTable()) {
+      for (RecordCache cache : List.of(withTable, closing)) {
+        assertThat(TableChecks.of(cache, log.topic()).getAll(List.of("key-2", "key")))
+            .extracting(record -> record.value())
+            .containsExactly("lost-2", "committed by a lost marker");
+      }
+    }
+
     tailing = cache(LONG);
     AtomicLong position = new AtomicLong();
     tail = keep(new Repeater(() -> tailOnce(position)));
     tail.await(() -> tailed.size() == 10);
+  }
+
+  private RecordCache onClosedTable() {
+    return RecordCache.builder(kafka.clientConfig())
+        .storage(RecordStorage.onDisk(closedTable, 1 << 20))
+        .build();
   }
 
   private void openConsumers(String protocol, String reset) {
@@ -148,6 +167,19 @@ abstract class UncleanElectionCases {
     Polls.outlast(maxStaleness);
 
     assertSeeTheNewLog(witnesses.get(maxStaleness));
+  }
+
+  @Test
+  void aRunningTableAndASavedOneAreBuiltAnew() {
+    Polls.outlast(Duration.ofMillis(500));
+    try (RecordCache reopened = onClosedTable()) {
+      for (RecordCache cache : List.of(withTable, reopened)) {
+        RecordTable<String, String> table = TableChecks.of(cache, log.topic());
+        assertThat(table.size()).isEqualTo(8);
+        assertThat(table.get("key")).isEmpty();
+        TableChecks.assertAsConsumed(kafka, cache, log.topic());
+      }
+    }
   }
 
   @Test
