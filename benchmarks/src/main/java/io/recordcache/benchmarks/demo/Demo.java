@@ -28,13 +28,13 @@ public final class Demo {
   private static final List<String> PROCESSES =
       List.of("without the proxy", "first through it", "second through it");
   private static final String LINK = BenchmarkBroker.ROUND_TRIP.toMillis() + " ms link";
+  private static final int NARROW_MBITS = 100;
   private static final List<Work> SHOWN =
-      List.of(new Work.Gets(300), new Work.KeyGets(300), new Work.Replay());
+      List.of(new Work.Gets(100), new Work.KeyGets(100), new Work.Replay());
 
   /** Done first and not shown, so that the JIT has compiled the readers and the broker. */
   private static final List<Work> REHEARSAL =
-      List.of(
-          new Work.Replay(), new Work.Gets(15_000), new Work.KeyGets(15_000), new Work.Replay());
+      List.of(new Work.Replay(), new Work.Gets(2_000), new Work.KeyGets(300));
 
   private record Pass(String digest, long nanos, long bytes) {}
 
@@ -73,8 +73,9 @@ public final class Demo {
       print(work, LINK, passes, passes);
     }
     printHeading("in new processes", PROCESSES);
+    relay.bandwidth(NARROW_MBITS * 1_000_000L);
     List<Pass> processes = processes();
-    print(new Work.Replay(), LINK, processes, processes);
+    print(new Work.Replay(), NARROW_MBITS + " Mbit/s", processes, processes);
     System.out.println();
     System.out.println("Each cell is the time taken and the bytes that the broker sent.");
     System.out.println("All in a row read the same records. The consumer is tuned for each job.");
@@ -95,7 +96,7 @@ public final class Demo {
   /** Replays in three processes in turn. The proxy is on their side of the link. */
   private List<Pass> processes() {
     Pass direct = measureProcess(relay.bootstrapServers());
-    try (ProxyProcess proxy = ProxyProcess.builder(relay.bootstrapServers()).jvmOptions().start()) {
+    try (ProxyProcess proxy = ProxyProcess.builder(relay.bootstrapServers()).start()) {
       Pass first = measureProcess(proxy.bootstrapServers());
       Pass second = measureProcess(proxy.bootstrapServers());
       return agreeing(new Work.Replay(), List.of(direct, first, second));

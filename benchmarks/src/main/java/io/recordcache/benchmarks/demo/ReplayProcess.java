@@ -34,6 +34,7 @@ public final class ReplayProcess {
           new ProcessBuilder(
                   Path.of(System.getProperty("java.home"), "bin", "java").toString(),
                   "--enable-native-access=ALL-UNNAMED",
+                  "-XX:TieredStopAtLevel=1", // It ends before more compiling would pay.
                   "-Xmx256m",
                   "-cp",
                   System.getProperty("java.class.path"),
