@@ -11,6 +11,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.function.Supplier;
 
@@ -52,7 +53,10 @@ public final class Demo {
       throw new IllegalStateException(
           command + " is missing; run mvn -q -Pdemo package in the project's root");
     }
-    System.out.println("Starting Kafka, writing 1,000,000 JSON events in lz4, and warming up.");
+    System.out.printf(
+        Locale.ROOT,
+        "Starting Kafka, writing %,d JSON events in lz4, and warming up.%n",
+        Work.DATASET.records());
     try (KafkaCluster kafka = KafkaCluster.builder().fullSpeed().relays(1).start()) {
       DatasetWriter.ensure(kafka.bootstrapServers(), Work.DATASET);
       new Demo(kafka.relay()).show(kafka.bootstrapServers());

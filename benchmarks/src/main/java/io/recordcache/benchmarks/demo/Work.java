@@ -24,7 +24,7 @@ import org.apache.kafka.common.utils.Bytes;
 
 /** Reading that the demo does twice over: with a tuned consumer, and with a cache. */
 interface Work {
-  Dataset DATASET = Dataset.LZ4;
+  Dataset DATASET = Dataset.DEMO;
   TopicPartition PARTITION = DATASET.partitions().get(0);
 
   String name();

@@ -26,6 +26,9 @@ public enum Dataset {
   TINY_BATCHES("none", 1, 100_000, 0),
   LARGE_BATCHES("lz4", 1, 1_000_000, 1 << 20),
 
+  /** Fewer events, so that the demo is soon over on a small machine. */
+  DEMO("lz4", 1, 300_000, Dataset.DEFAULT_BATCH_BYTES),
+
   /** Starts empty, for benchmarks that append. */
   TAIL("lz4", 1, 0, Dataset.DEFAULT_BATCH_BYTES);
 
