@@ -122,7 +122,9 @@ final class ManifestFormat {
       int position = in.position();
       int length = in.remaining() < FRAME_BYTES ? 0 : in.getInt();
       if (length <= Long.BYTES || length > in.remaining() - Checksum.SIZE) {
-        unfinished = isUnfinished(in.position(position), salt);
+        unfinished =
+            isUnfinished(in.position(position), salt)
+                && !aRecordStartsIn(bytes, position, bytes.length, salt);
         damaged += unfinished ? 0 : 1;
         break;
       }
@@ -132,6 +134,7 @@ final class ManifestFormat {
       DataInputStream body = new DataInputStream(new ByteArrayInputStream(bytes, start, length));
       long token = body.readLong();
       if (token == 0 && checksum == 0) {
+        damaged += aRecordStartsIn(bytes, start, start + length, salt) ? 1 : 0;
         continue;
       }
       if (checksum != Checksum.of(salt, position, bytes, start, length)) {
@@ -152,6 +155,24 @@ final class ManifestFormat {
     }
     return new Contents(
         salt, byKey.values(), damaged, unfinished, damaged == 0 && !unfinished && !superseded);
+  }
+
+  /**
+   * Whether a sound record starts in {@code [from, to)}. No checksum covers the length of an erased
+   * record, so damage to it shows only by the records that it makes a reader pass over.
+   */
+  private static boolean aRecordStartsIn(byte[] bytes, int from, int to, long salt) {
+    ByteBuffer in = ByteBuffer.wrap(bytes);
+    for (int at = from; at < Math.min(to, bytes.length - FRAME_BYTES); at++) {
+      int start = at + FRAME_BYTES;
+      int length = in.getInt(at);
+      if (length > Long.BYTES
+          && length <= Math.min(MAX_RECORD_BYTES, bytes.length - start)
+          && in.getInt(at + Integer.BYTES) == Checksum.of(salt, at, bytes, start, length)) {
+        return true;
+      }
+    }
+    return false;
   }
 
   /** Whether the rest of the file is what an append leaves that was cut short. */

@@ -89,6 +89,25 @@ class DamagedFileTest {
   }
 
   @Test
+  void anyWrongLengthOfAManifestRecordThatCostsBatchesIsCounted() {
+    Map<String, byte[]> files = smallStore(false);
+    byte[] sound = files.get(FileNames.MANIFEST);
+    int frame = Integer.BYTES + Checksum.SIZE;
+    for (int at = FileHeader.SIZE;
+        at < sound.length;
+        at += frame + ByteBuffer.wrap(sound).getInt(at)) {
+      for (int length = 0; length < sound.length - at; length++) {
+        byte[] bytes = ByteBuffer.wrap(sound.clone()).putInt(at, length).array();
+        try (DiskStorage storage = with(files, FileNames.MANIFEST, bytes).open(LIMIT)) {
+          if (checkedHits(storage) < BATCHES) {
+            assertThat(storage.stats().errors()).as("length %d at %d", length, at).isPositive();
+          }
+        }
+      }
+    }
+  }
+
+  @Test
   void cuttingAnyFileAtAnyLengthGivesRightBytesOrAMiss() {
     Map<String, byte[]> files = smallStore(true);
     for (String name : files.keySet()) {
