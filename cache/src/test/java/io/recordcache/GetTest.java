@@ -298,7 +298,9 @@ class GetTest extends OnSharedBroker {
     RecordAddress old = new RecordAddress(partition, 0).withTopicId(topicId(partition));
 
     try (RecordCache cache = trusting().build()) {
-      assertThat(cache.getAll(List.of(old), TEXT, TEXT).get(old).value()).isEqualTo("old-0");
+      for (int time = 0; time < 3; time++) { // From the broker, the storage and the decoded tier.
+        assertThat(cache.getAll(List.of(old), TEXT, TEXT).get(old).value()).isEqualTo("old-0");
+      }
       kafka.topics().recreate(partition.topic());
       kafka.records().write(partition, "new", 1);
       RecordAddress current = old.withTopicId(topicId(partition));

@@ -99,7 +99,7 @@ final class Caller extends Client {
       Page page = decoder.page(at, address.offset());
       if (page != null) {
         Call call = oracle.begin(connection, at.partition());
-        if (logs.serves(at, address.offset(), page, AgeLimit.ALL)) {
+        if (logs.serves(at, null, address.offset(), page, AgeLimit.ALL)) {
           world.pageHits++;
           check(call, address.offset(), page.record(at, address.offset()));
         }

@@ -59,6 +59,9 @@ final class FickleStorage implements RecordStorage {
   private final Timeline timeline;
   private final Map<PartitionKey, Shelf> shelves = new LinkedHashMap<>();
 
+  /** How often a run was asked for. */
+  long loads;
+
   FickleStorage(Plan plan, Timeline timeline) {
     this.plan = plan;
     this.timeline = timeline;
@@ -111,6 +114,7 @@ final class FickleStorage implements RecordStorage {
   @Override
   public Run load(PartitionKey partition, long generation, long offset, int maxBytes) {
     enter("load");
+    loads++;
     Shelf shelf = shelf(partition, generation);
     Map.Entry<Long, Run> found = shelf == null ? null : shelf.byEnd.higherEntry(offset);
     Run run = found == null || found.getValue().from() > offset ? null : found.getValue();

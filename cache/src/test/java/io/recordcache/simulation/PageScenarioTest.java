@@ -6,12 +6,15 @@ import static io.recordcache.simulation.Plan.MS;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.recordcache.RecordAddress;
 import io.recordcache.internal.decode.Decoder;
 import io.recordcache.internal.fetch.FetchCache;
 import io.recordcache.internal.log.AgeLimit;
 import io.recordcache.internal.read.Lookups;
 import io.recordcache.internal.read.Threads;
 import java.util.List;
+import java.util.UUID;
+import org.apache.kafka.common.Uuid;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 
@@ -75,6 +78,21 @@ class PageScenarioTest {
 
     assertThat(get(0, MAX_AGE_ONLY)).isEqualTo("1");
     assertThat(get(0, ALL)).isNull();
+  }
+
+  @Test
+  void anAddressWithATopicIdIsServedFromAPageWithoutTheStorage() {
+    UUID id = world.storage.partitions().get(0).topicId();
+    RecordAddress address =
+        new RecordAddress(Client.topicPartition(0), 0)
+            .withTopicId(new Uuid(id.getMostSignificantBits(), id.getLeastSignificantBits()));
+    assertThat(lookups.get(address)).isPresent();
+    long loads = world.storage.loads;
+
+    assertThat(lookups.get(address).orElseThrow().value()).asString(UTF_8).isEqualTo("1");
+    assertThat(lookups.getAll(List.of(address), record -> new String(record.value(), UTF_8)))
+        .containsEntry(address, "1");
+    assertThat(world.storage.loads).isEqualTo(loads);
   }
 
   private void compact() {

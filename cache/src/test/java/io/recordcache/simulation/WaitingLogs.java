@@ -15,6 +15,7 @@ import io.recordcache.storage.PartitionKey;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
+import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.function.IntFunction;
@@ -78,8 +79,9 @@ final class WaitingLogs implements Logs {
   }
 
   @Override
-  public boolean serves(TopicPartition partition, long offset, Page page, AgeLimit ages) {
-    return logs.serves(partition, offset, page, ages);
+  public boolean serves(
+      TopicPartition partition, UUID topicId, long offset, Page page, AgeLimit ages) {
+    return logs.serves(partition, topicId, offset, page, ages);
   }
 
   @Override

@@ -29,6 +29,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.OptionalLong;
+import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -93,9 +94,11 @@ public final class LiveLogs implements Logs {
   }
 
   @Override
-  public boolean serves(TopicPartition partition, long offset, Page page, AgeLimit ages) {
+  public boolean serves(
+      TopicPartition partition, @Nullable UUID topicId, long offset, Page page, AgeLimit ages) {
     Route route = routes.lastKnown(partition);
     return route != null
+        && (topicId == null || topicId.equals(route.key().topicId()))
         && transport.servesAgain(route, page, page.batchBytes(), offset, readCommitted, ages);
   }
 

@@ -14,6 +14,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
+import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.IntFunction;
 import org.apache.kafka.common.TopicPartition;
@@ -40,8 +41,13 @@ public interface Logs extends AutoCloseable {
     return peek(partition, offset, maxBytes);
   }
 
-  /** Whether an offset may be served from a page now, which counts as a hit. Never blocks. */
-  boolean serves(TopicPartition partition, long offset, Page page, AgeLimit ages);
+  /**
+   * Whether an offset may be served from a page now, which counts as a hit. Never blocks.
+   *
+   * @param topicId the id that the topic must have, or null for any
+   */
+  boolean serves(
+      TopicPartition partition, @Nullable UUID topicId, long offset, Page page, AgeLimit ages);
 
   CompletableFuture<Chunk> read(TopicPartition partition, long offset, int maxBytes);
 

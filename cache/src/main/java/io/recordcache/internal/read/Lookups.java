@@ -64,7 +64,7 @@ public final class Lookups {
 
   public Optional<ConsumerRecord<byte[], byte[]>> get(
       TopicPartition partition, long offset, AgeLimit ages) {
-    Page page = servablePage(partition, offset, ages);
+    Page page = servablePage(partition, null, offset, ages);
     if (page != null) {
       return Optional.ofNullable(page.record(partition, offset));
     }
@@ -79,14 +79,21 @@ public final class Lookups {
   }
 
   public Optional<ConsumerRecord<byte[], byte[]>> get(RecordAddress address) {
-    return address.topicId().isEmpty()
-        ? get(address.partition(), address.offset())
-        : decode(address.partition(), address.offset(), Failures.await(find(address)));
+    TopicPartition partition = address.partition();
+    long offset = address.offset();
+    if (address.topicId().isEmpty()) {
+      return get(partition, offset);
+    }
+    Page page = servablePage(partition, topicId(address), offset, AgeLimit.ALL);
+    return page != null
+        ? Optional.ofNullable(page.record(partition, offset))
+        : decode(partition, offset, Failures.await(find(address)));
   }
 
-  private @Nullable Page servablePage(TopicPartition partition, long offset, AgeLimit ages) {
+  private @Nullable Page servablePage(
+      TopicPartition partition, @Nullable UUID topicId, long offset, AgeLimit ages) {
     Page page = decoder.page(partition, offset);
-    return page != null && logs.serves(partition, offset, page, ages) ? page : null;
+    return page != null && logs.serves(partition, topicId, offset, page, ages) ? page : null;
   }
 
   public <T> CompletableFuture<Optional<T>> getAsync(
@@ -147,7 +154,7 @@ public final class Lookups {
     TopicPartition partition = address.partition();
     long offset = address.offset();
     boolean anyTopic = address.topicId().isEmpty();
-    Page page = anyTopic ? servablePage(partition, offset, ages) : null;
+    Page page = servablePage(partition, topicId(address), offset, ages);
     Chunk stored = page == null ? logs.peek(partition, offset, 1, ages) : null;
     if (page != null) {
       take.accept(Optional.ofNullable(page.record(partition, offset)));
@@ -353,9 +360,12 @@ public final class Lookups {
   }
 
   private static boolean isOf(RecordAddress address, PartitionKey key) {
-    Uuid id = address.topicId().orElseThrow();
-    return key.topicId()
-        .equals(new UUID(id.getMostSignificantBits(), id.getLeastSignificantBits()));
+    return key.topicId().equals(topicId(address));
+  }
+
+  private static @Nullable UUID topicId(RecordAddress address) {
+    Uuid id = address.topicId().orElse(null);
+    return id == null ? null : new UUID(id.getMostSignificantBits(), id.getLeastSignificantBits());
   }
 
   private static Chunk nothing(Chunk chunk) {

@@ -118,8 +118,11 @@ public final class OfflineLogs implements Logs {
   }
 
   @Override
-  public boolean serves(TopicPartition partition, long offset, Page page, AgeLimit ages) {
-    return log(partition).servesAgain(page, page.batchBytes(), offset, readCommitted());
+  public boolean serves(
+      TopicPartition partition, @Nullable UUID topicId, long offset, Page page, AgeLimit ages) {
+    StoredLog log = log(partition);
+    return (topicId == null || topicId.equals(log.key().topicId()))
+        && log.servesAgain(page, page.batchBytes(), offset, readCommitted());
   }
 
   @Override
