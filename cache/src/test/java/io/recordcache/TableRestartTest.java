@@ -146,6 +146,21 @@ class TableRestartTest extends OnSharedBroker {
   }
 
   @Test
+  void anAbortedRecordThatWasErasedIsNotExemptFromCompactedMaxAge() {
+    TopicPartition partition = kafka.topics().createPartition(COMPACTED);
+    try (Transactions transactions = kafka.records().transactions(partition)) {
+      transactions.write("key", "committed").commit().write("key", "aborted").abort();
+    }
+    try (RecordCache cache =
+        Caches.on(relay, IsolationLevel.READ_UNCOMMITTED).compactedMaxAge(Duration.ZERO).build()) {
+      RecordTable<String, String> table = TableChecks.of(cache, partition.topic());
+      assertThat(value(table, "key")).isEqualTo("aborted");
+      kafka.topics().compact(partition);
+      eventually().until(() -> "committed".equals(value(table, "key")));
+    }
+  }
+
+  @Test
   void anIndexIsSavedWhileOpenAndGoesWithAnInvalidation() throws IOException {
     TopicPartition partition = kafka.topics().createPartition();
     kafka.records().write(partition, "value", 100);

@@ -108,6 +108,10 @@ final class Plan {
         idleNanos);
   }
 
+  void add(Trouble trouble) {
+    troubles.add(trouble);
+  }
+
   boolean has(Trouble trouble) {
     return !calm && troubles.contains(trouble);
   }

@@ -41,6 +41,36 @@ class ScenarioTest {
   }
 
   @Test
+  void aGapDiesWithTheRecordThatItWasMadeFor() {
+    Log log = compactAndReadTheGap();
+    world.cluster.elect(0, log.elected(1, 2, 2));
+    assertThat(read(0, ALL, true)).containsExactly(1L, 2L);
+  }
+
+  @Test
+  void aGapOutlivesLeadersThatWriteNothing() {
+    compactAndReadTheGap();
+    for (int epoch = 1; epoch <= 3; epoch++) {
+      world.cluster.elect(0, log().elected(epoch, 3, 3));
+      assertThat(read(0, ALL, true)).startsWith(NONE, 2L);
+    }
+    assertThat(cache.counters().invalidations.sum()).isZero();
+  }
+
+  /** Caches the gap at offset 0 and not the record that replaced it. Returns the uncleaned log. */
+  private Log compactAndReadTheGap() {
+    Log log =
+        replicated(
+            new Log()
+                .append(1, -1, List.of("a=1"))
+                .append(2, -1, List.of("b=1"))
+                .append(3, -1, List.of("a=2")));
+    world.cluster.set(0, Cleaner.clean(log, log.end(), 0, 0, batch -> false));
+    assertThat(read(0, 1, true)).containsExactly(NONE, 2L);
+    return log;
+  }
+
+  @Test
   void aBatchThatAnotherReplicaHadCleanedAwayInheritsNoVerdict() {
     Log log =
         replicated(

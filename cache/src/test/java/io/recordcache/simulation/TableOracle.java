@@ -81,28 +81,15 @@ final class TableOracle {
         Latest latest = latestBelow(partition, log, offset, key);
         candidates.add(latest);
         offset = latest.offset;
-      } while (offset >= least || (offset >= 0 && mayHaveNoSuccessor(partition, log, offset)));
+      } while (offset >= least || (offset >= 0 && wasErasedAsAborted(partition, log, offset)));
     }
     return candidates;
   }
 
-  /**
-   * Whether the cleaner erased a record that no later one replaces: it was aborted, or the log that
-   * it was erased from has been cut since.
-   */
-  private boolean mayHaveNoSuccessor(int partition, Log log, long offset) {
+  /** Whether the cleaner erased a record because it was aborted, which read_uncommitted can see. */
+  private boolean wasErasedAsAborted(int partition, Log log, long offset) {
     Batch batch = log.writtenAt(offset);
-    return erasers(partition, batch, offset)
-        .anyMatch(other -> other.isAborted(batch) || wasCut(partition, other));
-  }
-
-  /** Whether a later leader lacks what a log had when it was cleaned. */
-  private boolean wasCut(int partition, Log cleaned) {
-    long last = cleaned.watermarks().high() - 1;
-    return world.cluster.versions(partition).stream()
-        .map(version -> version.log)
-        .filter(log -> log.epoch() > cleaned.epoch() && log.writtenAt(0) == cleaned.writtenAt(0))
-        .anyMatch(log -> log.writtenAt(last) != cleaned.writtenAt(last));
+    return erasers(partition, batch, offset).anyMatch(other -> other.isAborted(batch));
   }
 
   /** The logs from which the cleaner had erased a record. Each replica has a cleaner of its own. */

@@ -60,6 +60,11 @@ final class TableSimulation {
     plan = new Plan(seed);
     // Nothing is promised where a tombstone may go sooner than the cache can know to expect.
     plan.policy = plan.policy == Policy.BECOMES_COMPACTED ? Policy.COMPACTED : plan.policy;
+    if (seed % 2 == 1) {
+      // Together these may bring back an erased record, which takes many seeds to come upon.
+      plan.policy = Policy.COMPACTED;
+      plan.add(Trouble.UNCLEAN_ELECTIONS);
+    }
     plan.compactedMaxAgeMs = 1200;
     plan.deleteRetentionMs = plan.oneOf(2400, 2400, 86_400_000);
     world = new World(plan, trace);

@@ -101,7 +101,7 @@ final class Downloader {
       return reply.with(watermarks, reply.slices());
     }
     RunNotes notes = notes(download, slice, claim, watermarks);
-    if (mayRestOnLostMarkers(broker, download, notes)) {
+    if (mayRestOnLostRecords(broker, download, notes, claim)) {
       bypass(Bypass.FOLLOWER_UNCONFIRMED, route, broker);
       return reply.with(watermarks, reply.slices());
     }
@@ -130,31 +130,33 @@ final class Downloader {
       Download download, Slice slice, EpochEnd claim, Watermarks watermarks) {
     Slice plain = slice.below(Long.MAX_VALUE, true);
     boolean transactional = plain == null || plain.to() < slice.to();
-    EpochEnd verdictClaim = null;
+    EpochEnd upToHigh =
+        watermarks.high() <= claim.endOffset()
+            ? claim
+            : new EpochEnd(download.part.route().leaderEpoch(), watermarks.high());
     // A verdict rests on a marker below the high watermark, though not always below the last
     // stable offset. A broker takes both before it reads, so they say nothing of batches past them.
-    if (transactional && download.readCommitted && slice.to() <= watermarks.lastStable()) {
-      verdictClaim =
-          watermarks.high() <= claim.endOffset()
-              ? claim
-              : new EpochEnd(download.part.route().leaderEpoch(), watermarks.high());
-    }
+    boolean decided =
+        transactional && download.readCommitted && slice.to() <= watermarks.lastStable();
+    // Compaction erases a record for the sake of a later one. A log that lacks that has no gap.
     return new RunNotes(
-        download.stamp.wallMs(), claim, transactional, verdictClaim, slice.aborted());
+        download.stamp.wallMs(),
+        slice.hasGapFrom(slice.from()) ? upToHigh : claim,
+        transactional,
+        decided ? upToHigh : null,
+        slice.aborted());
   }
 
   /**
-   * Whether verdicts claim the leader's log beyond their batches, on the word of a follower that
-   * may not have it. A follower answers under a new epoch before it has truncated, and a consumer
-   * keeps to it through an election. A leader names only followers that have fetched without
-   * diverging.
+   * Whether notes claim the leader's log beyond their batches, on the word of a follower that may
+   * not have it. A follower answers under a new epoch before it has truncated, and a consumer keeps
+   * to it through an election. A leader names only followers that have fetched without diverging.
    */
-  private static boolean mayRestOnLostMarkers(int broker, Download download, RunNotes notes) {
+  private static boolean mayRestOnLostRecords(
+      int broker, Download download, RunNotes notes, EpochEnd lastBatch) {
     Route route = download.part.route();
-    EpochEnd verdictClaim = notes.verdictClaim;
     return broker != route.leader()
-        && verdictClaim != null
-        && verdictClaim.epoch() > notes.claim.epoch()
+        && notes.claimsEpochAfter(lastBatch)
         && !download.lease.wasReferredTo(broker, route, download.stamp);
   }
 

@@ -38,7 +38,8 @@ final class Notices {
         false, "the client does not know its leader at the moment, as during an election"),
     FOLLOWER_UNCONFIRMED(
         false,
-        "they hold transactions and come from a follower that the new leader has not named yet");
+        "they hold transactions or gaps and come from a follower that the new leader has not"
+            + " named yet");
 
     /** Whether it lasts, and was not asked for. */
     private final boolean warns;

@@ -45,7 +45,7 @@ final class RunWriter {
   }
 
   private void confirmThenStore(Download download, Download.Landed landed, int probesLeft) {
-    if (probesLeft == 0 || !needsProbe(download, landed.notes())) {
+    if (probesLeft == 0 || !needsProbe(download, landed)) {
       boolean small = landed.slice().sizeInBytes() <= MAX_DIRECT_BYTES;
       if (small && !cache.catalog.storageMayBlock()) {
         cache.environment.writeHere(() -> store(download, landed));
@@ -65,7 +65,7 @@ final class RunWriter {
                 });
   }
 
-  private static boolean needsProbe(Download download, RunNotes notes) {
+  private static boolean needsProbe(Download download, Download.Landed landed) {
     LogView view = download.lease.partition.view();
     Route route = download.part.route();
     if (view.generation() != download.generation
@@ -73,20 +73,23 @@ final class RunWriter {
         || !download.lease.isPossible(route)) {
       return false;
     }
-    EpochEnd verdictClaim = notes.verdictClaim;
+    RunNotes notes = landed.notes();
     return view.leaderEpoch() < route.leaderEpoch()
         || view.storedStatus() == ClaimStatus.UNKNOWN
         || view.history().check(notes.claim) == ClaimStatus.UNKNOWN
-        || (verdictClaim != null
-            && verdictClaim.epoch() > notes.claim.epoch()
-            && !view.history().knowsTakeover());
+        || (!view.history().knowsTakeover()
+            && notes.claimsEpochAfter(landed.slice().claimBelow(Long.MAX_VALUE)));
   }
 
   private void store(Download download, Download.Landed landed) {
     CachedPartition partition = download.lease.partition;
     try {
+      RunNotes notes = lasting(landed.notes(), partition.view().history());
       partition.store(
-          download.generation, landed.notes().claim, landed.live(), () -> runs(download, landed));
+          download.generation,
+          notes.claim,
+          landed.live(),
+          () -> runs(download, landed.slice(), notes));
     } finally {
       cache.account.addUnstored(-landed.slice().sizeInBytes());
       download.lease.downloads.remove(download);
@@ -94,15 +97,25 @@ final class RunWriter {
     }
   }
 
-  private static List<Run> runs(Download download, Download.Landed landed) {
-    RunNotes notes = landed.notes();
+  /**
+   * The same notes, with claims that the next leader can confirm even if this one writes nothing.
+   */
+  private static RunNotes lasting(RunNotes notes, EpochHistory history) {
     EpochEnd verdictClaim = notes.verdictClaim;
-    Pieces pieces = new Pieces(landed.slice());
+    return notes
+        .withClaim(lasting(notes.claim, history))
+        .with(verdictClaim == null ? null : lasting(verdictClaim, history), notes.aborted);
+  }
+
+  private static EpochEnd lasting(EpochEnd claim, EpochHistory history) {
+    return claim.epoch() == history.leaderEpoch() ? history.claimUpTo(claim.endOffset()) : claim;
+  }
+
+  private static List<Run> runs(Download download, Slice slice, RunNotes all) {
+    RunNotes notes = all;
+    EpochEnd verdictClaim = notes.verdictClaim;
+    Pieces pieces = new Pieces(slice);
     if (verdictClaim != null) {
-      EpochHistory history = download.lease.partition.view().history();
-      if (verdictClaim.epoch() == history.leaderEpoch()) {
-        verdictClaim = history.claimUpTo(verdictClaim.endOffset());
-      }
       long[] aborted = notes.aborted;
       int done = 0;
       for (; aborted.length - done > MAX_ABORTED_BOUNDS; done += MAX_ABORTED_BOUNDS) {
@@ -111,7 +124,7 @@ final class RunWriter {
       }
       notes = notes.with(verdictClaim, Arrays.copyOfRange(aborted, done, aborted.length));
     } else if (notes.transactional) {
-      spareVerdicts(download, landed, pieces);
+      spareVerdicts(download, slice, notes, pieces);
     }
     pieces.cut(Long.MAX_VALUE, notes);
     return pieces.runs;
@@ -121,9 +134,8 @@ final class RunWriter {
    * Keeps a read_uncommitted download from replacing runs that have verdicts. It cannot take those
    * over: it may hold an aborted batch that the cleaner of another replica had removed.
    */
-  private static void spareVerdicts(Download download, Download.Landed landed, Pieces pieces) {
+  private static void spareVerdicts(Download download, Slice slice, RunNotes its, Pieces pieces) {
     CachedPartition partition = download.lease.partition;
-    Slice slice = landed.slice();
     for (StoredRange stored : partition.list(slice.from(), slice.to())) {
       long at = Math.max(stored.from(), slice.from());
       while (at < Math.min(stored.to(), slice.to())) {
@@ -135,7 +147,7 @@ final class RunWriter {
         if (notes.verdictClaim != null
             && partition.view().history().check(notes.claim) != ClaimStatus.DIVERGED
             && !download.lease.policy.isExpired(notes.fetchedAtMs(), 0, AgeLimit.ALL)) {
-          pieces.skip(old.slice(), landed.notes());
+          pieces.skip(old.slice(), its);
         }
         at = old.slice().to();
       }

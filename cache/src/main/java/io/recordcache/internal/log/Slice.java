@@ -168,6 +168,20 @@ public final class Slice {
         : new EpochEnd(leaderEpoch(array, last), Math.min(offset, nextOffset(array, last)));
   }
 
+  /** Whether compaction may have erased a record between an offset and these batches' end. */
+  public boolean hasGapFrom(long offset) {
+    long expected = offset;
+    for (int at = start; at < end; at += BatchHeader.sizeInBytes(array, at)) {
+      if (BatchHeader.magic(array, at) < 2
+          || BatchHeader.recordCount(array, at)
+              < nextOffset(array, at) - Math.min(expected, baseOffset(array, at))) {
+        return true;
+      }
+      expected = nextOffset(array, at);
+    }
+    return expected < to;
+  }
+
   /** The leading batches that fit in a limit; at least one if exempt, else perhaps none. */
   public @Nullable Slice limit(int maxBytes, boolean firstBatchExempt) {
     if (sizeInBytes() <= maxBytes) {

@@ -61,6 +61,16 @@ public final class RunNotes {
     return new RunNotes(fetchedAtMs, claim, transactional, verdictClaim, aborted);
   }
 
+  public RunNotes withClaim(EpochEnd claim) {
+    return new RunNotes(fetchedAtMs, claim, transactional, verdictClaim, aborted);
+  }
+
+  /** Whether they rest on a later leader epoch than that of the run's last batch. */
+  public boolean claimsEpochAfter(@Nullable EpochEnd lastBatch) {
+    return lastBatch != null
+        && (verdictClaim == null ? claim : verdictClaim).epoch() > lastBatch.epoch();
+  }
+
   /** These notes, without the verdicts on offsets outside {@code [from, to)}. */
   RunNotes within(long from, long to) {
     LongStream.Builder bounds = LongStream.builder();

@@ -176,7 +176,7 @@ final class Follower {
     }
     lastSlowRoundNanos = Long.MAX_VALUE;
     TopicIndex index = current.index;
-    AgeLimit ages = index.mayLackTombstones ? AgeLimit.ALL : AgeLimit.MAX_AGE_ONLY;
+    AgeLimit ages = index.mayNameErased ? AgeLimit.ALL : AgeLimit.MAX_AGE_ONLY;
     gate.confirm(new Confirmed(index.keys, current.logs(), round, ages));
     if (!context.offline()) {
       wantRoundIn(

@@ -106,12 +106,14 @@ final class Indexer {
   }
 
   /**
-   * Reads up to these watermarks' ends, each fetch beside the indexing of the one before.
+   * Reads up to these watermarks' ends, each fetch beside the indexing of the one before. After a
+   * gap it reads up to the end as it was then, since what replaced the erased records lies there.
    *
    * @param progress is told the share of the logs that has been read
    * @return whether there was anything to read
    */
-  boolean catchUp(List<Watermarks> targets, DoubleConsumer progress) {
+  boolean catchUp(List<Watermarks> ends, DoubleConsumer progress) {
+    List<Watermarks> targets = new ArrayList<>(ends);
     var fetch = fetchBehind(targets, Map.of());
     boolean behind = fetch != null;
     while (fetch != null) {
@@ -123,6 +125,13 @@ final class Indexer {
                 "The broker returned nothing for %s; it may be throttling this client"
                     .formatted(answers.keySet())));
       }
+      answers.forEach(
+          (partition, answer) -> {
+            if (answer.slices().stream().anyMatch(slice -> slice.hasGapFrom(slice.from()))) {
+              int number = partition.partition();
+              targets.set(number, targets.get(number).max(answer.watermarks()));
+            }
+          });
       fetch = fetchBehind(targets, answers);
       putAll(answers);
       progress.accept(shareRead(targets));
@@ -218,12 +227,13 @@ final class Indexer {
       // another epoch, and so would not show that.
       checkClaims(List.of(position));
     }
-    if (!context.offline() && position.hasGapIn(batches) && isLate(position)) {
+    if (!context.offline() && batches.hasGapFrom(position.next) && isLate(position)) {
       if (index.complete) {
         throw Setback.rebuild("tombstones of " + position.partition + " may have expired unseen");
       }
-      index.mayLackTombstones = true; // Starting again would take as long.
+      index.mayNameErased = true; // Starting again would take as long.
     }
+    index.mayNameErased |= !logs.readCommitted() && Position.hasTransaction(batches);
     try (RecordReader records =
         context
             .decoder()

@@ -74,7 +74,11 @@ final class KeyLookups {
         throw notCached(log.partition(), entry.offset);
       }
       Confirmed later = refreshed();
-      if (sameLog && later.keys() == index.keys() && isUnchanged(later, entry)) {
+      // A new leader may have the record that the last one had erased, and not its successor.
+      if (sameLog
+          && later.keys() == index.keys()
+          && later.logs().get(entry.partition).equals(log)
+          && isUnchanged(later, entry)) {
         if (context.logs().readCommitted()) {
           return null; // It was erased with no successor, so that was a tombstone.
         }

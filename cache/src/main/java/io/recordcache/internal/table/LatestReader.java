@@ -88,6 +88,7 @@ final class LatestReader implements RecordReader {
   private final class Part implements BatchSource {
     final RecordReader records;
     private final LiveRecords live;
+    private final Confirmed.Log firstLog;
     private final TopicPartition partition;
     private final long[] offsets;
     private final BitSet found = new BitSet();
@@ -104,7 +105,8 @@ final class LatestReader implements RecordReader {
       if (live.partition >= index.logs().size()) { // The partition is being added.
         adopt(lookups.refreshed());
       }
-      partition = index.logs().get(live.partition).partition();
+      firstLog = index.logs().get(live.partition);
+      partition = firstLog.partition();
       offsets = live.sortedOffsets();
       records =
           context.decoder().forward(partition, this, offsets[0], offsets[offsets.length - 1] + 1);
@@ -182,14 +184,17 @@ final class LatestReader implements RecordReader {
               .mapToLong(i -> offsets[i])
               .toArray();
       adopt(lookups.refreshed());
-      return live.successors(
-          erased,
-          index.keys(),
-          () -> {
-            if (!context.logs().readCommitted()) {
-              adopt(lookups.rebuilt());
-            }
-          });
+      return live.successors(erased, index.keys(), this::mayStillExist);
+    }
+
+    /** Whether a record that was not found, and has no successor, is worth another look. */
+    private boolean mayStillExist() {
+      if (!index.logs().get(live.partition).equals(firstLog)) {
+        return true; // A new leader may have what the last one had erased.
+      } else if (!context.logs().readCommitted()) {
+        adopt(lookups.rebuilt());
+      }
+      return false;
     }
 
     @Override

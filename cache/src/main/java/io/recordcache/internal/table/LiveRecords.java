@@ -6,6 +6,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.TreeMap;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /** The addresses and hashes of some keys' records in one partition, at 20 bytes each. */
@@ -72,9 +73,9 @@ final class LiveRecords {
   /**
    * The records that have replaced those at some offsets, which are given in order.
    *
-   * @param unreplaced runs for each that the index still names
+   * @param readAgain is asked, for each that the index still names, whether to return it too
    */
-  Collection<LiveRecords> successors(long[] erased, KeyIndex keys, Runnable unreplaced) {
+  Collection<LiveRecords> successors(long[] erased, KeyIndex keys, BooleanSupplier readAgain) {
     Map<Integer, LiveRecords> successors = new TreeMap<>();
     Entry entry = new Entry();
     for (int i = 0; i < size; i++) {
@@ -83,9 +84,7 @@ final class LiveRecords {
       if (Arrays.binarySearch(erased, offsets[i]) < 0 || !keys.find(entry)) {
         continue;
       }
-      if (entry.partition == partition && entry.offset == offsets[i]) {
-        unreplaced.run();
-      } else {
+      if (entry.partition != partition || entry.offset != offsets[i] || readAgain.getAsBoolean()) {
         successors.computeIfAbsent(entry.partition, its -> new LiveRecords(its, 1)).add(entry);
       }
     }

@@ -4,7 +4,6 @@ import io.recordcache.internal.log.EpochEnd;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.log.Watermarks;
 import io.recordcache.storage.PartitionKey;
-import io.recordcache.storage.internal.BatchHeader;
 import java.util.List;
 import java.util.stream.Stream;
 import org.apache.kafka.common.TopicPartition;
@@ -28,8 +27,8 @@ final class Position {
   @Nullable EpochEnd claim;
 
   /**
-   * The log up to the markers that decided the transactions read, if those may lie beyond {@link
-   * #next}.
+   * The log up to the markers that decided the transactions read, and up to the records for whose
+   * sake compaction erased others, if those may lie beyond {@link #next}.
    */
   @Nullable EpochEnd verdictClaim;
 
@@ -52,10 +51,11 @@ final class Position {
 
   /** Moves past batches that came with these watermarks. */
   void pass(Slice batches, Watermarks watermarks, boolean readCommitted) {
+    boolean restsOnLater = batches.hasGapFrom(next) || (readCommitted && hasTransaction(batches));
     next = batches.to();
     claim = batches.claimBelow(next);
     claimsChecked = false;
-    if (readCommitted && leaderEpoch >= 0 && hasTransaction(batches)) {
+    if (restsOnLater && leaderEpoch >= 0) {
       verdictClaim = new EpochEnd(leaderEpoch, watermarks.high());
     }
     if (verdictClaim != null && verdictClaim.endOffset() <= next) {
@@ -63,24 +63,8 @@ final class Position {
     }
   }
 
-  private static boolean hasTransaction(Slice batches) {
+  static boolean hasTransaction(Slice batches) {
     Slice plain = batches.below(Long.MAX_VALUE, true);
     return plain == null || plain.end() < batches.end();
-  }
-
-  /** Whether compaction may have erased a record between here and these batches' end. */
-  boolean hasGapIn(Slice batches) {
-    byte[] array = batches.array();
-    long expected = next;
-    for (int at = batches.start(); at < batches.end(); at += BatchHeader.sizeInBytes(array, at)) {
-      if (BatchHeader.magic(array, at) < 2
-          || BatchHeader.recordCount(array, at) < BatchHeader.nextOffset(array, at) - expected
-          || BatchHeader.baseOffset(array, at) + BatchHeader.recordCount(array, at)
-              < BatchHeader.nextOffset(array, at)) {
-        return true;
-      }
-      expected = BatchHeader.nextOffset(array, at);
-    }
-    return expected < batches.to();
   }
 }

@@ -22,7 +22,7 @@ import org.slf4j.LoggerFactory;
  * int   partitions
  * int   CRC
  * long  topic id (2), hash secret (2), time last caught up
- * int   flags: 1 read_committed, 2 may lack tombstones
+ * int   flags: 1 read_committed, 2 may name erased records
  * int   entries, tombstones among them, slots
  * for each partition:
  *   long  generation, log start, next offset
@@ -40,7 +40,7 @@ final class SavedIndex {
   private static final Logger LOG = LoggerFactory.getLogger(SavedIndex.class);
   private static final int VERSION = 1;
   private static final int READ_COMMITTED = 1;
-  private static final int MAY_LACK_TOMBSTONES = 2;
+  private static final int MAY_NAME_ERASED = 2;
   private static final int FIXED_BYTES = 5 * Long.BYTES + 9 * Integer.BYTES;
   private static final int PARTITION_BYTES = 5 * Long.BYTES + 2 * Integer.BYTES;
 
@@ -87,7 +87,7 @@ final class SavedIndex {
     out.putLong(topicId.getMostSignificantBits()).putLong(topicId.getLeastSignificantBits());
     out.putLong(index.keys.keyHash.secret0()).putLong(index.keys.keyHash.secret1());
     out.putLong(index.caughtUpAtMs);
-    out.putInt(isolationFlag() | (index.mayLackTombstones ? MAY_LACK_TOMBSTONES : 0));
+    out.putInt(isolationFlag() | (index.mayNameErased ? MAY_NAME_ERASED : 0));
     out.putInt(shape.size()).putInt(shape.tombstones()).putInt(shape.slots());
     for (Position position : index.positions) {
       out.putLong(generations[position.key.partition()]);
@@ -155,7 +155,7 @@ final class SavedIndex {
     if (!fits) {
       return null;
     }
-    index.mayLackTombstones = (flags & MAY_LACK_TOMBSTONES) != 0;
+    index.mayNameErased = (flags & MAY_NAME_ERASED) != 0;
     try {
       keys.allocate(shape);
       for (LongBuffer words : keys.entryWords()) {

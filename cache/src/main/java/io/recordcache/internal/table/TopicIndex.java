@@ -39,8 +39,11 @@ final class TopicIndex {
   /** Whether it has ever reached the log's end. */
   boolean complete;
 
-  /** Whether its build took so long that a tombstone may have come and gone unseen. */
-  boolean mayLackTombstones;
+  /**
+   * Whether compaction may erase a record that it names as latest: its build took so long that a
+   * tombstone may have come and gone unseen, or it has records that may have been aborted.
+   */
+  boolean mayNameErased;
 
   /** Whether it has read anything since it was saved or loaded. */
   boolean changed;
