@@ -40,6 +40,8 @@
     <!-- Tests tagged "soak" run only under -Psoak; other tests read this to size their loops. -->
     <recordcache.soak>false</recordcache.soak>
     <excludedGroups>soak</excludedGroups>
+    <!-- Test JVMs live too briefly for the optimizing compiler to repay its CPU. -->
+    <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</argLine>
     <!-- Failsafe does not heed skipTests by itself. -->
     <skipTests>false</skipTests>
     <skipITs>${skipTests}</skipITs>
@@ -325,6 +327,7 @@
       <properties>
         <recordcache.soak>true</recordcache.soak>
         <excludedGroups>none</excludedGroups>
+        <argLine>-XX:+UseSerialGC</argLine>
       </properties>
     </profile>
     <profile>

@@ -102,6 +102,18 @@
     </dependency>
   </dependencies>
 
+  <build>
+    <plugins>
+      <plugin>
+        <artifactId>maven-surefire-plugin</artifactId>
+        <configuration>
+          <!-- These tests mostly wait for a broker. Each fork starts its own. -->
+          <forkCount>2</forkCount>
+        </configuration>
+      </plugin>
+    </plugins>
+  </build>
+
   <profiles>
     <!-- Runs the compiled tests tagged "clients" on the packaged jar, once per kafka-clients, and
          those tagged "core" on the oldest client and the oldest broker. -->

@@ -17,7 +17,6 @@
   <properties>
     <module.name>io.recordcache.cli</module.name>
     <jackson.version>2.23.0</jackson.version>
-    <test.jvm>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</test.jvm>
   </properties>
 
   <dependencies>
@@ -157,15 +156,8 @@
         </executions>
       </plugin>
       <plugin>
-        <artifactId>maven-surefire-plugin</artifactId>
-        <configuration>
-          <argLine>${test.jvm}</argLine>
-        </configuration>
-      </plugin>
-      <plugin>
         <artifactId>maven-failsafe-plugin</artifactId>
         <configuration>
-          <argLine>${test.jvm}</argLine>
           <systemPropertyVariables>
             <recordcache.jar>${project.build.directory}/recordcache.jar</recordcache.jar>
             <recordcache.archive>${project.build.directory}/recordcache-${project.version}.tar.gz</recordcache.archive>

@@ -46,7 +46,6 @@
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
         <configuration>
-          <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</argLine>
           <systemPropertyVariables>
             <!-- The tests provoke thousands of incidents. -->
             <org.slf4j.simpleLogger.log.io.recordcache.proxy>error</org.slf4j.simpleLogger.log.io.recordcache.proxy>
