@@ -37,9 +37,10 @@
     <awaitility.version>4.4.0</awaitility.version>
     <errorprone>-Xplugin:ErrorProne -XepDisableWarningsInGeneratedCode -XepExcludedPaths:.*/target/generated-.*</errorprone>
     <nullaway>-Xep:NullAway:ERROR -XepOpt:NullAway:AnnotatedPackages=io.recordcache</nullaway>
-    <!-- Tests tagged "soak" run only under -Psoak; other tests read this to size their loops. -->
+    <!-- Tests read this to size their loops. -->
     <recordcache.soak>false</recordcache.soak>
-    <excludedGroups>soak</excludedGroups>
+    <!-- Tests tagged "slow" run under -Pclients, and so in CI; all run under -Psoak. -->
+    <excludedGroups>slow,soak</excludedGroups>
     <!-- Test JVMs live too briefly for the optimizing compiler to repay its CPU. -->
     <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</argLine>
     <!-- Failsafe does not heed skipTests by itself. -->
@@ -323,6 +324,15 @@
 
   <profiles>
     <profile>
+      <id>clients</id>
+      <properties>
+        <excludedGroups>soak</excludedGroups>
+      </properties>
+      <modules>
+        <module>testkit/old-broker</module>
+      </modules>
+    </profile>
+    <profile>
       <id>soak</id>
       <properties>
         <recordcache.soak>true</recordcache.soak>
@@ -334,12 +344,6 @@
       <id>engines</id>
       <modules>
         <module>engines</module>
-      </modules>
-    </profile>
-    <profile>
-      <id>clients</id>
-      <modules>
-        <module>testkit/old-broker</module>
       </modules>
     </profile>
     <profile>

@@ -6,10 +6,12 @@ import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.ClassOrderer;
 import org.junit.jupiter.api.Nested;
 import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.TestClassOrder;
 
 /** Runs all that needs three brokers on one cluster, which is slow to start. */
 @TestClassOrder(ClassOrderer.OrderAnnotation.class)
+@Tag("slow")
 class ThreeBrokersTest {
   private static KafkaCluster kafka;
 
@@ -57,6 +59,7 @@ class ThreeBrokersTest {
   }
 
   @Nested
+  @Tag("soak")
   @Order(5)
   class WideQuery extends WideQueryCases {
     WideQuery() {

@@ -21,6 +21,7 @@ import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
 @Tag("core")
 @Timeout(300)
 @TestClassOrder(ClassOrderer.OrderAnnotation.class)
+@Tag("slow")
 class TieredBrokerTest {
   private static KafkaCluster kafka;
   private static TieredStorageCases.Logs logs;

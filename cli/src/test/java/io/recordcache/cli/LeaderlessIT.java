@@ -16,10 +16,12 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import org.apache.kafka.clients.admin.NewTopic;
 import org.apache.kafka.common.TopicPartition;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** A topic of which one partition has no leader. One outage serves all, since it takes seconds. */
+@Tag("slow")
 class LeaderlessIT {
   private static final KafkaCluster CLUSTER = ThreeBrokers.CLUSTER;
   private static final String IMPATIENT = " -X default.api.timeout.ms=5000";

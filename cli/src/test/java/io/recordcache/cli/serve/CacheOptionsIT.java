@@ -12,9 +12,11 @@ import org.apache.kafka.clients.admin.NewTopic;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.message.FetchRequestData;
 import org.apache.kafka.common.requests.FetchResponse;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** The options that say what is cached, and for how long. */
+@Tag("slow")
 class CacheOptionsIT extends Served {
   private static final Duration AGE = Duration.ofMillis(300);
 

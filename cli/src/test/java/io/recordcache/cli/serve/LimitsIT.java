@@ -27,6 +27,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Clients that misbehave, beside one that does not. */
+@Tag("slow")
 class LimitsIT extends Served {
   private static final String BUFFERED = "recordcache_proxy_buffered_bytes";
   private static final String BAD_INPUT = "recordcache_proxy_incidents_total{kind=\"bad_input\"}";

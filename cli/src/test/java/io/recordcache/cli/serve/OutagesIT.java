@@ -32,9 +32,11 @@ import org.apache.kafka.common.message.MetadataRequestData;
 import org.apache.kafka.common.message.MetadataResponseData;
 import org.apache.kafka.common.requests.FetchResponse;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Brokers and proxies that come and go, and logs that change under the cache. */
+@Tag("slow")
 class OutagesIT extends Served {
 
   @AfterEach

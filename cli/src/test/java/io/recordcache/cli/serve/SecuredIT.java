@@ -41,12 +41,14 @@ import org.apache.kafka.common.security.scram.internals.ScramSaslClient;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Logins, permissions and TLS, in front of a broker that enforces them. */
+@Tag("slow")
 class SecuredIT {
   private static final Duration MAX_STALENESS = Duration.ofMillis(500);
 
