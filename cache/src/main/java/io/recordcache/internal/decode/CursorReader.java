@@ -39,7 +39,7 @@ abstract class CursorReader implements RecordReader {
   @Override
   public final boolean next() {
     if (closed) {
-      throw misuse();
+      throw misuse(closed);
     }
     onRecord = false;
     if (headers != null) {
@@ -105,7 +105,7 @@ abstract class CursorReader implements RecordReader {
   @Override
   public final Stream<ConsumerRecord<byte[], byte[]>> stream() {
     if (closed) {
-      throw misuse();
+      throw misuse(closed);
     }
     return Copies.of(this);
   }
@@ -130,12 +130,12 @@ abstract class CursorReader implements RecordReader {
 
   private RecordCursor record() {
     if (!onRecord) {
-      throw misuse();
+      throw misuse(closed);
     }
     return cursor;
   }
 
-  private IllegalStateException misuse() {
+  static IllegalStateException misuse(boolean closed) {
     return new IllegalStateException(
         closed ? "The reader is closed" : "The reader is on no record: next() must return true");
   }

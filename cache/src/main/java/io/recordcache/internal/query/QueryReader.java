@@ -1,24 +1,17 @@
 package io.recordcache.internal.query;
 
 import io.recordcache.RecordReader;
-import io.recordcache.internal.decode.Copies;
 import io.recordcache.internal.decode.Decoder;
+import io.recordcache.internal.decode.ForwardingReader;
 import io.recordcache.internal.read.ReadContext;
-import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
 import java.util.concurrent.TimeUnit;
-import java.util.stream.Stream;
-import org.apache.kafka.clients.consumer.ConsumerRecord;
-import org.apache.kafka.common.TopicPartition;
-import org.apache.kafka.common.header.Headers;
-import org.apache.kafka.common.record.TimestampType;
 import org.jspecify.annotations.Nullable;
 
 /** The reader of a query. It shows the record that one of the partitions' readers is on. */
-public final class QueryReader implements RecordReader {
+public final class QueryReader extends ForwardingReader {
   private final PartitionReads reads;
   private final Turns turns;
   private final @Nullable Tail tail;
@@ -26,9 +19,7 @@ public final class QueryReader implements RecordReader {
   /** The partitions whose failures were last thrown, which the next call tries again. */
   private final List<PartitionRead> failed = new ArrayList<>();
 
-  private @Nullable RecordReader record;
   private long wanted;
-  private boolean closed;
 
   /** Lists the partitions and asks for their ends, but downloads nothing yet. */
   public QueryReader(ReadContext context, Decoder decoder, Selection selection) {
@@ -65,18 +56,16 @@ public final class QueryReader implements RecordReader {
 
   /** Moves to a record that was written before the logs' ends were last heard, if there is one. */
   private boolean nextAtHand() {
-    record = null;
-    if (closed) {
-      throw misuse();
-    }
+    leaveRecord();
     if (wanted > 0) {
       if (!failed.isEmpty()) {
         reads.confirm(failed);
         giveTurns(failed);
         failed.clear();
       }
-      record = turns.next(wanted);
+      RecordReader record = turns.next(wanted);
       if (record != null) {
+        show(record);
         wanted--;
         return true;
       }
@@ -104,74 +93,7 @@ public final class QueryReader implements RecordReader {
   }
 
   @Override
-  public TopicPartition topicPartition() {
-    return record().topicPartition();
-  }
-
-  @Override
-  public long offset() {
-    return record().offset();
-  }
-
-  @Override
-  public long timestamp() {
-    return record().timestamp();
-  }
-
-  @Override
-  public TimestampType timestampType() {
-    return record().timestampType();
-  }
-
-  @Override
-  public Optional<Integer> leaderEpoch() {
-    return record().leaderEpoch();
-  }
-
-  @Override
-  public @Nullable ByteBuffer key() {
-    return record().key();
-  }
-
-  @Override
-  public @Nullable ByteBuffer value() {
-    return record().value();
-  }
-
-  @Override
-  public Headers headers() {
-    return record().headers();
-  }
-
-  @Override
-  public ConsumerRecord<byte[], byte[]> copy() {
-    return record().copy();
-  }
-
-  @Override
-  public Stream<ConsumerRecord<byte[], byte[]>> stream() {
-    if (closed) {
-      throw misuse();
-    }
-    return Copies.of(this);
-  }
-
-  @Override
-  public void close() {
-    closed = true;
-    record = null;
+  protected void release() {
     reads.close();
-  }
-
-  private RecordReader record() {
-    if (record == null) {
-      throw misuse();
-    }
-    return record;
-  }
-
-  private IllegalStateException misuse() {
-    return new IllegalStateException(
-        closed ? "The reader is closed" : "The reader is on no record: next() must return true");
   }
 }

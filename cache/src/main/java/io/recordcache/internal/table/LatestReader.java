@@ -2,24 +2,18 @@ package io.recordcache.internal.table;
 
 import io.recordcache.RecordReader;
 import io.recordcache.internal.decode.BatchSource;
-import io.recordcache.internal.decode.Copies;
+import io.recordcache.internal.decode.ForwardingReader;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.memory.Room;
 import io.recordcache.internal.read.Chunk;
-import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.BitSet;
 import java.util.Collection;
 import java.util.Deque;
 import java.util.List;
-import java.util.Optional;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
-import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.TopicPartition;
-import org.apache.kafka.common.header.Headers;
-import org.apache.kafka.common.record.TimestampType;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -27,7 +21,7 @@ import org.jspecify.annotations.Nullable;
  * It decompresses only batches that hold one. A record that compaction erases first is replaced by
  * its key's later one, which comes at the end.
  */
-final class LatestReader implements RecordReader {
+final class LatestReader extends ForwardingReader {
   private static final int FIRST_READ_BYTES = 16 << 10;
 
   private final KeyLookups lookups;
@@ -37,8 +31,6 @@ final class LatestReader implements RecordReader {
   private final Room inHand;
   private Confirmed index;
   private @Nullable Part part;
-  private @Nullable RecordReader onRecord;
-  private boolean closed;
 
   /**
    * Notes the live keys' addresses, once the index is current.
@@ -56,15 +48,12 @@ final class LatestReader implements RecordReader {
 
   @Override
   public boolean next() {
-    if (closed) {
-      throw misuse();
-    }
-    onRecord = null;
+    leaveRecord();
     while (!unread.isEmpty()) {
       Part current = part != null ? part : new Part(unread.element());
       part = current;
       if (current.next()) {
-        onRecord = current.records;
+        show(current.records);
         return true;
       }
       unread.addAll(current.successorsOfErased());
@@ -214,75 +203,8 @@ final class LatestReader implements RecordReader {
     }
   }
 
-  private RecordReader record() {
-    if (onRecord == null) {
-      throw misuse();
-    }
-    return onRecord;
-  }
-
-  private IllegalStateException misuse() {
-    return new IllegalStateException(
-        closed ? "The reader is closed" : "The reader is on no record: next() must return true");
-  }
-
   @Override
-  public TopicPartition topicPartition() {
-    return record().topicPartition();
-  }
-
-  @Override
-  public long offset() {
-    return record().offset();
-  }
-
-  @Override
-  public long timestamp() {
-    return record().timestamp();
-  }
-
-  @Override
-  public TimestampType timestampType() {
-    return record().timestampType();
-  }
-
-  @Override
-  public Optional<Integer> leaderEpoch() {
-    return record().leaderEpoch();
-  }
-
-  @Override
-  public @Nullable ByteBuffer key() {
-    return record().key();
-  }
-
-  @Override
-  public @Nullable ByteBuffer value() {
-    return record().value();
-  }
-
-  @Override
-  public Headers headers() {
-    return record().headers();
-  }
-
-  @Override
-  public ConsumerRecord<byte[], byte[]> copy() {
-    return record().copy();
-  }
-
-  @Override
-  public Stream<ConsumerRecord<byte[], byte[]>> stream() {
-    if (closed) {
-      throw misuse();
-    }
-    return Copies.of(this);
-  }
-
-  @Override
-  public void close() {
-    closed = true;
-    onRecord = null;
+  protected void release() {
     unread.clear();
     if (part != null) {
       part.records.close();
