@@ -33,6 +33,8 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** A cached record goes only to those whom the broker would give it to. Alice may read. */
 class PermissionsTest {
   private static final Duration SHORT = Duration.ofMillis(200);
+  private static final Map<String, Integer> ENDLESS =
+      Map.of("fetch.max.wait.ms", 600_000, "request.timeout.ms", 1_200_000);
 
   private final KafkaCluster kafka = KafkaCluster.sharedSecured();
   private final Security security = kafka.security();
@@ -120,17 +122,15 @@ class PermissionsTest {
     }
   }
 
-  /** The broker holds Alice's polls for ten minutes, and Bob has no poll of his own. */
+  /** Both would wait ten minutes for a record, and either may be the one who asks the broker. */
   @ParameterizedTest
   @ValueSource(strings = {"classic", "consumer"})
   void aConsumerThatLosesReadAtTheLogsEndIsRefusedAndTheOtherGoesOn(String protocol) {
     security.grant(BOB, topic, READ);
-    Map<String, Integer> endless =
-        Map.of("fetch.max.wait.ms", 600_000, "request.timeout.ms", 1_200_000);
     try (RecordCache cache = RecordCache.builder(Map.of()).maxStaleness(SHORT).build()) {
       Tailers tailers = new Tailers();
-      KafkaConsumer<byte[], byte[]> alice = cache.attach(consumer(ALICE, protocol, endless));
-      KafkaConsumer<byte[], byte[]> bob = cache.attach(consumer(BOB, protocol, endless));
+      KafkaConsumer<byte[], byte[]> alice = cache.attach(consumer(ALICE, protocol, ENDLESS));
+      KafkaConsumer<byte[], byte[]> bob = cache.attach(consumer(BOB, protocol, ENDLESS));
       try {
         tailers.start(Polls.at(alice, partition, 0));
         tailers.awaitAll(tailer -> tailer.records.size() == 10);
@@ -138,19 +138,35 @@ class PermissionsTest {
         tailers.awaitAll(tailer -> tailer.records.size() == 10);
 
         security.revoke(BOB, topic, READ);
-        Polls.outlast(SHORT);
-        // Should Bob have taken over on a busy machine, this ends the poll that he sent in time.
-        kafka.records().writeSingly(partition, "late", 1);
 
         assertThatThrownBy(() -> revoked.ended.get(2, TimeUnit.MINUTES))
             .hasCauseInstanceOf(TopicAuthorizationException.class);
         revoked.stop();
         kafka.records().writeSingly(partition, "later", 1);
-        tailers.awaitAll(tailer -> tailer.records.size() == 12);
+        tailers.awaitAll(tailer -> tailer.records.size() == 11);
       } finally {
         tailers.close();
         closeAtOnce(alice);
         closeAtOnce(bob);
+      }
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"classic", "consumer"})
+  void aLoneConsumerThatLosesReadAtTheLogsEndIsRefusedBeforeItsWaitIsOver(String protocol) {
+    try (RecordCache cache = RecordCache.builder(Map.of()).maxStaleness(SHORT).build()) {
+      KafkaConsumer<byte[], byte[]> alice = cache.attach(consumer(ALICE, protocol, ENDLESS));
+      try (Tailers tailers = new Tailers()) {
+        Tailers.Tailer revoked = tailers.start(Polls.at(alice, partition, 0));
+        tailers.awaitAll(tailer -> tailer.records.size() == 10);
+
+        security.revoke(ALICE, topic, READ);
+
+        assertThatThrownBy(() -> revoked.ended.get(2, TimeUnit.MINUTES))
+            .hasCauseInstanceOf(TopicAuthorizationException.class);
+      } finally {
+        closeAtOnce(alice);
       }
     }
   }

@@ -183,6 +183,42 @@ class LiveEndScenarioTest {
     assertThat(tailers.get(0).errors).isEmpty();
   }
 
+  @ParameterizedTest
+  @CsvSource({"1, 1", "1, 500", "40, 1"})
+  void aCarrierThatLosesReadLearnsItWithinMaxStalenessHoweverLongItWouldWait(
+      int partitions, int minBytes) {
+    open(partitions, true);
+    Tailer revoked = tailer(IntStream.range(0, partitions).boxed().toList());
+    revoked.maxWaitMs = 60_000;
+    revoked.minBytes = minBytes;
+    revoked.connection.principal = 1;
+    startAll();
+    world.timeline.runFor(61_000 * MS);
+
+    world.cluster.setMayRead(1, false);
+    world.timeline.runFor(world.plan.maxStalenessNanos);
+
+    assertThat(revoked.errors).isNotEmpty().allMatch(TopicAuthorizationException.class::isInstance);
+  }
+
+  @Test
+  void aLoneReaderKeepsAMaxWaitThatIsLongerThanItsLease() {
+    open(1, true);
+    Tailer patient = tailer(List.of(0));
+    patient.maxWaitMs = 20_000;
+    patient.minBytes = 500;
+    startAll();
+    world.timeline.runFor(20_100 * MS);
+
+    write(0);
+    world.timeline.runFor(19_000 * MS);
+    assertThat(patient.isCaughtUp()).isFalse();
+    world.timeline.runFor(1_100 * MS);
+
+    assertThat(patient.isCaughtUp()).isTrue();
+    assertThat(downloadedBytes()).isEqualTo(servedBytes(patient));
+  }
+
   @Test
   void aWaitingReaderOfManyIdlePartitionsKeepsItsLeasesInItsSession() {
     open(40, true);

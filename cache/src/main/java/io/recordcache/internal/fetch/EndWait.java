@@ -17,7 +17,8 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>Another reader's poll says nothing of this reader's right to read, and may never return. So a
  * reader that relies on one asks the leader itself before its lease runs out, and again before it
- * reports that nothing has come.
+ * reports that nothing has come. A broker checks that right only as a poll arrives, so a reader's
+ * own poll is sent anew before a lease's time has passed.
  */
 final class EndWait {
   /** Above this many partitions, a fetch in the session costs far less than probes do. */
@@ -39,11 +40,16 @@ final class EndWait {
     OVER
   }
 
-  /** A request that this fetch has sent: a poll, or else a check of its leases. */
+  /**
+   * A request that this fetch has sent: a poll, or else a check of its leases.
+   *
+   * @param last whether it waits for all the fetch's partitions and for all the time that is left
+   */
   private record Sent(
       LongPolls.@Nullable Poll poll,
       List<Download> downloads,
       int waitMs,
+      boolean last,
       CompletableFuture<List<Reply>> replies) {}
 
   final Fetch fetch;
@@ -100,8 +106,7 @@ final class EndWait {
     }
     sent = null;
     List<Reply> replies = own.replies.join();
-    boolean whole = own.downloads.size() == fetch.parts().size();
-    if ((whole && own.poll != null) || replies.stream().anyMatch(Reply::isNews)) {
+    if (own.last || replies.stream().anyMatch(Reply::isNews)) {
       Map<Lease, Reply> answers = new HashMap<>(2 * replies.size());
       for (int i = 0; i < replies.size(); i++) {
         answers.put(own.downloads.get(i).lease, replies.get(i));
@@ -172,7 +177,7 @@ final class EndWait {
     // Only a fetch that may wait goes into the session. A record that is written just now is
     // downloaded twice.
     CompletableFuture<List<Reply>> replies = transport.downloader.send(fetch.eager(), ends, 1);
-    sent = new Sent(null, ends, 0, replies);
+    sent = new Sent(null, ends, 0, false, replies);
     leftMinBytes = true;
     return replies;
   }
@@ -187,19 +192,20 @@ final class EndWait {
     waited = true;
     LongPolls.Poll poll = plan.toSend();
     boolean alone = poll != null && poll.downloads.size() == ends.size();
-    leftMinBytes |= poll == null || poll.eager || !alone;
+    // Another partition's records may end this fetch, and leave the poll in the way of the next.
+    long longestNanos =
+        alone || !transport.hasOneConnection() ? 2 * checkNanos : LongPolls.PATIENCE_NANOS;
+    int waitMs = (int) Math.min(leftMs, TimeUnit.NANOSECONDS.toMillis(longestNanos));
+    boolean last = alone && waitMs == leftMs;
+    leftMinBytes |= poll == null || poll.eager || !last;
     if (poll != null) {
-      // Another partition's records may end this fetch, and leave the poll in the way of the next.
-      int waitMs =
-          alone || !transport.hasOneConnection()
-              ? leftMs
-              : (int) Math.min(leftMs, TimeUnit.NANOSECONDS.toMillis(LongPolls.PATIENCE_NANOS));
       Fetch request = poll.eager ? fetch.eager() : fetch;
       sent =
           new Sent(
               poll,
               poll.downloads,
               waitMs,
+              last,
               transport.downloader.send(request, poll.downloads, waitMs));
     }
     Sent own = sent;
