@@ -9,6 +9,7 @@ import io.recordcache.internal.log.EpochHistory;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.stored.CachedPartition;
 import io.recordcache.internal.stored.LogView;
+import io.recordcache.internal.stored.PartitionRuns;
 import io.recordcache.internal.stored.RunNotes;
 import io.recordcache.internal.transport.Route;
 import io.recordcache.storage.Run;
@@ -136,10 +137,11 @@ final class RunWriter {
    */
   private static void spareVerdicts(Download download, Slice slice, RunNotes its, Pieces pieces) {
     CachedPartition partition = download.lease.partition;
-    for (StoredRange stored : partition.list(slice.from(), slice.to())) {
+    for (StoredRange stored : partition.runs.list(slice.from(), slice.to())) {
       long at = Math.max(stored.from(), slice.from());
       while (at < Math.min(stored.to(), slice.to())) {
-        CachedPartition.Loaded old = partition.load(download.generation, at, slice.sizeInBytes());
+        PartitionRuns.Loaded old =
+            partition.runs.load(download.generation, at, slice.sizeInBytes());
         if (old == null) {
           break;
         }

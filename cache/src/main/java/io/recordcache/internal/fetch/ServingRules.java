@@ -7,6 +7,7 @@ import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.log.Watermarks;
 import io.recordcache.internal.stored.CachedPartition;
 import io.recordcache.internal.stored.LogView;
+import io.recordcache.internal.stored.PartitionRuns;
 import io.recordcache.internal.stored.RunNotes;
 import io.recordcache.internal.transport.Fetch;
 import io.recordcache.internal.transport.Reply;
@@ -166,11 +167,11 @@ final class ServingRules {
       boolean leased = lease.view(route.leaderEpoch(), now, callStart) != null;
       if (!leased || !isAgeLimitKnown(lease, now, callStart)) {
         lease.markUsed();
-        return lease.partition.holds(offset) ? new Outcome.Unconfirmed(!leased, null) : null;
+        return lease.partition.runs.holds(offset) ? new Outcome.Unconfirmed(!leased, null) : null;
       }
     }
-    CachedPartition.Loaded loaded =
-        lease.partition.load(view.generation(), offset, maxBytes, arrays);
+    PartitionRuns.Loaded loaded =
+        lease.partition.runs.load(view.generation(), offset, maxBytes, arrays);
     if (loaded == null) {
       return null;
     }

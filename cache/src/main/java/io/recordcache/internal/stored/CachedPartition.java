@@ -3,7 +3,6 @@ package io.recordcache.internal.stored;
 import io.recordcache.internal.log.ClaimStatus;
 import io.recordcache.internal.log.EpochEnd;
 import io.recordcache.internal.log.EpochHistory;
-import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.log.Watermarks;
 import io.recordcache.internal.transport.CleanupPolicy;
 import io.recordcache.internal.transport.Fetch;
@@ -16,12 +15,11 @@ import io.recordcache.storage.StoredRange;
 import java.security.SecureRandom;
 import java.util.List;
 import java.util.Objects;
-import java.util.function.IntFunction;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One partition's shared state, and its part of the storage.
+ * What is known of one partition's log, and so which of its runs count and which may be stored.
  *
  * <p>Once it is {@linkplain #isFreed freed}, whoever still holds it finds no lease good, nothing
  * stored and nothing storable. So only the one in the {@link Catalog} ever serves or writes.
@@ -32,11 +30,9 @@ import org.jspecify.annotations.Nullable;
 public final class CachedPartition {
   private static final SecureRandom GENERATIONS = new SecureRandom();
 
-  /** A stored run and its notes. */
-  public record Loaded(Slice slice, RunNotes notes) {}
-
   public final PartitionKey key;
   public final CachedTopic topic;
+  public final PartitionRuns runs;
 
   /** The notes that were last read from the storage. Changed together with the view. */
   volatile @Nullable PartitionNotes storedNotes;
@@ -51,9 +47,6 @@ public final class CachedPartition {
 
   /** Of the view's generation, and changed under the same lock. */
   private volatile TimeIndex times = TimeIndex.EMPTY;
-
-  /** Changed under {@link #writing}, and cleared only after the storage has been given it. */
-  private volatile @Nullable OpenRun openRun;
 
   /** Whether the storage may still hold a generation that has been given up. */
   private volatile boolean deletePending;
@@ -70,6 +63,7 @@ public final class CachedPartition {
     this.storage = catalog.storage;
     this.key = key;
     this.topic = topic;
+    runs = new PartitionRuns(catalog, this);
     view = new LogView(newGeneration(), EpochHistory.NONE, Watermarks.UNKNOWN, null);
     readState();
   }
@@ -143,10 +137,10 @@ public final class CachedPartition {
 
   /** After a crash, runs may lie beyond the highest claim that the state record has. */
   private @Nullable EpochEnd findHighestClaim(long generation, @Nullable EpochEnd noted) {
-    List<StoredRange> beyond = list(noted == null ? 0 : noted.endOffset(), Long.MAX_VALUE);
-    Loaded last =
-        beyond.isEmpty() ? null : load(generation, beyond.get(beyond.size() - 1).to() - 1, 1);
-    return last == null ? noted : later(noted, last.notes.claim);
+    List<StoredRange> beyond = runs.list(noted == null ? 0 : noted.endOffset(), Long.MAX_VALUE);
+    PartitionRuns.Loaded last =
+        beyond.isEmpty() ? null : runs.load(generation, beyond.get(beyond.size() - 1).to() - 1, 1);
+    return last == null ? noted : later(noted, last.notes().claim);
   }
 
   private static EpochEnd later(@Nullable EpochEnd highestClaim, EpochEnd claim) {
@@ -182,7 +176,7 @@ public final class CachedPartition {
     synchronized (writing) {
       syncStorage();
       // A fault may have left it, and nothing would give its bytes back.
-      setOpenRun(null);
+      runs.dropOpenRun();
       synchronized (this) {
         if (!used) {
           freed = true;
@@ -194,52 +188,6 @@ public final class CachedPartition {
 
   boolean isDeletePending() {
     return deletePending;
-  }
-
-  /** The stored batches from the one that covers an offset. A fault is a counted miss. */
-  public @Nullable Loaded load(long generation, long offset, int maxBytes) {
-    return load(generation, offset, maxBytes, null);
-  }
-
-  /** The same, in an array of the caller's if one is offered and the storage has a use for it. */
-  public @Nullable Loaded load(
-      long generation, long offset, int maxBytes, @Nullable IntFunction<byte[]> arrays) {
-    try {
-      OpenRun open = openRun;
-      Run run = open == null || open.generation != generation ? null : open.find(offset);
-      if (run == null) {
-        run =
-            arrays == null
-                ? storage.load(key, generation, offset, maxBytes)
-                : storage.load(key, generation, offset, maxBytes, arrays);
-      }
-      RunNotes notes = run == null ? null : RunNotes.decode(run.metadata());
-      if (run == null || notes == null || offset < run.from() || offset >= run.to()) {
-        return null;
-      }
-      int end = run.offset() + run.length();
-      Slice whole =
-          new Slice(run.array(), run.offset(), end, run.from(), run.to(), notes.aborted, null);
-      return new Loaded(whole.startingAt(offset), notes);
-    } catch (RuntimeException e) {
-      catalog.storageFault(e);
-      return null;
-    }
-  }
-
-  /** Whether a run covers an offset, without reading it. */
-  public boolean holds(long offset) {
-    return !list(offset, offset + 1).isEmpty();
-  }
-
-  public List<StoredRange> list(long from, long to) {
-    OpenRun open = openRun;
-    List<StoredRange> ranges =
-        topic.stored ? catalog.readOrNull(() -> storage.list(key, from, to)) : null;
-    List<StoredRange> stored = ranges == null ? List.of() : ranges;
-    return open == null || open.generation != view.generation()
-        ? stored
-        : open.listWith(stored, from, to);
   }
 
   /**
@@ -345,7 +293,7 @@ public final class CachedPartition {
     try {
       synchronized (writing) {
         catchUp();
-        storeOpenRun();
+        runs.storeOpenRun();
         LogView now = view;
         if (topic.stored && now.watermarks().isKnown() && !topic.retired && !freed) {
           writeState(now);
@@ -364,7 +312,7 @@ public final class CachedPartition {
    *
    * @param live whether the next batches will probably follow, so that small runs wait for them
    */
-  public void store(long generation, EpochEnd claim, boolean live, Supplier<List<Run>> runs) {
+  public void store(long generation, EpochEnd claim, boolean live, Supplier<List<Run>> cut) {
     try {
       synchronized (writing) {
         catchUp();
@@ -382,87 +330,36 @@ public final class CachedPartition {
                   generation, now.history(), now.watermarks(), later(now.highestClaim(), claim));
           view = now;
         }
-        List<Run> cut = runs.get();
-        OpenRun open = openRun;
-        boolean meets = open != null && cut.stream().anyMatch(open::meets);
-        if ((live || meets) && cut.stream().allMatch(run -> run.length() < OpenRun.FULL_BYTES)) {
-          for (Run run : cut) {
-            addToOpenRun(now, run);
-          }
-        } else {
-          if (meets) {
-            storeOpenRun();
-          }
-          write(now, cut);
-        }
+        runs.add(now, cut.get(), live);
       }
     } catch (RuntimeException e) {
       catalog.storageFault(e);
     }
   }
 
-  private void write(LogView now, List<Run> runs) {
-    noteTimes(now.generation(), runs);
-    writeState(now);
-    for (Run run : runs) {
-      if (storage.store(key, now.generation(), run)) {
-        catalog.counters.inserts.increment();
-      }
-    }
-  }
-
-  private void addToOpenRun(LogView now, Run run) {
-    OpenRun open = openRun;
-    OpenRun next = open == null ? null : open.with(now, run);
-    if (next == null) {
-      storeOpenRun();
-      next = OpenRun.of(now, run, catalog.environment.nanoTime());
-    }
-    setOpenRun(next);
-    if (next.isFull() || catalog.openRunBytes.get() > Catalog.MAX_OPEN_RUN_BYTES) {
-      storeOpenRun();
-    }
-  }
-
-  /** Call it after {@link #catchUp}. The run is given up if the storage fails. */
-  private void storeOpenRun() {
-    OpenRun open = openRun;
-    LogView now = view;
-    try {
-      if (open != null && open.generation == now.generation()) {
-        write(now, open.joined());
-      }
-    } finally {
-      setOpenRun(null);
-    }
-  }
-
-  private void setOpenRun(@Nullable OpenRun next) {
-    OpenRun old = openRun;
-    catalog.openRunBytes.addAndGet(
-        (next == null ? 0 : next.heapBytes()) - (old == null ? 0 : old.heapBytes()));
-    openRun = next;
-  }
-
   /** Stores the small runs that wait for more. */
   public void flush() {
-    if (openRun != null) {
+    if (runs.openRun() != null) {
       syncStorage();
     }
   }
 
   /** Stores the small runs that have waited long enough for more. */
   void storeIfOverdue(long nowNanos) {
-    OpenRun open = openRun;
+    OpenRun open = runs.openRun();
     if (open != null && open.isOverdue(nowNanos)) {
       syncStorage();
     }
   }
 
-  private synchronized void noteTimes(long generation, List<Run> runs) {
-    if (view.generation() == generation) {
-      times = times.with(runs);
+  /** Writes the state that must be in the storage before these runs are. */
+  void announce(LogView now, List<Run> coming) {
+    synchronized (this) {
+      if (view.generation() == now.generation()) {
+        times = times.with(coming);
+      }
     }
+    writeState(now);
   }
 
   private void writeState(LogView now) {

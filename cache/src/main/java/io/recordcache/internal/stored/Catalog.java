@@ -296,7 +296,7 @@ public final class Catalog {
     CachedPartition partition = partition(key);
     long at = range.from();
     if (!range.isEmpty() && partition.view().mayHold(at)) {
-      for (StoredRange stored : partition.list(at, range.to())) {
+      for (StoredRange stored : partition.runs.list(at, range.to())) {
         if (stored.from() > at) {
           holes.add(new OffsetRange(at, stored.from()));
         }

@@ -95,9 +95,9 @@ public final class StoredLog {
   /** The batches from the one that covers an offset; null if they or their verdicts are missing. */
   public @Nullable Slice read(long offset, int maxBytes, boolean readCommitted) {
     LogView view = partition.view();
-    CachedPartition.Loaded loaded =
+    PartitionRuns.Loaded loaded =
         view.mayHold(offset) && notes.watermarks().contains(offset, readCommitted)
-            ? partition.load(generation, offset, maxBytes)
+            ? partition.runs.load(generation, offset, maxBytes)
             : null;
     if (loaded == null) {
       return null;
