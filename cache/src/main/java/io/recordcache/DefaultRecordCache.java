@@ -11,6 +11,7 @@ import io.recordcache.internal.log.Watermarks;
 import io.recordcache.internal.memory.MemoryAccount;
 import io.recordcache.internal.metrics.StatsBean;
 import io.recordcache.internal.query.QueryReader;
+import io.recordcache.internal.read.AsyncLookups;
 import io.recordcache.internal.read.BackwardSource;
 import io.recordcache.internal.read.ForwardSource;
 import io.recordcache.internal.read.LiveLogs;
@@ -66,6 +67,7 @@ final class DefaultRecordCache implements RecordCache, FetchCacheOwner {
   private final Logs logs;
   private final ReadContext reads;
   private final Lookups lookups;
+  private final AsyncLookups asyncLookups;
   private final Tables tables;
   private final Attachments attachments;
   private final @Nullable StatsBean bean;
@@ -105,6 +107,7 @@ final class DefaultRecordCache implements RecordCache, FetchCacheOwner {
             fetchCache,
             new Windows(options.readAheadBytes, storeBytes, client.requestTimeoutMs()));
     lookups = new Lookups(logs, decoder, threads, account);
+    asyncLookups = new AsyncLookups(lookups, threads, account);
     TableContext shared =
         new TableContext(
             logs,
@@ -147,14 +150,14 @@ final class DefaultRecordCache implements RecordCache, FetchCacheOwner {
   public CompletableFuture<Optional<ConsumerRecord<byte[], byte[]>>> getAsync(
       TopicPartition partition, long offset) {
     checkOpen();
-    return lookups.getAsync(new RecordAddress(partition, offset), Function.identity());
+    return asyncLookups.getAsync(new RecordAddress(partition, offset), Function.identity());
   }
 
   @Override
   public <K, V> CompletableFuture<Optional<ConsumerRecord<K, V>>> getAsync(
       TopicPartition partition, long offset, Deserializer<K> keys, Deserializer<V> values) {
     checkOpen();
-    return lookups.getAsync(
+    return asyncLookups.getAsync(
         new RecordAddress(partition, offset), new Deserializers<>(keys, values));
   }
 
@@ -176,14 +179,14 @@ final class DefaultRecordCache implements RecordCache, FetchCacheOwner {
   public Map<RecordAddress, CompletableFuture<Optional<ConsumerRecord<byte[], byte[]>>>>
       getAllAsync(Collection<RecordAddress> addresses) {
     checkOpen();
-    return lookups.getAllAsync(List.copyOf(addresses), Function.identity());
+    return asyncLookups.getAllAsync(List.copyOf(addresses), Function.identity());
   }
 
   @Override
   public <K, V> Map<RecordAddress, CompletableFuture<Optional<ConsumerRecord<K, V>>>> getAllAsync(
       Collection<RecordAddress> addresses, Deserializer<K> keys, Deserializer<V> values) {
     checkOpen();
-    return lookups.getAllAsync(List.copyOf(addresses), new Deserializers<>(keys, values));
+    return asyncLookups.getAllAsync(List.copyOf(addresses), new Deserializers<>(keys, values));
   }
 
   @Override

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.recordcache.internal.read.LookupQueue;
 import io.recordcache.testkit.RecordSnapshot;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -142,6 +143,27 @@ class GetAsyncTest extends OnSharedBroker {
           .anyMatch(thread -> thread.getName().startsWith("recordcache-io"));
       assertThat(threads).isNotEmpty().allMatch(name -> name.startsWith("recordcache-callback"));
       assertThat(storage.callers).noneMatch(name -> name.startsWith("recordcache-io"));
+    }
+  }
+
+  @Test
+  void aDecodedRecordIsNotLoadedFromTheStorageAgain() {
+    TroubledStorage storage = new TroubledStorage();
+    try (RecordCache cache =
+        Caches.on(relay).storage(storage.open()).maxStaleness(Duration.ofHours(1)).build()) {
+      assertThat(cache.warm(log.partition, 0, log.end()).isComplete()).isTrue();
+      eventually()
+          .until(
+              () -> {
+                storage.loads.set(0);
+                return cache.get(log.partition, 42).isPresent() && storage.loads.get() == 0;
+              });
+
+      RecordAddress address = new RecordAddress(log.partition, 42);
+      assertHas(cache.getAsync(log.partition, 42), 42);
+      assertHas(cache.getAllAsync(List.of(address)).get(address), 42);
+
+      assertThat(storage.loads).hasValue(0);
     }
   }
 

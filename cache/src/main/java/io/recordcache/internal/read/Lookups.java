@@ -21,29 +21,23 @@ import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BiConsumer;
-import java.util.function.BiFunction;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.Uuid;
-import org.apache.kafka.common.errors.TimeoutException;
-import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
 import org.jspecify.annotations.Nullable;
 
-/** The forms of {@code get}. Thread-safe. */
+/** The forms of {@code get} that wait, and the steps that all forms share. Thread-safe. */
 public final class Lookups {
-  private static final Comparator<RecordAddress> LOG_ORDER =
+  static final Comparator<RecordAddress> LOG_ORDER =
       Comparator.comparingLong(RecordAddress::offset);
 
   private final Logs logs;
   private final Decoder decoder;
   private final Threads threads;
   private final MemoryAccount account;
-
-  /** All asynchronous lookups, whichever call they are of. */
-  private final LookupQueue<Promise<?>> promised;
 
   /** Futures that close must fail, since it drops the work behind them. */
   private final Set<CompletableFuture<?>> open = ConcurrentHashMap.newKeySet();
@@ -55,7 +49,6 @@ public final class Lookups {
     this.decoder = decoder;
     this.threads = threads;
     this.account = account;
-    promised = new LookupQueue<>(account, account.lookupReserveBytes());
   }
 
   public Optional<ConsumerRecord<byte[], byte[]>> get(TopicPartition partition, long offset) {
@@ -96,58 +89,13 @@ public final class Lookups {
     return page != null && logs.serves(partition, topicId, offset, page, ages) ? page : null;
   }
 
-  public <T> CompletableFuture<Optional<T>> getAsync(
-      RecordAddress address, Function<ConsumerRecord<byte[], byte[]>, T> convert) {
-    CompletableFuture<Optional<T>> result = failedByClose();
-    Promise<T> promise = new Promise<>(result, convert);
-    if (promised.isCongested(address.partition())) {
-      queueUnlessStored(address, promise);
-    } else {
-      promised.add(address, promise);
-      advance();
-    }
-    return result;
-  }
-
-  public <T> Map<RecordAddress, CompletableFuture<Optional<T>>> getAllAsync(
-      List<RecordAddress> addresses, Function<ConsumerRecord<byte[], byte[]>, T> convert) {
-    Map<RecordAddress, CompletableFuture<Optional<T>>> results = new LinkedHashMap<>();
-    addresses.forEach(address -> results.computeIfAbsent(address, first -> failedByClose()));
-    Map<RecordAddress, Promise<T>> promises = new LinkedHashMap<>();
-    results.entrySet().stream()
-        .sorted(Map.Entry.comparingByKey(LOG_ORDER))
-        .forEach(each -> promises.put(each.getKey(), new Promise<>(each.getValue(), convert)));
-    if (addresses.stream().map(RecordAddress::partition).anyMatch(promised::isCongested)) {
-      promises.forEach(this::queueUnlessStored);
-    } else {
-      promised.addAll(promises);
-      advance();
-    }
-    return results;
-  }
-
-  /**
-   * Keeps a hit from waiting behind slow misses. It needs no room in the account, since the thread
-   * that loads its batch also delivers it, and so holds one at a time.
-   */
-  private void queueUnlessStored(RecordAddress address, Promise<?> promise) {
-    threads.callback(
-        () -> {
-          try {
-            if (closed) {
-              promise.result.completeExceptionally(Failures.closed());
-            } else if (!takeIfStored(address, AgeLimit.ALL, promise::keep)) {
-              promised.add(address, promise);
-              advance();
-            }
-          } catch (Throwable e) {
-            promise.result.completeExceptionally(e);
-          }
-        });
+  /** Whether the decoded tier has a page for it, which may be outdated. */
+  boolean isDecoded(RecordAddress address) {
+    return decoder.page(address.partition(), address.offset()) != null;
   }
 
   /** Returns false if the address needs a word with the broker. */
-  private boolean takeIfStored(
+  boolean takeIfStored(
       RecordAddress address,
       AgeLimit ages,
       Consumer<Optional<ConsumerRecord<byte[], byte[]>>> take) {
@@ -164,70 +112,6 @@ public final class Lookups {
       return false;
     }
     return true;
-  }
-
-  private record Promise<T>(
-      CompletableFuture<Optional<T>> result, Function<ConsumerRecord<byte[], byte[]>, T> convert) {
-    void keep(Optional<ConsumerRecord<byte[], byte[]>> record) {
-      result.complete(record.map(convert));
-    }
-  }
-
-  /** Begins the asynchronous lookups that there is room for. */
-  private void advance() {
-    for (var next = promised.next(); next != null && !closed; next = promised.next()) {
-      var lookup = next;
-      if (lookup.attachment.result.isDone()) { // The user cancelled it.
-        promised.end(lookup);
-        continue;
-      }
-      CompletableFuture<?> unused =
-          CompletableFuture.completedFuture(lookup.address)
-              .thenComposeAsync(address -> find(promised, lookup), threads::read)
-              .whenCompleteAsync(
-                  (chunk, failure) -> deliver(lookup, chunk, failure), threads::callback);
-    }
-  }
-
-  /** Runs on a callback thread. It makes way for other lookups ahead of any user code. */
-  private void deliver(
-      LookupQueue<Promise<?>>.Lookup lookup, @Nullable Chunk chunk, @Nullable Throwable failure) {
-    Promise<?> promise = lookup.attachment;
-    Throwable cause = failure == null ? null : Failures.unwrap(failure);
-    try {
-      // These come only after a wait, which every later window would sit through again.
-      if (cause instanceof TimeoutException) {
-        abandon(lookup, cause, TimeoutException::new);
-      } else if (cause instanceof UnknownTopicOrPartitionException) {
-        abandon(lookup, cause, UnknownTopicOrPartitionException::new);
-      }
-      if (chunk == null && cause == null) {
-        promised.retry(lookup);
-      } else {
-        promised.end(lookup);
-      }
-      advance();
-      if (cause != null) {
-        promise.result.completeExceptionally(cause);
-      } else if (chunk != null) {
-        promise.keep(decode(lookup.address.partition(), lookup.address.offset(), chunk));
-      }
-    } catch (Throwable e) {
-      promise.result.completeExceptionally(e);
-    }
-  }
-
-  private void abandon(
-      LookupQueue<Promise<?>>.Lookup failed,
-      Throwable cause,
-      BiFunction<String, Throwable, Throwable> type) {
-    for (var lookup : promised.abandon(failed)) {
-      String message =
-          "Gave up on %s at offset %d: %s"
-              .formatted(lookup.address.partition(), lookup.address.offset(), cause.getMessage());
-      threads.callback(
-          () -> lookup.attachment.result.completeExceptionally(type.apply(message, cause)));
-    }
   }
 
   public <T> Map<RecordAddress, T> getAll(
@@ -304,8 +188,7 @@ public final class Lookups {
   }
 
   /** Never throws. The chunk is null if the lookup must be retried. */
-  private <A> CompletableFuture<@Nullable Chunk> find(
-      LookupQueue<A> queue, LookupQueue<A>.Lookup lookup) {
+  <A> CompletableFuture<@Nullable Chunk> find(LookupQueue<A> queue, LookupQueue<A>.Lookup lookup) {
     return CompletableFuture.completedFuture(lookup.address)
         .thenCompose(this::find)
         .<@Nullable Chunk>thenApply(chunk -> queue.landed(lookup, chunk));
@@ -349,7 +232,7 @@ public final class Lookups {
   }
 
   @SuppressWarnings("CollectionUndefinedEquality") // Futures are meant to be told by identity.
-  private <T> CompletableFuture<T> failedByClose() {
+  <T> CompletableFuture<T> failedByClose() {
     CompletableFuture<T> future = new CompletableFuture<>();
     open.add(future);
     CompletableFuture<?> unused = future.handle((value, failure) -> open.remove(future));
@@ -372,13 +255,17 @@ public final class Lookups {
     return new Chunk(chunk.key(), chunk.leaderEpoch(), chunk.watermarks(), List.of());
   }
 
-  private Optional<ConsumerRecord<byte[], byte[]>> decode(
+  Optional<ConsumerRecord<byte[], byte[]>> decode(
       TopicPartition partition, long offset, Chunk chunk) {
     if (chunk.slices().isEmpty()) {
       return Optional.empty();
     }
     Slice slice = chunk.slices().get(0);
     return Optional.ofNullable(decoder.find(partition, slice, offset));
+  }
+
+  boolean isClosed() {
+    return closed;
   }
 
   public void close() {
