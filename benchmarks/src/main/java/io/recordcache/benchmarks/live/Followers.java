@@ -5,6 +5,7 @@ import java.lang.management.ManagementFactory;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.BlockingQueue;
@@ -16,7 +17,7 @@ import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.serialization.ByteArrayDeserializer;
 import org.jspecify.annotations.Nullable;
 
-/** Consumers with Kafka's default settings, each on its own thread, that follow some partitions. */
+/** Consumers, each on its own thread, that follow some partitions. */
 final class Followers implements AutoCloseable {
   private static final Duration POLL = Duration.ofSeconds(1);
   private static final long PATIENCE_SECONDS = 60;
@@ -32,14 +33,12 @@ final class Followers implements AutoCloseable {
 
   /** Returns once each stands at the end. They are plain if there is no cache. */
   Followers(
-      String bootstrap,
-      String protocol,
+      Map<String, Object> config,
       List<TopicPartition> partitions,
       int count,
       @Nullable RecordCache cache)
       throws InterruptedException {
     arrivals = new long[count];
-    Map<String, Object> config = Map.of("bootstrap.servers", bootstrap, "group.protocol", protocol);
     CountDownLatch ready = new CountDownLatch(count);
     for (int i = 0; i < count; i++) {
       Thread thread = new Thread(group, () -> follow(config, partitions, cache, ready));
@@ -50,6 +49,11 @@ final class Followers implements AutoCloseable {
     if (!ready.await(PATIENCE_SECONDS, TimeUnit.SECONDS)) {
       throw new IllegalStateException("The consumers did not reach the end");
     }
+  }
+
+  /** Kafka's defaults, in a map that may be changed. */
+  static Map<String, Object> config(String bootstrap, String protocol) {
+    return new HashMap<>(Map.of("bootstrap.servers", bootstrap, "group.protocol", protocol));
   }
 
   private void follow(

@@ -22,6 +22,9 @@ final class IdleCost {
     String topic = kafka.topics().create(PARTITIONS);
     List<TopicPartition> partitions =
         IntStream.range(0, PARTITIONS).mapToObj(n -> new TopicPartition(topic, n)).toList();
+    for (String protocol : LiveEnd.PROTOCOLS) {
+      warmUp(Followers.config(kafka.bootstrapServers(), protocol), partitions);
+    }
     List<RecordCache> caches = new ArrayList<>();
     List<Side> sides = new ArrayList<>();
     try {
@@ -32,7 +35,10 @@ final class IdleCost {
           Relay relay = kafka.relay(sides.size());
           Followers consumer =
               new Followers(
-                  relay.bootstrapServers(), protocol, partitions, 1, attached ? cache : null);
+                  Followers.config(relay.bootstrapServers(), protocol),
+                  partitions,
+                  1,
+                  attached ? cache : null);
           sides.add(new Side(protocol + (attached ? " | attached" : " | plain"), relay, consumer));
         }
       }
@@ -40,6 +46,18 @@ final class IdleCost {
     } finally {
       sides.forEach(side -> side.followers.close());
       caches.forEach(RecordCache::close);
+    }
+  }
+
+  /** At two fetches a second the JIT would need an hour to settle, so these make hundreds. */
+  @SuppressWarnings("try") // The consumers have only to run.
+  private static void warmUp(Map<String, Object> config, List<TopicPartition> partitions)
+      throws InterruptedException {
+    config.put("fetch.max.wait.ms", 2);
+    try (RecordCache cache = RecordCache.builder(Map.of()).build();
+        Followers plain = new Followers(config, partitions, 1, null);
+        Followers attached = new Followers(config, partitions, 1, cache)) {
+      Thread.sleep(2 * LiveEnd.MEASURED.toMillis());
     }
   }
 

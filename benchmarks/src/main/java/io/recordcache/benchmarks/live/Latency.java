@@ -42,14 +42,13 @@ final class Latency {
 
   private static void printRow(KafkaCluster kafka, String protocol, int consumers, Duration warmUp)
       throws InterruptedException {
-    String address = kafka.bootstrapServers();
+    Map<String, Object> config = Followers.config(kafka.bootstrapServers(), protocol);
     TopicPartition ofPlain = kafka.topics().createPartition();
     TopicPartition ofAttached = kafka.topics().createPartition();
     try (RecordCache cache = RecordCache.builder(Map.of()).build();
         KafkaProducer<byte[], byte[]> producer = kafka.producer(Map.of("linger.ms", 0));
-        Followers plain = new Followers(address, protocol, List.of(ofPlain), consumers, null);
-        Followers attached =
-            new Followers(address, protocol, List.of(ofAttached), consumers, cache)) {
+        Followers plain = new Followers(config, List.of(ofPlain), consumers, null);
+        Followers attached = new Followers(config, List.of(ofAttached), consumers, cache)) {
       List<Side> sides =
           List.of(
               new Side(ofPlain, plain, LongStream.builder()),

@@ -10,7 +10,7 @@ public final class LiveEnd {
   static final List<String> PROTOCOLS = List.of("classic", "consumer");
   static final Duration MEASURED = Duration.ofSeconds(Long.getLong("live.seconds", 10));
 
-  private static final List<String> TABLES = List.of("latency", "idle", "disk");
+  private static final List<String> TABLES = List.of("latency", "takeover", "idle", "disk");
 
   private LiveEnd() {}
 
@@ -25,6 +25,7 @@ public final class LiveEnd {
       for (String table : named.isEmpty() ? TABLES : named) {
         switch (table) {
           case "latency" -> Latency.print(kafka);
+          case "takeover" -> Takeover.print(kafka);
           case "idle" -> IdleCost.print(kafka);
           default -> TailedSize.print(kafka);
         }

@@ -56,7 +56,11 @@ final class TailedSize {
     try (RecordCache cache = RecordCache.builder(Map.of()).storage(storage).build();
         KafkaProducer<byte[], byte[]> producer = kafka.producer(Map.of("linger.ms", 0));
         Followers consumer =
-            new Followers(kafka.bootstrapServers(), "classic", List.of(partition), 1, cache)) {
+            new Followers(
+                Followers.config(kafka.bootstrapServers(), "classic"),
+                List.of(partition),
+                1,
+                cache)) {
       for (long start = System.nanoTime();
           System.nanoTime() - start < LiveEnd.MEASURED.toNanos();
           batches++) {

@@ -14,22 +14,24 @@ final class CpuCost {
   private CpuCost() {}
 
   static void measure(Testbed testbed) throws IOException {
-    compare(testbed, testbed.nearProxy(), "hits in memory");
+    compare(testbed, testbed.nearProxy(), "hits in memory", false);
     try (ProxyProcess proxy = Testbed.proxy(testbed.broker(), "--memory", 0)) {
       testbed.warmUp(Testbed.leader(proxy));
-      compare(testbed, proxy, "hits on disk");
+      compare(testbed, proxy, "hits on disk", false);
     }
     try (ProxyProcess proxy = Testbed.proxy(testbed.broker(), "--topics", "other")) {
       testbed.warmUp(Testbed.leader(proxy));
-      compare(testbed, proxy, "passed through");
+      compare(testbed, proxy, "passed through", true);
     }
   }
 
-  private static void compare(Testbed testbed, ProxyProcess proxy, String path) throws IOException {
+  private static void compare(Testbed testbed, ProxyProcess proxy, String path, boolean downloads)
+      throws IOException {
     TopicPartition partition = testbed.partition(Dataset.LZ4);
     double[] brokerDirect = new double[ROUNDS];
     double[] brokerBehindProxy = new double[ROUNDS];
     double[] proxyItself = new double[ROUNDS];
+    double[] bareSockets = new double[ROUNDS];
     try (RawFetcher direct = new RawFetcher(testbed.broker(), partition);
         RawFetcher proxied = new RawFetcher(Testbed.leader(proxy), partition)) {
       for (int round = 0; round < ROUNDS; round++) {
@@ -42,10 +44,14 @@ final class CpuCost {
         gigabytes = replay(proxied);
         proxyItself[round] = (Testbed.cpuNanos(proxy.handle()) - proxyBefore) / gigabytes;
         brokerBehindProxy[round] = (testbed.brokerCpuNanos() - brokerBefore) / gigabytes;
+        BareSockets bare = BareSockets.measure();
+        bareSockets[round] = bare.writeNanos() + (downloads ? bare.readNanos() : 0);
       }
     }
     double direct = Report.median(brokerDirect);
     Report.ratio("Proxy CPU for each GB, " + path, direct, Report.median(proxyItself), Units::time);
+    Report.ratio(
+        "Bare sockets for each GB, " + path, direct, Report.median(bareSockets), Units::time);
     Report.ratio(
         "Broker CPU for each GB, " + path, direct, Report.median(brokerBehindProxy), Units::time);
   }

@@ -25,7 +25,8 @@ public final class ProxyComparison {
     rows.put("cpu", CpuCost::measure);
     rows.put("latency", AddedLatency::measure);
     rows.put("loopback", WarmReplays::onLoopback);
-    rows.put("link", WarmReplays::overTheLink);
+    rows.put("link-lz4", testbed -> WarmReplays.overTheLink(testbed, Dataset.LZ4));
+    rows.put("link-none", testbed -> WarmReplays.overTheLink(testbed, Dataset.NONE));
     rows.put("flink-lz4", testbed -> WarmReplays.byFlink(testbed, Dataset.LZ4));
     rows.put("flink-none", testbed -> WarmReplays.byFlink(testbed, Dataset.NONE));
     rows.put("together", SharedDownloads::replayingTogether);

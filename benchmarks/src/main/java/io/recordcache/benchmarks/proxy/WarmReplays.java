@@ -12,7 +12,7 @@ import org.apache.kafka.common.TopicPartition;
 final class WarmReplays {
   static final Path FLINK_JOB = Path.of("engines/flink/target/job.jar");
 
-  private static final int LOOPBACK_ROUNDS = 7;
+  private static final int LOOPBACK_ROUNDS = 15;
   private static final int LINK_ROUNDS = 5;
   private static final int DEFAULT_FETCH_BYTES = 1 << 20;
 
@@ -36,16 +36,18 @@ final class WarmReplays {
   }
 
   /** The direct side runs once, since the link sets its time, and with fetches that fill it. */
-  static void overTheLink(Testbed testbed) throws IOException, InterruptedException {
-    ProxyProcess proxy = testbed.farProxy();
-    TopicPartition partition = testbed.partition(Dataset.LZ4);
+  static void overTheLink(Testbed testbed, Dataset dataset)
+      throws IOException, InterruptedException {
+    ProxyProcess proxy = farProxyWith(testbed, dataset);
+    TopicPartition partition = testbed.partition(dataset);
     testbed.slowLink();
     double direct = kcat(testbed.relay().bootstrapServers(), partition, 8 * DEFAULT_FETCH_BYTES);
     double[] proxied = new double[LINK_ROUNDS];
     for (int round = 0; round < LINK_ROUNDS; round++) {
       proxied[round] = kcat(proxy.bootstrapServers(), partition, DEFAULT_FETCH_BYTES);
     }
-    Report.speedUp("Replay by kcat, slow link", direct, Report.median(proxied));
+    Report.speedUp(
+        "Replay by kcat, slow link, codec " + dataset.codec(), direct, Report.median(proxied));
   }
 
   /** With its default queue, librdkafka fills it and then rests for up to a second. */
@@ -64,14 +66,17 @@ final class WarmReplays {
     }
   }
 
-  /**
-   * The cache is filled by another client than the job, which saves one run and changes nothing.
-   */
-  static void byFlink(Testbed testbed, Dataset dataset) throws IOException, InterruptedException {
+  /** Another client than the measured one fills it, which saves a slow run and changes nothing. */
+  private static ProxyProcess farProxyWith(Testbed testbed, Dataset dataset) throws IOException {
     ProxyProcess proxy = testbed.farProxy();
     try (RawFetcher first = new RawFetcher(Testbed.leader(proxy), testbed.partition(dataset))) {
       first.replay(dataset.records());
     }
+    return proxy;
+  }
+
+  static void byFlink(Testbed testbed, Dataset dataset) throws IOException, InterruptedException {
+    ProxyProcess proxy = farProxyWith(testbed, dataset);
     testbed.slowLink();
     Run direct = flink(testbed.relay().bootstrapServers(), dataset);
     Run proxied = flink(proxy.bootstrapServers(), dataset);
