@@ -35,13 +35,16 @@ public final class SymbolTable {
     // In locals, or the JIT would load the fields again after each store.
     long[] words = symbols;
     byte[] wordLengths = lengths;
-    for (int at = start; at < end; ) {
-      int code = in[at++] & 0xFF;
-      if (code == ESCAPE) {
-        out[size++] = in[at++];
-      } else {
-        Symbol.WORD.set(out, size, words[code]);
-        size += wordLengths[code];
+    for (int at = start; at < end; at += 2) {
+      // The JIT unrolls a loop of even steps, and the masks spare it the tables' bounds checks.
+      for (; at < end; at++) {
+        int code = in[at] & 0xFF;
+        if (code == ESCAPE) {
+          out[size++] = in[at + 1];
+          break;
+        }
+        Symbol.WORD.set(out, size, words[code & (words.length - 1)]);
+        size += wordLengths[code & (wordLengths.length - 1)];
       }
     }
     return out;
