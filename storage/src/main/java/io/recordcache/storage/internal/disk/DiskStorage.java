@@ -304,8 +304,7 @@ public final class DiskStorage implements RecordStorage {
     boolean written = false;
     synchronized (lock) {
       requireOpen();
-      if (!indexes.reserve(
-          name, sizeInBytes + IndexFile.OVERHEAD, segmentRoom() - segments.bytes())) {
+      if (!indexes.reserve(name, sizeInBytes, segmentRoom() - segments.bytes())) {
         return false;
       } else if (!segments.shrinkTo(segmentRoom(), Set.of())) {
         return indexes.finish(name, false);

@@ -55,10 +55,13 @@ final class IndexFiles {
    *
    * @param freeBytes what the directory has free. The old index outlives a crash only if both fit.
    */
-  boolean reserve(String name, long size, long freeBytes) {
-    if (size > maxBytes || writing.containsKey(name)) {
+  boolean reserve(String name, long contentBytes, long freeBytes) {
+    if (contentBytes < 0
+        || contentBytes > maxBytes - IndexFile.OVERHEAD
+        || writing.containsKey(name)) {
       return false;
     }
+    long size = contentBytes + IndexFile.OVERHEAD;
     delete(FileNames.unfinished(name));
     if (size > freeBytes || bytes + size > maxBytes) {
       delete(name);

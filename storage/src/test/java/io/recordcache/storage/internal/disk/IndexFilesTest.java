@@ -22,6 +22,8 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Tables' indexes on a real disk: kept, counted, and forgotten with their topics. */
 class IndexFilesTest {
@@ -150,6 +152,20 @@ class IndexFilesTest {
     assertThat(load(storage, A)).isEqualTo(bytes(100));
     assertThat(directory).isDirectoryNotContaining("glob:**.tmp");
     assertThat(storage.stats().errors()).isEqualTo(2);
+  }
+
+  @ParameterizedTest
+  @ValueSource(longs = {Long.MAX_VALUE, Long.MIN_VALUE, -1000})
+  void anImpossibleSizeIsDeclinedAndCostsNothing(long size) throws IOException {
+    storage.store(A, 1, new RunBuilder(0, 1).batch(10, 1000).build());
+    store(A, 100);
+    long before = storage.stats().sizeInBytes();
+
+    assertThat(storage.storeIndex(A, size, to -> {})).isFalse();
+
+    assertThat(storage.load(A, 1, 0, 1)).isNotNull();
+    assertThat(load(storage, A)).isEqualTo(bytes(100));
+    assertThat(storage.stats().sizeInBytes()).isEqualTo(before);
   }
 
   @Test
