@@ -20,6 +20,10 @@ public final class IndexBudget {
     this.maxBytes = maxBytes;
   }
 
+  synchronized long freeBytes() {
+    return maxBytes - usedBytes;
+  }
+
   /** Takes bytes, or with a negative number gives them back. */
   synchronized void take(long bytes) {
     if (bytes > maxBytes - usedBytes) {

@@ -222,8 +222,12 @@ final class KeyIndex {
     if (newSize >= MAX_SIZE) {
       throw new IndexBudget.ExceededException("an index holds fewer than " + MAX_SIZE + " keys");
     }
-    int capacity = Entries.capacityFor(newSize);
     int slotCount = slotsFor(newSize);
+    // Room to spare must not fail an index whose keys fit, such as one that has just been loaded.
+    long affordable =
+        (budget.freeBytes() + budgetedBytes - (long) slotCount * Integer.BYTES)
+            / Entries.ENTRY_BYTES;
+    int capacity = (int) Math.max(newSize, Math.min(Entries.capacityFor(newSize), affordable));
     budgetFor(capacity, slotCount);
     Entries newEntries = entries.resized(capacity);
     int[] newSlots = slotCount == slots.length ? slots : rehashed(slotCount);

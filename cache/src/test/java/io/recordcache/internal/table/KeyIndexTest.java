@@ -1,6 +1,7 @@
 package io.recordcache.internal.table;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.recordcache.testkit.Seeds;
 import java.nio.ByteBuffer;
@@ -57,14 +58,42 @@ class KeyIndexTest {
 
   @Test
   void aKeyNeverTakesMoreThan48Bytes() {
-    IndexBudget budget = new IndexBudget(0);
+    IndexBudget budget = new IndexBudget(Long.MAX_VALUE);
     KeyIndex index = new KeyIndex(keyHash, budget);
-    budget.take(-1000);
+    long mostExcess = 0;
     for (int key = 0; key < 450_000; key++) {
-      budget.take(-48);
       index.putAll(new Entry[] {entry(key, key, false)}, 1, true);
+      mostExcess = Math.max(mostExcess, Long.MAX_VALUE - budget.freeBytes() - 48L * (key + 1));
     }
+    assertThat(mostExcess).isLessThanOrEqualTo(1000);
     assertThat(index.liveKeys()).isEqualTo(450_000);
+  }
+
+  @Test
+  void oneThatFittedItsBudgetStillTakesUpdatesOnceLoaded() {
+    // The last growth, at 949 keys, left room for 1,067.
+    int keys = 1050;
+    IndexBudget budget = new IndexBudget(1100 * Entries.ENTRY_BYTES + 2048 * Integer.BYTES);
+    KeyIndex built = new KeyIndex(keyHash, budget);
+    built.putAll(entries(0, 949), 949, true);
+    built.putAll(entries(949, keys), keys - 949, true);
+    built.release();
+    KeyIndex loaded = new KeyIndex(keyHash, budget);
+    loaded.allocate(built.shape());
+    loaded.entryWords().get(0).put(built.entryWords().get(0));
+    loaded.slotWords().put(built.slotWords());
+
+    loaded.putAll(new Entry[] {entry(7, keys, false)}, 1, true);
+
+    assertThat(offsetOf(loaded, 7)).isEqualTo(keys);
+    loaded.putAll(entries(keys, 1100), 1100 - keys, true);
+    assertThatThrownBy(() -> loaded.putAll(entries(1100, 1101), 1, true))
+        .isInstanceOf(IndexBudget.ExceededException.class);
+    assertThat(loaded.liveKeys()).isEqualTo(1100);
+  }
+
+  private Entry[] entries(int from, int to) {
+    return IntStream.range(from, to).mapToObj(key -> entry(key, key, false)).toArray(Entry[]::new);
   }
 
   @Test
