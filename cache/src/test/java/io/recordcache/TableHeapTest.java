@@ -1,0 +1,92 @@
+package io.recordcache;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.stream.LongStream;
+import org.apache.kafka.clients.producer.KafkaProducer;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.KafkaException;
+import org.apache.kafka.common.TopicPartition;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+
+/** Tables at default settings in a JVM with a 64 MiB heap, which ends if that runs out. */
+class TableHeapTest extends OnSharedBroker {
+  /** A quarter of the heap has room for some 390,000. */
+  private static final int KEYS = 380_000;
+
+  private static final int VALUE_BYTES = 60;
+
+  @Test
+  @Tag("soak")
+  void anIndexJustWithinItsLimitFitsBesideAFullCacheAndOnePastItFailsClearly() throws Exception {
+    String fitting = write(KEYS, VALUE_BYTES);
+    String tooLarge = write(KEYS + 40_000, 0);
+    try {
+      ForkedJvm.run(
+          List.of("-Xmx64m", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"),
+          Reads.class,
+          kafka.bootstrapServers(),
+          fitting,
+          tooLarge);
+    } finally {
+      kafka.topics().delete(fitting);
+      kafka.topics().delete(tooLarge);
+    }
+  }
+
+  private String write(int keys, int valueBytes) {
+    String topic = kafka.topics().create(1);
+    Random random = new Random(keys);
+    try (KafkaProducer<byte[], byte[]> producer =
+        kafka.producer(Map.of("batch.size", 64 << 10, "linger.ms", 100))) {
+      for (int i = 0; i < keys; i++) {
+        byte[] value = new byte[valueBytes];
+        random.nextBytes(value);
+        var unused = producer.send(new ProducerRecord<>(topic, 0, key(i), value));
+      }
+    }
+    return topic;
+  }
+
+  private static byte[] key(long offset) {
+    return Long.toString(offset).getBytes(UTF_8);
+  }
+
+  static final class Reads {
+    public static void main(String[] args) {
+      try (RecordCache cache = RecordCache.builder(Map.of("bootstrap.servers", args[0])).build()) {
+        try (RecordTable<byte[], byte[]> table = cache.table(args[1])) {
+          assertThat(table.size()).isEqualTo(KEYS);
+          for (int offset = 0; offset < KEYS; offset += 16) {
+            assertThat(table.get(key(offset)).orElseThrow().offset()).isEqualTo(offset);
+          }
+          getAsynchronously(cache, new TopicPartition(args[1], 0));
+        }
+        try (RecordTable<byte[], byte[]> table = cache.table(args[2])) {
+          assertThatThrownBy(table::size)
+              .isInstanceOf(KafkaException.class)
+              .hasMessageContaining("indexBytes");
+        }
+      }
+    }
+
+    /** The first offsets were looked up while the decoded tier had room. */
+    private static void getAsynchronously(RecordCache cache, TopicPartition partition) {
+      List<RecordAddress> addresses =
+          LongStream.range(0, 2000).mapToObj(at -> new RecordAddress(partition, at)).toList();
+      for (int call = 0; call < 50; call++) {
+        cache
+            .getAllAsync(addresses)
+            .forEach(
+                (address, found) ->
+                    assertThat(found.join().orElseThrow().key()).isEqualTo(key(address.offset())));
+      }
+    }
+  }
+}
