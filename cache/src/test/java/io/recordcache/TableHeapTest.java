@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
@@ -37,6 +38,37 @@ class TableHeapTest extends OnSharedBroker {
     } finally {
       kafka.topics().delete(fitting);
       kafka.topics().delete(tooLarge);
+    }
+  }
+
+  @Test
+  void aClosedReaderDoesNotKeepTheIndexOfItsClosedTable() throws Exception {
+    String topic = write(150_000, 0);
+    try {
+      ForkedJvm.run(
+          List.of("-Xmx64m", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"),
+          KeepsReaders.class,
+          kafka.bootstrapServers(),
+          topic);
+    } finally {
+      kafka.topics().delete(topic);
+    }
+  }
+
+  /** Twelve such indexes are more than the heap. */
+  static final class KeepsReaders {
+    public static void main(String[] args) {
+      List<RecordReader> kept = new ArrayList<>();
+      try (RecordCache cache = RecordCache.builder(Map.of("bootstrap.servers", args[0])).build()) {
+        while (kept.size() < 12) {
+          try (RecordTable<byte[], byte[]> table = cache.table(args[1]);
+              RecordReader reader = table.read()) {
+            assertThat(reader.next()).isTrue();
+            kept.add(reader);
+          }
+        }
+      }
+      kept.forEach(reader -> assertThatThrownBy(reader::next).hasMessageContaining("closed"));
     }
   }
 

@@ -11,6 +11,7 @@ import java.util.BitSet;
 import java.util.Collection;
 import java.util.Deque;
 import java.util.List;
+import java.util.Objects;
 import java.util.stream.IntStream;
 import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.TopicPartition;
@@ -29,7 +30,7 @@ final class LatestReader extends ForwardingReader {
   private final Runnable checkOpen;
   private final Deque<LiveRecords> unread;
   private final Room inHand;
-  private Confirmed index;
+  private @Nullable Confirmed index;
   private @Nullable Part part;
 
   /**
@@ -42,7 +43,7 @@ final class LatestReader extends ForwardingReader {
     this.checkOpen = checkOpen;
     context = lookups.context;
     index = lookups.current();
-    unread = new ArrayDeque<>(LiveRecords.of(index.keys()));
+    unread = new ArrayDeque<>(LiveRecords.of(index().keys()));
     inHand = context.cache().account().newShare().take(0);
   }
 
@@ -63,12 +64,16 @@ final class LatestReader extends ForwardingReader {
     return false;
   }
 
+  private Confirmed index() {
+    return Objects.requireNonNull(index);
+  }
+
   /** Moves on to a later confirmation of the same index. */
   private void adopt(Confirmed later) {
-    if (later.keys() != index.keys()) {
+    if (later.keys() != index().keys()) {
       throw new KafkaException(
           "The table of %s was built anew while being read; read it again"
-              .formatted(index.logs().get(0).partition().topic()));
+              .formatted(index().logs().get(0).partition().topic()));
     }
     index = later;
   }
@@ -91,10 +96,10 @@ final class LatestReader extends ForwardingReader {
 
     Part(LiveRecords live) {
       this.live = live;
-      if (live.partition >= index.logs().size()) { // The partition is being added.
+      if (live.partition >= index().logs().size()) { // The partition is being added.
         adopt(lookups.refreshed());
       }
-      firstLog = index.logs().get(live.partition);
+      firstLog = index().logs().get(live.partition);
       partition = firstLog.partition();
       offsets = live.sortedOffsets();
       records =
@@ -146,12 +151,12 @@ final class LatestReader extends ForwardingReader {
     private void load(long offset) {
       batches = null;
       adopt(lookups.current());
-      checkedAtNanos = index.round().startNanos();
-      Chunk chunk = context.logs().peek(partition, offset, readBytes, index.ages());
+      checkedAtNanos = index().round().startNanos();
+      Chunk chunk = context.logs().peek(partition, offset, readBytes, index().ages());
       if (chunk == null) {
         chunk = lookups.waiter.await(context.logs().read(partition, offset, readBytes));
       }
-      if (!index.logs().get(live.partition).isBeingRead(context)) {
+      if (!index().logs().get(live.partition).isBeingRead(context)) {
         adopt(lookups.refreshed());
       } else if (chunk.slices().isEmpty()) {
         skipTo(Math.max(offset + 1, chunk.watermarks().logStart()));
@@ -173,12 +178,12 @@ final class LatestReader extends ForwardingReader {
               .mapToLong(i -> offsets[i])
               .toArray();
       adopt(lookups.refreshed());
-      return live.successors(erased, index.keys(), this::mayStillExist);
+      return live.successors(erased, index().keys(), this::mayStillExist);
     }
 
     /** Whether a record that was not found, and has no successor, is worth another look. */
     private boolean mayStillExist() {
-      if (!index.logs().get(live.partition).equals(firstLog)) {
+      if (!index().logs().get(live.partition).equals(firstLog)) {
         return true; // A new leader may have what the last one had erased.
       } else if (!context.logs().readCommitted()) {
         adopt(lookups.rebuilt());
@@ -206,6 +211,7 @@ final class LatestReader extends ForwardingReader {
   @Override
   protected void release() {
     unread.clear();
+    index = null; // It would outlive its table, and count against no limit.
     if (part != null) {
       part.records.close();
       part = null;
