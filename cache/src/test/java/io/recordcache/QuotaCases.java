@@ -1,7 +1,6 @@
 package io.recordcache;
 
 import static io.recordcache.OnSharedBroker.inBackground;
-import static io.recordcache.OnSharedBroker.resultOf;
 import static org.apache.kafka.common.IsolationLevel.READ_COMMITTED;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -9,6 +8,7 @@ import io.recordcache.Doors.Door;
 import io.recordcache.testkit.KafkaCluster;
 import io.recordcache.testkit.RecordSnapshot;
 import io.recordcache.testkit.SharedQuota;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.List;
@@ -20,11 +20,13 @@ import org.junit.jupiter.api.Test;
 
 /** Reads under a quota of which a neighbour uses a quarter. */
 abstract class QuotaCases {
-  /** The broker's quota window. One fetch is allowed this many seconds' worth. */
-  static final int WINDOW_SECONDS = 2;
+  /** Enough for a reader's window to grow to the ten seconds' worth that one fetch is allowed. */
+  private static final int COUNT = 1200;
 
-  private static final int COUNT = 240;
   private static final int LARGE = 8 << 20;
+
+  /** The quota alone makes it take over half a minute. */
+  private static final Duration PATIENCE = Duration.ofMinutes(4);
 
   private final KafkaCluster kafka;
 
@@ -55,7 +57,8 @@ abstract class QuotaCases {
               }));
     }
     reads.forEach(
-        (door, read) -> assertThat(resultOf(read)).as("%s", door).isEqualTo(doors.expected()));
+        (door, read) ->
+            assertThat(read).as("%s", door).succeedsWithin(PATIENCE).isEqualTo(doors.expected()));
   }
 
   private static List<RecordSnapshot> fetchAll(RecordCache cache, TopicPartition partition) {

@@ -32,7 +32,6 @@ class TieredBrokerTest {
         KafkaCluster.builder()
             .tiered()
             .relayHost(1, AdvertisedAddressCases.UNKNOWN_HOST)
-            .setting("quota.window.num", QuotaCases.WINDOW_SECONDS + 1)
             .setting("max.incremental.fetch.session.cache.slots", 0)
             .start();
     logs = TieredStorageCases.Logs.write(kafka);
