@@ -38,6 +38,10 @@ public final class Page implements Provenance {
   private final byte offsets;
   private final byte[] bytes;
   private final int longestRecordBytes;
+
+  /** It is in the array too, but reading it there would be one more cache miss in a row. */
+  private final int batchBytes;
+
   private final long generation;
   private final int leaderEpoch;
   private final long fetchedAtMs;
@@ -65,6 +69,7 @@ public final class Page implements Provenance {
     this.bytes = bytes;
     this.symbols = symbols;
     this.longestRecordBytes = longestRecordBytes;
+    batchBytes = BatchHeader.sizeInBytes(bytes, 0);
   }
 
   /** Where the array says at which position the record of the nth offset starts. */
@@ -96,7 +101,7 @@ public final class Page implements Provenance {
 
   /** The size of the raw batch that the page was made from. */
   public int batchBytes() {
-    return BatchHeader.sizeInBytes(bytes, 0);
+    return batchBytes;
   }
 
   @Override
