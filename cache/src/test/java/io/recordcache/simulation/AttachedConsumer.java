@@ -142,6 +142,15 @@ final class AttachedConsumer extends Client {
     }
   }
 
+  /**
+   * A consumer keeps to a follower for five minutes at most. The cache frees idle partitions far
+   * sooner here than it really does, and with them the leader's word for that follower.
+   */
+  @Override
+  void rest() {
+    routes.forEach(route -> replicas[route.key().partition()] = route.leader());
+  }
+
   @Override
   void replay() {
     Arrays.setAll(positions, partition -> watermarks(partition).logStart());

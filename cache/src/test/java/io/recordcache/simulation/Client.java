@@ -29,6 +29,9 @@ abstract class Client {
   /** Starts some call. */
   abstract void act();
 
+  /** Forgets what a real client does in a long pause. */
+  void rest() {}
+
   /** Reads every partition from its start to its end, and fails if that cannot be done. */
   abstract void replay();
 

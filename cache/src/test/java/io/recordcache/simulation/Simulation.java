@@ -182,6 +182,7 @@ final class Simulation {
       if (!client.isIdle()) {
         throw timeline.fail("A call of " + client.connection.name + " has not ended");
       }
+      client.rest();
     }
   }
 

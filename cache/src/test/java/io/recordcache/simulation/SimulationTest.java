@@ -12,6 +12,7 @@ import org.junit.jupiter.api.Test;
 /** With {@code -Drecordcache.seed=N} it runs that seed alone, and prints all that happens. */
 class SimulationTest {
   private static final int SEEDS = Boolean.getBoolean("recordcache.soak") ? 100_000 : 2000;
+  private static final int MAX_FAILURES = 20;
   private static final Long ONLY_SEED = Long.getLong("recordcache.seed");
 
   private final Decoder decoder = new Decoder(1 << 20, 1, 0);
@@ -33,9 +34,15 @@ class SimulationTest {
       return;
     }
     List<Tally> tallies = new ArrayList<>();
-    for (long seed = 0; seed < SEEDS; seed++) {
-      tallies.add(run(seed, null));
+    List<AssertionError> failures = new ArrayList<>();
+    for (long seed = 0; seed < SEEDS && failures.size() < MAX_FAILURES; seed++) {
+      try {
+        tallies.add(run(seed, null));
+      } catch (AssertionError e) {
+        failures.add(e);
+      }
     }
+    assertThat(failures).isEmpty();
     assertThat(tallies.stream().mapToLong(Tally::offsetsJudged).sum()).isGreaterThan(100L * SEEDS);
     assertThat(tallies.stream().mapToLong(Tally::hits).sum()).isGreaterThan(20L * SEEDS);
     assertThat(tallies.stream().mapToLong(Tally::pageHits).sum()).isGreaterThan(20L * SEEDS);
