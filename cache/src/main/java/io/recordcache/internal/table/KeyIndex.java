@@ -5,6 +5,7 @@ import java.nio.LongBuffer;
 import java.util.List;
 import java.util.concurrent.locks.StampedLock;
 import java.util.function.Consumer;
+import java.util.function.IntToLongFunction;
 import java.util.function.Predicate;
 
 /**
@@ -19,6 +20,9 @@ import java.util.function.Predicate;
  * A reader takes it only if a change came between the start and the end of its lookup.
  */
 final class KeyIndex {
+  /** So many keys are best hashed before any is inserted, so that their cache misses overlap. */
+  static final int KEYS_AT_A_TIME = 128;
+
   private static final int MIN_SLOTS = 16;
   private static final int MAX_SIZE = (1 << 30) / 4 * 3;
 
@@ -138,12 +142,7 @@ final class KeyIndex {
       resize(size + count);
     }
     int mask = slots.length - 1;
-    // These reads miss the CPU's cache side by side; in the loop below they would one by one.
-    int sum = 0;
-    for (int i = 0; i < count; i++) {
-      sum += slots[home(records[i].hash, mask)];
-    }
-    touched = sum;
+    touch(slots, count, i -> records[i].hash);
     long stamp = lock.writeLock();
     try {
       for (int i = 0; i < count; i++) {
@@ -152,6 +151,17 @@ final class KeyIndex {
     } finally {
       lock.unlockWrite(stamp);
     }
+  }
+
+  /**
+   * These reads miss the CPU's cache side by side; in a loop that inserts they would one by one.
+   */
+  private void touch(int[] table, int count, IntToLongFunction hashes) {
+    int sum = 0;
+    for (int i = 0; i < count; i++) {
+      sum += table[home(hashes.applyAsLong(i), table.length - 1)];
+    }
+    touched = sum;
   }
 
   private void put(Entry record, boolean keep, int mask) {
@@ -240,13 +250,20 @@ final class KeyIndex {
   private int[] rehashed(int slotCount) {
     int[] table = new int[slotCount];
     int mask = slotCount - 1;
-    for (int number = 0; number < size; number++) {
-      long hash = entries.hash(number);
-      int at = home(hash, mask);
-      while (table[at] != 0) {
-        at = (at + 1) & mask;
+    long[] hashes = new long[KEYS_AT_A_TIME];
+    for (int from = 0; from < size; from += hashes.length) {
+      int count = Math.min(hashes.length, size - from);
+      for (int i = 0; i < count; i++) {
+        hashes[i] = entries.hash(from + i);
       }
-      table[at] = slot(hash, number, mask);
+      touch(table, count, i -> hashes[i]);
+      for (int i = 0; i < count; i++) {
+        int at = home(hashes[i], mask);
+        while (table[at] != 0) {
+          at = (at + 1) & mask;
+        }
+        table[at] = slot(hashes[i], from + i, mask);
+      }
     }
     return table;
   }

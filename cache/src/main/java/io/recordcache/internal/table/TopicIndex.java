@@ -15,9 +15,6 @@ import org.jspecify.annotations.Nullable;
  * them. It belongs to the follower, and does no I/O.
  */
 final class TopicIndex {
-  /** So many keys are hashed before any is inserted, so that their cache misses overlap. */
-  private static final int PENDING_KEYS = 128;
-
   /** Fewer tombstones are not worth a pass over the index. */
   private static final int FEW_TOMBSTONES = 1024;
 
@@ -48,7 +45,7 @@ final class TopicIndex {
   /** Whether it has read anything since it was saved or loaded. */
   boolean changed;
 
-  private final Entry[] pending = new Entry[PENDING_KEYS];
+  private final Entry[] pending = new Entry[KeyIndex.KEYS_AT_A_TIME];
   private byte[] keyBytes = new byte[64];
   private @Nullable OldTombstones oldTombstones;
   private int tombstonesAtLastRound;
