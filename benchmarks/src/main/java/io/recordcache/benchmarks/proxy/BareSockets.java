@@ -15,8 +15,8 @@ import java.util.concurrent.CompletableFuture;
  * there. No proxy that sees the bytes can do with less.
  */
 record BareSockets(double writeNanos, double readNanos) {
-  private static final int CHUNK_BYTES = 128 << 10;
-  private static final int CHUNKS = 4000;
+  private static final int CHUNK_BYTES = 1 << 20;
+  private static final int CHUNKS = 500;
 
   private interface Transfer {
     int move(ByteBuffer chunk) throws IOException;

@@ -50,7 +50,7 @@ public final class ClientConnection implements FrameReader.Receiver, BrokerConne
   private final BrokerConnection broker;
   private final Login login;
   private final Responses responses;
-  private final StallWatch stalls = new StallWatch();
+  private final StallWatch stalls;
 
   /** Made at the first fetch: most connections never send one. */
   private @Nullable ClientFetches fetches;
@@ -67,6 +67,7 @@ public final class ClientConnection implements FrameReader.Receiver, BrokerConne
     this.shared = shared;
     peer = describe(client);
     reader = new FrameReader(client, this);
+    stalls = new StallWatch(client);
     broker = new BrokerConnection(dialed, this);
     login = new Login(shared.clusterIsOpen());
     responses = new Responses(client, shared, this::answered);

@@ -1,6 +1,8 @@
 package io.recordcache.proxy.internal.connection;
 
+import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelOutboundBuffer;
 import io.netty.channel.ChannelOutboundHandlerAdapter;
 import io.netty.channel.ChannelPromise;
 import io.recordcache.proxy.internal.frame.FrameReader;
@@ -18,11 +20,17 @@ final class StallWatch extends ChannelOutboundHandlerAdapter {
   /** A stall is so many checks in a row without a byte. */
   private static final int CHECKS = 2;
 
+  private final Channel client;
   private long writes;
   private long writesSeen;
+  private long unsentBytesSeen;
   private long receivedBytesSeen;
   private int checksWithoutInput;
   private int checksWithoutOutput;
+
+  StallWatch(Channel client) {
+    this.client = client;
+  }
 
   @Override
   @SuppressWarnings("FutureReturnValueIgnored") // It is the promise.
@@ -40,9 +48,12 @@ final class StallWatch extends ChannelOutboundHandlerAdapter {
   @Nullable IncidentException check(FrameReader reader, boolean holdsScarceMemory) {
     boolean silent = reader.awaitsRestOfFrame() && reader.receivedBytes() == receivedBytesSeen;
     checksWithoutInput = silent ? checksWithoutInput + 1 : 0;
-    checksWithoutOutput = holdsScarceMemory && writes == writesSeen ? checksWithoutOutput + 1 : 0;
+    long unsentBytes = unsentBytes();
+    boolean stuck = writes == writesSeen && unsentBytes == unsentBytesSeen;
+    checksWithoutOutput = holdsScarceMemory && stuck ? checksWithoutOutput + 1 : 0;
     receivedBytesSeen = reader.receivedBytes();
     writesSeen = writes;
+    unsentBytesSeen = unsentBytes;
     String time = " for " + CHECKS * PERIOD_SECONDS + " s";
     if (checksWithoutInput >= CHECKS) {
       return IncidentException.badInput("it sent nothing in the middle of a frame" + time);
@@ -52,5 +63,11 @@ final class StallWatch extends ChannelOutboundHandlerAdapter {
           Incident.SLOW_CLIENT, "it read nothing" + time + " while buffers were short");
     }
     return null;
+  }
+
+  /** A slow client needs many checks for one write, and only this buffer shows how far it is. */
+  private long unsentBytes() {
+    ChannelOutboundBuffer unsent = client.unsafe().outboundBuffer();
+    return unsent == null ? 0 : unsent.totalPendingWriteBytes() - unsent.currentProgress();
   }
 }
