@@ -119,7 +119,10 @@ final class Codecs implements AutoCloseable {
   }
 
   void release(OutputBuffer buffer) {
-    if (buffer.array().length <= OutputBuffer.RETAINED_BYTES && buffers.offer(buffer)) {
+    if (buffer.array().length > OutputBuffer.RETAINED_BYTES) {
+      // The caller's stack may hold the buffer still when the next lookup needs the array's room.
+      buffer.dropArray();
+    } else if (buffers.offer(buffer)) {
       freeIfClosed();
     }
   }

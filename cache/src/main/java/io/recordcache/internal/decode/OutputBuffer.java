@@ -72,6 +72,11 @@ final class OutputBuffer {
     }
   }
 
+  void dropArray() {
+    array = EMPTY;
+    size = 0;
+  }
+
   boolean isCounting() {
     return counting;
   }
