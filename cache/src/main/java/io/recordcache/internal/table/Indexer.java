@@ -87,19 +87,24 @@ final class Indexer {
     if (context.offline()) {
       return;
     }
-    List<Map.Entry<Position, CompletableFuture<Bounds>>> answers = new ArrayList<>();
+    record Asked(Position position, EpochEnd claim, CompletableFuture<Bounds> answer) {}
+    List<Asked> questions = new ArrayList<>();
     for (Position position : positions) {
       for (EpochEnd claim : position.doubtfulClaims()) {
-        answers.add(Map.entry(position, logs.bounds(position.partition, claim)));
+        questions.add(new Asked(position, claim, logs.bounds(position.partition, claim)));
       }
     }
-    for (var answer : answers) {
-      Position position = answer.getKey();
-      Bounds bounds = waiter.await(answer.getValue());
+    for (Asked asked : questions) {
+      Position position = asked.position;
+      Bounds bounds = waiter.await(asked.answer);
       if (!bounds.key().equals(position.key) || bounds.leaderEpoch() != position.leaderEpoch) {
         throw Setback.leaderChanged(position.partition);
       } else if (bounds.diverged()) {
         throw truncated(position);
+      } else if (index.keys.keysSpanPartitions
+          && asked.claim.endOffset() <= bounds.watermarks().logStart()) {
+        // A broker knows no epochs below its log's start, so it confirms any such claim.
+        throw Setback.rebuild(position.partition + " may have been truncated below its start");
       }
     }
     positions.forEach(position -> position.claimsChecked = true);

@@ -39,6 +39,11 @@ final class KeyIndex {
   private int tombstones;
   private long budgetedBytes;
 
+  /**
+   * Whether a key has been seen in two partitions, so that one's entry may hide another's record.
+   */
+  boolean keysSpanPartitions;
+
   /** Keeps the compiler from dropping the reads that only fetch slots into the CPU's cache. */
   @SuppressWarnings("unused")
   private int touched;
@@ -172,13 +177,31 @@ final class KeyIndex {
         entries.write(size, record);
         slots[~at] = slot(record.hash, size++, mask);
       }
-    } else if (record.supersedes(scratch)) {
+      return;
+    }
+    keysSpanPartitions |= record.partition != scratch.partition;
+    if (record.supersedes(scratch)) {
       tombstones -= scratch.tombstone ? 1 : 0;
       if (keep) {
         tombstones += record.tombstone ? 1 : 0;
         entries.write(number(slots[at], mask), record);
       } else {
         remove(at);
+      }
+    }
+  }
+
+  /** Makes tombstones of entries. */
+  void buryIf(Predicate<Entry> unwanted) {
+    Entry entry = new Entry();
+    for (int number = 0; number < size; number++) {
+      entries.read(number, entry);
+      if (!entry.tombstone && unwanted.test(entry)) {
+        entry.tombstone = true;
+        long stamp = lock.writeLock();
+        entries.write(number, entry);
+        tombstones++;
+        lock.unlockWrite(stamp);
       }
     }
   }

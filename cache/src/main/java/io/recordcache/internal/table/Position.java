@@ -17,7 +17,7 @@ final class Position {
   /** The leader whose log the index is known to be of, or -1. */
   int leaderEpoch = -1;
 
-  /** The index has no entry below this. */
+  /** The index has no live entry below this. */
   long logStart;
 
   /** The first offset that has not been read. */
@@ -47,6 +47,15 @@ final class Position {
         : Stream.of(claim, verdictClaim)
             .filter(each -> each != null && each.epoch() != leaderEpoch)
             .toList();
+  }
+
+  /** Moves up to the start of a log whose leader has confirmed the claims. */
+  void startAt(long start) {
+    logStart = Math.max(logStart, start);
+    next = Math.max(next, start);
+    // No later leader could be asked about what is deleted.
+    claim = claim != null && claim.endOffset() > start ? claim : null;
+    verdictClaim = verdictClaim != null && verdictClaim.endOffset() > start ? verdictClaim : null;
   }
 
   /** Moves past batches that came with these watermarks. */

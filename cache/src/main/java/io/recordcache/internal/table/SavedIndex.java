@@ -22,7 +22,7 @@ import org.slf4j.LoggerFactory;
  * int   partitions
  * int   CRC
  * long  topic id (2), hash secret (2), time last caught up
- * int   flags: 1 read_committed, 2 may name erased records
+ * int   flags: 1 read_committed, 2 may name erased records, 4 keys span partitions
  * int   entries, tombstones among them, slots
  * for each partition:
  *   long  generation, log start, next offset
@@ -41,6 +41,7 @@ final class SavedIndex {
   private static final int VERSION = 1;
   private static final int READ_COMMITTED = 1;
   private static final int MAY_NAME_ERASED = 2;
+  private static final int KEYS_SPAN_PARTITIONS = 4;
   private static final int FIXED_BYTES = 5 * Long.BYTES + 9 * Integer.BYTES;
   private static final int PARTITION_BYTES = 5 * Long.BYTES + 2 * Integer.BYTES;
 
@@ -87,7 +88,10 @@ final class SavedIndex {
     out.putLong(topicId.getMostSignificantBits()).putLong(topicId.getLeastSignificantBits());
     out.putLong(index.keys.keyHash.secret0()).putLong(index.keys.keyHash.secret1());
     out.putLong(index.caughtUpAtMs);
-    out.putInt(isolationFlag() | (index.mayNameErased ? MAY_NAME_ERASED : 0));
+    out.putInt(
+        isolationFlag()
+            | (index.mayNameErased ? MAY_NAME_ERASED : 0)
+            | (index.keys.keysSpanPartitions ? KEYS_SPAN_PARTITIONS : 0));
     out.putInt(shape.size()).putInt(shape.tombstones()).putInt(shape.slots());
     for (Position position : index.positions) {
       out.putLong(generations[position.key.partition()]);
@@ -156,6 +160,7 @@ final class SavedIndex {
       return null;
     }
     index.mayNameErased = (flags & MAY_NAME_ERASED) != 0;
+    keys.keysSpanPartitions = (flags & KEYS_SPAN_PARTITIONS) != 0;
     try {
       keys.allocate(shape);
       for (LongBuffer words : keys.entryWords()) {

@@ -7,6 +7,7 @@ import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.function.Predicate;
 import org.apache.kafka.common.TopicPartition;
 import org.jspecify.annotations.Nullable;
 
@@ -109,11 +110,14 @@ final class TopicIndex {
     for (int i = 0; i < starts.length; i++) {
       Position position = positions.get(i);
       moved |= starts[i] > position.logStart && position.next > position.logStart;
-      position.logStart = Math.max(position.logStart, starts[i]);
-      position.next = Math.max(position.next, starts[i]);
+      position.startAt(starts[i]);
     }
-    if (moved) {
-      keys.removeIf(entry -> entry.offset < starts[entry.partition]);
+    Predicate<Entry> deleted = entry -> entry.offset < starts[entry.partition];
+    if (moved && keys.keysSpanPartitions) {
+      // An older record may be yet to come, and what these entries replaced is no longer known.
+      keys.buryIf(deleted);
+    } else if (moved) {
+      keys.removeIf(deleted);
     }
   }
 
