@@ -103,8 +103,19 @@ final class Downloader {
     RunNotes notes = notes(download, slice, claim, watermarks);
     if (mayRestOnLostRecords(broker, download, notes, claim)) {
       bypass(Bypass.FOLLOWER_UNCONFIRMED, route, broker);
-      return reply.with(watermarks, reply.slices());
+    } else {
+      countMiss(lease, route, broker);
+      lease.downloads.land(
+          download, new Download.Landed(slice, notes, fetch.mayWait() && download.madeAtEnd));
     }
+    lease.policy.refreshAhead(route.leader(), cache.environment.nanoTime());
+    LeasedOrigin origin =
+        new LeasedOrigin(
+            lease, download.generation, route.leaderEpoch(), notes.fetchedAtMs(), true);
+    return reply.with(watermarks, List.of(slice.with(slice.aborted(), origin)));
+  }
+
+  private void countMiss(Lease lease, Route route, int broker) {
     if (lease.partition.topic.stored) {
       cache.counters.misses.increment();
       // Its renewals also notice if the topic is deleted.
@@ -112,13 +123,6 @@ final class Downloader {
     } else {
       bypass(Bypass.NOT_LISTED, route, broker);
     }
-    lease.downloads.land(
-        download, new Download.Landed(slice, notes, fetch.mayWait() && download.madeAtEnd));
-    lease.policy.refreshAhead(route.leader(), cache.environment.nanoTime());
-    LeasedOrigin origin =
-        new LeasedOrigin(
-            lease, download.generation, route.leaderEpoch(), notes.fetchedAtMs(), true);
-    return reply.with(watermarks, List.of(slice.with(slice.aborted(), origin)));
   }
 
   private void bypass(Bypass why, Route route, int broker) {
