@@ -16,9 +16,13 @@ import io.recordcache.internal.transport.Route;
 import io.recordcache.simulation.Cluster.Term;
 import io.recordcache.simulation.Plan.Trouble;
 import io.recordcache.simulation.Timeline.Role;
+import io.recordcache.storage.PartitionKey;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
@@ -70,6 +74,9 @@ final class Connection implements Brokers {
   private final Timeline timeline;
   private final Workers workers;
   private final boolean hasRack;
+
+  /** The offsets that a broker has called out of range. */
+  final Set<Map.Entry<PartitionKey, Long>> toldOutOfRange = new HashSet<>();
 
   Connection(World world, Workers workers, String role) {
     this.world = world;
@@ -266,6 +273,9 @@ final class Connection implements Brokers {
     Log log = leads ? term.log() : term.followed;
     int segmentBatches = plan.has(Trouble.SHORT_SEGMENTS) ? 1 + plan.below(6) : Integer.MAX_VALUE;
     Response response = reader.read(log, part, segmentBatches);
+    if (response.error() == Errors.OFFSET_OUT_OF_RANGE) {
+      toldOutOfRange.add(Map.entry(part.route().key(), part.offset()));
+    }
     if (response.error() != Errors.NONE) {
       return Reply.failed(response.error().exception());
     }

@@ -61,6 +61,10 @@ final class Oracle {
     return downloads.size();
   }
 
+  List<Download> allDownloads() {
+    return List.copyOf(downloads);
+  }
+
   long offsetsJudged() {
     return offsetsJudged;
   }

@@ -214,7 +214,9 @@ final class Simulation {
     int downloads = world.oracle.downloads();
     replay();
     boolean mustHit = plan.cached && (timeline.now() - began) / MS + 1 < ageLimitMs;
-    if (mustHit && world.oracle.downloads() > downloads) {
+    List<Oracle.Download> all = world.oracle.allDownloads();
+    if (mustHit
+        && !all.stream().skip(downloads).allMatch(each -> Repeats.isMeant(each, all, began))) {
       throw timeline.fail("A repeated read was downloaded again");
     }
     return mustHit;
