@@ -19,6 +19,8 @@ public final class Logging {
     Properties properties = System.getProperties();
     properties.putIfAbsent(PREFIX + "log.io.recordcache", "info");
     properties.putIfAbsent(PREFIX + "log.io.netty", "warn");
+    // It warns of each client that is closed while it is behind, which the proxy reports itself.
+    properties.putIfAbsent(PREFIX + "log.io.netty.handler.ssl.SslHandler", "error");
     properties.putIfAbsent(PREFIX + "showDateTime", "true");
     properties.putIfAbsent(PREFIX + "dateTimeFormat", "yyyy-MM-dd'T'HH:mm:ss.SSSXXX");
     properties.putIfAbsent(PREFIX + "showThreadName", "false");

@@ -321,11 +321,17 @@ public final class ClientConnection implements FrameReader.Receiver, BrokerConne
     return wraps && cause != null ? cause : failure;
   }
 
-  private void close(@Nullable Throwable reason) {
+  private void close(@Nullable Throwable failure) {
     if (closed) {
       return;
     }
     closed = true;
+    Throwable reason =
+        failure instanceof OutOfMemoryError
+            ? new IncidentException(
+                Incident.NO_BUFFER,
+                failure + "; raise -Xmx or -XX:MaxDirectMemorySize, or lower --max-connections")
+            : failure;
     IncidentLog log = shared.limits().incidents();
     String line = "Closed the connection of " + peer + ": ";
     if (reason instanceof IncidentException known) {

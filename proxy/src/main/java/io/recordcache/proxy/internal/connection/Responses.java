@@ -88,6 +88,9 @@ final class Responses {
 
   void write(OutgoingFrame frame, BufferBudget.Charge charge) {
     charge.set(frame.length());
+    if (shared.limits().buffers().isTight()) {
+      frame.useSmallChunks();
+    }
     shared.traffic().sentBytes.add(frame.length());
     var unused =
         client

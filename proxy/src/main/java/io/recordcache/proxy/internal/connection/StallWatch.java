@@ -5,6 +5,7 @@ import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelOutboundBuffer;
 import io.netty.channel.ChannelOutboundHandlerAdapter;
 import io.netty.channel.ChannelPromise;
+import io.netty.channel.nio.AbstractNioChannel;
 import io.recordcache.proxy.internal.frame.FrameReader;
 import io.recordcache.proxy.internal.limits.Incident;
 import io.recordcache.proxy.internal.limits.IncidentException;
@@ -48,6 +49,9 @@ final class StallWatch extends ChannelOutboundHandlerAdapter {
   @Nullable IncidentException check(FrameReader reader, boolean holdsScarceMemory) {
     boolean silent = reader.awaitsRestOfFrame() && reader.receivedBytes() == receivedBytesSeen;
     checksWithoutInput = silent ? checksWithoutInput + 1 : 0;
+    if (holdsScarceMemory && client.unsafe() instanceof AbstractNioChannel.NioUnsafe socket) {
+      socket.forceFlush(); // Linux calls a socket writable only when a third of its buffer is free.
+    }
     long unsentBytes = unsentBytes();
     boolean stuck = writes == writesSeen && unsentBytes == unsentBytesSeen;
     checksWithoutOutput = holdsScarceMemory && stuck ? checksWithoutOutput + 1 : 0;

@@ -139,13 +139,7 @@ class ClientConnectionTest {
 
   @Test
   void aClientThatDoesNotReadIsClosedOnlyWhileOthersAreShortOfMemory() {
-    MetadataResponseData large = new MetadataResponseData();
-    for (int n = 0; n < 10; n++) {
-      large
-          .topics()
-          .add(new MetadataResponseData.MetadataResponseTopic().setName(n + "x".repeat(30_000)));
-    }
-    byte[] response = Wiring.response(1, large, 12);
+    byte[] response = largeMetadata();
     wiring.arrive(wiring.client, Wiring.request(1, new MetadataRequestData(), 12));
     wiring.arrive(wiring.broker, Arrays.copyOf(response, 100));
     wiring.setWritable(wiring.client, false);
@@ -160,6 +154,37 @@ class ClientConnectionTest {
 
     assertThat(wiring.client.isActive()).isFalse();
     assertThat(wiring.count(Incident.SLOW_CLIENT)).isOne();
+  }
+
+  @Test
+  void aLackOfDirectMemoryEndsTheConnectionAndIsNoFaultOfTheProxy() {
+    wiring.client.pipeline().fireExceptionCaught(new OutOfMemoryError("Cannot reserve"));
+
+    assertThat(wiring.client.isActive()).isFalse();
+    assertThat(wiring.count(Incident.NO_BUFFER)).isOne();
+  }
+
+  @ParameterizedTest
+  @CsvSource({"false, 1", "true, 3"})
+  void aResponseIsOneWriteUnlessBuffersAreShort(boolean tight, int writes) {
+    try (BufferBudget.Charge others = wiring.limits.buffers().open()) {
+      others.set(tight ? wiring.limits.buffers().limitBytes() / 2 : 0);
+      wiring.arrive(wiring.client, Wiring.request(1, new MetadataRequestData(), 12));
+      wiring.arrive(wiring.broker, largeMetadata());
+    }
+
+    assertThat(wiring.client.outboundMessages()).hasSize(writes);
+  }
+
+  /** A response of 300 kB, which the proxy holds whole. */
+  private static byte[] largeMetadata() {
+    MetadataResponseData large = new MetadataResponseData();
+    for (int n = 0; n < 10; n++) {
+      large
+          .topics()
+          .add(new MetadataResponseData.MetadataResponseTopic().setName(n + "x".repeat(30_000)));
+    }
+    return Wiring.response(1, large, 12);
   }
 
   @Test

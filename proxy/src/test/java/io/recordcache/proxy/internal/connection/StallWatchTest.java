@@ -1,39 +1,53 @@
 package io.recordcache.proxy.internal.connection;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
 import io.netty.buffer.Unpooled;
-import io.netty.channel.ChannelOutboundBuffer;
-import io.netty.channel.embedded.EmbeddedChannel;
+import io.netty.channel.Channel;
+import io.netty.channel.EventLoopGroup;
+import io.netty.channel.MultiThreadIoEventLoopGroup;
+import io.netty.channel.nio.NioIoHandler;
+import io.netty.channel.socket.nio.NioSocketChannel;
 import io.recordcache.proxy.internal.frame.FrameReader;
+import io.recordcache.proxy.internal.limits.IncidentException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.Socket;
+import java.nio.channels.ServerSocketChannel;
+import java.util.Objects;
+import java.util.concurrent.Callable;
+import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Test;
 
+/** On a real socket, since the kernel's buffer hides a slow client's progress. */
 class StallWatchTest {
-  /** A socket that takes only the bytes that the test lets through. */
-  private static final class SlowChannel extends EmbeddedChannel {
-    @Override
-    protected void doWrite(ChannelOutboundBuffer unsent) {}
-
-    void take(int bytes) {
-      unsafe().outboundBuffer().removeBytes(bytes);
-    }
-  }
+  private static final int READ_BYTES = 128 << 10;
 
   @Test
-  void aClientThatReadsOneLargeWriteSlowlyHasNotStalledUntilItStops() {
-    SlowChannel client = new SlowChannel();
-    StallWatch watch = new StallWatch(client);
-    FrameReader idleReader = new FrameReader(client, null);
-    client.pipeline().addLast(watch);
-    var unused = client.writeAndFlush(Unpooled.wrappedBuffer(new byte[1 << 20]));
+  void aClientThatReadsOneLargeWriteSlowlyHasNotStalledUntilItStops() throws Exception {
+    EventLoopGroup loop = new MultiThreadIoEventLoopGroup(1, NioIoHandler.newFactory());
+    try (ServerSocketChannel server = ServerSocketChannel.open();
+        Socket slow = new Socket()) {
+      server.bind(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0));
+      slow.setReceiveBufferSize(READ_BYTES / 8);
+      slow.connect(server.getLocalAddress());
+      Channel client = new NioSocketChannel(server.accept());
+      StallWatch watch = new StallWatch(client);
+      FrameReader idle = new FrameReader(client, null);
+      Callable<IncidentException> check = () -> loop.submit(() -> watch.check(idle, true)).get();
+      client.pipeline().addLast(watch);
+      loop.register(client).sync();
+      var unused = client.writeAndFlush(Unpooled.directBuffer(32 << 20).writeZero(32 << 20));
 
-    for (int check = 0; check < 100; check++) {
-      client.take(1000);
-      assertThat(watch.check(idleReader, true)).isNull();
+      for (int n = 0; n < 40; n++) {
+        slow.getInputStream().skipNBytes(READ_BYTES);
+        assertThat(check.call()).isNull();
+      }
+
+      assertThat(await().until(check, Objects::nonNull)).hasMessageContaining("it read nothing");
+    } finally {
+      loop.shutdownGracefully(0, 0, TimeUnit.SECONDS).sync();
     }
-
-    assertThat(watch.check(idleReader, true)).isNull();
-    assertThat(watch.check(idleReader, true)).hasMessageContaining("it read nothing for 10 s");
-    client.finishAndReleaseAll();
   }
 }
