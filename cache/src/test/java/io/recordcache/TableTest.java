@@ -32,6 +32,7 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.kafka.clients.admin.NewPartitions;
 import org.apache.kafka.clients.admin.NewTopic;
+import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.TopicPartition;
@@ -374,6 +375,34 @@ class TableTest extends OnSharedBroker {
     kafka.topics().create(new NewTopic(topic, 1, (short) 1));
     assertThat(table.get("key")).isEmpty();
     resultOf(table.ready());
+  }
+
+  @Test
+  void keysThatRetentionDeletedDuringAnOpenTransactionDoNotFillTheIndexForGood() {
+    String topic = kafka.topics().create(2);
+    TopicPartition busy = new TopicPartition(topic, 0);
+    TopicPartition held = new TopicPartition(topic, 1);
+    write(kafka, busy, "both=1");
+    write(kafka, held, "both=2");
+    try (RecordCache limited = trusting().indexBytes(300_000).build();
+        KafkaProducer<byte[], byte[]> open = kafka.producer(Map.of("transactional.id", topic))) {
+      RecordTable<String, String> table = TableChecks.of(limited, topic);
+      open.initTransactions();
+      open.beginTransaction();
+      resultOf(open.send(Records.of(held, "open", "1")));
+      for (int round = 0; round < 8; round++) {
+        kafka.topics().deleteRecordsBefore(busy, kafka.topics().endOffset(busy));
+        table.refresh();
+        String prefix = round + "-";
+        write(
+            kafka,
+            busy,
+            IntStream.range(0, 2000).mapToObj(n -> prefix + n + "=1").toArray(String[]::new));
+        table.refresh();
+        assertThat(table.size()).isEqualTo(2001);
+      }
+      open.abortTransaction();
+    }
   }
 
   @Test

@@ -49,9 +49,17 @@ class ThreeBrokersTest {
     }
   }
 
-  /** This and the next come last, since their thousand partitions would slow every restart. */
   @Nested
   @Order(4)
+  class TableLeaders extends TableLeaderCases {
+    TableLeaders() {
+      super(ThreeBrokersTest.kafka);
+    }
+  }
+
+  /** This and the next come last, since their thousand partitions would slow every restart. */
+  @Nested
+  @Order(5)
   class Routing extends RoutingCases {
     Routing() {
       super(ThreeBrokersTest.kafka);
@@ -60,7 +68,7 @@ class ThreeBrokersTest {
 
   @Nested
   @Tag("soak")
-  @Order(5)
+  @Order(6)
   class WideQuery extends WideQueryCases {
     WideQuery() {
       super(ThreeBrokersTest.kafka);

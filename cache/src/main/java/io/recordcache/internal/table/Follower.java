@@ -86,7 +86,11 @@ final class Follower {
         follow(current);
       }
     } catch (IndexBudget.ExceededException e) {
-      throw e;
+      // An open transaction keeps them all, though retention may have deleted their records.
+      if (indexer == null || !indexer.index.complete || !indexer.index.hasManyTombstones()) {
+        throw e;
+      }
+      recover(round, Setback.rebuild("its tombstones leave no room in indexBytes"));
     } catch (KafkaException e) {
       recover(round, e);
     }

@@ -102,12 +102,16 @@ final class Indexer {
       } else if (bounds.diverged()) {
         throw truncated(position);
       } else if (index.keys.keysSpanPartitions
+          && position.confirmedEpoch != position.leaderEpoch
           && asked.claim.endOffset() <= bounds.watermarks().logStart()) {
         // A broker knows no epochs below its log's start, so it confirms any such claim.
         throw Setback.rebuild(position.partition + " may have been truncated below its start");
       }
     }
-    positions.forEach(position -> position.claimsChecked = true);
+    for (Position position : positions) {
+      position.claimsChecked = true;
+      position.confirmedEpoch = position.leaderEpoch;
+    }
   }
 
   /**

@@ -35,6 +35,9 @@ final class Position {
   /** Whether the leader of {@link #leaderEpoch} has been asked about the claims as they are. */
   boolean claimsChecked;
 
+  /** The epoch of the last leader that confirmed the claims, or -1. Later ones rest on its log. */
+  int confirmedEpoch = -1;
+
   Position(PartitionKey key) {
     this.key = key;
     partition = new TopicPartition(key.topic(), key.partition());

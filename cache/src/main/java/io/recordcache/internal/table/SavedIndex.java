@@ -26,6 +26,7 @@ import org.slf4j.LoggerFactory;
  * int   entries, tombstones among them, slots
  * for each partition:
  *   long  generation, log start, next offset
+ *   int   epoch of the leader that last confirmed the claims
  *   int, long  epoch and end of its claim, then of its verdict claim; epoch -1 for none
  * int   CRC
  * long  the entries' words
@@ -43,7 +44,7 @@ final class SavedIndex {
   private static final int MAY_NAME_ERASED = 2;
   private static final int KEYS_SPAN_PARTITIONS = 4;
   private static final int FIXED_BYTES = 5 * Long.BYTES + 9 * Integer.BYTES;
-  private static final int PARTITION_BYTES = 5 * Long.BYTES + 2 * Integer.BYTES;
+  private static final int PARTITION_BYTES = 5 * Long.BYTES + 3 * Integer.BYTES;
 
   private final TableContext context;
 
@@ -95,7 +96,7 @@ final class SavedIndex {
     out.putInt(shape.size()).putInt(shape.tombstones()).putInt(shape.slots());
     for (Position position : index.positions) {
       out.putLong(generations[position.key.partition()]);
-      out.putLong(position.logStart).putLong(position.next);
+      out.putLong(position.logStart).putLong(position.next).putInt(position.confirmedEpoch);
       writeClaim(position.claim, out);
       writeClaim(position.verdictClaim, out);
     }
@@ -149,6 +150,7 @@ final class SavedIndex {
       long generation = in.getLong();
       position.logStart = in.getLong();
       position.next = in.getLong();
+      position.confirmedEpoch = in.getInt();
       position.claim = readClaim(in);
       position.verdictClaim = readClaim(in);
       // A storage may forget a partition of which it has nothing.

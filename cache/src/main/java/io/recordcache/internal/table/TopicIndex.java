@@ -43,7 +43,7 @@ final class TopicIndex {
    */
   boolean mayNameErased;
 
-  /** Whether it has read anything since it was saved or loaded. */
+  /** Whether it has read or dropped anything since it was saved or loaded. */
   boolean changed;
 
   private final Entry[] pending = new Entry[KeyIndex.KEYS_AT_A_TIME];
@@ -112,6 +112,7 @@ final class TopicIndex {
       moved |= starts[i] > position.logStart && position.next > position.logStart;
       position.startAt(starts[i]);
     }
+    changed |= moved;
     Predicate<Entry> deleted = entry -> entry.offset < starts[entry.partition];
     if (moved && keys.keysSpanPartitions) {
       // An older record may be yet to come, and what these entries replaced is no longer known.
@@ -126,6 +127,11 @@ final class TopicIndex {
     return isMany(keys.shape().tombstones() - tombstonesAtLastRound);
   }
 
+  /** Whether tombstones take room that a new index might not need. */
+  boolean hasManyTombstones() {
+    return isMany(keys.shape().tombstones());
+  }
+
   private boolean isMany(int tombstones) {
     return tombstones > Math.max(FEW_TOMBSTONES, keys.shape().size() / 16);
   }
@@ -135,7 +141,7 @@ final class TopicIndex {
     if (oldTombstones != null && oldTombstones.highs.length < positions.size()) {
       oldTombstones = null;
     }
-    if (oldTombstones == null && isMany(keys.shape().tombstones())) {
+    if (oldTombstones == null && hasManyTombstones()) {
       oldTombstones =
           new OldTombstones(
               positions.stream().mapToLong(position -> position.next).toArray(),
