@@ -75,8 +75,10 @@ final class Connection implements Brokers {
   private final Workers workers;
   private final boolean hasRack;
 
-  /** The offsets that a broker has called out of range. */
-  final Set<Map.Entry<PartitionKey, Long>> toldOutOfRange = new HashSet<>();
+  /** When it sent a fetch for an offset whose last fetch was out of range. */
+  final Set<Long> askedAgainAt = new HashSet<>();
+
+  private final Set<Map.Entry<PartitionKey, Long>> outOfRange = new HashSet<>();
 
   Connection(World world, Workers workers, String role) {
     this.world = world;
@@ -274,7 +276,9 @@ final class Connection implements Brokers {
     int segmentBatches = plan.has(Trouble.SHORT_SEGMENTS) ? 1 + plan.below(6) : Integer.MAX_VALUE;
     Response response = reader.read(log, part, segmentBatches);
     if (response.error() == Errors.OFFSET_OUT_OF_RANGE) {
-      toldOutOfRange.add(Map.entry(part.route().key(), part.offset()));
+      outOfRange.add(Map.entry(part.route().key(), part.offset()));
+    } else if (outOfRange.remove(Map.entry(part.route().key(), part.offset()))) {
+      askedAgainAt.add(sent);
     }
     if (response.error() != Errors.NONE) {
       return Reply.failed(response.error().exception());

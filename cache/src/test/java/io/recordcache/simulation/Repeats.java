@@ -2,7 +2,6 @@ package io.recordcache.simulation;
 
 import io.recordcache.simulation.Oracle.Download;
 import java.util.List;
-import java.util.Map;
 
 /** The two cases in which the cache downloads, once more, batches that it holds. */
 final class Repeats {
@@ -12,14 +11,15 @@ final class Repeats {
     return asksAgainAfterOutOfRange(repeat) || renewsAVerdict(repeat, all, calmSince);
   }
 
-  /** An old refusal that waits for a consumer's next fetch is put to the broker again. */
+  /** A refusal that still waits for its connection's next fetch is put to the broker again. */
   private static boolean asksAgainAfterOutOfRange(Download repeat) {
-    return repeat.by().toldOutOfRange.remove(Map.entry(repeat.source().route.key(), repeat.from()));
+    return repeat.by().askedAgainAt.contains(repeat.sent());
   }
 
   /**
-   * A verdict claims its leader's own epoch if troubles kept the cache from asking where that
-   * began. If the leader never writes, the next one has not heard of the epoch.
+   * A verdict claims its leader's own epoch if the cache could not ask where that began, and if the
+   * leader never writes, the next one has not heard of the epoch. So one that was made before the
+   * calm, under a leader that never wrote, may be renewed once.
    */
   private static boolean renewsAVerdict(Download repeat, List<Download> all, long calmSince) {
     Cluster.Version now = repeat.source();
@@ -28,11 +28,11 @@ final class Repeats {
             .filter(each -> each.by().readCommitted && each.sent() < repeat.sent())
             .filter(each -> each.source().route.key().equals(now.route.key()))
             .filter(each -> each.from() <= repeat.from() && repeat.from() < each.to())
-            .filter(each -> each.source().route.leaderEpoch() < now.route.leaderEpoch())
             .reduce((earlier, later) -> later)
             .orElse(null);
     return first != null
         && first.sent() < calmSince
+        && first.source().route.leaderEpoch() < now.route.leaderEpoch()
         && repeat.by().readCommitted
         && now.log.writtenAt(repeat.from()).id.kind() == Batch.Kind.TRANSACTIONAL
         && now.log.endOf(first.source().route.leaderEpoch()).epoch()

@@ -8,6 +8,7 @@ import io.recordcache.RecordReader;
 import io.recordcache.internal.decode.Decoder;
 import io.recordcache.internal.fetch.CachingTransport;
 import io.recordcache.internal.fetch.FetchCache;
+import io.recordcache.internal.fetch.Ticket;
 import io.recordcache.internal.read.BackwardSource;
 import io.recordcache.internal.transport.Fetch;
 import io.recordcache.internal.transport.Reply;
@@ -153,6 +154,23 @@ class ScenarioTest {
 
     assertThat(read(2, ALL, false)).containsExactly(5L);
     assertThat(read(0, ALL, true)).containsExactly(NONE, NONE, 5L);
+  }
+
+  @Test
+  void whatAFollowerSentDoesNotLastByTheLeadersLease() {
+    int follower = cutOffAllButOneFollower();
+    Fetch.Part part = new Fetch.Part(route(), 0, ALL);
+    var ofFollower = transport.fetch(new Fetch(follower, List.of(part), true, 0, 0, ALL));
+    world.timeline.runFor(world.plan.maxStalenessNanos + 1000 * MS);
+    var confirmation = transport.confirm(route(), null);
+    var ofLeader = transport.fetch(new Fetch(route().leader(), List.of(part), true, 0, 0, ALL));
+    world.timeline.runFor(50 * MS);
+
+    assertThat(confirmation).isCompleted();
+    assertThat(transport.recheck(ofLeader.join().get(0).slices().get(0), Ticket.NO_CALL))
+        .isNotNull();
+    assertThat(transport.recheck(ofFollower.join().get(0).slices().get(0), Ticket.NO_CALL))
+        .isNull();
   }
 
   /** Returns a follower that knows the new epoch, and still has a commit and a record it lost. */

@@ -111,7 +111,12 @@ final class Downloader {
     lease.policy.refreshAhead(route.leader(), cache.environment.nanoTime());
     LeasedOrigin origin =
         new LeasedOrigin(
-            lease, download.generation, route.leaderEpoch(), notes.fetchedAtMs(), true);
+            lease,
+            download.generation,
+            route.leaderEpoch(),
+            notes.fetchedAtMs(),
+            true,
+            broker != route.leader());
     return reply.with(watermarks, List.of(slice.with(slice.aborted(), origin)));
   }
 

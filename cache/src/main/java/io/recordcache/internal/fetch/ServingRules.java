@@ -241,7 +241,8 @@ final class ServingRules {
                 candidate.generation,
                 route.leaderEpoch(),
                 notes.fetchedAtMs(),
-                candidate.downloaded)));
+                candidate.downloaded,
+                false)));
   }
 
   private boolean isAgeLimitKnown(Lease lease, long nowNanos, Ticket callStart) {
@@ -277,10 +278,11 @@ final class ServingRules {
     long now = cache.environment.nanoTime();
     lease.markUsed();
     LogView view = lease.view(origin.leaderEpoch(), now, callStart);
-    boolean justDownloaded =
-        origin.downloaded()
-            && cache.environment.currentTimeMillis() - origin.fetchedAtMs() < DOWNLOAD_GRACE_MS;
+    long ageMs = cache.environment.currentTimeMillis() - origin.fetchedAtMs();
+    boolean justDownloaded = origin.downloaded() && ageMs < DOWNLOAD_GRACE_MS;
+    boolean fresh = TimeUnit.MILLISECONDS.toNanos(ageMs) < cache.settings.maxStalenessNanos();
     return view != null
+            && (!origin.fromFollower() || justDownloaded || fresh)
             && view.generation() == origin.generation()
             && (justDownloaded || isAgeLimitKnown(lease, now, callStart))
             && !isExpired(lease, origin.fetchedAtMs(), origin.downloaded())
