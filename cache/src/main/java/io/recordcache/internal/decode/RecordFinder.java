@@ -11,10 +11,18 @@ import org.jspecify.annotations.Nullable;
 final class RecordFinder {
   private static final int FEW_RECORDS = 8;
   private static final int SMALL_BATCH_BYTES = 1024;
+  private static final int CACHE_LINE_BYTES = 64;
+
+  /** A walk skips most of a longer record, so fetching all of it would not pay. */
+  private static final int SHORT_RECORD_BYTES = 8 * CACHE_LINE_BYTES;
 
   private final Codecs codecs;
   private final int maxBatchBytes;
   private final @Nullable DecodedTier tier;
+
+  /** Keeps the compiler from dropping the reads of {@link #touch}. */
+  @SuppressWarnings("unused")
+  private int touched;
 
   RecordFinder(Codecs codecs, int maxBatchBytes, @Nullable DecodedTier tier) {
     this.codecs = codecs;
@@ -90,8 +98,27 @@ final class RecordFinder {
     RecordCursor cursor = new RecordCursor(partition);
     try (BatchOpener opener = new BatchOpener(codecs, maxBatchBytes, cursor)) {
       Search search = new Search(cursor, offset, shareUpTo(array, at, offset));
+      if (!RawBatch.isLegacy(array, at) && !isCompressed(array, at)) {
+        touch(array, at, search.likelyShare);
+      }
       opener.open(array, at, search);
       return search.finish();
+    }
+  }
+
+  /** These reads miss the CPU's cache side by side; a walk over the records would one by one. */
+  private void touch(byte[] array, int at, double share) {
+    int size = BatchHeader.sizeInBytes(array, at);
+    if (size / SHORT_RECORD_BYTES < BatchHeader.recordCount(array, at)) {
+      int sum = 0;
+      for (int i = at, end = at + (int) (size * Math.min(1, share));
+          i < end;
+          i += CACHE_LINE_BYTES) {
+        sum += array[i];
+      }
+      if (sum == Integer.MIN_VALUE) { // Seldom, or threads would contend for the field.
+        touched = sum;
+      }
     }
   }
 
