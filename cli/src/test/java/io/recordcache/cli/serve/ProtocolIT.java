@@ -105,9 +105,17 @@ class ProtocolIT extends Served {
   void leaderHintsAndCoordinatorsNameTheProxy() {
     TopicPartition ledByBroker1 = topic(2).get(1);
     try (RawClient client = new RawClient(PROXY.port(0))) {
-      client.send(produce(ledByBroker1, 1, 10), 12);
-      assertThat(client.receive(ProduceResponseData.class).nodeEndpoints().find(1).port())
-          .isEqualTo(PROXY.port(1));
+      // Broker 0 may hear of the topic later than its leader does, and names no leader until then.
+      ProduceResponseData refusal =
+          await()
+              .atMost(Reading.LIMIT)
+              .until(
+                  () -> {
+                    client.send(produce(ledByBroker1, 1, 10), 12);
+                    return client.receive(ProduceResponseData.class);
+                  },
+                  response -> !response.nodeEndpoints().isEmpty());
+      assertThat(refusal.nodeEndpoints().find(1).port()).isEqualTo(PROXY.port(1));
 
       await()
           .atMost(Reading.LIMIT)
