@@ -4,6 +4,7 @@ import io.recordcache.SecurityOptions;
 import io.recordcache.cli.internal.console.CommandException;
 import io.recordcache.proxy.internal.brokers.AddressPlan;
 import io.recordcache.proxy.internal.brokers.HostPort;
+import io.recordcache.proxy.internal.limits.Limits;
 import io.recordcache.proxy.internal.server.ProxySettings;
 import java.net.InetAddress;
 import java.net.UnknownHostException;
@@ -69,8 +70,8 @@ final class ListenOptions {
   @Option(
       names = "--max-connections",
       paramLabel = "N",
-      description = "The most connections of clients. Default: ${DEFAULT-VALUE}.")
-  int maxConnections = 4000;
+      description = "The most connections of clients. Default: 4000, or fewer in a small heap.")
+  @Nullable Integer maxConnections;
 
   /** Looks at the settings as they were given: translating half a login would ask for the rest. */
   static void refuseLogin(Map<String, String> settings) {
@@ -92,7 +93,8 @@ final class ListenOptions {
     if (brokers == null) {
       throw new CommandException("no broker is named; give -b, or -F with bootstrap.servers");
     }
-    if (firstBrokerId < 0 || maxConnections < 1) {
+    int connections = maxConnections != null ? maxConnections : Limits.defaultMaxConnections();
+    if (firstBrokerId < 0 || connections < 1) {
       throw new CommandException(
           "--first-broker-id must be 0 or more, --max-connections 1 or more");
     }
@@ -123,7 +125,7 @@ final class ListenOptions {
         brokersUseTls ? config : null,
         clientTls,
         metrics == null ? null : address("--metrics", metrics, 0),
-        maxConnections,
+        connections,
         directory);
   }
 

@@ -8,6 +8,7 @@ import io.recordcache.cli.internal.console.Console;
 import io.recordcache.cli.internal.console.Logging;
 import io.recordcache.cli.internal.console.TimeSpan;
 import io.recordcache.cli.internal.directory.CacheDirectory;
+import io.recordcache.proxy.internal.limits.Limits;
 import io.recordcache.proxy.internal.server.ProxyServer;
 import io.recordcache.proxy.internal.server.ProxySettings;
 import io.recordcache.storage.RecordStorage;
@@ -126,7 +127,7 @@ public final class ServeCommand extends Subcommand {
                 Map.of(
                     "bootstrap.servers", Objects.requireNonNull(config.get("bootstrap.servers"))))
             .jmx(false)
-            .readAheadBytes(Runtime.getRuntime().maxMemory() / 6);
+            .readAheadBytes(Limits.memoryBytes() / 6);
     Optional.ofNullable(maxStaleness).ifPresent(builder::maxStaleness);
     Optional.ofNullable(compactedMaxAge).ifPresent(builder::compactedMaxAge);
     Optional.ofNullable(maxAge).ifPresent(builder::maxAge);

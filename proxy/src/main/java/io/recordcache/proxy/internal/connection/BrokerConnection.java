@@ -95,6 +95,7 @@ public final class BrokerConnection implements BrokerRequests, FrameReader.Recei
     insideClientFrame = true;
     return FrameSink.forwarding(
         channel,
+        () -> {},
         () -> {
           insideClientFrame = false;
           sendHeld();

@@ -274,6 +274,7 @@ public final class ClientConnection implements FrameReader.Receiver, BrokerConne
 
   @Override
   public void writable() {
+    responses.countBacklog();
     broker.resume();
     reader.resume();
   }

@@ -27,6 +27,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Opens connections to brokers. Thread-safe. */
 public final class Dialer {
+  static final int MAX_READ_BYTES = 256 << 10;
+
   private static final int CONNECT_TIMEOUT_MS = 10_000;
 
   private final @Nullable SslFactory tls;
@@ -47,7 +49,7 @@ public final class Dialer {
 
   /** Reads of up to 256 KiB, since a system call costs more than copying that does. */
   public static RecvByteBufAllocator receiveBuffers() {
-    return new AdaptiveRecvByteBufAllocator(256, 2 << 10, 256 << 10).maxMessagesPerRead(4);
+    return new AdaptiveRecvByteBufAllocator(256, 2 << 10, MAX_READ_BYTES).maxMessagesPerRead(4);
   }
 
   /** Tries each address of each candidate in turn. It completes on the loop if it succeeds. */

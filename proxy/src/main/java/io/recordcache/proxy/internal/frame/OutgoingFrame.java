@@ -26,11 +26,8 @@ public final class OutgoingFrame implements ChunkedInput<ByteBuf> {
   /** A usual fetch is one write. Writes of 128 KiB cost a hit about 40% more CPU. */
   private static final int CHUNK_BYTES = 1 << 20;
 
-  private static final int SMALL_CHUNK_BYTES = 128 << 10;
-
   private final Deque<ByteBuffer> parts = new ArrayDeque<>();
   private final long length;
-  private int chunkBytes = CHUNK_BYTES;
   private long progress;
 
   /** A frame of these bytes, after their size. */
@@ -58,17 +55,12 @@ public final class OutgoingFrame implements ChunkedInput<ByteBuf> {
     return new OutgoingFrame(writer.parts);
   }
 
-  /** Makes it take less direct memory at a time. */
-  public void useSmallChunks() {
-    chunkBytes = SMALL_CHUNK_BYTES;
-  }
-
   @Override
   public @Nullable ByteBuf readChunk(ByteBufAllocator allocator) {
     if (isEndOfInput()) {
       return null;
     }
-    int size = (int) Math.min(chunkBytes, length - progress);
+    int size = (int) Math.min(CHUNK_BYTES, length - progress);
     ByteBuf chunk = allocator.ioBuffer(size, size);
     while (chunk.isWritable()) {
       ByteBuffer part = parts.element();

@@ -1,5 +1,6 @@
 package io.recordcache.proxy.internal.limits;
 
+import io.netty.util.internal.PlatformDependent;
 import io.recordcache.internal.memory.MemoryAccount;
 
 /**
@@ -8,17 +9,41 @@ import io.recordcache.internal.memory.MemoryAccount;
  * @param sessionPartitions partitions in all clients' fetch sessions together
  */
 public record Limits(
-    Slots connections, BufferBudget buffers, Slots sessionPartitions, IncidentLog incidents) {
+    Slots connections,
+    BufferBudget buffers,
+    Backlogs backlogs,
+    Slots sessionPartitions,
+    IncidentLog incidents) {
+  private static final int MOST_DEFAULT_CONNECTIONS = 4000;
+
+  /** A connection may always hold 64 KiB in the heap, and as much in direct memory. */
+  private static final int MEMORY_FOR_EACH_CONNECTION = 384 << 10;
 
   /** Roughly what a partition takes in a session. */
   private static final int SESSION_PARTITION_BYTES = 256;
 
-  /** Gives sessions a fifth of what frames may take. */
+  /**
+   * The memory that limits are parts of: the heap, or twice the direct memory if that is less,
+   * since a response that waits for its client is in both.
+   */
+  public static long memoryBytes() {
+    return Math.min(Runtime.getRuntime().maxMemory(), 2 * PlatformDependent.maxDirectMemory());
+  }
+
+  public static int defaultMaxConnections() {
+    return (int) Math.min(MOST_DEFAULT_CONNECTIONS, memoryBytes() / MEMORY_FOR_EACH_CONNECTION);
+  }
+
+  /**
+   * Of what frames may take, it gives sessions a fifth. Clients that are behind get three quarters,
+   * which leaves the others room for their requests.
+   */
   public static Limits of(int maxConnections, MemoryAccount account) {
     Slots connections = new Slots(maxConnections);
     return new Limits(
         connections,
         new BufferBudget(account, connections::used),
+        new Backlogs(account.limitBytes() / 4 * 3),
         new Slots((int) Math.min(1 << 30, account.limitBytes() / 5 / SESSION_PARTITION_BYTES)),
         new IncidentLog());
   }

@@ -164,16 +164,12 @@ class ClientConnectionTest {
     assertThat(wiring.count(Incident.NO_BUFFER)).isOne();
   }
 
-  @ParameterizedTest
-  @CsvSource({"false, 1", "true, 3"})
-  void aResponseIsOneWriteUnlessBuffersAreShort(boolean tight, int writes) {
-    try (BufferBudget.Charge others = wiring.limits.buffers().open()) {
-      others.set(tight ? wiring.limits.buffers().limitBytes() / 2 : 0);
-      wiring.arrive(wiring.client, Wiring.request(1, new MetadataRequestData(), 12));
-      wiring.arrive(wiring.broker, largeMetadata());
-    }
+  @Test
+  void aUsualResponseIsOneWrite() {
+    wiring.arrive(wiring.client, Wiring.request(1, new MetadataRequestData(), 12));
+    wiring.arrive(wiring.broker, largeMetadata());
 
-    assertThat(wiring.client.outboundMessages()).hasSize(writes);
+    assertThat(wiring.client.outboundMessages()).hasSize(1);
   }
 
   /** A response of 300 kB, which the proxy holds whole. */
