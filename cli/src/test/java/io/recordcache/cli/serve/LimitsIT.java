@@ -6,18 +6,15 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import io.recordcache.testkit.ProxyProcess;
-import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.HexFormat;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.Uuid;
 import org.apache.kafka.common.message.FetchRequestData;
@@ -28,8 +25,6 @@ import org.apache.kafka.common.message.MetadataResponseData;
 import org.apache.kafka.common.requests.FetchResponse;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.CsvSource;
 
 /** Clients that misbehave, beside one that does not. */
 @Tag("slow")
@@ -130,58 +125,6 @@ class LimitsIT extends Served {
       assertThat(proxy.output()).doesNotContain("a fault in the proxy", "OutOfMemory");
     } finally {
       clients.forEach(RawClient::close);
-    }
-  }
-
-  /** Together the responses that wait for them would be several times the proxy's memory. */
-  @ParameterizedTest
-  @CsvSource({"16000, 32m", "1000000, 96m", "1000000, 32m"})
-  void asManyClientsAsAreLetInCanStopReadingAndOneThatReadsIsNotClosed(
-      int batchBytes, String directMemory) {
-    TopicPartition partition = topicOn(0, 1).get(0);
-    CLUSTER
-        .records()
-        .write(
-            Map.of("batch.size", batchBytes, "linger.ms", 1000),
-            Collections.nCopies(
-                10_000, new ProducerRecord<>(partition.topic(), null, new byte[1000])));
-    Uuid id = CLUSTER.topics().describe(partition.topic()).topicId();
-    FetchRequestData fetch = RawClient.fetch(partition, id, 0);
-    List<RawClient> stalled = new ArrayList<>();
-    try (ProxyProcess proxy =
-            ProxyProcess.builder(CLUSTER.bootstrapServers())
-                .jvmOptions(
-                    "-XX:TieredStopAtLevel=1",
-                    "-XX:+UseSerialGC",
-                    "-Xmx96m",
-                    "-XX:MaxDirectMemorySize=" + directMemory,
-                    "-XX:+ExitOnOutOfMemoryError")
-                .arguments("--memory", 0)
-                .start();
-        RawClient reader = new RawClient(proxy.port(0))) {
-      assertThat(FetchResponse.recordsSize(reader.fetchOne(fetch, 13))).isPositive();
-      for (int n = 0; n < 300; n++) {
-        RawClient next = new RawClient(proxy.port(0));
-        stalled.add(next);
-        // Enough to fill the sockets' buffers, in one write that precedes any refusal.
-        ByteArrayOutputStream requests = new ByteArrayOutputStream();
-        for (int request = 0; request < 100; request++) {
-          requests.writeBytes(next.frame(fetch, 13));
-        }
-        next.write(requests.toByteArray());
-        assertThat(FetchResponse.recordsSize(reader.fetchOne(fetch, 13))).isPositive();
-      }
-      await()
-          .atMost(Reading.LIMIT)
-          .until(
-              () ->
-                  FetchResponse.recordsSize(reader.fetchOne(fetch, 13)) > 0
-                      && proxy.output().contains("while buffers were short"));
-
-      assertThat(proxy.metric("recordcache_proxy_incidents_total{kind=\"no_buffer\"}")).isZero();
-      assertThat(proxy.output()).doesNotContain("a fault in the proxy", "OutOfMemory");
-    } finally {
-      stalled.forEach(RawClient::close);
     }
   }
 

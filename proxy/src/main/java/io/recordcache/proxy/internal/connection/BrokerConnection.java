@@ -6,8 +6,10 @@ import io.recordcache.proxy.internal.brokers.HostPort;
 import io.recordcache.proxy.internal.fetch.BrokerRequests;
 import io.recordcache.proxy.internal.frame.FrameReader;
 import io.recordcache.proxy.internal.frame.FrameSink;
+import io.recordcache.proxy.internal.limits.BufferBudget;
 import io.recordcache.proxy.internal.limits.Incident;
 import io.recordcache.proxy.internal.limits.IncidentException;
+import io.recordcache.proxy.internal.limits.Overdrafts.Overdraft;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -23,6 +25,7 @@ import org.apache.kafka.common.message.ApiVersionsResponseData;
 import org.apache.kafka.common.requests.AbstractRequest;
 import org.apache.kafka.common.requests.AbstractResponse;
 import org.apache.kafka.common.requests.ApiVersionsRequest;
+import org.apache.kafka.common.requests.FetchRequest;
 import org.apache.kafka.common.requests.RequestHeader;
 import org.jspecify.annotations.Nullable;
 
@@ -38,6 +41,9 @@ public final class BrokerConnection implements BrokerRequests, FrameReader.Recei
 
   /** Larger than any fetch that a broker serves by default, and smaller than a TLS record looks. */
   private static final int MAX_OWN_RESPONSE_BYTES = 256 << 20;
+
+  /** What a response may have besides its records, before it counts as past its fetch's room. */
+  private static final int SLACK_BYTES = 16 << 10;
 
   /** Whoever the connection works for. */
   public interface Owner {
@@ -63,6 +69,7 @@ public final class BrokerConnection implements BrokerRequests, FrameReader.Recei
   private final Channel channel;
   private final HostPort address;
   private final Owner owner;
+  private final Overdraft overdraft;
   private final FrameReader reader;
   private final Deque<Awaited> awaited = new ArrayDeque<>();
 
@@ -78,7 +85,9 @@ public final class BrokerConnection implements BrokerRequests, FrameReader.Recei
   private boolean insideClientFrame;
   private volatile boolean insideLogin;
 
-  public BrokerConnection(Dialer.Dialed dialed, Owner owner) {
+  /** Its owner must {@link #resume} it when the overdraft is granted. */
+  public BrokerConnection(Dialer.Dialed dialed, Overdraft overdraft, Owner owner) {
+    this.overdraft = overdraft;
     this.channel = dialed.channel();
     this.address = dialed.address();
     this.owner = owner;
@@ -95,7 +104,6 @@ public final class BrokerConnection implements BrokerRequests, FrameReader.Recei
     insideClientFrame = true;
     return FrameSink.forwarding(
         channel,
-        () -> {},
         () -> {
           insideClientFrame = false;
           sendHeld();
@@ -194,17 +202,26 @@ public final class BrokerConnection implements BrokerRequests, FrameReader.Recei
     RequestHeader header =
         new RequestHeader(request.apiKey(), request.version(), clientId, correlationId);
     ByteBuffer bytes = request.serializeWithHeader(header);
-    awaited.add(new Awaited(correlationId, size -> collect(size, header, response)));
+    long roomBytes =
+        request instanceof FetchRequest fetch
+            ? (long) Math.max(fetch.maxBytes(), BufferBudget.MIN_SHARE_BYTES) + SLACK_BYTES
+            : MAX_OWN_RESPONSE_BYTES;
+    awaited.add(new Awaited(correlationId, size -> collect(size, roomBytes, header, response)));
     ByteBuf frame = channel.alloc().ioBuffer(FrameReader.SIZE_BYTES + bytes.remaining());
     frame.writeInt(bytes.remaining()).writeBytes(bytes);
     var unused = channel.writeAndFlush(frame, channel.voidPromise());
   }
 
-  private FrameSink collect(
-      int size, RequestHeader header, CompletableFuture<ClientResponse> response) {
+  /** Null while a batch that is larger than its room has to stay in the socket. */
+  private @Nullable FrameSink collect(
+      int size, long roomBytes, RequestHeader header, CompletableFuture<ClientResponse> response) {
     if (size > MAX_OWN_RESPONSE_BYTES) {
       throw new IncidentException(
           Incident.BROKER_FAILED, "the broker sent a response of " + size + " bytes");
+    }
+    overdraft.begin(response);
+    if (!overdraft.tryTake(size - roomBytes)) {
+      return null;
     }
     return FrameSink.collecting(
         size,
@@ -213,6 +230,7 @@ public final class BrokerConnection implements BrokerRequests, FrameReader.Recei
           var unused = unanswered.remove();
           response.complete(
               new ClientResponse(header, null, address.host(), 0, 0, false, null, null, body));
+          overdraft.end(response);
         });
   }
 

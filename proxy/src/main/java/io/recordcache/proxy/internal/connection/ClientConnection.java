@@ -14,6 +14,7 @@ import io.recordcache.proxy.internal.limits.BufferBudget;
 import io.recordcache.proxy.internal.limits.Incident;
 import io.recordcache.proxy.internal.limits.IncidentException;
 import io.recordcache.proxy.internal.limits.IncidentLog;
+import io.recordcache.proxy.internal.limits.Overdrafts.Overdraft;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
@@ -40,13 +41,14 @@ public final class ClientConnection implements FrameReader.Receiver, BrokerConne
   /** Past this many unanswered requests, the rest stay in the socket. */
   static final int MAX_IN_FLIGHT = 128;
 
-  /** A client that has not fetched for so many checks, or 30 s, is idle. */
-  private static final int IDLE_CHECKS = 6;
+  /** A client that has not fetched for so many checks is idle. */
+  private static final int IDLE_CHECKS = 30;
 
   private final Channel client;
   private final SharedParts shared;
   private final String peer;
   private final FrameReader reader;
+  private final Overdraft overdraft;
   private final BrokerConnection broker;
   private final Login login;
   private final Responses responses;
@@ -68,9 +70,11 @@ public final class ClientConnection implements FrameReader.Receiver, BrokerConne
     peer = describe(client);
     reader = new FrameReader(client, this);
     stalls = new StallWatch(client);
-    broker = new BrokerConnection(dialed, this);
+    overdraft =
+        shared.limits().overdrafts().open(() -> client.eventLoop().execute(this::overdraftGranted));
+    broker = new BrokerConnection(dialed, overdraft, this);
     login = new Login(shared.clusterIsOpen());
-    responses = new Responses(client, shared, this::answered);
+    responses = new Responses(client, shared, overdraft, this::answered);
   }
 
   /** How a client is named in the log. */
@@ -170,7 +174,8 @@ public final class ClientConnection implements FrameReader.Receiver, BrokerConne
 
   private void fetch(RequestHead request, ByteBuffer frame, BufferBudget.Charge charge) {
     if (fetches == null) {
-      fetches = new ClientFetches(shared.cache(), shared.limits(), broker, client.eventLoop());
+      fetches =
+          new ClientFetches(shared.cache(), shared.limits(), overdraft, broker, client.eventLoop());
     }
     checksSinceFetch = 0;
     var unused =
@@ -259,10 +264,18 @@ public final class ClientConnection implements FrameReader.Receiver, BrokerConne
     }
   }
 
+  private void overdraftGranted() {
+    broker.resume();
+    if (fetches != null) {
+      fetches.resume();
+    }
+  }
+
   private void check() {
-    boolean holdsScarceMemory =
-        !client.isWritable() && responses.holdsMemory() && shared.limits().buffers().isTight();
-    IncidentException stall = stalls.check(reader, holdsScarceMemory);
+    boolean isBehind = !client.isWritable() && responses.holdsMemory();
+    boolean isInTheWay = isBehind && overdraft.keepsOthersWaiting();
+    boolean holdsScarceMemory = isInTheWay || (isBehind && shared.limits().buffers().isTight());
+    IncidentException stall = stalls.check(reader, holdsScarceMemory, isInTheWay);
     if (stall != null) {
       close(stall);
     }
@@ -274,7 +287,6 @@ public final class ClientConnection implements FrameReader.Receiver, BrokerConne
 
   @Override
   public void writable() {
-    responses.countBacklog();
     broker.resume();
     reader.resume();
   }
@@ -347,13 +359,14 @@ public final class ClientConnection implements FrameReader.Receiver, BrokerConne
     }
     reader.stop();
     responses.close();
+    overdraft.close();
     if (fetches != null) {
       fetches.close();
     }
     // After the last request that this has queued for the broker.
     client.eventLoop().execute(broker::close);
     if (reason instanceof IncidentException known && known.incident() != Incident.BROKER_FAILED) {
-      var unused = client.close();
+      Closing.atOnce(client);
     } else {
       Closing.afterFlush(client);
     }

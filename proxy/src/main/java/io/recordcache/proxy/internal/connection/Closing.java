@@ -2,17 +2,24 @@ package io.recordcache.proxy.internal.connection;
 
 import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
+import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.socket.DuplexChannel;
 import io.netty.handler.ssl.SslHandler;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 
-/** Closes channels without losing what was written to them. */
+/** The two ways to close a channel. */
 final class Closing {
   /** How long a peer gets to take the last bytes. */
   static final long LINGER_SECONDS = 5;
 
   private Closing() {}
+
+  /** Frees what is queued. The goodbye of TLS would wait behind that for seconds. */
+  static void atOnce(Channel channel) {
+    ChannelHandlerContext tls = channel.pipeline().context(SslHandler.class);
+    var unused = tls == null || channel.isWritable() ? channel.close() : tls.close();
+  }
 
   /**
    * Sends what is queued, then an end of stream, and closes when the peer does. Closing at once

@@ -27,8 +27,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Opens connections to brokers. Thread-safe. */
 public final class Dialer {
-  static final int MAX_READ_BYTES = 256 << 10;
-
   private static final int CONNECT_TIMEOUT_MS = 10_000;
 
   private final @Nullable SslFactory tls;
@@ -47,9 +45,9 @@ public final class Dialer {
   /** A channel that is connected and reads nothing yet, and the name that led to it. */
   public record Dialed(Channel channel, HostPort address) {}
 
-  /** Reads of up to 256 KiB, since a system call costs more than copying that does. */
+  /** Reads of up to 64 KiB. Larger ones are cheaper, but each connection that waits holds one. */
   public static RecvByteBufAllocator receiveBuffers() {
-    return new AdaptiveRecvByteBufAllocator(256, 2 << 10, MAX_READ_BYTES).maxMessagesPerRead(4);
+    return new AdaptiveRecvByteBufAllocator(256, 2 << 10, 64 << 10).maxMessagesPerRead(16);
   }
 
   /** Tries each address of each candidate in turn. It completes on the loop if it succeeds. */

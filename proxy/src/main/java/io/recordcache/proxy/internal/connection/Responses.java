@@ -5,10 +5,10 @@ import io.recordcache.proxy.internal.frame.FrameReader;
 import io.recordcache.proxy.internal.frame.FrameSink;
 import io.recordcache.proxy.internal.frame.OutgoingFrame;
 import io.recordcache.proxy.internal.frame.RequestHead;
-import io.recordcache.proxy.internal.limits.Backlogs;
 import io.recordcache.proxy.internal.limits.BufferBudget;
 import io.recordcache.proxy.internal.limits.Incident;
 import io.recordcache.proxy.internal.limits.IncidentException;
+import io.recordcache.proxy.internal.limits.Overdrafts.Overdraft;
 import java.nio.ByteBuffer;
 import java.util.HashSet;
 import java.util.Set;
@@ -20,30 +20,20 @@ import org.jspecify.annotations.Nullable;
 
 /** Takes responses to one client, no faster than it reads them. */
 final class Responses {
-  /** The most that a response which passes through holds, in the buffers of both channels. */
-  private static final int PASSING_BYTES =
-      2 * (FrameReader.READ_AHEAD_BYTES + Dialer.MAX_READ_BYTES);
-
   private final Channel client;
   private final SharedParts shared;
+  private final Overdraft overdraft;
   private final Runnable delivered;
 
   /** For each frame that is on the heap, from its first byte until its last has been written. */
   private final Set<BufferBudget.Charge> charges = new HashSet<>();
 
-  private final Backlogs.Backlog backlog;
-
-  /** Of the frames that have been queued on the channel and not yet written. */
-  private long unsentBytes;
-
-  private boolean passedThroughLast;
-
   /** One that runs {@code delivered} whenever a whole response has been queued on the channel. */
-  Responses(Channel client, SharedParts shared, Runnable delivered) {
+  Responses(Channel client, SharedParts shared, Overdraft overdraft, Runnable delivered) {
+    this.overdraft = overdraft;
     this.client = client;
     this.shared = shared;
     this.delivered = delivered;
-    backlog = shared.limits().backlogs().open(this::drop);
   }
 
   /** A broker's response as it is, or null while the client is behind. */
@@ -52,8 +42,7 @@ final class Responses {
       return null;
     }
     shared.traffic().sentBytes.add((long) FrameReader.SIZE_BYTES + size);
-    passedThroughLast = true;
-    return FrameSink.forwarding(client, this::countBacklog, delivered);
+    return FrameSink.forwarding(client, delivered);
   }
 
   /** A broker's response after a change, or null while the client is behind. */
@@ -97,13 +86,12 @@ final class Responses {
           Incident.NO_BUFFER, "no room for a frame of " + size + " bytes; run with a larger -Xmx");
     }
     charges.add(charge);
+    overdraft.begin(charge);
     return charge;
   }
 
   void write(OutgoingFrame frame, BufferBudget.Charge charge) {
     charge.set(frame.length());
-    unsentBytes += frame.length();
-    passedThroughLast = false;
     shared.traffic().sentBytes.add(frame.length());
     var unused =
         client
@@ -112,28 +100,12 @@ final class Responses {
                 written -> {
                   charge.close();
                   charges.remove(charge);
-                  unsentBytes -= frame.length();
-                  countBacklog();
+                  overdraft.end(charge);
                   if (!written.isSuccess()) {
                     client.pipeline().fireExceptionCaught(written.cause());
                   }
                 });
-    countBacklog();
     delivered.run();
-  }
-
-  /** Call it when the client has caught up. One that is less than 64 KiB behind is writable. */
-  void countBacklog() {
-    boolean isBehind = client.isActive() && !client.isWritable();
-    backlog.set(isBehind ? unsentBytes + (passedThroughLast ? PASSING_BYTES : 0) : 0);
-  }
-
-  private void drop() {
-    client
-        .pipeline()
-        .fireExceptionCaught(
-            new IncidentException(
-                Incident.SLOW_CLIENT, "it had been behind for longest when buffers were full"));
   }
 
   /** Whether a frame for this client is on the heap. */
@@ -144,6 +116,5 @@ final class Responses {
   void close() {
     charges.forEach(BufferBudget.Charge::close);
     charges.clear();
-    backlog.set(0);
   }
 }

@@ -16,10 +16,10 @@ import org.jspecify.annotations.Nullable;
  * short of the memory that its response holds. It counts the bytes that reach the socket.
  */
 final class StallWatch extends ChannelOutboundHandlerAdapter {
-  static final long PERIOD_SECONDS = 5;
+  static final long PERIOD_SECONDS = 1;
 
   /** A stall is so many checks in a row without a byte. */
-  private static final int CHECKS = 2;
+  private static final int CHECKS = 10;
 
   private final Channel client;
   private long writes;
@@ -44,9 +44,11 @@ final class StallWatch extends ChannelOutboundHandlerAdapter {
    * Call it every {@link #PERIOD_SECONDS}.
    *
    * @param holdsScarceMemory whether a response waits for the client to read, at others' cost
+   * @param isInTheWay whether others even wait for that memory, which makes one check a stall
    * @return why the connection must end, or null
    */
-  @Nullable IncidentException check(FrameReader reader, boolean holdsScarceMemory) {
+  @Nullable IncidentException check(
+      FrameReader reader, boolean holdsScarceMemory, boolean isInTheWay) {
     boolean silent = reader.awaitsRestOfFrame() && reader.receivedBytes() == receivedBytesSeen;
     checksWithoutInput = silent ? checksWithoutInput + 1 : 0;
     if (holdsScarceMemory && client.unsafe() instanceof AbstractNioChannel.NioUnsafe socket) {
@@ -61,6 +63,10 @@ final class StallWatch extends ChannelOutboundHandlerAdapter {
     String time = " for " + CHECKS * PERIOD_SECONDS + " s";
     if (checksWithoutInput >= CHECKS) {
       return IncidentException.badInput("it sent nothing in the middle of a frame" + time);
+    }
+    if (isInTheWay && checksWithoutOutput > 0) {
+      return new IncidentException(
+          Incident.SLOW_CLIENT, "it read nothing for a second while others waited for buffers");
     }
     if (checksWithoutOutput >= CHECKS) {
       return new IncidentException(

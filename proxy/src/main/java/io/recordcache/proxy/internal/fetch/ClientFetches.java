@@ -6,6 +6,7 @@ import io.recordcache.proxy.internal.limits.BufferBudget;
 import io.recordcache.proxy.internal.limits.Incident;
 import io.recordcache.proxy.internal.limits.IncidentException;
 import io.recordcache.proxy.internal.limits.Limits;
+import io.recordcache.proxy.internal.limits.Overdrafts.Overdraft;
 import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -27,6 +28,7 @@ public final class ClientFetches {
   private static final int OPEN_PARTITION_BYTES = 1024;
 
   private final Limits limits;
+  private final Overdraft overdraft;
   private final BufferBudget.Charge openPartitions;
   private final FetchCall.Parts parts;
   private ServedSession session = new ServedSession(MAX_SESSION_PARTITIONS);
@@ -35,10 +37,18 @@ public final class ClientFetches {
   /** A client that waits at the live end reserves no memory, or a few would take all there is. */
   private boolean atLiveEnd;
 
+  /** What a fetch waits for while its batch has no room. */
+  private CompletableFuture<?> turn = new CompletableFuture<>();
+
   private boolean closed;
 
   public ClientFetches(
-      SharedCache cache, Limits limits, BrokerRequests broker, Executor eventLoop) {
+      SharedCache cache,
+      Limits limits,
+      Overdraft overdraft,
+      BrokerRequests broker,
+      Executor eventLoop) {
+    this.overdraft = overdraft;
     this.limits = limits;
     openPartitions = limits.buffers().open();
     BrokerTransport transport = new BrokerTransport(broker);
@@ -83,17 +93,39 @@ public final class ClientFetches {
     int shareBytes = limits.buffers().shareBytes();
     boolean needsNoMore = atLiveEnd && request.minBytes() <= shareBytes;
     int limitBytes = needsNoMore ? shareBytes : charge.reserve(call.wantedBytes());
-    return call.run(Math.max(shareBytes, limitBytes))
+    return run(call, Math.max(shareBytes, limitBytes))
         .thenApply(
             response -> {
               openPartitions.close();
-              atLiveEnd = call.recordBytes() < shareBytes / 2;
               session.trim(request, response);
               if (response.sessionId() == FetchMetadata.INVALID_SESSION_ID) {
                 endSession();
               }
               return response;
             });
+  }
+
+  /** A batch's size shows only once it is at hand. One that must wait is let go, and read anew. */
+  private CompletableFuture<FetchResponseData> run(FetchCall call, int roomBytes) {
+    return call.run(roomBytes)
+        .thenCompose(
+            response -> {
+              int recordBytes = call.recordBytes();
+              if (overdraft.tryTake(recordBytes - roomBytes)) {
+                atLiveEnd = recordBytes < limits.buffers().shareBytes() / 2;
+                return CompletableFuture.completedFuture(response);
+              }
+              FetchCall again = call.again();
+              turn = new CompletableFuture<>();
+              return turn.thenCompose(granted -> run(again, roomBytes));
+            });
+  }
+
+  /** Goes on with a fetch that has waited for the overdraft. */
+  public void resume() {
+    if (!closed) {
+      turn.complete(null);
+    }
   }
 
   private static FetchRequestData parse(RequestHead head, ByteBuffer frame) {

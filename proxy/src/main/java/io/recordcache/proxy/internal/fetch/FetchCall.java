@@ -33,6 +33,7 @@ final class FetchCall {
   private final Parts parts;
   private final FetchRequestData request;
   private final short version;
+  private final List<FetchRequestData.FetchTopic> topics;
   private final Map<WantedPartition.Key, WantedPartition> wanted = new LinkedHashMap<>();
   private final FetchResponseData response = new FetchResponseData();
   private int maxBytes;
@@ -50,6 +51,7 @@ final class FetchCall {
     this.parts = parts;
     this.request = request;
     this.version = version;
+    this.topics = topics;
     for (FetchRequestData.FetchTopic topic : topics) {
       TopicName name = new TopicName(topic.topic(), topic.topicId());
       for (FetchRequestData.FetchPartition partition : topic.partitions()) {
@@ -57,6 +59,11 @@ final class FetchCall {
         wanted.put(each.key(), each);
       }
     }
+  }
+
+  /** The same fetch, not yet begun. */
+  FetchCall again() {
+    return new FetchCall(parts, request, version, topics);
   }
 
   int partitionCount() {

@@ -15,7 +15,7 @@ public interface FrameSink {
   void accept(ByteBuf piece, boolean last);
 
   /** Writes the frame to a channel, no faster than that takes it. */
-  static FrameSink forwarding(Channel target, Runnable afterEach, Runnable afterLast) {
+  static FrameSink forwarding(Channel target, Runnable afterLast) {
     return new FrameSink() {
       @Override
       public boolean isReady() {
@@ -25,7 +25,6 @@ public interface FrameSink {
       @Override
       public void accept(ByteBuf piece, boolean last) {
         var unused = target.writeAndFlush(piece, target.voidPromise());
-        afterEach.run();
         if (last) {
           afterLast.run();
         }

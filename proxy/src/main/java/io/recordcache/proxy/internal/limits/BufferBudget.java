@@ -2,22 +2,26 @@ package io.recordcache.proxy.internal.limits;
 
 import io.recordcache.internal.memory.MemoryAccount;
 import io.recordcache.internal.memory.Room;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.IntSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The heap that frames take between arriving whole and being written out, counted in the cache's
- * one account. Nobody ever waits for it, so a client that stops reading cannot stop another:
- * fetches shrink instead. Thread-safe.
+ * one account. Nobody waits for it: fetches shrink instead, down to one batch, for which there are
+ * {@link Overdrafts}. Thread-safe.
  */
 public final class BufferBudget {
   /** A connection may always hold this much, uncounted, so that each keeps moving. */
-  private static final int MIN_SHARE_BYTES = 64 << 10;
+  public static final int MIN_SHARE_BYTES = 64 << 10;
 
   private static final int MAX_SHARE_BYTES = 1 << 20;
 
   private final MemoryAccount account;
   private final IntSupplier connections;
+
+  /** What {@link Charge#trySet} has let in. */
+  private final AtomicLong admittedBytes = new AtomicLong();
 
   BufferBudget(MemoryAccount account, IntSupplier connections) {
     this.account = account;
@@ -53,6 +57,7 @@ public final class BufferBudget {
   /** One frame's part of the budget. Confined to its connection's event loop. */
   public final class Charge implements AutoCloseable {
     private @Nullable Room room;
+    private long admitted;
 
     private Charge() {}
 
@@ -63,10 +68,17 @@ public final class BufferBudget {
       return (int) room.bytes();
     }
 
-    /** Charges for bytes that are yet to be allocated, if there is room for them. */
+    /**
+     * Charges for bytes that are yet to be allocated, if there is room for them. Half of the limit
+     * is always theirs, or records that wait for one client would get another's request refused.
+     */
     public boolean trySet(long bytes) {
+      close();
       set(bytes);
-      if (bytes > MIN_SHARE_BYTES && usedBytes() > limitBytes()) {
+      admitted = bytes > MIN_SHARE_BYTES ? bytes : 0;
+      if (admitted > 0
+          && admittedBytes.addAndGet(admitted) > limitBytes() / 2
+          && usedBytes() > limitBytes()) {
         close();
         return false;
       }
@@ -86,6 +98,10 @@ public final class BufferBudget {
     @Override
     public void close() {
       set(0);
+      if (admitted > 0) {
+        admittedBytes.addAndGet(-admitted);
+        admitted = 0;
+      }
     }
   }
 }

@@ -11,7 +11,7 @@ import io.recordcache.internal.memory.MemoryAccount;
 public record Limits(
     Slots connections,
     BufferBudget buffers,
-    Backlogs backlogs,
+    Overdrafts overdrafts,
     Slots sessionPartitions,
     IncidentLog incidents) {
   private static final int MOST_DEFAULT_CONNECTIONS = 4000;
@@ -34,16 +34,13 @@ public record Limits(
     return (int) Math.min(MOST_DEFAULT_CONNECTIONS, memoryBytes() / MEMORY_FOR_EACH_CONNECTION);
   }
 
-  /**
-   * Of what frames may take, it gives sessions a fifth. Clients that are behind get three quarters,
-   * which leaves the others room for their requests.
-   */
+  /** Gives sessions a fifth of what frames may take, and overdrafts a half. */
   public static Limits of(int maxConnections, MemoryAccount account) {
     Slots connections = new Slots(maxConnections);
     return new Limits(
         connections,
         new BufferBudget(account, connections::used),
-        new Backlogs(account.limitBytes() / 4 * 3),
+        new Overdrafts(account.limitBytes() / 2),
         new Slots((int) Math.min(1 << 30, account.limitBytes() / 5 / SESSION_PARTITION_BYTES)),
         new IncidentLog());
   }

@@ -76,6 +76,7 @@ final class Discovery {
     BrokerConnection broker =
         new BrokerConnection(
             dialed,
+            shared.limits().overdrafts().open(() -> {}),
             new BrokerConnection.Owner() {
               @Override
               public void brokerGone(@Nullable Throwable failure) {

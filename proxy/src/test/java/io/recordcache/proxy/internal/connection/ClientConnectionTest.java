@@ -4,7 +4,11 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.netty.buffer.Unpooled;
+import io.netty.channel.ChannelHandler;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelOutboundHandlerAdapter;
 import io.netty.channel.embedded.EmbeddedChannel;
+import io.netty.handler.ssl.SslHandler;
 import io.recordcache.RecordCache;
 import io.recordcache.proxy.internal.brokers.AddressRewriter;
 import io.recordcache.proxy.internal.frame.FrameSink;
@@ -16,6 +20,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
+import javax.net.ssl.SSLContext;
+import javax.net.ssl.SSLEngine;
 import org.apache.kafka.common.compress.Compression;
 import org.apache.kafka.common.message.ApiVersionsRequestData;
 import org.apache.kafka.common.message.ApiVersionsResponseData;
@@ -181,6 +187,38 @@ class ClientConnectionTest {
           .add(new MetadataResponseData.MetadataResponseTopic().setName(n + "x".repeat(30_000)));
     }
     return Wiring.response(1, large, 12);
+  }
+
+  @Test
+  void recordsThatFillTheBuffersLeaveHalfOfThemForFramesThatMustBeHeld() {
+    BufferBudget buffers = wiring.limits.buffers();
+    try (BufferBudget.Charge records = buffers.open();
+        BufferBudget.Charge first = buffers.open();
+        BufferBudget.Charge second = buffers.open()) {
+      records.set(buffers.limitBytes());
+
+      assertThat(first.trySet(buffers.limitBytes() / 2)).isTrue();
+      assertThat(second.trySet(100_000)).isFalse();
+      assertThat(first.trySet(100_000)).isTrue();
+      assertThat(second.trySet(100_000)).isTrue();
+    }
+  }
+
+  @Test
+  void closingAClientThatIsBehindDoesNotWaitForTheGoodbyeOfTls() throws Exception {
+    SSLEngine engine = SSLContext.getDefault().createSSLEngine();
+    engine.setUseClientMode(true);
+    ChannelHandler fullSocket =
+        new ChannelOutboundHandlerAdapter() {
+          @Override
+          public void flush(ChannelHandlerContext context) {}
+        };
+    EmbeddedChannel client = new EmbeddedChannel(fullSocket, new SslHandler(engine));
+    wiring.setWritable(client, false);
+
+    Closing.atOnce(client);
+
+    assertThat(client.isActive()).isFalse();
   }
 
   @Test
@@ -382,7 +420,9 @@ class ClientConnectionTest {
     EmbeddedChannel channel = new EmbeddedChannel();
     BrokerConnection broker =
         new BrokerConnection(
-            new Dialer.Dialed(channel, Wiring.BROKER), new BrokerConnection.Owner() {});
+            new Dialer.Dialed(channel, Wiring.BROKER),
+            wiring.limits.overdrafts().open(() -> {}),
+            new BrokerConnection.Owner() {});
     broker.start();
     broker.setInsideLogin(true);
     CompletableFuture<?> own = broker.send(new ApiVersionsRequest.Builder());

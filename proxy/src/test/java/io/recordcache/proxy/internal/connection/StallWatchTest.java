@@ -35,7 +35,8 @@ class StallWatchTest {
       Channel client = new NioSocketChannel(server.accept());
       StallWatch watch = new StallWatch(client);
       FrameReader idle = new FrameReader(client, null);
-      Callable<IncidentException> check = () -> loop.submit(() -> watch.check(idle, true)).get();
+      Callable<IncidentException> check =
+          () -> loop.submit(() -> watch.check(idle, true, false)).get();
       client.pipeline().addLast(watch);
       loop.register(client).sync();
       var unused = client.writeAndFlush(Unpooled.directBuffer(32 << 20).writeZero(32 << 20));

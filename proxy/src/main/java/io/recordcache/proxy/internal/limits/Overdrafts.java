@@ -1,0 +1,127 @@
+package io.recordcache.proxy.internal.limits;
+
+import java.util.HashSet;
+import java.util.Iterator;
+import java.util.LinkedHashSet;
+import java.util.Set;
+
+/**
+ * The memory that batches take beyond their fetches' room. A fetch can shrink, but it always brings
+ * a whole batch, so at this limit connections with large batches take turns. Thread-safe.
+ */
+public final class Overdrafts {
+  private final long limitBytes;
+
+  /** In the order in which they asked; at most one for each connection. */
+  private final Set<Overdraft> waiting = new LinkedHashSet<>();
+
+  private long usedBytes;
+
+  Overdrafts(long limitBytes) {
+    this.limitBytes = limitBytes;
+  }
+
+  /**
+   * One for a connection.
+   *
+   * @param granted runs on any thread when a wait is over, and must only hand on a task
+   */
+  public Overdraft open(Runnable granted) {
+    return new Overdraft(granted);
+  }
+
+  /** A batch that is larger than the limit goes alone. */
+  private boolean fits(long bytes) {
+    return usedBytes == 0 || usedBytes + bytes <= limitBytes;
+  }
+
+  private void grantWhatFits() {
+    for (Iterator<Overdraft> line = waiting.iterator(); line.hasNext(); ) {
+      Overdraft first = line.next();
+      if (!fits(first.bytes)) {
+        return;
+      }
+      line.remove();
+      usedBytes += first.bytes;
+      first.granted.run();
+    }
+  }
+
+  /**
+   * One connection's part, which a download and the response that is made of it share. It lasts
+   * while it has a user. Confined to the connection's event loop.
+   */
+  public final class Overdraft {
+    private final Runnable granted;
+
+    /** A download, a fetch, and responses that are being written. */
+    private final Set<Object> users = new HashSet<>();
+
+    /** Held or waited for. Changed under the enclosing object's lock. */
+    private long bytes;
+
+    private boolean closed;
+
+    private Overdraft(Runnable granted) {
+      this.granted = granted;
+    }
+
+    /** Keeps whatever is taken from now on until {@link #end}. A repeat changes nothing. */
+    public void begin(Object user) {
+      users.add(user);
+    }
+
+    /**
+     * Whether it now holds at least so many bytes. If not, it is in line for them. One that holds
+     * any is never refused, since two that waited for more could wait for each other.
+     */
+    public boolean tryTake(long wantedBytes) {
+      if (wantedBytes <= 0 || closed) {
+        return !closed;
+      }
+      synchronized (Overdrafts.this) {
+        long before = bytes;
+        bytes = Math.max(before, wantedBytes);
+        if (before == 0 ? waiting.isEmpty() && fits(bytes) : !waiting.contains(this)) {
+          usedBytes += bytes - before;
+          return true;
+        }
+        waiting.add(this);
+        return false;
+      }
+    }
+
+    /** Whether it holds bytes while others wait. */
+    public boolean keepsOthersWaiting() {
+      if (bytes == 0) {
+        return false;
+      }
+      synchronized (Overdrafts.this) {
+        return !waiting.isEmpty() && !waiting.contains(this);
+      }
+    }
+
+    /** After its last user it gives its bytes back, or leaves the line. */
+    public void end(Object user) {
+      users.remove(user);
+      if (users.isEmpty()) {
+        giveBack();
+      }
+    }
+
+    public void close() {
+      closed = true;
+      giveBack();
+    }
+
+    private void giveBack() {
+      if (bytes > 0) {
+        synchronized (Overdrafts.this) {
+          usedBytes -= waiting.remove(this) ? 0 : bytes;
+          bytes = 0;
+          grantWhatFits();
+        }
+      }
+    }
+  }
+}

@@ -1,0 +1,70 @@
+package io.recordcache.proxy.internal.limits;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.recordcache.proxy.internal.limits.Overdrafts.Overdraft;
+import java.util.ArrayList;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+
+class OverdraftsTest {
+  private final Overdrafts overdrafts = new Overdrafts(100);
+  private final List<String> granted = new ArrayList<>();
+
+  @Test
+  void atTheLimitConnectionsTakeTurnsInTheOrderInWhichTheyAsked() {
+    Overdraft first = open("first");
+    Overdraft huge = open("huge");
+    Overdraft small = open("small");
+    assertThat(first.tryTake(60)).isTrue();
+    assertThat(first.keepsOthersWaiting()).isFalse();
+
+    assertThat(huge.tryTake(500)).isFalse();
+    assertThat(small.tryTake(1)).isFalse();
+    assertThat(huge.tryTake(500)).isFalse();
+    assertThat(first.keepsOthersWaiting()).isTrue();
+    assertThat(huge.keepsOthersWaiting()).isFalse();
+
+    first.end("fetch");
+    assertThat(granted).containsExactly("huge");
+    assertThat(huge.tryTake(500)).isTrue();
+    huge.end("fetch");
+    assertThat(granted).containsExactly("huge", "small");
+  }
+
+  @Test
+  void aDownloadsTurnLastsUntilItsResponseIsWrittenAndMayGrow() {
+    Overdraft holder = open("holder");
+    holder.begin("download");
+    assertThat(holder.tryTake(60)).isTrue();
+    assertThat(open("next").tryTake(60)).isFalse();
+
+    holder.end("download");
+    assertThat(holder.tryTake(200)).isTrue();
+    assertThat(granted).isEmpty();
+
+    holder.end("fetch");
+    assertThat(granted).containsExactly("next");
+    assertThat(open("the rest").tryTake(40)).isTrue();
+  }
+
+  @Test
+  void aClosedConnectionLeavesTheLineAndTakesNothingMore() {
+    Overdraft gone = open("gone");
+    assertThat(open("holder").tryTake(60)).isTrue();
+    assertThat(gone.tryTake(60)).isFalse();
+    assertThat(open("behind it").tryTake(20)).isFalse();
+
+    gone.close();
+
+    assertThat(granted).containsExactly("behind it");
+    assertThat(gone.tryTake(1)).isFalse();
+    assertThat(open("the rest").tryTake(20)).isTrue();
+  }
+
+  private Overdraft open(String name) {
+    Overdraft overdraft = overdrafts.open(() -> granted.add(name));
+    overdraft.begin("fetch");
+    return overdraft;
+  }
+}
