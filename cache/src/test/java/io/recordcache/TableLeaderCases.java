@@ -51,6 +51,17 @@ abstract class TableLeaderCases {
   }
 
   @Test
+  void itIsResumedIfANewLeaderConfirmedItWhenThereWasNothingToRead() {
+    assertThat(valueAfterAStart()).isEqualTo("new");
+    kafka.leaders().move(newer);
+    assertThat(valueAfterAStart()).isEqualTo("new");
+
+    kafka.topics().deleteRecordsBefore(newer, 1);
+
+    assertThat(valueAfterAStart()).isNull();
+  }
+
+  @Test
   void itIsResumedIfItSawTheDeletionBeforeTheLeaderChanged() {
     assertThat(valueAfterAStart()).isEqualTo("new");
     kafka.topics().deleteRecordsBefore(newer, 1);

@@ -110,6 +110,7 @@ final class Indexer {
     }
     for (Position position : positions) {
       position.claimsChecked = true;
+      index.changed |= position.confirmedEpoch != position.leaderEpoch;
       position.confirmedEpoch = position.leaderEpoch;
     }
   }

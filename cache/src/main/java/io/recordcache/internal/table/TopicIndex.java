@@ -43,7 +43,7 @@ final class TopicIndex {
    */
   boolean mayNameErased;
 
-  /** Whether it has read or dropped anything since it was saved or loaded. */
+  /** Whether it has read, dropped or confirmed anything since it was saved or loaded. */
   boolean changed;
 
   private final Entry[] pending = new Entry[KeyIndex.KEYS_AT_A_TIME];
