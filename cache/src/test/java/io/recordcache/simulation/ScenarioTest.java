@@ -18,6 +18,8 @@ import java.util.concurrent.CompletableFuture;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.common.TopicPartition;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Histories that few seeds come upon, played step by step against the model. */
 class ScenarioTest {
@@ -156,12 +158,14 @@ class ScenarioTest {
     assertThat(read(0, ALL, true)).containsExactly(NONE, NONE, 5L);
   }
 
-  @Test
-  void whatAFollowerSentDoesNotLastByTheLeadersLease() {
+  @ParameterizedTest
+  @ValueSource(longs = {0, -3_600_000})
+  void whatAFollowerSentDoesNotLastByTheLeadersLease(long clockMovesMs) {
     int follower = cutOffAllButOneFollower();
     Fetch.Part part = new Fetch.Part(route(), 0, ALL);
     var ofFollower = transport.fetch(new Fetch(follower, List.of(part), true, 0, 0, ALL));
     world.timeline.runFor(world.plan.maxStalenessNanos + 1000 * MS);
+    world.timeline.moveWallClock(clockMovesMs);
     var confirmation = transport.confirm(route(), null);
     var ofLeader = transport.fetch(new Fetch(route().leader(), List.of(part), true, 0, 0, ALL));
     world.timeline.runFor(50 * MS);

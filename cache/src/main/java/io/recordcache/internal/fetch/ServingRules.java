@@ -279,8 +279,10 @@ final class ServingRules {
     lease.markUsed();
     LogView view = lease.view(origin.leaderEpoch(), now, callStart);
     long ageMs = cache.environment.currentTimeMillis() - origin.fetchedAtMs();
-    boolean justDownloaded = origin.downloaded() && ageMs < DOWNLOAD_GRACE_MS;
-    boolean fresh = TimeUnit.MILLISECONDS.toNanos(ageMs) < cache.settings.maxStalenessNanos();
+    // A negative age means that the clock was set back, by an unknown amount.
+    boolean justDownloaded = origin.downloaded() && ageMs >= 0 && ageMs < DOWNLOAD_GRACE_MS;
+    boolean fresh =
+        ageMs >= 0 && TimeUnit.MILLISECONDS.toNanos(ageMs) < cache.settings.maxStalenessNanos();
     return view != null
             && (!origin.fromFollower() || justDownloaded || fresh)
             && view.generation() == origin.generation()
