@@ -185,7 +185,7 @@ public final class ClientConnection implements FrameReader.Receiver, BrokerConne
                 response -> {
                   if (!closed) {
                     shared.rewriter().rewrite(response);
-                    responses.write(request.respond(response), charge);
+                    responses.write(Responses.frame(request, response), charge);
                   }
                 })
             .exceptionally(
@@ -224,7 +224,7 @@ public final class ClientConnection implements FrameReader.Receiver, BrokerConne
     if (fetches != null) {
       fetches.loginBegan();
     }
-    return request.respond(body);
+    return Responses.frame(request, body);
   }
 
   private OutgoingFrame versionsAnswered(RequestHead request, ByteBuffer frame) {
@@ -235,7 +235,7 @@ public final class ClientConnection implements FrameReader.Receiver, BrokerConne
     ApiVersionsResponseData body = (ApiVersionsResponseData) Responses.body(request, frame);
     OfferedVersions.narrow(body);
     broker.learnVersions(body);
-    return request.respond(body);
+    return Responses.frame(request, body);
   }
 
   @Override

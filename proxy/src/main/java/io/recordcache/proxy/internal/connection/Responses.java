@@ -61,7 +61,7 @@ final class Responses {
         frame -> {
           ApiMessage body = body(request, frame);
           shared.rewriter().rewrite(body);
-          return request.respond(body);
+          return frame(request, body);
         });
   }
 
@@ -76,6 +76,11 @@ final class Responses {
           body.read(reader, request.version());
           return body;
         });
+  }
+
+  /** The frame of a message with parts from the broker. Kafka reads some that it cannot write. */
+  static OutgoingFrame frame(RequestHead request, ApiMessage body) {
+    return BrokerConnection.parse(() -> request.respond(body));
   }
 
   /** Room for a frame that must be held whole. It is given back by a write, or at the close. */

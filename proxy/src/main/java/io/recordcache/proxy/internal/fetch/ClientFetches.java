@@ -15,6 +15,7 @@ import org.apache.kafka.common.message.FetchRequestData;
 import org.apache.kafka.common.message.FetchResponseData;
 import org.apache.kafka.common.protocol.ByteBufferAccessor;
 import org.apache.kafka.common.protocol.Errors;
+import org.apache.kafka.common.protocol.MessageUtil;
 import org.apache.kafka.common.requests.FetchMetadata;
 
 /**
@@ -130,8 +131,12 @@ public final class ClientFetches {
 
   private static FetchRequestData parse(RequestHead head, ByteBuffer frame) {
     try {
-      return new FetchRequestData(
-          new ByteBufferAccessor(frame.position(head.bodyOffset())), head.version());
+      FetchRequestData request =
+          new FetchRequestData(
+              new ByteBufferAccessor(frame.position(head.bodyOffset())), head.version());
+      // Parts of it may be relayed, and Kafka reads some that it cannot write.
+      var unused = MessageUtil.toByteBufferAccessor(request, head.version());
+      return request;
     } catch (RuntimeException e) {
       throw IncidentException.badInput("it sent a malformed fetch");
     }

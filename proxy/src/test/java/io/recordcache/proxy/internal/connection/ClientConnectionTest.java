@@ -43,6 +43,7 @@ import org.apache.kafka.common.message.ShareFetchResponseData;
 import org.apache.kafka.common.protocol.ApiKeys;
 import org.apache.kafka.common.protocol.ByteBufferAccessor;
 import org.apache.kafka.common.protocol.Errors;
+import org.apache.kafka.common.protocol.types.RawTaggedField;
 import org.apache.kafka.common.record.internal.MemoryRecords;
 import org.apache.kafka.common.record.internal.SimpleRecord;
 import org.apache.kafka.common.requests.ApiVersionsRequest;
@@ -53,6 +54,9 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 class ClientConnectionTest {
+  private static final List<RawTaggedField> TWO_TAGS =
+      List.of(new RawTaggedField(8, new byte[0]), new RawTaggedField(9, new byte[0]));
+
   private final RecordCache cache = RecordCache.builder(Map.of()).jmx(false).build();
   private Wiring wiring = new Wiring(cache, true);
 
@@ -187,6 +191,32 @@ class ClientConnectionTest {
           .add(new MetadataResponseData.MetadataResponseTopic().setName(n + "x".repeat(30_000)));
     }
     return Wiring.response(1, large, 12);
+  }
+
+  @Test
+  void aResponseWithTagsOutOfOrderIsBlamedOnTheBroker() {
+    MetadataResponseData response = new MetadataResponseData();
+    response.unknownTaggedFields().addAll(TWO_TAGS);
+    wiring.arrive(wiring.client, Wiring.request(1, new MetadataRequestData(), 12));
+
+    wiring.arrive(wiring.broker, withLastTagOutOfOrder(Wiring.response(1, response, 12)));
+
+    assertThat(wiring.count(Incident.BROKER_FAILED)).isOne();
+  }
+
+  @Test
+  void aFetchWithTagsOutOfOrderIsBadInput() {
+    FetchRequestData request = new FetchRequestData();
+    request.unknownTaggedFields().addAll(TWO_TAGS);
+
+    wiring.arrive(wiring.client, withLastTagOutOfOrder(Wiring.request(1, request, 12)));
+
+    assertThat(wiring.count(Incident.BAD_INPUT)).isOne();
+  }
+
+  private static byte[] withLastTagOutOfOrder(byte[] frame) {
+    frame[frame.length - 2] = 7;
+    return frame;
   }
 
   @Test
