@@ -272,7 +272,7 @@ public final class ClientConnection implements FrameReader.Receiver, BrokerConne
   }
 
   private void check() {
-    boolean isBehind = !client.isWritable() && responses.holdsMemory();
+    boolean isBehind = stalls.isBehind() && responses.holdsMemory();
     boolean isInTheWay = isBehind && overdraft.keepsOthersWaiting();
     boolean holdsScarceMemory = isInTheWay || (isBehind && shared.limits().buffers().isTight());
     IncidentException stall = stalls.check(reader, holdsScarceMemory, isInTheWay);

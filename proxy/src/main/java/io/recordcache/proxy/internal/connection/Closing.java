@@ -18,7 +18,7 @@ final class Closing {
   /** Frees what is queued. The goodbye of TLS would wait behind that for seconds. */
   static void atOnce(Channel channel) {
     ChannelHandlerContext tls = channel.pipeline().context(SslHandler.class);
-    var unused = tls == null || channel.isWritable() ? channel.close() : tls.close();
+    var unused = tls == null ? channel.close() : tls.close();
   }
 
   /**

@@ -21,6 +21,9 @@ final class StallWatch extends ChannelOutboundHandlerAdapter {
   /** A stall is so many checks in a row without a byte. */
   private static final int CHECKS = 10;
 
+  /** With one, a slow reader's window would often stay closed for long enough. */
+  private static final int CHECKS_IN_THE_WAY = 2;
+
   private final Channel client;
   private long writes;
   private long writesSeen;
@@ -44,7 +47,7 @@ final class StallWatch extends ChannelOutboundHandlerAdapter {
    * Call it every {@link #PERIOD_SECONDS}.
    *
    * @param holdsScarceMemory whether a response waits for the client to read, at others' cost
-   * @param isInTheWay whether others even wait for that memory, which makes one check a stall
+   * @param isInTheWay whether others even wait for that memory, which makes a stall shorter
    * @return why the connection must end, or null
    */
   @Nullable IncidentException check(
@@ -64,15 +67,25 @@ final class StallWatch extends ChannelOutboundHandlerAdapter {
     if (checksWithoutInput >= CHECKS) {
       return IncidentException.badInput("it sent nothing in the middle of a frame" + time);
     }
-    if (isInTheWay && checksWithoutOutput > 0) {
+    if (isInTheWay && checksWithoutOutput >= CHECKS_IN_THE_WAY) {
       return new IncidentException(
-          Incident.SLOW_CLIENT, "it read nothing for a second while others waited for buffers");
+          Incident.SLOW_CLIENT,
+          "it read nothing for "
+              + CHECKS_IN_THE_WAY * PERIOD_SECONDS
+              + " s while others waited for buffers");
     }
     if (checksWithoutOutput >= CHECKS) {
       return new IncidentException(
           Incident.SLOW_CLIENT, "it read nothing" + time + " while buffers were short");
     }
     return null;
+  }
+
+  /**
+   * A channel with only the end of a response unsent is writable, but that holds all its memory.
+   */
+  boolean isBehind() {
+    return !client.isWritable() || unsentBytes() > 0;
   }
 
   /** A slow client needs many checks for one write, and only this buffer shows how far it is. */

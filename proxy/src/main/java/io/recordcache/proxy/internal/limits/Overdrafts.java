@@ -30,6 +30,10 @@ public final class Overdrafts {
     return new Overdraft(granted);
   }
 
+  public synchronized int waitingConnections() {
+    return waiting.size();
+  }
+
   /** A batch that is larger than the limit goes alone. */
   private boolean fits(long bytes) {
     return usedBytes == 0 || usedBytes + bytes <= limitBytes;

@@ -72,6 +72,10 @@ final class Monitoring implements AutoCloseable {
     gauge("connections", "Open connections of clients", limits.connections()::used);
     gauge("buffered.bytes", "Heap that frames hold or reserve", limits.buffers()::usedBytes);
     gauge("buffered.limit.bytes", "The limit of that heap", limits.buffers()::limitBytes);
+    gauge(
+        "waiting.connections",
+        "Connections that wait for room for a large batch",
+        limits.overdrafts()::waitingConnections);
     gauge("session.partitions", "Partitions in fetch sessions", limits.sessionPartitions()::used);
     gauge("problems", "Reasons for which /health fails", () -> problems.get().size());
     TrafficCounts traffic = shared.traffic();

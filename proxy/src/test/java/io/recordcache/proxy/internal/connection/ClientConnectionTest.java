@@ -238,17 +238,33 @@ class ClientConnectionTest {
   void closingAClientThatIsBehindDoesNotWaitForTheGoodbyeOfTls() throws Exception {
     SSLEngine engine = SSLContext.getDefault().createSSLEngine();
     engine.setUseClientMode(true);
-    ChannelHandler fullSocket =
-        new ChannelOutboundHandlerAdapter() {
-          @Override
-          public void flush(ChannelHandlerContext context) {}
-        };
-    EmbeddedChannel client = new EmbeddedChannel(fullSocket, new SslHandler(engine));
-    wiring.setWritable(client, false);
+    EmbeddedChannel client = new EmbeddedChannel(fullSocket(), new SslHandler(engine));
 
     Closing.atOnce(client);
 
     assertThat(client.isActive()).isFalse();
+  }
+
+  @Test
+  void aClientThatLeavesOnlyALittleUnreadIsClosedLikeAnyOther() {
+    wiring.client.pipeline().addFirst(fullSocket());
+    wiring.arrive(wiring.client, Wiring.request(1, new MetadataRequestData(), 12));
+    wiring.arrive(wiring.broker, Wiring.response(1, new MetadataResponseData(), 12));
+    assertThat(wiring.client.isWritable()).isTrue();
+
+    try (BufferBudget.Charge others = wiring.limits.buffers().open()) {
+      others.set(wiring.limits.buffers().limitBytes() / 2);
+      wiring.pass(15);
+    }
+
+    assertThat(wiring.count(Incident.SLOW_CLIENT)).isOne();
+  }
+
+  private static ChannelHandler fullSocket() {
+    return new ChannelOutboundHandlerAdapter() {
+      @Override
+      public void flush(ChannelHandlerContext context) {}
+    };
   }
 
   @Test

@@ -24,6 +24,7 @@ class OverdraftsTest {
     assertThat(huge.tryTake(500)).isFalse();
     assertThat(first.keepsOthersWaiting()).isTrue();
     assertThat(huge.keepsOthersWaiting()).isFalse();
+    assertThat(overdrafts.waitingConnections()).isEqualTo(2);
 
     first.end("fetch");
     assertThat(granted).containsExactly("huge");
