@@ -63,20 +63,16 @@ final class StallWatch extends ChannelOutboundHandlerAdapter {
     receivedBytesSeen = reader.receivedBytes();
     writesSeen = writes;
     unsentBytesSeen = unsentBytes;
-    String time = " for " + CHECKS * PERIOD_SECONDS + " s";
     if (checksWithoutInput >= CHECKS) {
-      return IncidentException.badInput("it sent nothing in the middle of a frame" + time);
+      return IncidentException.badInput(
+          "it sent nothing in the middle of a frame for " + CHECKS * PERIOD_SECONDS + " s");
     }
-    if (isInTheWay && checksWithoutOutput >= CHECKS_IN_THE_WAY) {
+    int allowed = isInTheWay ? CHECKS_IN_THE_WAY : CHECKS;
+    if (checksWithoutOutput >= allowed) {
+      String cost = isInTheWay ? "others waited for buffers" : "buffers were short";
       return new IncidentException(
           Incident.SLOW_CLIENT,
-          "it read nothing for "
-              + CHECKS_IN_THE_WAY * PERIOD_SECONDS
-              + " s while others waited for buffers");
-    }
-    if (checksWithoutOutput >= CHECKS) {
-      return new IncidentException(
-          Incident.SLOW_CLIENT, "it read nothing" + time + " while buffers were short");
+          "it read nothing for " + allowed * PERIOD_SECONDS + " s while " + cost);
     }
     return null;
   }

@@ -75,10 +75,12 @@ public final class BufferBudget {
     public boolean trySet(long bytes) {
       close();
       set(bytes);
-      admitted = bytes > MIN_SHARE_BYTES ? bytes : 0;
-      if (admitted > 0
-          && admittedBytes.addAndGet(admitted) > limitBytes() / 2
-          && usedBytes() > limitBytes()) {
+      if (bytes <= MIN_SHARE_BYTES) {
+        return true;
+      }
+      admitted = bytes;
+      long allAdmitted = admittedBytes.addAndGet(bytes);
+      if (allAdmitted > limitBytes() / 2 && usedBytes() > limitBytes()) {
         close();
         return false;
       }
