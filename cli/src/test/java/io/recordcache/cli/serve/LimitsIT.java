@@ -128,6 +128,22 @@ class LimitsIT extends Served {
     }
   }
 
+  @Test
+  void theDefaultLimitOfConnectionsFollowsTheScarcerMemory() {
+    List<RawClient> clients = new ArrayList<>();
+    try (ProxyProcess proxy =
+        ProxyProcess.builder(CLUSTER.bootstrapServers())
+            .jvmOptions("-XX:TieredStopAtLevel=1", "-Xmx1g", "-XX:MaxDirectMemorySize=24m")
+            .start()) {
+      for (int n = 0; n < 129; n++) {
+        clients.add(new RawClient(proxy.port()));
+      }
+      await().until(() -> proxy.output().contains(": 128 are open already (--max-connections)"));
+    } finally {
+      clients.forEach(RawClient::close);
+    }
+  }
+
   /** With this heap, sessions have room for some 25,000 partitions. */
   private static void sessionsAreLimited(ProxyProcess proxy, TopicPartition known, Uuid id) {
     FetchRequestData opening = RawClient.fetch(known, id, 20_000).setSessionEpoch(0);
