@@ -7,7 +7,7 @@
   <!-- No parent: its managed versions would replace the kafka-clients and codecs that each engine ships. -->
   <groupId>io.recordcache</groupId>
   <artifactId>recordcache-engines</artifactId>
-  <version>0.2.0</version>
+  <version>0.3.0</version>
   <packaging>pom</packaging>
 
   <name>recordcache-engines</name>

@@ -7,7 +7,7 @@
   <!-- It has no parent, whose managed versions would replace the broker's own. -->
   <groupId>io.recordcache</groupId>
   <artifactId>recordcache-old-broker</artifactId>
-  <version>0.2.0</version>
+  <version>0.3.0</version>
   <packaging>pom</packaging>
 
   <name>recordcache-old-broker</name>

@@ -36,9 +36,12 @@ import org.junit.jupiter.params.provider.ValueSource;
  * 4.4.0 broker. Half of each log was written and cached, then the broker was restarted, which began
  * a new leader epoch, and then the rest was. Four caches in turn had the directory, one for each
  * half and isolation level. Its transactions are compressed, in four codecs.
+ *
+ * <p>{@code release-0.2.0} was filled by {@code read}, through that release's jars, from a Kafka
+ * 4.4.0 broker. It also has the compacted topic of {@link StoredTableTest}.
  */
 @ParameterizedClass
-@ValueSource(strings = {"cache-1", "release-0.1.0"})
+@ValueSource(strings = {"cache-1", "release-0.1.0", "release-0.2.0"})
 class StoredCacheTest {
   private static final TopicPartition PLAIN = new TopicPartition("plain", 0);
   private static final TopicPartition DECIDED = new TopicPartition("transactions", 0);
@@ -93,7 +96,7 @@ class StoredCacheTest {
         .build();
   }
 
-  private static List<String> describe(RecordCache cache, TopicPartition... partitions) {
+  static List<String> describe(RecordCache cache, TopicPartition... partitions) {
     List<String> lines = new ArrayList<>();
     for (TopicPartition partition : partitions) {
       lines.add(partition + " " + cache.offsets(partition));

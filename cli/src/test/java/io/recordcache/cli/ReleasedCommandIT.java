@@ -4,18 +4,24 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import io.recordcache.testkit.ProxyProcess;
+import io.recordcache.testkit.Records;
+import java.nio.file.Files;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.TimeUnit;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.TopicPartition;
+import org.junit.jupiter.api.Nested;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /**
- * The flags, output and exit statuses of release 0.1.0, on which scripts rely. Flags, JSON fields
- * and trailing columns may be added; nothing here may change. {@code
- * -Drecordcache.released.jar=FILE} runs these tests against that release's own jar.
+ * The flags, output and exit statuses of releases 0.1.0 and 0.2.0, on which scripts rely. Flags,
+ * JSON fields and trailing columns may be added; nothing here may change. {@code
+ * -Drecordcache.released.jar=FILE} runs these tests against a release's own jar. Those in {@link
+ * AddedIn020} need 0.2.0.
  */
 class ReleasedCommandIT extends BrokerFixture {
 
@@ -140,6 +146,127 @@ class ReleasedCommandIT extends BrokerFixture {
     assertThat(shell.run("purge -t {} -p 1", SMALL).lines()).isEmpty();
     assertThat(shell.run("ls").lines()).isEmpty();
     shell.run("read --offline -p 1 -t {}", SMALL).exits(2);
+  }
+
+  /** When a compacted topic's batches expire, and what {@code ls} says of that, is not held. */
+  @Nested
+  class AddedIn020 {
+    private static final String PRINTING = "-k --key -K -D -Z -u --payload-encoding --key-encoding";
+
+    @ParameterizedTest
+    @CsvSource({
+      "'', serve completion",
+      "get, " + PRINTING,
+      "read, " + PRINTING + " --last --merge --follow --latest",
+      "serve, -b --brokers -F --config -X -v --verbose --listen --first-broker-id --advertise"
+          + " --tls-cert --tls-key --share-identity --allow-plaintext --metrics --max-connections"
+          + " --dir --max-size --memory --max-staleness --max-age --topics"
+          + " --append-only -h --help"
+    })
+    void everyFlagIsStillOffered(String command, String flags) {
+      ReleasedCommandIT.this.everyFlagIsStillOffered(command, flags);
+    }
+
+    @ParameterizedTest
+    @CsvSource(
+        delimiter = '|',
+        value = {
+          "get -k k3 --key k1 | 0 | 1.3 1.1",
+          "get -k k3 -k absent | 1 | 1.3",
+          "get -k azM= --key-encoding base64 | 0 | 1.3",
+          "get -p 0 -o 3 -K : -u --compacted-max-age 12h | 0 | k3:0.3",
+          "read -k k3 --compacted-max-age 12h | 0 | 0.3 1.3",
+          "read --last 2 | 0 | 0.8 0.9 1.8 1.9",
+          "read --last 1 --to 5 | 0 | 0.4 1.4",
+          "read --merge -o 8 | 0 | 0.8 1.8 0.9 1.9",
+          "read --follow -p 1 -o 8 -c 2 | 0 | 1.8 1.9",
+          "read -o s@-1h30m | 0 | ''",
+          "read -o 9 -o e@now | 0 | 0.9 1.9",
+          "read -p 0 -o 8 -D ;\\n | 0 | 0.8; 0.9;",
+          "-C -e -o 9 | 0 | 0.9 1.9",
+          "warm --compacted-max-age 12h | 0 | ''"
+        })
+    void choosesTheSameRecords(String line, int status, String values) {
+      ReleasedCommandIT.this.choosesTheSameRecords(line, status, values);
+    }
+
+    @Test
+    void keysHaveTheirLatestValues() {
+      TopicPartition partition =
+          CLUSTER.topics().createPartition(Map.of("cleanup.policy", "compact"));
+      String topic = partition.topic();
+      CLUSTER
+          .records()
+          .write(
+              Map.of(),
+              List.of(
+                  Records.of(partition, "a", "1"),
+                  Records.of(partition, "b", "1"),
+                  Records.of(partition, "c", "1"),
+                  Records.of(partition, "a", "2"),
+                  Records.of(partition, "b", null)));
+
+      assertThat(run(topic, "read --latest -K :").lines()).containsExactly("c:1", "a:2");
+      assertThat(run(topic, "read -k b -Z").lines()).containsExactly("1", "NULL");
+      shell.type("a\n\nb\nc\n");
+      assertThat(run(topic, "get -k -").exits(1).text()).isEqualTo("2\n1\n");
+      assertThat(shell.run("ls --compacted-max-age 1h").lines().get(1)).startsWith(topic);
+    }
+
+    @Test
+    void severalTopicsAreRead() {
+      TopicPartition other = CLUSTER.topics().createPartition();
+      CLUSTER.records().write(Map.of(), List.of(Records.of(other, null, "other")));
+      assertThat(run(SMALL + "," + other.topic(), "read --merge --last 1").lines())
+          .containsExactly("0.9", "1.9", "other");
+    }
+
+    @Test
+    void jsonIsEncodedOnRequest() throws Exception {
+      assertHasFields(
+          run(SMALL, "get -p 0 -o 3 -J --key-encoding base64 --payload-encoding base64").text(),
+          """
+          {"key":"azM=","key_encoding":"base64","payload":"MC4z","payload_encoding":"base64"}
+          """);
+    }
+
+    @Test
+    void kcatsFileIsTheDefault() throws Exception {
+      var file = Files.createDirectories(home.resolve(".config")).resolve("kcat.conf");
+      Files.writeString(file, "bootstrap.servers=" + RELAY.bootstrapServers());
+      assertThat(shell.run("get -p 0 -o 3 -t {}", SMALL).lines()).containsExactly("0.3");
+
+      shell.environment.put("KCAT_CONFIG", Files.move(file, home.resolve("moved")).toString());
+      assertThat(shell.run("get -p 0 -o 4 -t {}", SMALL).lines()).containsExactly("0.4");
+    }
+
+    @Test
+    void theProxyIsWatchedAndStoppedTheSame() throws Exception {
+      try (ProxyProcess proxy =
+          ProxyProcess.builder(RELAY.bootstrapServers())
+              .arguments("--compacted-max-age", "12h")
+              .start()) {
+        assertThat(shell.run("read -o 9 -b {} -t {}", proxy.bootstrapServers(), SMALL).lines())
+            .containsExactly("0.9", "1.9");
+        assertThat(proxy.get("/health").status()).isEqualTo(200);
+        assertThat(proxy.get("/metrics").text().split("[\\s{]+"))
+            .contains(
+                "recordcache_served_bytes_total",
+                "recordcache_downloaded_bytes_total",
+                "recordcache_proxy_connections",
+                "recordcache_proxy_requests_total",
+                "recordcache_proxy_received_bytes_total",
+                "recordcache_proxy_sent_bytes_total",
+                "recordcache_proxy_relayed_bytes_total",
+                "recordcache_proxy_buffered_bytes",
+                "recordcache_proxy_buffered_limit_bytes",
+                "recordcache_proxy_waiting_connections",
+                "recordcache_proxy_session_partitions",
+                "recordcache_proxy_incidents_total",
+                "recordcache_proxy_problems");
+        assertThat(proxy.terminate().get(1, TimeUnit.MINUTES)).isZero();
+      }
+    }
   }
 
   private static void assertHasFields(String json, String fields) throws Exception {
