@@ -121,14 +121,13 @@ class SecuredBrokerIT {
   }
 
   @Test
-  void aTopicWhoseSettingsMayNotBeReadIsSaidToExpire() throws IOException {
+  void warmAsksNothingOfAUserWhoMayNotReadTheTopicsSettings() throws IOException {
     Path file = kcatFile(Access.PLAIN);
 
     assertThat(shell.run("warm -t {} -F {}", topic, file).exits(0).err)
-        .contains("settings may not be read", "expires in 4m", "--append-only");
-    assertThat(shell.run("ls").lines().get(1)).endsWith(" 4m");
-    assertThat(shell.run("warm --append-only -t {} -F {}", topic, file).exits(0).err)
-        .doesNotContain("expires");
+        .hasLineCount(1)
+        .contains("2 offsets of " + topic + " are cached");
+    assertThat(shell.run("ls").lines().get(1)).endsWith(" 0-1");
   }
 
   private static void assertReads(Outcome outcome) {

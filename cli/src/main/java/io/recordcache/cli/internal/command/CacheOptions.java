@@ -5,12 +5,13 @@ import io.recordcache.RecordCacheBuilder;
 import io.recordcache.cli.internal.console.ByteSize;
 import io.recordcache.cli.internal.console.CommandException;
 import io.recordcache.cli.internal.console.Console;
+import io.recordcache.cli.internal.console.TimeSpan;
 import io.recordcache.cli.internal.directory.CacheDirectory;
-import io.recordcache.cli.internal.directory.CompactedMaxAge;
 import io.recordcache.storage.RecordStorage;
 import io.recordcache.storage.StorageLockedException;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -49,10 +50,17 @@ final class CacheOptions {
 
   @Option(
       names = "--append-only",
-      description = "Declare that the topic is not compacted, if you may not read its settings.")
+      description =
+          "Take the topic as not compacted, unless the broker or its log shows otherwise.")
   boolean appendOnly;
 
-  @Mixin CompactedMaxAge compactedMaxAge = new CompactedMaxAge();
+  @Option(
+      names = "--compacted-max-age",
+      paramLabel = "TIME",
+      converter = TimeSpan.class,
+      description =
+          "The longest that a record is served after compaction has erased it. Default: 5m.")
+  @Nullable Duration compactedMaxAge;
 
   @Option(names = "--stats", description = "Report hits, misses and bytes at the end.")
   boolean stats;
@@ -76,19 +84,19 @@ final class CacheOptions {
   }
 
   private OpenCache open(Console console, boolean mayShare) throws IOException {
+    List<String> names = topics();
     Map<String, Object> config =
         offline ? connection.givenConfig(console) : connection.config(console);
     if (!offline && !config.containsKey("bootstrap.servers")) {
       throw new CommandException("no broker is named; give -b, or -F with bootstrap.servers");
     }
-    RecordCacheBuilder builder =
-        RecordCache.builder(config)
-            .offline(offline)
-            .jmx(false)
-            .compactedMaxAge(compactedMaxAge.of(topics(), directory.path(console)));
+    RecordCacheBuilder builder = RecordCache.builder(config).offline(offline).jmx(false);
+    if (compactedMaxAge != null) {
+      builder.compactedMaxAge(compactedMaxAge);
+    }
     if (appendOnly) {
       builder.appendOnlyTopics(
-          Pattern.compile(topics.stream().map(Pattern::quote).collect(Collectors.joining("|"))));
+          Pattern.compile(names.stream().map(Pattern::quote).collect(Collectors.joining("|"))));
     }
     RecordStorage storage = storage(console, mayShare);
     try {

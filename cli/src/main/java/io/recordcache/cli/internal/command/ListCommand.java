@@ -10,7 +10,6 @@ import io.recordcache.cli.internal.console.ByteSize;
 import io.recordcache.cli.internal.console.Console;
 import io.recordcache.cli.internal.console.TimeSpan;
 import io.recordcache.cli.internal.directory.CacheDirectory;
-import io.recordcache.cli.internal.directory.CompactedMaxAge;
 import io.recordcache.cli.internal.directory.Coverage;
 import io.recordcache.cli.internal.directory.PartitionListing;
 import io.recordcache.cli.internal.output.JsonFormat;
@@ -22,6 +21,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -39,7 +39,9 @@ public final class ListCommand extends Subcommand {
   @Mixin CacheDirectory directory = new CacheDirectory();
   @Mixin PartitionFilter selection = new PartitionFilter();
 
-  @Mixin CompactedMaxAge maxAge = new CompactedMaxAge();
+  /** Nothing that is listed depends on it. It is accepted as in the commands that read. */
+  @Option(names = "--compacted-max-age", converter = TimeSpan.class, hidden = true)
+  @Nullable Duration compactedMaxAge;
 
   @Option(
       names = {"-J", "--json"},
@@ -53,9 +55,7 @@ public final class ListCommand extends Subcommand {
     long sizeInBytes = 0;
     if (directory.holdsCache(console)) {
       try (RecordStorage storage = directory.openReadOnly(console)) {
-        partitions =
-            PartitionListing.of(
-                storage, selection.of(storage), maxAge.byTopic(directory.path(console)));
+        partitions = PartitionListing.of(storage, selection.of(storage));
         sizeInBytes = storage.stats().sizeInBytes();
       }
     }
@@ -69,7 +69,6 @@ public final class ListCommand extends Subcommand {
     } else {
       printTable(partitions, nowMs, console);
       console.flush();
-      PartitionListing.expiryNotes(partitions, nowMs).forEach(console::note);
       console.note(ByteSize.format(sizeInBytes) + " in " + directory.path(console));
     }
     return DONE;
@@ -81,7 +80,7 @@ public final class ListCommand extends Subcommand {
         partitions.stream()
             .collect(groupingBy(p -> p.key().topic(), mapping(PartitionListing::origin, toSet())));
     List<List<String>> rows = new ArrayList<>();
-    rows.add(List.of("TOPIC", "PARTITION", "COVERAGE", "SIZE", "AGE", "OFFSETS", "EXPIRES"));
+    rows.add(List.of("TOPIC", "PARTITION", "COVERAGE", "SIZE", "AGE", "OFFSETS"));
     for (PartitionListing partition : partitions) {
       String topic = partition.key().topic();
       boolean ambiguous = idsByName.getOrDefault(topic, Set.of()).size() > 1;
@@ -94,8 +93,9 @@ public final class ListCommand extends Subcommand {
               ByteSize.format(coverage.sizeInBytes()),
               TimeSpan.format(Duration.ofMillis(partition.ageMs(nowMs))),
               Coverage.list(
-                  coverage.ranges().stream().map(r -> new OffsetRange(r.from(), r.to())).toList()),
-              expiry(partition, nowMs)));
+                  coverage.ranges().stream()
+                      .map(r -> new OffsetRange(r.from(), r.to()))
+                      .toList())));
     }
     int[] widths = new int[rows.get(0).size()];
     for (List<String> row : rows) {
@@ -103,22 +103,12 @@ public final class ListCommand extends Subcommand {
         widths[column] = Math.max(widths[column], row.get(column).length());
       }
     }
-    boolean anyExpires = partitions.stream().anyMatch(PartitionListing::expires);
     String layout =
-        "%%-%ss  %%%ss  %%-%ss  %%%ss  %%%ss  "
-                .formatted(widths[0], widths[1], widths[2], widths[3], widths[4])
-            + (anyExpires ? "%-" + widths[5] + "s  %s" : "%s");
+        "%%-%ss  %%%ss  %%-%ss  %%%ss  %%%ss  %%s"
+            .formatted(widths[0], widths[1], widths[2], widths[3], widths[4]);
     for (List<String> row : rows) {
       console.println(layout.formatted(row.toArray()));
     }
-  }
-
-  private static String expiry(PartitionListing partition, long nowMs) {
-    if (!partition.expires()) {
-      return "never";
-    }
-    long leftMs = partition.expiresInMs(nowMs);
-    return leftMs == 0 ? "expired" : TimeSpan.format(Duration.ofMillis(leftMs));
   }
 
   private void printJson(
@@ -150,9 +140,6 @@ public final class ListCommand extends Subcommand {
     out.writeNumberField("cached_offsets", partition.cachedOffsets());
     out.writeNumberField("size_bytes", partition.coverage().sizeInBytes());
     out.writeNumberField("age_ms", partition.ageMs(nowMs));
-    if (partition.expires()) {
-      out.writeNumberField("expires_in_ms", partition.expiresInMs(nowMs));
-    }
     out.writeArrayFieldStart("ranges");
     for (StoredRange range : partition.coverage().ranges()) {
       out.writeStartObject();

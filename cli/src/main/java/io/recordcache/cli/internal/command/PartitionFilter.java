@@ -32,20 +32,9 @@ final class PartitionFilter {
     }
   }
 
-  /** One that takes every partition of these topics. */
-  static PartitionFilter whole(List<String> topics) {
-    PartitionFilter filter = new PartitionFilter();
-    filter.topics = topics;
-    return filter;
-  }
-
-  boolean includes(String topic) {
-    return topics.isEmpty() || topics.contains(topic);
-  }
-
   List<PartitionKey> of(RecordStorage storage) {
     return storage.partitions().stream()
-        .filter(key -> includes(key.topic()))
+        .filter(key -> topics.isEmpty() || topics.contains(key.topic()))
         .filter(key -> partitions.isEmpty() || partitions.contains(key.partition()))
         .sorted(
             Comparator.comparing(PartitionKey::topic)

@@ -3,7 +3,6 @@ package io.recordcache.cli.internal.command;
 import io.recordcache.cli.internal.console.ByteSize;
 import io.recordcache.cli.internal.console.Console;
 import io.recordcache.cli.internal.directory.CacheDirectory;
-import io.recordcache.cli.internal.directory.CompactedMaxAge;
 import io.recordcache.storage.PartitionKey;
 import io.recordcache.storage.RecordStorage;
 import java.io.IOException;
@@ -30,9 +29,6 @@ public final class PurgeCommand extends Subcommand {
       long before = storage.stats().sizeInBytes();
       List<PartitionKey> partitions = selection.of(storage);
       partitions.forEach(storage::delete);
-      if (selection.partitions.isEmpty()) {
-        CompactedMaxAge.forget(selection::includes, directory.path(console));
-      }
       console.note(
           "forgot %s partition%s and freed %s"
               .formatted(

@@ -65,7 +65,8 @@ public final class ServeCommand extends Subcommand {
       names = "--compacted-max-age",
       paramLabel = "TIME",
       converter = TimeSpan.class,
-      description = "How long batches of a compacted topic are served. Default: 5m.")
+      description =
+          "The longest that a record is served after compaction has erased it. Default: 5m.")
   @Nullable Duration compactedMaxAge;
 
   @Option(
@@ -84,8 +85,7 @@ public final class ServeCommand extends Subcommand {
   @Option(
       names = "--append-only",
       paramLabel = "REGEX",
-      description =
-          "Topics that are never compacted, for clients that may not read their settings.")
+      description = "Topics to take as not compacted, unless the broker or a log shows otherwise.")
   @Nullable Pattern appendOnly;
 
   static final class SizeOrNone implements ITypeConverter<Long> {

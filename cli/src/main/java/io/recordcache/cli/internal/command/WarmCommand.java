@@ -1,25 +1,20 @@
 package io.recordcache.cli.internal.command;
 
 import io.recordcache.OffsetRange;
-import io.recordcache.RecordCache;
 import io.recordcache.cli.internal.console.ByteSize;
 import io.recordcache.cli.internal.console.CommandException;
 import io.recordcache.cli.internal.console.Console;
 import io.recordcache.cli.internal.console.ErrorLine;
 import io.recordcache.cli.internal.directory.Coverage;
-import io.recordcache.cli.internal.directory.PartitionListing;
 import io.recordcache.cli.internal.input.NonNegative;
 import io.recordcache.cli.internal.output.ProgressBar;
 import io.recordcache.storage.PartitionKey;
 import io.recordcache.storage.RecordStorage;
 import java.io.IOException;
-import java.nio.file.Path;
-import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Queue;
-import java.util.Set;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import org.apache.kafka.clients.consumer.OffsetOutOfRangeException;
 import org.apache.kafka.common.TopicPartition;
@@ -70,33 +65,19 @@ public final class WarmCommand extends Subcommand {
     if (options.offline) {
       throw new CommandException("warm downloads, which --offline forbids");
     }
-    Path directory = options.directory.path(console);
     Queue<TimeoutException> unanswered = new ConcurrentLinkedQueue<>();
     int status;
     try (OpenCache open = options.open(console)) {
       Map<TopicPartition, OffsetRange> ranges = resolve(open, unanswered);
-      options.compactedMaxAge.keep(options.topics(), directory);
       ranges.values().removeIf(offsets -> offsets.isEmpty() || count == 0);
       ranges.replaceAll(
           (partition, offsets) ->
               new OffsetRange(offsets.from(), offsets.from() + Math.min(count, length(offsets))));
       status = warm(open, ranges, console);
-      if (status == DONE) {
-        learnPolicies(open.cache(), ranges);
-      }
     }
     if (!unanswered.isEmpty()) {
       unanswered.forEach(failure -> console.note(ErrorLine.describe(failure)));
       return ERROR;
-    }
-    // Only closing brings the directory's notes up to date.
-    if (status == DONE) {
-      try (RecordStorage storage = options.directory.openReadOnly(console)) {
-        List<PartitionKey> keys = PartitionFilter.whole(options.topics()).of(storage);
-        var listings =
-            PartitionListing.of(storage, keys, options.compactedMaxAge.byTopic(directory));
-        PartitionListing.expiryNotes(listings, System.currentTimeMillis()).forEach(console::note);
-      }
     }
     return status;
   }
@@ -115,17 +96,6 @@ public final class WarmCommand extends Subcommand {
             }
             unanswered.add(e);
             return new OffsetRange(0, 0);
-          }
-        });
-  }
-
-  /** A download does not wait to hear whether its topic is compacted, but a hit does. */
-  private static void learnPolicies(RecordCache cache, Map<TopicPartition, OffsetRange> ranges) {
-    Set<String> topics = new HashSet<>();
-    ranges.forEach(
-        (partition, offsets) -> {
-          if (topics.add(partition.topic())) {
-            cache.warm(partition, offsets.to() - 1, offsets.to());
           }
         });
   }

@@ -81,13 +81,12 @@ public final class CacheDirectory {
           "--max-size is " + ByteSize.format(maxBytes) + "; the least is 32K");
     }
     Path path = path(console);
-    KeptSettings settings = new KeptSettings(path);
-    Long kept = settings.maxBytes();
+    Long kept = KeptLimit.read(path);
     long limit = maxBytes != null ? maxBytes : limitThatEvictsNothing(path, kept);
     RecordStorage storage = RecordStorage.onDisk(path, limit);
     if (kept == null || kept != limit) {
       try {
-        settings.keepMaxBytes(limit);
+        KeptLimit.write(path, limit);
       } catch (IOException e) {
         console.note("cannot write to " + path + ": " + ErrorLine.describe(e));
       }
