@@ -92,9 +92,10 @@ final class DefaultRecordCache implements RecordCache, FetchCacheOwner {
                 Math.min(DEFAULT_STORAGE_BYTES, Runtime.getRuntime().maxMemory() / 4));
     MemoryAccount account = new MemoryAccount(options.readAheadBytes);
     FetchSettings settings = options.fetchSettings(client);
-    fetchCache = new FetchCache(storage, settings, threads, account);
+
     decoder =
         new Decoder(options.maxBatchBytes, options.decodeThreads, options.decodedBytes, account);
+    fetchCache = new FetchCache(storage, settings, threads, account, decoder);
     logs =
         offline
             ? new OfflineLogs(fetchCache.catalog(), decoder, client)

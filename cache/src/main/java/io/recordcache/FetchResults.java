@@ -1,11 +1,11 @@
 package io.recordcache;
 
 import io.recordcache.internal.decode.Decoder;
+import io.recordcache.internal.decode.FixedSource;
 import io.recordcache.internal.log.ResponseLimits;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.log.Verdicts;
 import io.recordcache.internal.log.Watermarks;
-import io.recordcache.internal.read.FixedSource;
 import io.recordcache.internal.read.QueryAnswer;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;

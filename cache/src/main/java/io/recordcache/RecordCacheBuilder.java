@@ -52,9 +52,9 @@ public final class RecordCacheBuilder {
   }
 
   /**
-   * How long batches may be served after their fetch if the topic is compacted, or its {@code
-   * cleanup.policy} may not be read; 5 minutes by default. Half of the topic's {@code
-   * delete.retention.ms} applies if that is less.
+   * How long a record may be served after compaction has erased it, 5 minutes by default. A
+   * partition in use is checked that often, at the cost of one batch. No value lets a deleted key
+   * come back.
    */
   public RecordCacheBuilder compactedMaxAge(Duration compactedMaxAge) {
     this.compactedMaxAge = notNegative("compactedMaxAge", compactedMaxAge);
@@ -63,7 +63,7 @@ public final class RecordCacheBuilder {
 
   /**
    * Declares that topics whose whole name matches are never compacted, for principals that may not
-   * read topic settings. None by default.
+   * read topic settings. The broker's word, or a gap in the log, overrules it. None by default.
    */
   public RecordCacheBuilder appendOnlyTopics(Pattern appendOnlyTopics) {
     this.appendOnlyTopics = Objects.requireNonNull(appendOnlyTopics, "appendOnlyTopics");

@@ -41,8 +41,8 @@ class LayersTest {
           List.of("read", "attach", "client", "metrics", "security"),
           List.of("connection"),
           List.of("wire"),
-          List.of("decode"),
           List.of("fetch"),
+          List.of("decode"),
           List.of("stored"),
           List.of("transport"),
           List.of("log", "memory"));

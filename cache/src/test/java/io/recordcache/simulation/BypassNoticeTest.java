@@ -17,6 +17,8 @@ import java.io.ByteArrayOutputStream;
 import java.io.PrintStream;
 import java.nio.ByteBuffer;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.UnaryOperator;
@@ -110,8 +112,9 @@ class BypassNoticeTest {
       }
 
       @Override
-      public CompletableFuture<CleanupPolicy> cleanupPolicy(int broker, String topic) {
-        return CompletableFuture.completedFuture(CleanupPolicy.APPEND_ONLY);
+      public CompletableFuture<Map<String, CleanupPolicy>> cleanupPolicies(
+          int broker, Set<String> topics) {
+        return CompletableFuture.completedFuture(Map.of(Cluster.TOPIC, CleanupPolicy.APPEND_ONLY));
       }
     };
   }

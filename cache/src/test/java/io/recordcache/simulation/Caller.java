@@ -5,7 +5,6 @@ import io.recordcache.RecordAddress;
 import io.recordcache.internal.decode.Decoder;
 import io.recordcache.internal.decode.Page;
 import io.recordcache.internal.fetch.FetchCache;
-import io.recordcache.internal.log.AgeLimit;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.log.Watermarks;
 import io.recordcache.internal.read.Chunk;
@@ -99,7 +98,7 @@ final class Caller extends Client {
       Page page = decoder.page(at, address.offset());
       if (page != null) {
         Call call = oracle.begin(connection, at.partition());
-        if (logs.serves(at, null, address.offset(), page, AgeLimit.ALL)) {
+        if (logs.serves(at, null, address.offset(), page)) {
           world.pageHits++;
           check(call, address.offset(), page.record(at, address.offset()));
         }

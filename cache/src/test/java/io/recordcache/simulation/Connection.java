@@ -327,16 +327,18 @@ final class Connection implements Brokers {
   }
 
   @Override
-  public CompletableFuture<CleanupPolicy> cleanupPolicy(int broker, String topic) {
-    return ask(
-        () -> {
-          if (!Cluster.mayReadSettings(principal)) {
-            return CleanupPolicy.UNREADABLE;
-          }
-          return world.cluster.compactedSince() == Cluster.NEVER
-              ? CleanupPolicy.APPEND_ONLY
-              : new CleanupPolicy(CleanupPolicy.Kind.COMPACTED, plan.deleteRetentionMs);
-        });
+  public CompletableFuture<Map<String, CleanupPolicy>> cleanupPolicies(
+      int broker, Set<String> topics) {
+    return ask(() -> Map.of(Cluster.TOPIC, policy()));
+  }
+
+  private CleanupPolicy policy() {
+    if (!Cluster.mayReadSettings(principal)) {
+      return CleanupPolicy.UNREADABLE;
+    }
+    return world.cluster.compactedSince() == Cluster.NEVER
+        ? CleanupPolicy.APPEND_ONLY
+        : new CleanupPolicy(CleanupPolicy.Kind.COMPACTED, plan.deleteRetentionMs);
   }
 
   @Override

@@ -1,7 +1,5 @@
 package io.recordcache.simulation;
 
-import static io.recordcache.internal.log.AgeLimit.ALL;
-import static io.recordcache.internal.log.AgeLimit.MAX_AGE_ONLY;
 import static io.recordcache.simulation.Plan.MS;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -9,7 +7,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.recordcache.RecordAddress;
 import io.recordcache.internal.decode.Decoder;
 import io.recordcache.internal.fetch.FetchCache;
-import io.recordcache.internal.log.AgeLimit;
 import io.recordcache.internal.read.Lookups;
 import io.recordcache.internal.read.Threads;
 import java.util.List;
@@ -41,43 +38,35 @@ class PageScenarioTest {
             cache.account());
     Log log = new Log().append(1, -1, List.of("a=1", "b=1")).append(2, -1, List.of("a=2"));
     world.cluster.set(0, log.replicated(log.end()));
-    assertThat(get(0, ALL)).isEqualTo("1");
+    assertThat(get(0)).isEqualTo("1");
   }
 
   @Test
   void aPageEndsWithItsBatchsAgeThoughTheBatchComesBackUnderTheSameOffsets() {
-    assertThat(get(0, ALL)).isEqualTo("1");
+    assertThat(get(0)).isEqualTo("1");
     assertThat(decoder.page(Client.topicPartition(0), 0)).isNotNull();
     compact();
     world.timeline.runFor(COMPACTED_MAX_AGE);
 
     for (int time = 0; time < 3; time++) {
-      assertThat(get(1, ALL)).isEqualTo("1");
-      assertThat(get(0, ALL)).isNull();
+      assertThat(get(1)).isEqualTo("1");
+      assertThat(get(0)).isNull();
     }
   }
 
   @Test
-  void aReadThatIsExemptFromCompactedMaxAgeStillHeedsMaxAge() {
-    int downloads = world.oracle.downloads();
-    compact();
+  void aCheckKeepsAPageButNotPastMaxAge() {
     world.timeline.runFor(2 * COMPACTED_MAX_AGE);
+    assertThat(get(1)).isEqualTo("1");
+    long loads = world.storage.loads;
+    int downloads = world.oracle.downloads();
 
-    assertThat(get(0, MAX_AGE_ONLY)).as("from the storage").isEqualTo("1");
-    assertThat(get(0, MAX_AGE_ONLY)).as("from the page").isEqualTo("1");
-    assertThat(world.oracle.downloads()).isEqualTo(downloads);
+    assertThat(get(0)).isEqualTo("1");
+    assertThat(world.storage.loads).isEqualTo(loads);
 
     world.timeline.runFor(MAX_AGE);
-    assertThat(get(0, MAX_AGE_ONLY)).isNull();
-  }
-
-  @Test
-  void aPageThatAnExemptReadLeftIsNotServedToOthers() {
-    compact();
-    world.timeline.runFor(COMPACTED_MAX_AGE);
-
-    assertThat(get(0, MAX_AGE_ONLY)).isEqualTo("1");
-    assertThat(get(0, ALL)).isNull();
+    assertThat(get(0)).isEqualTo("1");
+    assertThat(world.oracle.downloads()).isGreaterThan(downloads);
   }
 
   @Test
@@ -100,8 +89,8 @@ class PageScenarioTest {
     world.cluster.set(0, Cleaner.clean(log, log.end(), 0, 0, batch -> false));
   }
 
-  private String get(long offset, AgeLimit ages) {
-    var record = lookups.get(Client.topicPartition(0), offset, ages);
+  private String get(long offset) {
+    var record = lookups.get(Client.topicPartition(0), offset);
     world.timeline.runFor(50 * MS);
     return record.map(found -> new String(found.value(), UTF_8)).orElse(null);
   }

@@ -2,7 +2,7 @@ package io.recordcache.simulation;
 
 import io.recordcache.FetchQuery;
 import io.recordcache.internal.decode.Page;
-import io.recordcache.internal.log.AgeLimit;
+import io.recordcache.internal.fetch.compaction.Replay;
 import io.recordcache.internal.log.EpochEnd;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.log.Watermarks;
@@ -68,25 +68,24 @@ final class WaitingLogs implements Logs {
   }
 
   @Override
-  public Chunk peek(TopicPartition partition, long offset, int maxBytes, AgeLimit ages) {
-    return logs.peek(partition, offset, maxBytes, ages);
+  public Chunk peek(
+      TopicPartition partition,
+      long offset,
+      int maxBytes,
+      Replay read,
+      IntFunction<byte[]> arrays) {
+    return logs.peek(partition, offset, maxBytes, read, arrays);
   }
 
   @Override
-  public Chunk peekInto(
-      TopicPartition partition, long offset, int maxBytes, IntFunction<byte[]> arrays) {
-    return logs.peekInto(partition, offset, maxBytes, arrays);
+  public boolean serves(TopicPartition partition, UUID topicId, long offset, Page page) {
+    return logs.serves(partition, topicId, offset, page);
   }
 
   @Override
-  public boolean serves(
-      TopicPartition partition, UUID topicId, long offset, Page page, AgeLimit ages) {
-    return logs.serves(partition, topicId, offset, page, ages);
-  }
-
-  @Override
-  public CompletableFuture<Chunk> read(TopicPartition partition, long offset, int maxBytes) {
-    return waiting(logs.read(partition, offset, maxBytes));
+  public CompletableFuture<Chunk> read(
+      TopicPartition partition, long offset, int maxBytes, Replay read) {
+    return waiting(logs.read(partition, offset, maxBytes, read));
   }
 
   @Override
@@ -100,8 +99,9 @@ final class WaitingLogs implements Logs {
   }
 
   @Override
-  public CompletableFuture<Map<TopicPartition, QueryAnswer>> fetch(FetchQuery query) {
-    return waiting(logs.fetch(query));
+  public CompletableFuture<Map<TopicPartition, QueryAnswer>> fetch(
+      FetchQuery query, Map<TopicPartition, Replay> replays) {
+    return waiting(logs.fetch(query, replays));
   }
 
   @Override

@@ -17,6 +17,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Queue;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
@@ -135,8 +136,9 @@ final class ConsumerTransport implements Transport {
   }
 
   @Override
-  public CompletableFuture<CleanupPolicy> cleanupPolicy(int broker, String topic) {
-    return ask(broker, Lanes.Kind.PROBE, Wire.policyRequest(topic)).handle(Wire::policy);
+  public CompletableFuture<Map<String, CleanupPolicy>> cleanupPolicies(
+      int broker, Set<String> topics) {
+    return ask(broker, Lanes.Kind.PROBE, Wire.policyRequest(topics)).handle(Wire::policies);
   }
 
   private CompletableFuture<ClientResponse> ask(

@@ -19,6 +19,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
@@ -127,8 +128,9 @@ public final class KafkaBrokers implements Brokers {
   }
 
   @Override
-  public CompletableFuture<CleanupPolicy> cleanupPolicy(int broker, String topic) {
-    return ask(broker, Lanes.Kind.PROBE, Wire.policyRequest(topic)).handle(Wire::policy);
+  public CompletableFuture<Map<String, CleanupPolicy>> cleanupPolicies(
+      int broker, Set<String> topics) {
+    return ask(broker, Lanes.Kind.PROBE, Wire.policyRequest(topics)).handle(Wire::policies);
   }
 
   @Override

@@ -6,6 +6,8 @@ import io.recordcache.internal.transport.Fetch;
 import io.recordcache.internal.transport.Reply;
 import io.recordcache.internal.transport.Route;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import org.apache.kafka.common.config.ConfigException;
 
@@ -33,7 +35,8 @@ public final class NoBrokers implements Brokers {
   }
 
   @Override
-  public CompletableFuture<CleanupPolicy> cleanupPolicy(int broker, String topic) {
+  public CompletableFuture<Map<String, CleanupPolicy>> cleanupPolicies(
+      int broker, Set<String> topics) {
     return refuse();
   }
 

@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Page implements Provenance {
   /** This object, the array's header, and its mean padding. */
-  private static final int OVERHEAD_BYTES = 72 + 16 + 4;
+  private static final int OVERHEAD_BYTES = 80 + 16 + 4;
 
   final String topic;
   final int partition;
@@ -45,6 +45,7 @@ public final class Page implements Provenance {
   private final long generation;
   private final int leaderEpoch;
   private final long fetchedAtMs;
+  private final int replica;
 
   /** Whether it was read since the tier last looked. A hint, so races are harmless. */
   private boolean used;
@@ -66,6 +67,7 @@ public final class Page implements Provenance {
     generation = provenance.generation();
     leaderEpoch = provenance.leaderEpoch();
     fetchedAtMs = provenance.fetchedAtMs();
+    replica = provenance.replica();
     this.bytes = bytes;
     this.symbols = symbols;
     this.longestRecordBytes = longestRecordBytes;
@@ -117,6 +119,11 @@ public final class Page implements Provenance {
   @Override
   public long fetchedAtMs() {
     return fetchedAtMs;
+  }
+
+  @Override
+  public int replica() {
+    return replica;
   }
 
   boolean covers(String otherTopic, int otherPartition, long offset) {

@@ -1,6 +1,8 @@
 package io.recordcache.internal.fetch;
 
-import io.recordcache.internal.log.AgeLimit;
+import io.recordcache.internal.fetch.compaction.Doubt;
+import io.recordcache.internal.fetch.compaction.Permits;
+import io.recordcache.internal.fetch.compaction.Replay;
 import io.recordcache.internal.log.ClaimStatus;
 import io.recordcache.internal.log.EpochEnd;
 import io.recordcache.internal.log.EpochHistory;
@@ -12,11 +14,15 @@ import io.recordcache.internal.transport.CleanupPolicy;
 import io.recordcache.internal.transport.Fetch;
 import io.recordcache.internal.transport.Reply;
 import io.recordcache.internal.transport.Route;
+import io.recordcache.internal.transport.Ticket;
 import io.recordcache.internal.transport.Transport;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
 import java.util.function.IntFunction;
 import org.apache.kafka.common.errors.LeaderNotAvailableException;
 import org.jspecify.annotations.Nullable;
@@ -30,6 +36,9 @@ import org.jspecify.annotations.Nullable;
  */
 public final class CachingTransport implements Transport {
   private static final int MAX_PROBES = 5;
+
+  /** Each compaction check holds up to a batch or a MiB, and may use a storage thread. */
+  private static final int MAX_CHECKS = 4;
 
   /** Half of what the memory storage keeps in one array. */
   private static final int WORTH_A_RESPONSE_BYTES = 128 << 10;
@@ -45,7 +54,9 @@ public final class CachingTransport implements Transport {
   /** Whether hits that reach the logs' ends wait for {@code min_bytes} too. */
   final boolean holdsLastHits;
 
-  private final Transport upstream;
+  final Transport upstream;
+
+  final Permits checkPermits;
 
   public CachingTransport(FetchCache cache, Transport upstream) {
     this(cache, upstream, Integer.MAX_VALUE, false);
@@ -74,6 +85,7 @@ public final class CachingTransport implements Transport {
     this.holdsLastHits = holdsLastHits;
     this.upstream = upstream;
     leases = new Leases(cache, upstream);
+    checkPermits = new Permits(MAX_CHECKS, cache.environment::read);
     rules = new ServingRules(cache, true);
     downloader = new Downloader(cache, upstream, leases);
   }
@@ -81,6 +93,17 @@ public final class CachingTransport implements Transport {
   @Override
   public CompletableFuture<List<Reply>> fetch(Fetch fetch) {
     return newCall(fetch, () -> {}).run();
+  }
+
+  /** A fetch by a caller that knows which read each part is for: null stands for a lookup. */
+  public CompletableFuture<List<Reply>> fetch(
+      Fetch fetch, Function<Fetch.Part, @Nullable Replay> reads) {
+    return new FetchCall(this, fetch, reads, () -> {}).run();
+  }
+
+  /** The replay that a part is taken to be of, if nothing but its offset is known. */
+  public Replay replayByOffset(Fetch.Part part) {
+    return leases.replays.of(part);
   }
 
   /**
@@ -97,7 +120,7 @@ public final class CachingTransport implements Transport {
    * @param onWait runs whenever it begins to wait at the log's end, and must not block
    */
   public FetchCall newCall(Fetch fetch, Runnable onWait) {
-    return new FetchCall(this, fetch, onWait);
+    return new FetchCall(this, fetch, this::replayByOffset, onWait);
   }
 
   @Override
@@ -106,8 +129,9 @@ public final class CachingTransport implements Transport {
   }
 
   @Override
-  public CompletableFuture<CleanupPolicy> cleanupPolicy(int broker, String topic) {
-    return upstream.cleanupPolicy(broker, topic);
+  public CompletableFuture<Map<String, CleanupPolicy>> cleanupPolicies(
+      int broker, Set<String> topics) {
+    return upstream.cleanupPolicies(broker, topics);
   }
 
   /** Whether {@link #fetch} is likely to read the storage: never at the log's end. */
@@ -121,46 +145,60 @@ public final class CachingTransport implements Transport {
     return false;
   }
 
-  /** Stored batches from the one that covers an offset, if they need no word with the broker. */
-  public @Nullable Slice peek(
-      Route route, long offset, int maxBytes, boolean readCommitted, AgeLimit ages) {
-    return peek(route, offset, maxBytes, readCommitted, ages, null);
-  }
-
-  /** The same, in an array of the caller's if one is offered and the storage has a use for it. */
+  /**
+   * Stored batches from the one that covers an offset, if they need no word with the broker.
+   *
+   * @param read null for a lookup
+   * @param arrays the caller's own, for a storage that would otherwise fill a new one
+   */
   public @Nullable Slice peek(
       Route route,
       long offset,
       int maxBytes,
       boolean readCommitted,
-      AgeLimit ages,
+      @Nullable Replay read,
       @Nullable IntFunction<byte[]> arrays) {
     Lease lease = leases.find(route.key());
-    if (lease != null
-        && rules
-                .under(ages)
+    if (lease == null
+        || !(rules
+                .of(read, -1)
                 .stored(lease, route, offset, maxBytes, readCommitted, Ticket.NO_CALL, arrays)
-            instanceof Outcome.Hit hit) {
-      Slice slice = Objects.requireNonNull(hit.slice().limit(maxBytes, true));
-      cache.counters.hit(slice.sizeInBytes());
-      return slice;
+            instanceof Outcome.Hit hit)) {
+      return null;
     }
-    return null;
+    Slice slice = Objects.requireNonNull(hit.slice().limit(maxBytes, true));
+    if (read == null) {
+      checkAhead(lease, route, Objects.requireNonNull(slice.origin()), offset, readCommitted);
+    } else if (LeasedOrigin.give(read, slice, offset, cache.environment.currentTimeMillis())
+        != null) {
+      return null; // The fetch that follows is told why.
+    }
+    cache.counters.hit(slice.sizeInBytes());
+    return slice;
+  }
+
+  /** Renews a compaction check that lookups rely on before it runs out, without holding them up. */
+  private void checkAhead(
+      Lease lease, Route route, Provenance batch, long offset, boolean readCommitted) {
+    Doubt doubt = cache.compaction.ahead(lease.downloads.checks, lease.policy, batch, offset);
+    if (doubt != null) {
+      // If it fails, the lookup that next needs a check makes its own.
+      CompletableFuture<?> unused =
+          lease.downloads.checks.settle(
+              doubt,
+              new LeaderOverConnection(this, lease, route, readCommitted),
+              cache.callStart());
+    }
   }
 
   /** Whether an offset of a batch that {@link #peek} returned may be served again, as a hit. */
   public boolean servesAgain(
-      Route route,
-      Provenance batch,
-      int batchBytes,
-      long offset,
-      boolean readCommitted,
-      AgeLimit ages) {
+      Route route, Provenance batch, int batchBytes, long offset, boolean readCommitted) {
     Lease lease = leases.find(route.key());
-    if (lease == null
-        || !rules.under(ages).servesAgain(lease, route, batch, offset, readCommitted)) {
+    if (lease == null || !rules.servesAgain(lease, route, batch, offset, readCommitted)) {
       return false;
     }
+    checkAhead(lease, route, batch, offset, readCommitted);
     cache.counters.hit(batchBytes);
     return true;
   }
@@ -184,7 +222,7 @@ public final class CachingTransport implements Transport {
    */
   public @Nullable Watermarks recheck(Slice slice, Ticket callStart) {
     return slice.origin() instanceof LeasedOrigin origin
-        ? rules.recheck(origin, callStart)
+        ? rules.recheck(origin, slice.to() - 1, callStart)
         : Watermarks.UNKNOWN;
   }
 

@@ -1,9 +1,11 @@
 package io.recordcache.internal.fetch;
 
+import io.recordcache.internal.fetch.compaction.Replay;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.stored.LogView;
 import io.recordcache.internal.stored.RunNotes;
 import io.recordcache.internal.transport.Fetch;
+import io.recordcache.internal.transport.Stamp;
 import java.util.Comparator;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
@@ -26,6 +28,9 @@ final class Download {
   final boolean readCommitted;
   final Stamp stamp;
 
+  /** When the read began that it is for. */
+  final long readSinceMs;
+
   /** As read before the request was sent, so that an invalidation since then voids the result. */
   final long generation;
 
@@ -46,7 +51,13 @@ final class Download {
 
   volatile @Nullable Landed landed;
 
-  Download(Lease lease, Fetch.Part part, boolean readCommitted, Stamp stamp) {
+  Download(
+      Lease lease, Fetch.Part part, boolean readCommitted, Stamp stamp, @Nullable Replay replay) {
+    this(lease, part, readCommitted, stamp, replay == null ? stamp.wallMs() : replay.sinceMs());
+  }
+
+  Download(Lease lease, Fetch.Part part, boolean readCommitted, Stamp stamp, long readSinceMs) {
+    this.readSinceMs = readSinceMs;
     this.lease = lease;
     this.part = part;
     this.readCommitted = readCommitted;

@@ -1,7 +1,9 @@
 package io.recordcache.internal.fetch;
 
 import io.recordcache.internal.fetch.Notices.Bypass;
+import io.recordcache.internal.fetch.compaction.CompactionRules;
 import io.recordcache.internal.log.EpochEnd;
+import io.recordcache.internal.log.Fetched;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.log.Watermarks;
 import io.recordcache.internal.memory.Share;
@@ -9,6 +11,7 @@ import io.recordcache.internal.stored.RunNotes;
 import io.recordcache.internal.transport.Fetch;
 import io.recordcache.internal.transport.Reply;
 import io.recordcache.internal.transport.Route;
+import io.recordcache.internal.transport.Ticket;
 import io.recordcache.internal.transport.Transport;
 import java.util.ArrayList;
 import java.util.List;
@@ -100,7 +103,10 @@ final class Downloader {
       bypass(Objects.requireNonNullElse(impossible, Bypass.OLD_BATCHES), route, broker);
       return reply.with(watermarks, reply.slices());
     }
-    RunNotes notes = notes(download, slice, claim, watermarks);
+    RunNotes notes = notes(broker, download, slice, claim, watermarks);
+    if (notes.fetched.mayHaveGap() || slice.hasDeleteHorizon()) {
+      lease.partition.topic.cleaning.markCleaned();
+    }
     if (mayRestOnLostRecords(broker, download, notes, claim)) {
       bypass(Bypass.FOLLOWER_UNCONFIRMED, route, broker);
     } else {
@@ -108,13 +114,13 @@ final class Downloader {
       lease.downloads.land(
           download, new Download.Landed(slice, notes, fetch.mayWait() && download.madeAtEnd));
     }
-    lease.policy.refreshAhead(route.leader(), cache.environment.nanoTime());
+
     LeasedOrigin origin =
         new LeasedOrigin(
             lease,
             download.generation,
             route.leaderEpoch(),
-            notes.fetchedAtMs(),
+            notes.fetched,
             true,
             broker != route.leader());
     return reply.with(watermarks, List.of(slice.with(slice.aborted(), origin)));
@@ -136,7 +142,7 @@ final class Downloader {
   }
 
   private static RunNotes notes(
-      Download download, Slice slice, EpochEnd claim, Watermarks watermarks) {
+      int broker, Download download, Slice slice, EpochEnd claim, Watermarks watermarks) {
     Slice plain = slice.below(Long.MAX_VALUE, true);
     boolean transactional = plain == null || plain.to() < slice.to();
     EpochEnd upToHigh =
@@ -147,10 +153,18 @@ final class Downloader {
     // stable offset. A broker takes both before it reads, so they say nothing of batches past them.
     boolean decided =
         transactional && download.readCommitted && slice.to() <= watermarks.lastStable();
+    long sentMs = download.stamp.wallMs();
+    Fetched fetched =
+        new Fetched(
+            sentMs,
+            CompactionRules.readSinceMs(download.lease.partition, download.readSinceMs, sentMs),
+            Math.max(slice.to(), watermarks.high()),
+            Fetched.replica(broker, download.part.route().leaderEpoch()),
+            slice.hasGapFrom(slice.from()));
     // Compaction erases a record for the sake of a later one. A log that lacks that has no gap.
     return new RunNotes(
-        download.stamp.wallMs(),
-        slice.hasGapFrom(slice.from()) ? upToHigh : claim,
+        fetched,
+        fetched.mayHaveGap() ? upToHigh : claim,
         transactional,
         decided ? upToHigh : null,
         slice.aborted());

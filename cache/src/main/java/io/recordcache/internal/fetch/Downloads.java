@@ -1,5 +1,6 @@
 package io.recordcache.internal.fetch;
 
+import io.recordcache.internal.fetch.compaction.PartitionChecks;
 import java.util.Iterator;
 import java.util.List;
 import java.util.NavigableSet;
@@ -17,10 +18,15 @@ final class Downloads {
   private static final int NEIGHBOURS = 8;
 
   private final NavigableSet<Download> open = new TreeSet<>(Download.ORDER);
+  final PartitionChecks checks;
   private final LogEnd committedEnd = new LogEnd();
   private final LogEnd uncommittedEnd = new LogEnd();
   private volatile long removals;
   private volatile @Nullable Density density;
+
+  Downloads(PartitionChecks checks) {
+    this.checks = checks;
+  }
 
   /** Read before looking in the storage, and passed to {@link #joinOrReserve}. */
   long removals() {

@@ -3,6 +3,7 @@ package io.recordcache.internal.fetch;
 import io.recordcache.internal.transport.Environment;
 import io.recordcache.internal.transport.Fetch;
 import io.recordcache.internal.transport.Reply;
+import io.recordcache.internal.transport.Ticket;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -55,7 +56,7 @@ final class EndWait {
   final Fetch fetch;
   final Ticket start;
 
-  private final FetchCall call;
+  final FetchCall call;
   private final CachingTransport transport;
   private final Environment environment;
   private final long checkNanos;

@@ -1,11 +1,16 @@
 package io.recordcache.internal.fetch;
 
+import io.recordcache.internal.decode.Decoder;
+import io.recordcache.internal.fetch.compaction.CompactionRules;
+import io.recordcache.internal.fetch.compaction.PartitionChecks;
 import io.recordcache.internal.memory.MemoryAccount;
 import io.recordcache.internal.stored.CachedPartition;
 import io.recordcache.internal.stored.Catalog;
 import io.recordcache.internal.stored.Counters;
 import io.recordcache.internal.stored.FetchSettings;
 import io.recordcache.internal.transport.Environment;
+import io.recordcache.internal.transport.Stamp;
+import io.recordcache.internal.transport.Ticket;
 import io.recordcache.storage.PartitionKey;
 import io.recordcache.storage.RecordStorage;
 import io.recordcache.storage.StoredRange;
@@ -29,6 +34,7 @@ public final class FetchCache {
   final Environment environment;
   final MemoryAccount account;
   final LongPolls longPolls;
+  final CompactionRules compaction;
   final Counters counters = new Counters();
   final Notices notices = new Notices();
 
@@ -37,19 +43,21 @@ public final class FetchCache {
   private final AtomicBoolean sweeping = new AtomicBoolean();
 
   public FetchCache(RecordStorage storage, FetchSettings settings, Environment environment) {
-    this(storage, settings, environment, new MemoryAccount());
+    this(storage, settings, environment, new MemoryAccount(), new Decoder(1 << 20, 1, 0));
   }
 
   public FetchCache(
       RecordStorage storage,
       FetchSettings settings,
       Environment environment,
-      MemoryAccount account) {
+      MemoryAccount account,
+      Decoder decoder) {
     this.account = account;
     this.catalog = new Catalog(storage, settings, environment, counters);
     this.settings = settings;
     this.environment = environment;
     this.longPolls = new LongPolls(environment);
+    compaction = new CompactionRules(catalog, settings, environment, account, decoder, this::stamp);
     catalog.followStorage();
   }
 
@@ -74,7 +82,8 @@ public final class FetchCache {
     return new Ticket(tickets.get());
   }
 
-  Stamp stamp() {
+  /** The present moment, which is before every request that is yet to be sent. */
+  public Stamp stamp() {
     return new Stamp(
         new Ticket(tickets.incrementAndGet()),
         environment.nanoTime(),
@@ -111,7 +120,8 @@ public final class FetchCache {
     if (!sweeping.get() && !sweeping.getAndSet(true)) {
       sweepLater();
     }
-    return downloads.computeIfAbsent(partition, unused -> new Downloads());
+    return downloads.computeIfAbsent(
+        partition, unused -> new Downloads(new PartitionChecks(compaction, partition)));
   }
 
   /** An offline cache never gets here. It opens only what the storage has, and keeps that open. */

@@ -1,9 +1,15 @@
 package io.recordcache.internal.fetch;
 
+import io.recordcache.internal.fetch.compaction.Replay;
+import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.transport.Fetch;
 import io.recordcache.internal.transport.Reply;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
+import org.apache.kafka.common.errors.ApiException;
 import org.jspecify.annotations.Nullable;
 
 /** One fetch of the cache, for a door that may stop waiting for it. Thread-safe. */
@@ -11,10 +17,23 @@ public final class FetchCall {
   private final CachingTransport transport;
   private final Fetch fetch;
   private final Runnable onWait;
+
+  /** For each part, the read that it is for; null for a lookup. */
+  private final List<@Nullable Replay> reads = new ArrayList<>();
+
+  /** How often it may still wait for a compaction check without that counting as a round. */
+  private int checksLeft;
+
   private volatile @Nullable CompletableFuture<?> sleep;
   private volatile boolean abandoned;
 
-  FetchCall(CachingTransport transport, Fetch fetch, Runnable onWait) {
+  FetchCall(
+      CachingTransport transport,
+      Fetch fetch,
+      Function<Fetch.Part, @Nullable Replay> readOf,
+      Runnable onWait) {
+    fetch.parts().forEach(part -> reads.add(readOf.apply(part)));
+    checksLeft = 8 * reads.size();
     this.transport = transport;
     this.fetch = fetch;
     this.onWait = onWait;
@@ -35,7 +54,9 @@ public final class FetchCall {
       Fetch step, ServingRules rules, @Nullable Gathered earlier) {
     EndWait wait = new EndWait(this, transport, step);
     CompletableFuture<List<Reply>> answer =
-        new FetchRound(transport, rules, wait, wait.start, 0).run();
+        new FetchRound(transport, rules, wait, wait.start, 0)
+            .run()
+            .thenApply(replies -> giveToReads(step, replies));
     if (fetch.minBytes() <= 1) {
       return answer;
     }
@@ -55,6 +76,40 @@ public final class FetchCall {
                       next -> run(next, transport.rules, gathered),
                       transport.cache.environment::read);
         });
+  }
+
+  /**
+   * Lets each read note what it is given, and puts the error in the place of what it may not be.
+   */
+  private List<Reply> giveToReads(Fetch step, List<Reply> replies) {
+    List<Reply> given = replies;
+    for (int i = 0; i < replies.size(); i++) {
+      Replay read = reads.get(i);
+      long offset = step.parts().get(i).offset();
+      for (Slice batches : read == null ? List.<Slice>of() : replies.get(i).slices()) {
+        ApiException error =
+            LeasedOrigin.give(
+                Objects.requireNonNull(read),
+                batches,
+                offset,
+                transport.cache.environment.currentTimeMillis());
+        if (error != null) {
+          given = new ArrayList<>(given);
+          given.set(i, Reply.failed(error));
+          break;
+        }
+        offset = batches.to();
+      }
+    }
+    return given;
+  }
+
+  @Nullable Replay read(int part) {
+    return reads.get(part);
+  }
+
+  boolean mayWaitForAnotherCheck() {
+    return --checksLeft >= 0;
   }
 
   /** Whether it has nothing to do until a record is written. */

@@ -1,18 +1,25 @@
 package io.recordcache.internal.fetch;
 
+import io.recordcache.internal.fetch.compaction.Doubt;
+import io.recordcache.internal.fetch.compaction.Leader;
+import io.recordcache.internal.fetch.compaction.Replay;
+import io.recordcache.internal.fetch.compaction.TopicPolicies;
 import io.recordcache.internal.log.ResponseLimits;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.transport.Fetch;
 import io.recordcache.internal.transport.Reply;
 import io.recordcache.internal.transport.Route;
+import io.recordcache.internal.transport.Ticket;
 import io.recordcache.storage.internal.BatchHeader;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
@@ -22,6 +29,7 @@ import org.jspecify.annotations.Nullable;
  * <ol>
  *   <li>answers with the hits, while the other partitions move on in the background;
  *   <li>waits for the probes that stand before hits, and tries again;
+ *   <li>waits for the first of the compaction checks that stand before hits, and tries again;
  *   <li>downloads what it has reserved;
  *   <li>waits for a download by someone else, and tries again;
  *   <li>asks the broker, with the caller's wait, if any partition cannot be shared;
@@ -37,6 +45,8 @@ final class FetchRound {
   /** The longest wait for the download of another connection, even one that is moving. */
   private static final long MAX_JOIN_NANOS = TimeUnit.SECONDS.toNanos(1);
 
+  private static final CompletableFuture<?> DONE = CompletableFuture.completedFuture(null);
+
   private final CachingTransport transport;
   private final ServingRules rules;
   private final FetchCache cache;
@@ -47,6 +57,7 @@ final class FetchRound {
   private final Ticket callStart;
 
   private final int round;
+  private final long startNanos;
   private final ResponseLimits limits;
 
   private final List<Lease> leases = new ArrayList<>();
@@ -57,6 +68,9 @@ final class FetchRound {
 
   private final List<Leases.Need> unleased = new ArrayList<>();
   private final Set<CompletableFuture<?>> confirmations = new LinkedHashSet<>();
+  private final List<CompletableFuture<Boolean>> checks = new ArrayList<>();
+  private final Set<TopicPolicies.Topic> unknownPolicies = new LinkedHashSet<>();
+  private boolean policyDue;
   private final List<Download> pending = new ArrayList<>();
   private final List<Download> misses = new ArrayList<>();
   private final List<Download> reserved = new ArrayList<>();
@@ -71,6 +85,7 @@ final class FetchRound {
     this.fetch = wait.fetch;
     this.callStart = callStart;
     this.round = round;
+    startNanos = cache.environment.nanoTime();
     this.limits = new ResponseLimits(fetch.maxBytes());
   }
 
@@ -92,7 +107,15 @@ final class FetchRound {
               doubted.stream().map(each -> each.ended).toArray(CompletableFuture<?>[]::new)));
     }
     try {
-      fetch.parts().forEach(this::lookUp);
+      for (int i = 0; i < fetch.parts().size(); i++) {
+        lookUp(fetch.parts().get(i), wait.call.read(i));
+      }
+      if (policyDue) {
+        transport.leases.policies.watch(fetch.broker(), startNanos);
+      }
+      if (!unknownPolicies.isEmpty()) {
+        confirmations.add(transport.leases.policies.ask(fetch.broker(), unknownPolicies));
+      }
       if (!unleased.isEmpty()) {
         confirmations.add(
             transport.leases.probe(unleased, cache.settings.maxStalenessNanos(), callStart));
@@ -112,6 +135,9 @@ final class FetchRound {
       transport.downloader.prefetch(fetch, reserved);
       return again(CompletableFuture.allOf(confirmations.toArray(CompletableFuture<?>[]::new)));
     }
+    if (!checks.isEmpty()) {
+      return awaitChecks();
+    }
     if (!reserved.isEmpty()) {
       // A follower may lag behind the known end, and then only its own wait prevents a spin.
       boolean leads = reserved.get(0).part.route().leader() == fetch.broker();
@@ -128,6 +154,35 @@ final class FetchRound {
       return download(wait.leftMs());
     }
     return wait.await(ends).thenCompose(this::after);
+  }
+
+  /** Goes on as soon as any partition may have moved, or answers when the caller's wait is over. */
+  private CompletableFuture<List<Reply>> awaitChecks() {
+    misses.addAll(wait.inBackground(ends));
+    transport.downloader.prefetch(fetch, misses);
+    int leftMs = wait.msUntilDeadline();
+    if (fetch.mayWait() && leftMs == 0) {
+      return CompletableFuture.completedFuture(replies());
+    }
+    List<CompletableFuture<?>> events = new ArrayList<>(checks);
+    reserved.forEach(download -> events.add(download.ended));
+    pending.forEach(download -> events.add(endOf(download)));
+    CompletableFuture<Object> first =
+        CompletableFuture.anyOf(events.toArray(CompletableFuture<?>[]::new));
+    if (fetch.mayWait()) {
+      Future<?> timer =
+          cache.environment.schedule(
+              TimeUnit.MILLISECONDS.toNanos(leftMs), () -> first.complete(true));
+      CompletableFuture<?> unused = first.whenComplete((result, failure) -> timer.cancel(false));
+    }
+    return first.thenComposeAsync(
+        settled -> {
+          boolean moved = !Boolean.FALSE.equals(settled) && wait.call.mayWaitForAnotherCheck();
+          return new FetchRound(
+                  transport, transport.rules, wait, callStart, moved ? round : round + 1)
+              .run();
+        },
+        cache.environment::read);
   }
 
   private CompletableFuture<List<Reply>> after(EndWait.Event event) {
@@ -171,33 +226,40 @@ final class FetchRound {
    */
   private List<Download> onceOutOfRange() {
     List<Download> downloads = new ArrayList<>();
-    for (Fetch.Part part : fetch.parts()) {
+    for (int i = 0; i < fetch.parts().size(); i++) {
+      Fetch.Part part = fetch.parts().get(i);
       Lease lease = transport.leases.find(part.route().key());
       if (lease != null && lease.prefetch.wasOutOfRange(fetch, part, callStart)) {
-        downloads.add(new Download(lease, part, fetch.readCommitted(), cache.stamp()));
+        downloads.add(
+            new Download(lease, part, fetch.readCommitted(), cache.stamp(), wait.call.read(i)));
       }
     }
     return downloads;
   }
 
-  private void lookUp(Fetch.Part part) {
+  private void lookUp(Fetch.Part part, @Nullable Replay read) {
     Lease lease = transport.leases.of(part.route().key());
     leases.add(lease);
     limits.nextPartition(part.maxBytes());
-    Outcome outcome = find(lease, part);
+    policyDue |= lease.policy.isDue(startNanos) && lease.isPossible(part.route());
+    Outcome outcome = find(lease, part, read);
     if (outcome instanceof Outcome.Answered answered && isOldError(answered)) {
       if (!answered.reply().isOutOfRange()) {
         oldErrors.put(lease, answered.reply());
       }
       lease.prefetch.drop(answered.held());
-      outcome = find(lease, part);
+      outcome = find(lease, part, read);
     }
     if (outcome instanceof Outcome.Hit hit) {
-      serve(lease, part, hit.slice());
+      serve(lease, part, read, hit.slice());
       return;
     }
     if (outcome instanceof Outcome.Unconfirmed unconfirmed) {
-      confirm(lease, part.route(), unconfirmed);
+      confirm(lease, part.route(), read, unconfirmed);
+    } else if (outcome instanceof Outcome.Unchecked unchecked) {
+      check(lease, part.route(), unchecked.doubt());
+    } else if (outcome instanceof Outcome.Checking checking) {
+      checks.add(checking.check());
     } else if (outcome instanceof Outcome.Pending waiting) {
       pending.add(waiting.download());
     } else if (outcome instanceof Outcome.Answered answered) {
@@ -214,10 +276,22 @@ final class FetchRound {
     }
   }
 
-  private Outcome find(Lease lease, Fetch.Part part) {
+  private void check(Lease lease, Route route, Doubt doubt) {
+    Leader leader = new LeaderOverConnection(transport, lease, route, fetch.readCommitted());
+    CompletableFuture<Boolean> check = lease.downloads.checks.settle(doubt, leader, callStart);
+    checks.add(check);
+    if (doubt.replay() != null) {
+      doubt.replay().await(check);
+    }
+  }
+
+  private Outcome find(Lease lease, Fetch.Part part, @Nullable Replay read) {
     return round < MAX_ROUNDS
-        ? rules.find(lease, fetch, part, Math.max(1, limits.available()), callStart)
-        : new Outcome.Miss(new Download(lease, part, fetch.readCommitted(), cache.stamp()), false);
+        ? rules
+            .of(read, fetch.broker())
+            .find(lease, fetch, part, Math.max(1, limits.available()), callStart)
+        : new Outcome.Miss(
+            new Download(lease, part, fetch.readCommitted(), cache.stamp(), read), false);
   }
 
   private boolean isOldError(Outcome.Answered answered) {
@@ -226,7 +300,7 @@ final class FetchRound {
   }
 
   /** Takes a hit, and the stored runs that follow it without a hole, as far as the budget goes. */
-  private void serve(Lease lease, Fetch.Part part, Slice first) {
+  private void serve(Lease lease, Fetch.Part part, @Nullable Replay read, Slice first) {
     List<Slice> slices = new ArrayList<>();
     Slice next = first;
     while (next != null) {
@@ -239,7 +313,7 @@ final class FetchRound {
           taken.to() == next.to()
                   && taken.sizeInBytes() < transport.lastSliceBytes
                   && limits.available() >= BatchHeader.SIZE
-              ? following(lease, part.route(), taken)
+              ? following(lease, part.route(), read, taken)
               : null;
     }
     if (slices.isEmpty()) {
@@ -256,18 +330,26 @@ final class FetchRound {
     }
   }
 
-  private @Nullable Slice following(Lease lease, Route route, Slice slice) {
+  private @Nullable Slice following(Lease lease, Route route, @Nullable Replay read, Slice slice) {
     Outcome outcome =
-        rules.stored(
-            lease, route, slice.to(), limits.available(), fetch.readCommitted(), callStart);
+        rules
+            .of(read, fetch.broker())
+            .stored(lease, route, slice.to(), limits.available(), fetch.readCommitted(), callStart);
     return outcome instanceof Outcome.Hit hit
             && hit.slice().generation() == slice.generation()
+            && replica(hit.slice()) == replica(slice)
             && BatchHeader.baseOffset(hit.slice().array(), hit.slice().start()) >= slice.to()
         ? hit.slice()
         : null;
   }
 
-  private void confirm(Lease lease, Route route, Outcome.Unconfirmed unconfirmed) {
+  /** A replay must have been given one replica's batches before another's gaps are ruled on. */
+  private static int replica(Slice slice) {
+    return Objects.requireNonNull(slice.origin()).replica();
+  }
+
+  private void confirm(
+      Lease lease, Route route, @Nullable Replay read, Outcome.Unconfirmed unconfirmed) {
     Reply refusal = lease.refusal(route, callStart);
     if (refusal != null) {
       answers.put(lease, refusal);
@@ -280,7 +362,13 @@ final class FetchRound {
     if (unconfirmed.needsProbe()) {
       unleased.add(new Leases.Need(lease, route, unconfirmed.claim()));
     }
-    confirmations.add(lease.policy.whenKnown(route.leader(), callStart));
+    boolean replays = read != null && read.goesToEnd();
+    if ((replays || !unconfirmed.needsProbe())
+        && !lease.policy.isKnown(replays, startNanos, callStart)) {
+      unknownPolicies.add(lease.policy);
+    }
+    // Even if it needs nothing but a thread that may block.
+    confirmations.add(DONE);
   }
 
   private void pass(Lease lease, Outcome.Answered answered) {

@@ -1,12 +1,15 @@
 package io.recordcache.internal.fetch;
 
 import io.recordcache.internal.fetch.Notices.Bypass;
+import io.recordcache.internal.fetch.compaction.TopicPolicies;
 import io.recordcache.internal.log.Watermarks;
 import io.recordcache.internal.stored.CachedPartition;
 import io.recordcache.internal.stored.LogView;
 import io.recordcache.internal.transport.Fetch;
 import io.recordcache.internal.transport.Reply;
 import io.recordcache.internal.transport.Route;
+import io.recordcache.internal.transport.Stamp;
+import io.recordcache.internal.transport.Ticket;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -39,7 +42,7 @@ final class Lease {
   final Leases owner;
   final CachedPartition partition;
   final Downloads downloads;
-  final TopicPolicy policy;
+  final TopicPolicies.Topic policy;
   final Prefetch prefetch = new Prefetch();
   volatile @Nullable Probe probe;
   volatile @Nullable Missing missing;
@@ -67,7 +70,7 @@ final class Lease {
       Leases owner,
       CachedPartition partition,
       Downloads downloads,
-      TopicPolicy policy,
+      TopicPolicies.Topic policy,
       long maxStalenessNanos) {
     this.owner = owner;
     this.partition = partition;
@@ -163,6 +166,12 @@ final class Lease {
   boolean isGranted(Route route) {
     Grant held = grant;
     return held != null && held.route.leaderEpoch() == route.leaderEpoch();
+  }
+
+  /** When the request that granted it was sent, or null. */
+  @Nullable Stamp grantedAt() {
+    Grant held = grant;
+    return held == null ? null : held.sent;
   }
 
   boolean wasGrantedAfter(Ticket ticket) {

@@ -1,12 +1,16 @@
 package io.recordcache.internal.fetch;
 
 import io.recordcache.internal.fetch.Notices.Bypass;
+import io.recordcache.internal.fetch.compaction.ConsumerReplays;
+import io.recordcache.internal.fetch.compaction.TopicPolicies;
 import io.recordcache.internal.log.EpochEnd;
 import io.recordcache.internal.stored.CachedPartition;
 import io.recordcache.internal.stored.CachedTopic;
 import io.recordcache.internal.transport.Fetch;
 import io.recordcache.internal.transport.Reply;
 import io.recordcache.internal.transport.Route;
+import io.recordcache.internal.transport.Stamp;
+import io.recordcache.internal.transport.Ticket;
 import io.recordcache.internal.transport.Transport;
 import io.recordcache.storage.PartitionKey;
 import java.util.HashSet;
@@ -38,6 +42,8 @@ final class Leases {
   record Need(Lease lease, Route route, @Nullable EpochEnd claim) {}
 
   final StallWatch stallWatch;
+  final TopicPolicies policies;
+  final ConsumerReplays replays;
 
   /** Stands for this connection in shared state, which must not keep it alive. */
   final Object identity = new Object();
@@ -46,7 +52,7 @@ final class Leases {
   private final Transport upstream;
   private final long maxStalenessNanos;
   private final Map<PartitionKey, Lease> leases = new ConcurrentHashMap<>();
-  private final Map<CachedTopic, TopicPolicy> policies = new ConcurrentHashMap<>();
+
   private final Map<Integer, CompletableFuture<?>> renewals = new ConcurrentHashMap<>();
 
   /** For each broker, how many of this connection's shared polls it may be holding. */
@@ -58,6 +64,8 @@ final class Leases {
   Leases(FetchCache cache, Transport upstream) {
     this.cache = cache;
     this.upstream = upstream;
+    policies = new TopicPolicies(upstream, cache.settings, cache::stamp);
+    replays = new ConsumerReplays(cache::stamp);
     this.stallWatch = new StallWatch(cache.environment, upstream);
     this.maxStalenessNanos = cache.settings.maxStalenessNanos();
   }
@@ -73,9 +81,7 @@ final class Leases {
     Lease lease = find(key);
     if (lease == null) {
       CachedPartition partition = cache.catalog.partition(key);
-      TopicPolicy policy =
-          policies.computeIfAbsent(
-              partition.topic, topic -> new TopicPolicy(cache, upstream, key.topic(), topic));
+      TopicPolicies.Topic policy = policies.of(partition);
       Lease fresh =
           new Lease(this, partition, cache.downloads(partition), policy, maxStalenessNanos);
       lease = leases.merge(key, fresh, (old, next) -> old.partition.isFreed() ? next : old);
@@ -87,7 +93,8 @@ final class Leases {
   void freeAll() {
     leases.values().forEach(lease -> lease.prefetch.clear());
     leases.clear();
-    policies.clear();
+    policies.retain(Set.of());
+    replays.retain(Set.of());
   }
 
   /** Whether a request on this connection would be sent and its answer taken in without delay. */
@@ -240,8 +247,8 @@ final class Leases {
       lease.prefetch.dropIfForgotten(now);
       Route route =
           maxStalenessNanos < MIN_RENEWED_NANOS ? null : lease.routeIfInUse(now, inUseNanos);
-      if (route != null) {
-        lease.policy.refreshAhead(route.leader(), now);
+      if (route != null && lease.policy.isDue(now)) {
+        policies.watch(route.leader(), now);
       }
       Lease.Missing missing = lease.missing;
       if (missing != null && now - missing.sinceNanos() >= cache.settings.sweepNanos()) {
@@ -274,7 +281,8 @@ final class Leases {
         .removeIf(lease -> lease.tick(now) >= idleNanos || lease.partition.isFreed())) {
       Set<CachedTopic> inUse = new HashSet<>();
       leases.values().forEach(lease -> inUse.add(lease.partition.topic));
-      policies.keySet().retainAll(inUse);
+      policies.retain(inUse);
+      replays.retain(leases.keySet());
     }
   }
 }

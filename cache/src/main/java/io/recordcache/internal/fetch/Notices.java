@@ -1,20 +1,15 @@
 package io.recordcache.internal.fetch;
 
-import io.recordcache.internal.transport.CleanupPolicy;
 import io.recordcache.internal.transport.Route;
-import java.util.LinkedHashSet;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Tells the user, once, what is not cached or not for long, and why. Thread-safe. */
+/** Tells the user, once, what is not cached, and why. Thread-safe. */
 final class Notices {
   private static final Logger LOG = LoggerFactory.getLogger(FetchCache.class);
-
-  /** The topics whose age limit is remembered as told. An older one may be told again. */
-  private static final int MAX_TOPICS = 500;
 
   /** Why batches go from the broker to their reader without being stored. */
   enum Bypass {
@@ -65,7 +60,6 @@ final class Notices {
   }
 
   private final Set<Bypass> toldBypasses = ConcurrentHashMap.newKeySet();
-  private final Set<String> toldTopics = new LinkedHashSet<>();
 
   void bypassed(Bypass why, Route route, int broker) {
     if (toldBypasses.add(why)) {
@@ -77,22 +71,5 @@ final class Notices {
         LOG.info(line, route.topicPartition(), broker, why.reason);
       }
     }
-  }
-
-  synchronized void ageLimited(String topic, CleanupPolicy policy, long maxAgeMs) {
-    if (!toldTopics.add(topic)) {
-      return;
-    }
-    if (toldTopics.size() > MAX_TOPICS) {
-      toldTopics.remove(toldTopics.iterator().next());
-    }
-    LOG.info(
-        "Topic {} {}, so its batches are cached for at most {} ms (compactedMaxAge). List a topic"
-            + " that is never compacted in appendOnlyTopics.",
-        topic,
-        policy.kind() == CleanupPolicy.Kind.COMPACTED
-            ? "is compacted"
-            : "has a cleanup.policy that this client may not read",
-        maxAgeMs);
   }
 }

@@ -1,8 +1,10 @@
 package io.recordcache.internal.fetch;
 
+import io.recordcache.internal.fetch.compaction.Doubt;
 import io.recordcache.internal.log.EpochEnd;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.transport.Reply;
+import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /** What stands between one partition of a fetch and its answer. */
@@ -12,6 +14,12 @@ sealed interface Outcome {
 
   /** Batches that may be served once the leader, or the topic's policy, has been asked. */
   record Unconfirmed(boolean needsProbe, @Nullable EpochEnd claim) implements Outcome {}
+
+  /** Batches that may be served once a check has shown that compaction has not erased them. */
+  record Unchecked(Doubt doubt) implements Outcome {}
+
+  /** The same, with the check under way. */
+  record Checking(CompletableFuture<Boolean> check) implements Outcome {}
 
   /** A download that may bring the batches. */
   record Pending(Download download) implements Outcome {}

@@ -4,6 +4,7 @@ import io.recordcache.internal.memory.Room;
 import io.recordcache.internal.memory.Share;
 import io.recordcache.internal.transport.Fetch;
 import io.recordcache.internal.transport.Reply;
+import io.recordcache.internal.transport.Ticket;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 

@@ -2,7 +2,6 @@ package io.recordcache.internal.fetch;
 
 import static io.recordcache.internal.stored.RunNotes.MAX_ABORTED_BOUNDS;
 
-import io.recordcache.internal.log.AgeLimit;
 import io.recordcache.internal.log.ClaimStatus;
 import io.recordcache.internal.log.EpochEnd;
 import io.recordcache.internal.log.EpochHistory;
@@ -12,6 +11,7 @@ import io.recordcache.internal.stored.LogView;
 import io.recordcache.internal.stored.PartitionRuns;
 import io.recordcache.internal.stored.RunNotes;
 import io.recordcache.internal.transport.Route;
+import io.recordcache.internal.transport.Ticket;
 import io.recordcache.storage.Run;
 import io.recordcache.storage.StoredRange;
 import io.recordcache.storage.internal.BatchHeader;
@@ -34,10 +34,12 @@ final class RunWriter {
 
   private final FetchCache cache;
   private final Leases leases;
+  private final ServingRules rules;
 
   RunWriter(FetchCache cache, Leases leases) {
     this.cache = cache;
     this.leases = leases;
+    rules = new ServingRules(cache, true);
   }
 
   void write(Download download, Download.Landed landed) {
@@ -84,6 +86,11 @@ final class RunWriter {
 
   private void store(Download download, Download.Landed landed) {
     CachedPartition partition = download.lease.partition;
+    Runnable noteGap =
+        landed.notes().fetched.mayHaveGap()
+            ? download.lease.downloads.checks::storingGap
+            : () -> {};
+    noteGap.run();
     try {
       RunNotes notes = lasting(landed.notes(), partition.view().history());
       partition.store(
@@ -92,6 +99,7 @@ final class RunWriter {
           landed.live(),
           () -> runs(download, landed.slice(), notes));
     } finally {
+      noteGap.run();
       cache.account.addUnstored(-landed.slice().sizeInBytes());
       download.lease.downloads.remove(download);
       download.offered.complete(null);
@@ -112,7 +120,7 @@ final class RunWriter {
     return claim.epoch() == history.leaderEpoch() ? history.claimUpTo(claim.endOffset()) : claim;
   }
 
-  private static List<Run> runs(Download download, Slice slice, RunNotes all) {
+  private List<Run> runs(Download download, Slice slice, RunNotes all) {
     RunNotes notes = all;
     EpochEnd verdictClaim = notes.verdictClaim;
     Pieces pieces = new Pieces(slice);
@@ -135,7 +143,7 @@ final class RunWriter {
    * Keeps a read_uncommitted download from replacing runs that have verdicts. It cannot take those
    * over: it may hold an aborted batch that the cleaner of another replica had removed.
    */
-  private static void spareVerdicts(Download download, Slice slice, RunNotes its, Pieces pieces) {
+  private void spareVerdicts(Download download, Slice slice, RunNotes its, Pieces pieces) {
     CachedPartition partition = download.lease.partition;
     for (StoredRange stored : partition.runs.list(slice.from(), slice.to())) {
       long at = Math.max(stored.from(), slice.from());
@@ -146,9 +154,10 @@ final class RunWriter {
           break;
         }
         RunNotes notes = old.notes();
+
         if (notes.verdictClaim != null
             && partition.view().history().check(notes.claim) != ClaimStatus.DIVERGED
-            && !download.lease.policy.isExpired(notes.fetchedAtMs(), 0, AgeLimit.ALL)) {
+            && rules.mayOutlast(download, notes, at)) {
           pieces.skip(old.slice(), its);
         }
         at = old.slice().to();

@@ -1,7 +1,10 @@
 package io.recordcache.internal.fetch;
 
-import io.recordcache.internal.log.AgeLimit;
+import io.recordcache.internal.fetch.compaction.CompactionRules;
+import io.recordcache.internal.fetch.compaction.Doubt;
+import io.recordcache.internal.fetch.compaction.Replay;
 import io.recordcache.internal.log.ClaimStatus;
+import io.recordcache.internal.log.Fetched;
 import io.recordcache.internal.log.Provenance;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.log.Watermarks;
@@ -12,35 +15,46 @@ import io.recordcache.internal.stored.RunNotes;
 import io.recordcache.internal.transport.Fetch;
 import io.recordcache.internal.transport.Reply;
 import io.recordcache.internal.transport.Route;
+import io.recordcache.internal.transport.Ticket;
 import java.util.HashSet;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
 /** Decides what the cache may serve to one connection. It reads the storage and sends nothing. */
 final class ServingRules {
-  /** How long a download may wait for its reader even where the age limit is shorter. */
-  private static final long DOWNLOAD_GRACE_MS = 1000;
+  private static final long DOWNLOAD_GRACE_MS = CompactionRules.DOWNLOAD_GRACE_MS;
 
   private final FetchCache cache;
   final boolean mayBlock;
-  private final AgeLimit ages;
+
+  /** The read that is being served; null for a lookup. */
+  private final @Nullable Replay read;
+
+  /** The same, if it must be given every tombstone; otherwise null. */
+  private final @Nullable Replay replay;
+
+  /** The broker that a miss would go to, or -1 for the leader. */
+  private final int broker;
 
   /** One that may not block reports whatever the storage may hold as unconfirmed. */
   ServingRules(FetchCache cache, boolean mayBlock) {
-    this(cache, mayBlock, AgeLimit.ALL);
+    this(cache, mayBlock, null, -1);
   }
 
-  private ServingRules(FetchCache cache, boolean mayBlock, AgeLimit ages) {
+  private ServingRules(FetchCache cache, boolean mayBlock, @Nullable Replay read, int broker) {
     this.cache = cache;
     this.mayBlock = mayBlock;
-    this.ages = ages;
+    this.read = read;
+    this.replay = read != null && read.goesToEnd() ? read : null;
+    this.broker = broker;
   }
 
-  /** These rules, for a caller whom these limits bind. */
-  ServingRules under(AgeLimit limits) {
-    return limits == ages ? this : new ServingRules(cache, mayBlock, limits);
+  /** These rules for one read, or with null for lookups. */
+  ServingRules of(@Nullable Replay itsRead, int itsBroker) {
+    return itsRead == null ? this : new ServingRules(cache, mayBlock, itsRead, itsBroker);
   }
 
   /** Looks everywhere for one partition of a fetch. */
@@ -53,7 +67,11 @@ final class ServingRules {
     }
     CachedPartition partition = lease.partition;
     if (!lease.isPossible(route) || route.leaderEpoch() < partition.view().leaderEpoch()) {
-      return new Outcome.Miss(new Download(lease, part, readCommitted, cache.stamp()), false);
+      return new Outcome.Miss(new Download(lease, part, readCommitted, cache.stamp(), read), false);
+    }
+    CompletableFuture<Boolean> check = replay == null ? null : replay.awaitedCheck();
+    if (check != null) {
+      return new Outcome.Checking(check);
     }
     Set<Download> refused = new HashSet<>();
     while (true) {
@@ -62,7 +80,14 @@ final class ServingRules {
       if (stored != null) {
         return stored;
       }
-      Download wanted = new Download(lease, part, readCommitted, cache.stamp());
+      Doubt given =
+          replay == null
+              ? null
+              : CompactionRules.beforeDownload(lease.downloads.checks, replay, part.offset());
+      if (given != null) {
+        return new Outcome.Unchecked(given);
+      }
+      Download wanted = new Download(lease, part, readCommitted, cache.stamp(), read);
       // A follower's answers renew no lease and move no watermark, so they serve nobody else.
       if (partition.topic.stored
           && fetch.mayWait()
@@ -164,10 +189,9 @@ final class ServingRules {
     if (cache.catalog.storageMayBlock()) {
       // What is read before the broker has been asked would be read again afterwards.
       long now = cache.environment.nanoTime();
-      boolean leased = lease.view(route.leaderEpoch(), now, callStart) != null;
-      if (!leased || !isAgeLimitKnown(lease, now, callStart)) {
+      if (lease.view(route.leaderEpoch(), now, callStart) == null) {
         lease.markUsed();
-        return lease.partition.runs.holds(offset) ? new Outcome.Unconfirmed(!leased, null) : null;
+        return lease.partition.runs.holds(offset) ? new Outcome.Unconfirmed(true, null) : null;
       }
     }
     PartitionRuns.Loaded loaded =
@@ -196,8 +220,7 @@ final class ServingRules {
     RunNotes notes = candidate.notes;
     long now = cache.environment.nanoTime();
     lease.markUsed();
-    boolean policyKnown = isAgeLimitKnown(lease, now, callStart);
-    if (policyKnown && isExpired(lease, notes.fetchedAtMs(), candidate.downloaded)) {
+    if (isPastMaxAge(notes.fetchedAtMs(), candidate.downloaded)) {
       return null;
     }
     LogView view = lease.view(route.leaderEpoch(), now, callStart);
@@ -230,27 +253,78 @@ final class ServingRules {
     if (servable == null) {
       return null;
     }
-    if (!policyKnown) {
+    LeasedOrigin origin =
+        new LeasedOrigin(
+            lease,
+            candidate.generation,
+            route.leaderEpoch(),
+            notes.fetched,
+            candidate.downloaded,
+            false);
+    CompactionRules.Ruling ruling = ruleOnCompaction(origin, offset, now, callStart);
+    if (ruling instanceof CompactionRules.NeedsCheck needs) {
+      return new Outcome.Unchecked(needs.doubt());
+    }
+    if (ruling == CompactionRules.Plain.READ_SETTINGS) {
       return new Outcome.Unconfirmed(false, null);
     }
+    int askedReplica = Fetched.replica(broker < 0 ? route.leader() : broker, route.leaderEpoch());
+    if (ruling == CompactionRules.Plain.DOWNLOAD
+        || (replay != null
+            && CompactionRules.isForeignGap(
+                replay, servable, offset, notes.fetched, askedReplica))) {
+      return null;
+    }
     return new Outcome.Hit(
-        servable.with(
-            readCommitted && decided ? notes.aborted : Slice.NONE_ABORTED,
-            new LeasedOrigin(
-                lease,
-                candidate.generation,
-                route.leaderEpoch(),
-                notes.fetchedAtMs(),
-                candidate.downloaded,
-                false)));
+        servable.with(readCommitted && decided ? notes.aborted : Slice.NONE_ABORTED, origin));
   }
 
-  private boolean isAgeLimitKnown(Lease lease, long nowNanos, Ticket callStart) {
-    return ages == AgeLimit.MAX_AGE_ONLY || lease.policy.isKnown(nowNanos, callStart);
+  private CompactionRules.Ruling ruleOnCompaction(
+      LeasedOrigin origin, long offset, long nowNanos, Ticket callStart) {
+    Lease lease = origin.lease();
+    return !lease.partition.topic.stored
+        ? CompactionRules.Plain.SERVE
+        : cache.compaction.rule(
+            lease.downloads.checks,
+            lease.policy,
+            origin,
+            origin.fetched().highWatermark(),
+            offset,
+            origin.downloaded(),
+            replay,
+            nowNanos,
+            callStart);
   }
 
-  private boolean isExpired(Lease lease, long fetchedAtMs, boolean downloaded) {
-    return lease.policy.isExpired(fetchedAtMs, downloaded ? DOWNLOAD_GRACE_MS : 0, ages);
+  /**
+   * Whether a stored run may stay in place of a download that overlaps it. Once the cleaner has
+   * been at work, older runs may be just what the download is to replace.
+   */
+  boolean mayOutlast(Download download, RunNotes notes, long offset) {
+    Lease lease = download.lease;
+    LeasedOrigin origin =
+        new LeasedOrigin(
+            lease,
+            download.generation,
+            download.part.route().leaderEpoch(),
+            notes.fetched,
+            false,
+            false);
+    return !isPastMaxAge(notes.fetchedAtMs(), false)
+        && (!lease.partition.topic.cleaning.wasCleaned()
+            || notes.fetchedAtMs() >= download.readSinceMs)
+        && ruleOnCompaction(origin, offset, cache.environment.nanoTime(), Ticket.NO_CALL)
+            == CompactionRules.Plain.SERVE;
+  }
+
+  private boolean isPastMaxAge(long fetchedAtMs, boolean downloaded) {
+    long limit = cache.settings.maxAgeMs();
+    if (limit == Long.MAX_VALUE) {
+      return false;
+    }
+    // A negative age means that the clock was set back, by an unknown amount.
+    long age = cache.environment.currentTimeMillis() - fetchedAtMs;
+    return age < 0 || age >= Math.max(limit, downloaded ? DOWNLOAD_GRACE_MS : 0);
   }
 
   /**
@@ -268,12 +342,22 @@ final class ServingRules {
         && view.leaderEpoch() == batch.leaderEpoch()
         && view.generation() == batch.generation()
         && view.watermarks().contains(offset, readCommitted)
-        && isAgeLimitKnown(lease, now, Ticket.NO_CALL)
-        && !isExpired(lease, batch.fetchedAtMs(), false);
+        && !isPastMaxAge(batch.fetchedAtMs(), false)
+        && cache.compaction.rule(
+                lease.downloads.checks,
+                lease.policy,
+                batch,
+                0,
+                offset,
+                false,
+                null,
+                now,
+                Ticket.NO_CALL)
+            == CompactionRules.Plain.SERVE;
   }
 
   /** The log's bounds, if batches that were served earlier may still be; otherwise null. */
-  @Nullable Watermarks recheck(LeasedOrigin origin, Ticket callStart) {
+  @Nullable Watermarks recheck(LeasedOrigin origin, long offset, Ticket callStart) {
     Lease lease = origin.lease();
     long now = cache.environment.nanoTime();
     lease.markUsed();
@@ -286,8 +370,8 @@ final class ServingRules {
     return view != null
             && (!origin.fromFollower() || justDownloaded || fresh)
             && view.generation() == origin.generation()
-            && (justDownloaded || isAgeLimitKnown(lease, now, callStart))
-            && !isExpired(lease, origin.fetchedAtMs(), origin.downloaded())
+            && !isPastMaxAge(origin.fetchedAtMs(), origin.downloaded())
+            && ruleOnCompaction(origin, offset, now, callStart) == CompactionRules.Plain.SERVE
         ? view.watermarks()
         : null;
   }

@@ -13,4 +13,7 @@ public interface Provenance {
 
   /** When their request was sent, in milliseconds since the epoch; -1 offline. */
   long fetchedAtMs();
+
+  /** As {@link Fetched#replica()}. */
+  int replica();
 }

@@ -170,16 +170,36 @@ public final class Slice {
 
   /** Whether compaction may have erased a record between an offset and these batches' end. */
   public boolean hasGapFrom(long offset) {
+    return firstGapFrom(offset) < Long.MAX_VALUE;
+  }
+
+  /**
+   * The lowest offset, from one on, at which compaction may have erased a record; or {@code
+   * Long.MAX_VALUE}. A batch that has lost any record may have lost its first.
+   */
+  public long firstGapFrom(long offset) {
     long expected = offset;
     for (int at = start; at < end; at += BatchHeader.sizeInBytes(array, at)) {
-      if (BatchHeader.magic(array, at) < 2
-          || BatchHeader.recordCount(array, at)
-              < nextOffset(array, at) - Math.min(expected, baseOffset(array, at))) {
+      long next = nextOffset(array, at);
+      if (next > offset
+          && (BatchHeader.magic(array, at) < 2
+              || BatchHeader.recordCount(array, at)
+                  < next - Math.min(expected, baseOffset(array, at)))) {
+        return expected;
+      }
+      expected = Math.max(offset, next);
+    }
+    return expected < to ? expected : Long.MAX_VALUE;
+  }
+
+  /** Whether the cleaner has stamped any batch with a delete horizon. Magic 2 only. */
+  public boolean hasDeleteHorizon() {
+    for (int at = start; at < end; at += BatchHeader.sizeInBytes(array, at)) {
+      if (BatchHeader.hasDeleteHorizon(array, at)) {
         return true;
       }
-      expected = nextOffset(array, at);
     }
-    return expected < to;
+    return false;
   }
 
   /** The leading batches that fit in a limit; at least one if exempt, else perhaps none. */

@@ -26,7 +26,8 @@ public final class Verdicts {
 
   private Verdicts() {}
 
-  static boolean needsVerdict(byte[] array, int at) {
+  /** Whether a batch holds records of a transaction. */
+  public static boolean needsVerdict(byte[] array, int at) {
     return BatchHeader.magic(array, at) >= 2
         && BatchHeader.isTransactional(array, at)
         && !BatchHeader.isControl(array, at);
@@ -113,7 +114,7 @@ public final class Verdicts {
    * A marker is the one uncompressed record of a control batch: length, attributes, timestamp
    * delta, offset delta and key length, then a key of two int16s, version and type.
    */
-  private static boolean isAbortMarker(byte[] array, int at) {
+  public static boolean isAbortMarker(byte[] array, int at) {
     if (BatchHeader.magic(array, at) < 2
         || !BatchHeader.isControl(array, at)
         || BatchHeader.recordCount(array, at) == 0) {

@@ -3,12 +3,14 @@ package io.recordcache.internal.query;
 import io.recordcache.OffsetRange;
 import io.recordcache.RecordReader;
 import io.recordcache.internal.decode.Decoder;
+import io.recordcache.internal.fetch.compaction.Replay;
 import io.recordcache.internal.read.BackwardSource;
 import io.recordcache.internal.read.Bounds;
 import io.recordcache.internal.read.ForwardSource;
 import io.recordcache.internal.read.QueryAnswer;
 import io.recordcache.internal.read.ReadContext;
 import io.recordcache.internal.transport.Failures;
+import io.recordcache.internal.transport.Stamp;
 import java.nio.ByteBuffer;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
@@ -40,6 +42,11 @@ final class PartitionRead {
 
   private @Nullable Bounds bounds;
   private long end = -1;
+
+  /** From before the leader was first asked for the log's end. */
+  private final Stamp began;
+
+  private @Nullable Replay replay;
   private boolean opened;
   private boolean passedAny;
   private @Nullable ForwardSource source;
@@ -60,6 +67,7 @@ final class PartitionRead {
     this.selection = selection;
     this.partition = partition;
     this.rank = rank;
+    began = context.cache().stamp();
     finder = new RangeFinder(context, decoder, selection, partition);
     key = selection.key();
     left = selection.isBackward() ? selection.last() : Selection.ALL;
@@ -148,12 +156,13 @@ final class PartitionRead {
     RangeFinder.Found found = finder.find(known, end);
     OffsetRange range = found.range();
     notBefore = found.notBefore();
+    replay = new Replay(began, range.to() >= end || selection.follow());
     if (!selection.isBackward()) {
-      source = ForwardSource.open(context, partition, known, range);
+      source = ForwardSource.open(context, partition, known, range, replay);
       source.expect(expected);
       reader = decoder.forward(partition, source, range.from(), range.to());
     } else if (!range.isEmpty()) {
-      BackwardSource backward = BackwardSource.open(context, partition, known, range);
+      BackwardSource backward = BackwardSource.open(context, partition, known, range, replay);
       backward.expect(expected);
       reader = decoder.backward(partition, backward, range.to());
     }
@@ -179,6 +188,11 @@ final class PartitionRead {
   /** Where a follower fetches, once this is {@link #isAtEnd at its end}. */
   long position() {
     return Objects.requireNonNull(source).range().to();
+  }
+
+  /** The read that a fetch at the {@link #position} goes on with. */
+  Replay replay() {
+    return Objects.requireNonNull(replay);
   }
 
   /** Takes the answer to a fetch at the {@link #position}, whose records then come next. */

@@ -131,7 +131,7 @@ final class RangeFinder {
       return end;
     }
     ForwardSource source =
-        ForwardSource.open(context, partition, bounds, new OffsetRange(start, end));
+        ForwardSource.open(context, partition, bounds, new OffsetRange(start, end), null);
     source.expect(1);
     boolean sawEarlier = false;
     try (RecordReader reader = decoder.forward(partition, source, start, end)) {
@@ -153,7 +153,7 @@ final class RangeFinder {
 
   private long startOfLast(Bounds bounds, OffsetRange range) {
     ByteBuffer key = selection.key();
-    BackwardSource source = BackwardSource.open(context, partition, bounds, range);
+    BackwardSource source = BackwardSource.open(context, partition, bounds, range, null);
     source.expect(key == null ? selection.last() : Selection.ALL);
     long start = range.to();
     try (RecordReader reader = decoder.backward(partition, source, range.to())) {

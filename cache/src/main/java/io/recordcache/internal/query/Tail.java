@@ -1,6 +1,7 @@
 package io.recordcache.internal.query;
 
 import io.recordcache.FetchQuery;
+import io.recordcache.internal.fetch.compaction.Replay;
 import io.recordcache.internal.read.Logs;
 import io.recordcache.internal.read.QueryAnswer;
 import io.recordcache.internal.transport.Failures;
@@ -8,6 +9,7 @@ import io.recordcache.storage.PartitionKey;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
@@ -74,7 +76,9 @@ final class Tail {
     if (poll == null && !atEnd.isEmpty()) {
       FetchQuery.Builder query = FetchQuery.builder().maxWait(FETCH_WAIT);
       atEnd.forEach(read -> query.add(read.partition, read.position()));
-      poll = new Poll(List.copyOf(atEnd), logs.fetch(query.build()));
+      Map<TopicPartition, Replay> replays = new HashMap<>();
+      atEnd.forEach(read -> replays.put(read.partition, read.replay()));
+      poll = new Poll(List.copyOf(atEnd), logs.fetch(query.build(), replays));
     }
     Poll waiting = poll;
     if (reading.isEmpty()) {

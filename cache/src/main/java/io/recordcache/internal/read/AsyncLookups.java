@@ -1,7 +1,6 @@
 package io.recordcache.internal.read;
 
 import io.recordcache.RecordAddress;
-import io.recordcache.internal.log.AgeLimit;
 import io.recordcache.internal.memory.MemoryAccount;
 import io.recordcache.internal.transport.Failures;
 import java.util.LinkedHashMap;
@@ -80,7 +79,7 @@ public final class AsyncLookups {
           try {
             if (lookups.isClosed()) {
               promise.result.completeExceptionally(Failures.closed());
-            } else if (!lookups.takeIfStored(address, AgeLimit.ALL, promise::keep)) {
+            } else if (!lookups.takeIfStored(address, promise::keep)) {
               promised.add(address, promise);
               advance();
             }

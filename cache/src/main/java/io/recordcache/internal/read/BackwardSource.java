@@ -3,9 +3,11 @@ package io.recordcache.internal.read;
 import io.recordcache.NotCachedException;
 import io.recordcache.OffsetRange;
 import io.recordcache.internal.fetch.Density;
+import io.recordcache.internal.fetch.compaction.Replay;
 import io.recordcache.internal.log.EpochEnd;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.transport.Failures;
+import io.recordcache.internal.transport.Stamp;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import org.apache.kafka.common.TopicPartition;
@@ -29,27 +31,38 @@ public final class BackwardSource extends LogSource {
   private long coveredBytes;
 
   private BackwardSource(
-      ReadContext context, TopicPartition partition, Bounds bounds, long from, long to) {
-    super(context, partition, bounds);
+      ReadContext context,
+      TopicPartition partition,
+      Bounds bounds,
+      long from,
+      long to,
+      @Nullable Replay replay) {
+    super(context, partition, bounds, replay);
     logStart = Math.max(logStart, from);
-    pace = new Pace(context, partition);
+    pace = new Pace(context, partition, replay);
     this.to = Math.min(to, bounds.watermarks().end(logs.readCommitted()));
   }
 
   /** Opens the log below an offset, or below its end as of now if that is lower. */
   public static BackwardSource open(ReadContext context, TopicPartition partition, long to) {
     Logs logs = context.logs();
+    Stamp began = context.cache().stamp();
     Bounds bounds = logs.peekBounds(partition);
     if (bounds == null || to > bounds.watermarks().end(logs.readCommitted())) {
       bounds = Failures.await(logs.bounds(partition, null));
     }
-    return new BackwardSource(context, partition, bounds, 0, to);
+    Replay replay = new Replay(began, to >= bounds.watermarks().end(logs.readCommitted()));
+    return new BackwardSource(context, partition, bounds, 0, to, replay);
   }
 
   /** Opens a range that the caller has fitted to these bounds. */
   public static BackwardSource open(
-      ReadContext context, TopicPartition partition, Bounds bounds, OffsetRange range) {
-    return new BackwardSource(context, partition, bounds, range.from(), range.to());
+      ReadContext context,
+      TopicPartition partition,
+      Bounds bounds,
+      OffsetRange range,
+      @Nullable Replay replay) {
+    return new BackwardSource(context, partition, bounds, range.from(), range.to(), replay);
   }
 
   public long to() {
@@ -107,7 +120,7 @@ public final class BackwardSource extends LogSource {
     while (at < position) {
       Density density = context.cache().density(key);
       int bytes = Windows.fitted(span == 1 ? 1 : maxBytes, position - at, density);
-      Chunk stored = logs.peek(partition, at, Math.min(bytes, LOAD_BYTES));
+      Chunk stored = logs.peek(partition, at, Math.min(bytes, LOAD_BYTES), replay, null);
       Chunk chunk = stored != null ? stored : Failures.await(pace.read(at, bytes));
       if (!checkSameLog(chunk, position)) {
         return;

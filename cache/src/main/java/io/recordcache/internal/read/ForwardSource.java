@@ -1,11 +1,13 @@
 package io.recordcache.internal.read;
 
 import io.recordcache.OffsetRange;
+import io.recordcache.internal.fetch.compaction.Replay;
 import io.recordcache.internal.log.EpochEnd;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.log.Watermarks;
 import io.recordcache.internal.transport.Failures;
 import io.recordcache.internal.transport.Route;
+import io.recordcache.internal.transport.Stamp;
 import io.recordcache.storage.PartitionKey;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -33,11 +35,12 @@ public final class ForwardSource extends LogSource {
       TopicPartition partition,
       Bounds bounds,
       OffsetRange range,
+      @Nullable Replay replay,
       boolean exact) {
-    super(context, partition, bounds);
+    super(context, partition, bounds, replay);
     this.range = range;
     start = range.from();
-    ahead = new ReadAhead(context, partition, key, share, exact);
+    ahead = new ReadAhead(context, new Pace(context, partition, replay), key, share, exact);
   }
 
   /**
@@ -49,6 +52,7 @@ public final class ForwardSource extends LogSource {
   public static ForwardSource open(
       ReadContext context, TopicPartition partition, long from, long to, boolean exact) {
     Logs logs = context.logs();
+    Stamp began = context.cache().stamp();
     Bounds bounds = from < 0 ? null : logs.peekBounds(partition);
     if (bounds == null
         || from < bounds.watermarks().logStart()
@@ -61,13 +65,19 @@ public final class ForwardSource extends LogSource {
       throw Failures.outOfRange(partition, start, watermarks, logs.readCommitted());
     }
     long end = Math.max(start, Math.min(to, watermarks.end(logs.readCommitted())));
-    return new ForwardSource(context, partition, bounds, new OffsetRange(start, end), exact);
+    Replay replay = new Replay(began, to >= watermarks.end(logs.readCommitted()));
+    return new ForwardSource(
+        context, partition, bounds, new OffsetRange(start, end), replay, exact);
   }
 
   /** Opens a range that the caller has fitted to these bounds. */
   public static ForwardSource open(
-      ReadContext context, TopicPartition partition, Bounds bounds, OffsetRange range) {
-    return new ForwardSource(context, partition, bounds, range, false);
+      ReadContext context,
+      TopicPartition partition,
+      Bounds bounds,
+      OffsetRange range,
+      @Nullable Replay replay) {
+    return new ForwardSource(context, partition, bounds, range, replay, false);
   }
 
   /**
@@ -148,9 +158,7 @@ public final class ForwardSource extends LogSource {
   private Chunk readNow(long position) {
     room = share.take(LOAD_BYTES);
     Chunk chunk =
-        reusesArray
-            ? logs.peekInto(partition, position, room.fetchBytes(), this::lend)
-            : logs.peek(partition, position, room.fetchBytes());
+        logs.peek(partition, position, room.fetchBytes(), replay, reusesArray ? this::lend : null);
     if (chunk == null) {
       lent = NO_ARRAY;
       room.close();

@@ -5,8 +5,7 @@ import io.recordcache.internal.decode.Page;
 import io.recordcache.internal.fetch.CachingTransport;
 import io.recordcache.internal.fetch.Confirmation;
 import io.recordcache.internal.fetch.FetchCache;
-import io.recordcache.internal.fetch.Ticket;
-import io.recordcache.internal.log.AgeLimit;
+import io.recordcache.internal.fetch.compaction.Replay;
 import io.recordcache.internal.log.ClaimStatus;
 import io.recordcache.internal.log.EpochEnd;
 import io.recordcache.internal.log.Slice;
@@ -15,12 +14,12 @@ import io.recordcache.internal.memory.Room;
 import io.recordcache.internal.stored.CachedPartition;
 import io.recordcache.internal.stored.LogView;
 import io.recordcache.internal.transport.Brokers;
-import io.recordcache.internal.transport.CleanupPolicy;
 import io.recordcache.internal.transport.ClientSettings;
 import io.recordcache.internal.transport.Failures;
 import io.recordcache.internal.transport.Fetch;
 import io.recordcache.internal.transport.Reply;
 import io.recordcache.internal.transport.Route;
+import io.recordcache.internal.transport.Ticket;
 import io.recordcache.storage.PartitionKey;
 import java.util.Collection;
 import java.util.HashMap;
@@ -69,53 +68,47 @@ public final class LiveLogs implements Logs {
   }
 
   @Override
-  public @Nullable Chunk peek(TopicPartition partition, long offset, int maxBytes, AgeLimit ages) {
-    return peek(partition, offset, maxBytes, ages, null);
-  }
-
-  @Override
-  public @Nullable Chunk peekInto(
-      TopicPartition partition, long offset, int maxBytes, IntFunction<byte[]> arrays) {
-    return peek(partition, offset, maxBytes, AgeLimit.ALL, arrays);
-  }
-
-  private @Nullable Chunk peek(
+  public @Nullable Chunk peek(
       TopicPartition partition,
       long offset,
       int maxBytes,
-      AgeLimit ages,
+      @Nullable Replay read,
       @Nullable IntFunction<byte[]> arrays) {
     Route route = routes.lastKnown(partition);
     Slice slice =
-        route == null ? null : transport.peek(route, offset, maxBytes, readCommitted, ages, arrays);
+        route == null ? null : transport.peek(route, offset, maxBytes, readCommitted, read, arrays);
     return route == null || slice == null
         ? null
         : new Chunk(route.key(), route.leaderEpoch(), Watermarks.UNKNOWN, List.of(slice));
   }
 
   @Override
-  public boolean serves(
-      TopicPartition partition, @Nullable UUID topicId, long offset, Page page, AgeLimit ages) {
+  public boolean serves(TopicPartition partition, @Nullable UUID topicId, long offset, Page page) {
     Route route = routes.lastKnown(partition);
     return route != null
         && (topicId == null || topicId.equals(route.key().topicId()))
-        && transport.servesAgain(route, page, page.batchBytes(), offset, readCommitted, ages);
+        && transport.servesAgain(route, page, page.batchBytes(), offset, readCommitted);
   }
 
   @Override
-  public CompletableFuture<Chunk> read(TopicPartition partition, long offset, int maxBytes) {
+  public CompletableFuture<Chunk> read(
+      TopicPartition partition, long offset, int maxBytes, @Nullable Replay read) {
     return call(
         () -> "reading " + partition + " at offset " + offset,
         0,
-        () -> routes.with(partition, route -> read(new Fetch.Part(route, offset, maxBytes), true)));
+        () ->
+            routes.with(
+                partition, route -> read(new Fetch.Part(route, offset, maxBytes), read, true)));
   }
 
   /** Reads from the nearest replica, or else from the leader, which then may not redirect. */
-  private CompletableFuture<Chunk> read(Fetch.Part part, boolean nearest) {
+  private CompletableFuture<Chunk> read(Fetch.Part part, @Nullable Replay read, boolean nearest) {
     Route route = part.route();
     int broker = nearest ? routes.brokerToRead(route) : route.leader();
     return transport
-        .fetch(new Fetch(broker, List.of(part), readCommitted, 0, 0, part.maxBytes(), nearest))
+        .fetch(
+            new Fetch(broker, List.of(part), readCommitted, 0, 0, part.maxBytes(), nearest),
+            any -> read)
         .thenCompose(
             replies -> {
               Reply reply = replies.get(0);
@@ -127,12 +120,12 @@ public final class LiveLogs implements Logs {
                     new Chunk(
                         route.key(), route.leaderEpoch(), reply.watermarks(), reply.slices()));
               } else if (error != null && !reply.isOutOfRange()) {
-                throw error;
+                throw QueryAnswer.forCaller(error);
               } else if (nearest && (!ofLeader || reply.preferredReplica() >= 0)) {
                 // A follower hears of an acknowledged write late.
                 return CompletableFuture.completedFuture(part)
                     .thenComposeAsync(
-                        same -> read(same, ofLeader && routes.brokerToRead(route) != broker),
+                        same -> read(same, read, ofLeader && routes.brokerToRead(route) != broker),
                         cache.environment()::read);
               }
               return bounds(route, null).thenApply(bounds -> outside(part, bounds));
@@ -265,7 +258,8 @@ public final class LiveLogs implements Logs {
   }
 
   @Override
-  public CompletableFuture<Map<TopicPartition, QueryAnswer>> fetch(FetchQuery query) {
+  public CompletableFuture<Map<TopicPartition, QueryAnswer>> fetch(
+      FetchQuery query, Map<TopicPartition, Replay> replays) {
     // Each broker may answer with all of maxBytes.
     long leaders =
         query.offsets().keySet().stream()
@@ -278,7 +272,8 @@ public final class LiveLogs implements Logs {
             leaders * query.maxBytes(), (long) query.offsets().size() * query.maxPartitionBytes());
     Room room = cache.account().newShare().take(wanted);
     return fetchAll(
-            room.bytes() == wanted ? query : within(query, (int) (room.fetchBytes() / leaders)))
+            room.bytes() == wanted ? query : within(query, (int) (room.fetchBytes() / leaders)),
+            replays)
         .whenComplete((answers, failure) -> room.close());
   }
 
@@ -293,10 +288,12 @@ public final class LiveLogs implements Logs {
     return smaller.build();
   }
 
-  private CompletableFuture<Map<TopicPartition, QueryAnswer>> fetchAll(FetchQuery query) {
+  private CompletableFuture<Map<TopicPartition, QueryAnswer>> fetchAll(
+      FetchQuery query, Map<TopicPartition, Replay> replays) {
     QueryCall attempts =
         new QueryCall(
             query,
+            replays,
             readCommitted,
             transport,
             routes,
@@ -336,15 +333,6 @@ public final class LiveLogs implements Logs {
               partition.observeSearch(asked, timestamp, offset);
               return offset;
             });
-  }
-
-  @Override
-  public CompletableFuture<CleanupPolicy> cleanupPolicy(TopicPartition partition) {
-    String topic = partition.topic();
-    return call(
-        () -> "reading the settings of " + topic,
-        0,
-        () -> routes.with(partition, route -> transport.cleanupPolicy(route.leader(), topic)));
   }
 
   @Override

@@ -1,6 +1,7 @@
 package io.recordcache.internal.read;
 
 import io.recordcache.internal.decode.BatchSource;
+import io.recordcache.internal.fetch.compaction.Replay;
 import io.recordcache.internal.log.EpochEnd;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.log.Watermarks;
@@ -26,6 +27,9 @@ abstract class LogSource implements BatchSource {
   final PartitionKey key;
   final Share share;
 
+  /** Null if it only searches for an offset. */
+  final @Nullable Replay replay;
+
   /** Counts the batches in hand. */
   Room room;
 
@@ -34,7 +38,8 @@ abstract class LogSource implements BatchSource {
   private int leaderEpoch;
   private @Nullable Slice current;
 
-  LogSource(ReadContext context, TopicPartition partition, Bounds bounds) {
+  LogSource(ReadContext context, TopicPartition partition, Bounds bounds, @Nullable Replay replay) {
+    this.replay = replay;
     this.context = context;
     this.logs = context.logs();
     this.partition = partition;

@@ -2,11 +2,10 @@ package io.recordcache.internal.read;
 
 import io.recordcache.FetchQuery;
 import io.recordcache.internal.decode.Page;
-import io.recordcache.internal.log.AgeLimit;
+import io.recordcache.internal.fetch.compaction.Replay;
 import io.recordcache.internal.log.EpochEnd;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.log.Watermarks;
-import io.recordcache.internal.transport.CleanupPolicy;
 import io.recordcache.internal.transport.Route;
 import io.recordcache.storage.PartitionKey;
 import java.util.Collection;
@@ -28,17 +27,21 @@ public interface Logs extends AutoCloseable {
 
   boolean readCommitted();
 
-  /** The batches from the one that covers an offset, if they can be had without a broker. */
-  @Nullable Chunk peek(TopicPartition partition, long offset, int maxBytes, AgeLimit ages);
+  /**
+   * The batches from the one that covers an offset, if they can be had without a broker.
+   *
+   * @param read null for a lookup
+   * @param arrays the caller's own, for a storage that would otherwise fill a new one
+   */
+  @Nullable Chunk peek(
+      TopicPartition partition,
+      long offset,
+      int maxBytes,
+      @Nullable Replay read,
+      @Nullable IntFunction<byte[]> arrays);
 
   default @Nullable Chunk peek(TopicPartition partition, long offset, int maxBytes) {
-    return peek(partition, offset, maxBytes, AgeLimit.ALL);
-  }
-
-  /** As {@link #peek}, but a storage that would fill a new array may fill one of these. */
-  default @Nullable Chunk peekInto(
-      TopicPartition partition, long offset, int maxBytes, IntFunction<byte[]> arrays) {
-    return peek(partition, offset, maxBytes);
+    return peek(partition, offset, maxBytes, null, null);
   }
 
   /**
@@ -46,10 +49,15 @@ public interface Logs extends AutoCloseable {
    *
    * @param topicId the id that the topic must have, or null for any
    */
-  boolean serves(
-      TopicPartition partition, @Nullable UUID topicId, long offset, Page page, AgeLimit ages);
+  boolean serves(TopicPartition partition, @Nullable UUID topicId, long offset, Page page);
 
-  CompletableFuture<Chunk> read(TopicPartition partition, long offset, int maxBytes);
+  /** The batches from the one that covers an offset, for a read, or with null for a lookup. */
+  CompletableFuture<Chunk> read(
+      TopicPartition partition, long offset, int maxBytes, @Nullable Replay read);
+
+  default CompletableFuture<Chunk> read(TopicPartition partition, long offset, int maxBytes) {
+    return read(partition, offset, maxBytes, null);
+  }
 
   /** The bounds as last confirmed, if they still count. */
   @Nullable Bounds peekBounds(TopicPartition partition);
@@ -81,18 +89,22 @@ public interface Logs extends AutoCloseable {
    */
   @Nullable Watermarks recheck(TopicPartition partition, Slice slice);
 
-  /** A reply for each of the query's partitions, not yet cut to the query's total limit. */
-  CompletableFuture<Map<TopicPartition, QueryAnswer>> fetch(FetchQuery query);
+  /**
+   * A reply for each of the query's partitions, not yet cut to the query's total limit.
+   *
+   * @param replays those that the partitions are read for. Others are told by their offsets.
+   */
+  CompletableFuture<Map<TopicPartition, QueryAnswer>> fetch(
+      FetchQuery query, Map<TopicPartition, Replay> replays);
+
+  default CompletableFuture<Map<TopicPartition, QueryAnswer>> fetch(FetchQuery query) {
+    return fetch(query, Map.of());
+  }
 
   /** The topic's partitions, in order; at least one. */
   CompletableFuture<List<PartitionKey>> partitions(String topic);
 
   CompletableFuture<OptionalLong> offsetAt(TopicPartition partition, long timestamp);
-
-  /** How the partition's topic is cleaned, asked of its leader now. */
-  default CompletableFuture<CleanupPolicy> cleanupPolicy(TopicPartition partition) {
-    return CompletableFuture.completedFuture(CleanupPolicy.UNREADABLE);
-  }
 
   /** The cluster's id, if it is known without asking. */
   @Nullable String clusterId();

@@ -3,7 +3,6 @@ package io.recordcache.internal.read;
 import io.recordcache.RecordAddress;
 import io.recordcache.internal.decode.Decoder;
 import io.recordcache.internal.decode.Page;
-import io.recordcache.internal.log.AgeLimit;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.memory.MemoryAccount;
 import io.recordcache.internal.transport.Failures;
@@ -52,21 +51,12 @@ public final class Lookups {
   }
 
   public Optional<ConsumerRecord<byte[], byte[]>> get(TopicPartition partition, long offset) {
-    return get(partition, offset, AgeLimit.ALL);
-  }
-
-  public Optional<ConsumerRecord<byte[], byte[]>> get(
-      TopicPartition partition, long offset, AgeLimit ages) {
-    Page page = servablePage(partition, null, offset, ages);
+    Page page = servablePage(partition, null, offset);
     if (page != null) {
       return Optional.ofNullable(page.record(partition, offset));
     }
-    Chunk chunk = logs.peek(partition, offset, 1, ages);
-    if (chunk == null && ages != AgeLimit.ALL && logs.peekBounds(partition) == null) {
-      // A read would win the lease too, but then download what is too old for other callers.
-      Failures.await(logs.bounds(partition, null));
-      chunk = logs.peek(partition, offset, 1, ages);
-    }
+    Chunk chunk = logs.peek(partition, offset, 1);
+
     return decode(
         partition, offset, chunk != null ? chunk : Failures.await(logs.read(partition, offset, 1)));
   }
@@ -77,16 +67,16 @@ public final class Lookups {
     if (address.topicId().isEmpty()) {
       return get(partition, offset);
     }
-    Page page = servablePage(partition, topicId(address), offset, AgeLimit.ALL);
+    Page page = servablePage(partition, topicId(address), offset);
     return page != null
         ? Optional.ofNullable(page.record(partition, offset))
         : decode(partition, offset, Failures.await(find(address)));
   }
 
   private @Nullable Page servablePage(
-      TopicPartition partition, @Nullable UUID topicId, long offset, AgeLimit ages) {
+      TopicPartition partition, @Nullable UUID topicId, long offset) {
     Page page = decoder.page(partition, offset);
-    return page != null && logs.serves(partition, topicId, offset, page, ages) ? page : null;
+    return page != null && logs.serves(partition, topicId, offset, page) ? page : null;
   }
 
   /** Whether the decoded tier has a page for it, which may be outdated. */
@@ -96,14 +86,12 @@ public final class Lookups {
 
   /** Returns false if the address needs a word with the broker. */
   boolean takeIfStored(
-      RecordAddress address,
-      AgeLimit ages,
-      Consumer<Optional<ConsumerRecord<byte[], byte[]>>> take) {
+      RecordAddress address, Consumer<Optional<ConsumerRecord<byte[], byte[]>>> take) {
     TopicPartition partition = address.partition();
     long offset = address.offset();
     boolean anyTopic = address.topicId().isEmpty();
-    Page page = servablePage(partition, topicId(address), offset, ages);
-    Chunk stored = page == null ? logs.peek(partition, offset, 1, ages) : null;
+    Page page = servablePage(partition, topicId(address), offset);
+    Chunk stored = page == null ? logs.peek(partition, offset, 1) : null;
     if (page != null) {
       take.accept(Optional.ofNullable(page.record(partition, offset)));
     } else if (stored != null && (anyTopic || isOf(address, stored.key()))) {
@@ -116,13 +104,6 @@ public final class Lookups {
 
   public <T> Map<RecordAddress, T> getAll(
       List<RecordAddress> addresses, Function<ConsumerRecord<byte[], byte[]>, T> convert) {
-    return getAll(addresses, convert, AgeLimit.ALL);
-  }
-
-  public <T> Map<RecordAddress, T> getAll(
-      List<RecordAddress> addresses,
-      Function<ConsumerRecord<byte[], byte[]>, T> convert,
-      AgeLimit ages) {
     Map<RecordAddress, T> found = new HashMap<>();
     BiConsumer<RecordAddress, Optional<ConsumerRecord<byte[], byte[]>>> take =
         (address, record) -> record.ifPresent(it -> found.put(address, convert.apply(it)));
@@ -137,7 +118,7 @@ public final class Lookups {
     LookupQueue<RecordAddress> misses = new LookupQueue<>(account, 0);
     for (List<RecordAddress> ofPartition : byPartition.values()) {
       for (RecordAddress address : ofPartition) {
-        if (!takeIfStored(address, ages, record -> take.accept(address, record))) {
+        if (!takeIfStored(address, record -> take.accept(address, record))) {
           misses.add(address, address);
         }
       }

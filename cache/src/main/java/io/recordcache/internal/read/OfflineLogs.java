@@ -5,8 +5,9 @@ import io.recordcache.NotCachedException;
 import io.recordcache.OffsetRange;
 import io.recordcache.RecordReader;
 import io.recordcache.internal.decode.Decoder;
+import io.recordcache.internal.decode.FixedSource;
 import io.recordcache.internal.decode.Page;
-import io.recordcache.internal.log.AgeLimit;
+import io.recordcache.internal.fetch.compaction.Replay;
 import io.recordcache.internal.log.EpochEnd;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.log.Watermarks;
@@ -30,6 +31,7 @@ import java.util.TreeSet;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.IntFunction;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.apache.kafka.common.TopicPartition;
@@ -118,15 +120,19 @@ public final class OfflineLogs implements Logs {
   }
 
   @Override
-  public boolean serves(
-      TopicPartition partition, @Nullable UUID topicId, long offset, Page page, AgeLimit ages) {
+  public boolean serves(TopicPartition partition, @Nullable UUID topicId, long offset, Page page) {
     StoredLog log = log(partition);
     return (topicId == null || topicId.equals(log.key().topicId()))
         && log.servesAgain(page, page.batchBytes(), offset, readCommitted());
   }
 
   @Override
-  public Chunk peek(TopicPartition partition, long offset, int maxBytes, AgeLimit ages) {
+  public Chunk peek(
+      TopicPartition partition,
+      long offset,
+      int maxBytes,
+      @Nullable Replay read,
+      @Nullable IntFunction<byte[]> arrays) {
     return peek(partition, offset, maxBytes);
   }
 
@@ -155,7 +161,8 @@ public final class OfflineLogs implements Logs {
   }
 
   @Override
-  public CompletableFuture<Chunk> read(TopicPartition partition, long offset, int maxBytes) {
+  public CompletableFuture<Chunk> read(
+      TopicPartition partition, long offset, int maxBytes, @Nullable Replay read) {
     return now(() -> peek(partition, offset, maxBytes));
   }
 
@@ -180,7 +187,8 @@ public final class OfflineLogs implements Logs {
   }
 
   @Override
-  public CompletableFuture<Map<TopicPartition, QueryAnswer>> fetch(FetchQuery query) {
+  public CompletableFuture<Map<TopicPartition, QueryAnswer>> fetch(
+      FetchQuery query, Map<TopicPartition, Replay> replays) {
     Map<TopicPartition, QueryAnswer> answers = new LinkedHashMap<>();
     query
         .offsets()

@@ -1,8 +1,10 @@
 package io.recordcache.internal.read;
 
+import io.recordcache.internal.fetch.compaction.Replay;
 import io.recordcache.internal.transport.Environment;
 import java.util.concurrent.CompletableFuture;
 import org.apache.kafka.common.TopicPartition;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Keeps one reader's downloads to what its share of the link carries in good time. A request that
@@ -12,9 +14,11 @@ import org.apache.kafka.common.TopicPartition;
 final class Pace {
   private final ReadContext context;
   private final TopicPartition partition;
+  private final @Nullable Replay replay;
   private volatile int maxBytes = Integer.MAX_VALUE;
 
-  Pace(ReadContext context, TopicPartition partition) {
+  Pace(ReadContext context, TopicPartition partition, @Nullable Replay replay) {
+    this.replay = replay;
     this.context = context;
     this.partition = partition;
   }
@@ -25,7 +29,7 @@ final class Pace {
     long start = clock.nanoTime();
     return context
         .logs()
-        .read(partition, offset, Math.min(bytes, maxBytes))
+        .read(partition, offset, Math.min(bytes, maxBytes), replay)
         .whenComplete(
             (chunk, failure) ->
                 took(clock.nanoTime() - start, chunk == null ? 0 : chunk.sizeInBytes()));

@@ -1,9 +1,11 @@
 package io.recordcache.internal.read;
 
+import io.recordcache.internal.fetch.compaction.MissedTombstonesException;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.log.Watermarks;
 import java.util.List;
 import org.apache.kafka.common.KafkaException;
+import org.apache.kafka.common.errors.ApiException;
 import org.jspecify.annotations.Nullable;
 
 /** One partition's answer to a query: an error, or watermarks and perhaps batches. */
@@ -11,5 +13,10 @@ public record QueryAnswer(
     @Nullable KafkaException error, Watermarks watermarks, List<Slice> slices) {
   static QueryAnswer failed(KafkaException error) {
     return new QueryAnswer(error, Watermarks.UNKNOWN, List.of());
+  }
+
+  /** The exception that users of the cache's own reads are told to expect for a reply's error. */
+  static KafkaException forCaller(ApiException error) {
+    return error instanceof MissedTombstonesException missed ? missed.asTruncation() : error;
   }
 }

@@ -2,6 +2,7 @@ package io.recordcache.internal.read;
 
 import io.recordcache.FetchQuery;
 import io.recordcache.internal.fetch.CachingTransport;
+import io.recordcache.internal.fetch.compaction.Replay;
 import io.recordcache.internal.log.Watermarks;
 import io.recordcache.internal.transport.Environment;
 import io.recordcache.internal.transport.Failures;
@@ -34,6 +35,7 @@ final class QueryCall {
   private static final int PARTITION_ATTEMPTS = 6;
 
   private final FetchQuery query;
+  private final Map<TopicPartition, Replay> replays;
   private final boolean readCommitted;
   private final CachingTransport transport;
   private final Routes routes;
@@ -55,6 +57,7 @@ final class QueryCall {
 
   QueryCall(
       FetchQuery query,
+      Map<TopicPartition, Replay> replays,
       boolean readCommitted,
       CachingTransport transport,
       Routes routes,
@@ -62,6 +65,7 @@ final class QueryCall {
       Environment environment,
       Function<Route, CompletableFuture<Bounds>> bounds) {
     this.query = query;
+    this.replays = replays;
     this.readCommitted = readCommitted;
     this.transport = transport;
     this.routes = routes;
@@ -121,7 +125,7 @@ final class QueryCall {
                   !leadersOnly);
           CompletableFuture<?> twin = parked.endOfTwin(fetch);
           if (twin == null) {
-            sent.put(fetch, transport.fetch(fetch));
+            sent.put(fetch, transport.fetch(fetch, this::replayOf));
           } else {
             twins.put(fetch, twin);
           }
@@ -209,7 +213,7 @@ final class QueryCall {
   private CompletableFuture<QueryAnswer> answer(Fetch.Part part, Reply reply) {
     ApiException error = reply.error();
     if (error != null && !reply.isOutOfRange()) {
-      throw error;
+      throw QueryAnswer.forCaller(error);
     }
     if (reply.preferredReplica() >= 0 || reply.isOutOfRange()) {
       routes.learn(part.route(), reply);
@@ -300,6 +304,11 @@ final class QueryCall {
                 throw lagging(part);
               }
             });
+  }
+
+  private Replay replayOf(Fetch.Part part) {
+    Replay known = replays.get(part.route().topicPartition());
+    return known != null ? known : transport.replayByOffset(part);
   }
 
   private OffsetNotAvailableException lagging(Fetch.Part part) {

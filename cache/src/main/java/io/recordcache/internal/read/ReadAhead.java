@@ -10,7 +10,6 @@ import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import org.apache.kafka.common.TopicPartition;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -39,10 +38,9 @@ final class ReadAhead {
   /** Where the chain goes on, or -1 while a download is in flight or there is no chain. */
   private long next = -1;
 
-  ReadAhead(
-      ReadContext context, TopicPartition partition, PartitionKey key, Share share, boolean exact) {
+  ReadAhead(ReadContext context, Pace pace, PartitionKey key, Share share, boolean exact) {
     this.context = context;
-    this.pace = new Pace(context, partition);
+    this.pace = pace;
     this.key = key;
     this.share = share;
     this.exact = exact;

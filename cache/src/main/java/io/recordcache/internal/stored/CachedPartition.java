@@ -4,7 +4,6 @@ import io.recordcache.internal.log.ClaimStatus;
 import io.recordcache.internal.log.EpochEnd;
 import io.recordcache.internal.log.EpochHistory;
 import io.recordcache.internal.log.Watermarks;
-import io.recordcache.internal.transport.CleanupPolicy;
 import io.recordcache.internal.transport.Fetch;
 import io.recordcache.internal.transport.Reply;
 import io.recordcache.storage.PartitionKey;
@@ -47,6 +46,9 @@ public final class CachedPartition {
 
   /** Of the view's generation, and changed under the same lock. */
   private volatile TimeIndex times = TimeIndex.EMPTY;
+
+  private volatile @Nullable LastCheck lastCheck;
+  private volatile boolean hasUnscannedRuns;
 
   /** Whether the storage may still hold a generation that has been given up. */
   private volatile boolean deletePending;
@@ -99,7 +101,7 @@ public final class CachedPartition {
   private synchronized void abandonStored() {
     storedNotes = null;
     if (storedState != null && storedState.generation() == view.generation()) {
-      times = TimeIndex.EMPTY;
+      forgetFindings();
       view = new LogView(newGeneration(), view.history(), view.watermarks(), null);
     }
   }
@@ -118,11 +120,13 @@ public final class CachedPartition {
       }
       return false;
     }
-    topic.compactedAtMs.accumulateAndGet(notes.compactedAtMs(), Math::max);
+    topic.cleaning.compactedAt(notes.compactedAtMs());
     topic.partitionCount.accumulateAndGet(notes.partitionCount(), Math::max);
-    topic.lastPolicy.compareAndSet(null, notes.policy());
+
     if (generation != now.generation()) {
       times = notes.times();
+      lastCheck = notes.lastCheck();
+      hasUnscannedRuns = notes.hasUnscannedRuns();
     } else if (now.highestClaim() != null) {
       claim = later(claim, now.highestClaim());
     }
@@ -237,6 +241,28 @@ public final class CachedPartition {
     }
   }
 
+  /** The last check of a generation's runs for compaction, if that is the present generation. */
+  public @Nullable LastCheck lastCheck(long generation) {
+    LastCheck last = lastCheck;
+    return view.generation() == generation ? last : null;
+  }
+
+  /** Keeps the result of a check, unless its generation has ended. */
+  public void checked(long generation, LastCheck check) {
+    synchronized (this) {
+      if (freed || view.generation() != generation) {
+        return;
+      }
+      lastCheck = check;
+    }
+    catalog.environment.write(this::syncStorage);
+  }
+
+  /** As {@link PartitionNotes#hasUnscannedRuns}. */
+  public boolean hasUnscannedRuns() {
+    return hasUnscannedRuns;
+  }
+
   /** Gives up a generation of which a run has turned out not to be in the log. */
   public void diverged(long generation) {
     synchronized (this) {
@@ -258,8 +284,15 @@ public final class CachedPartition {
       catalog.counters.invalidations.increment();
     }
     deletePending = true;
-    times = TimeIndex.EMPTY;
+    forgetFindings();
     return new LogView(newGeneration(), old.history(), old.watermarks(), null);
+  }
+
+  /** Drops what was found out about the runs of a generation that ends. */
+  private void forgetFindings() {
+    times = TimeIndex.EMPTY;
+    lastCheck = null;
+    hasUnscannedRuns = false;
   }
 
   /** Makes the storage forget any generation that has been given up, or throws. */
@@ -363,15 +396,16 @@ public final class CachedPartition {
   }
 
   private void writeState(LogView now) {
-    CleanupPolicy policy = topic.declaredAppendOnly ? null : topic.lastPolicy.get();
+    long nowMs = catalog.environment.currentTimeMillis();
     PartitionNotes notes =
         new PartitionNotes(
             now.watermarks(),
             now.highestClaim(),
-            catalog.environment.currentTimeMillis(),
-            topic.compactedAtMs.get(),
+            nowMs,
+            topic.cleaning.compactedAtMs(nowMs),
             topic.partitionCount.get(),
-            policy == null ? CleanupPolicy.APPEND_ONLY : policy,
+            hasUnscannedRuns,
+            lastCheck(now.generation()),
             times,
             catalog.settings.bootstrapServers());
     storage.writeState(key, new PartitionState(now.generation(), notes.encode()));

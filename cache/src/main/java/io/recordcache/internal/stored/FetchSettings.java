@@ -41,8 +41,18 @@ public record FetchSettings(
     return Math.min(idleNanos / 4, TimeUnit.SECONDS.toNanos(3));
   }
 
-  /** How long a topic's cleanup policy is believed. */
+  /** How long a topic's settings, or a refusal to show them, are believed for a lookup. */
   public long policyNanos() {
     return Math.max(maxStalenessNanos, TimeUnit.MILLISECONDS.toNanos(compactedMaxAgeMs));
+  }
+
+  /** How often the settings of the topics in use are read: each {@code maxStaleness}, or second. */
+  public long watchNanos() {
+    return Math.max(maxStalenessNanos, TimeUnit.SECONDS.toNanos(1));
+  }
+
+  /** Two readings of a topic's settings that are this far apart have a break between them. */
+  public long watchBreakNanos() {
+    return 2 * Math.min(watchNanos(), Long.MAX_VALUE / 2);
   }
 }

@@ -2,32 +2,30 @@ package io.recordcache.internal.stored;
 
 import io.recordcache.internal.log.EpochEnd;
 import io.recordcache.internal.log.Watermarks;
-import io.recordcache.internal.transport.CleanupPolicy;
-import io.recordcache.internal.transport.CleanupPolicy.Kind;
 import io.recordcache.storage.PartitionState;
 import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
-import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
  * What the cache keeps in a partition's state record. It may lag behind the runs after a crash.
  *
  * <pre>
- * version int8 = 2, logStart int64, lastStable int64, high int64,
+ * version int8 = 3, logStart int64, lastStable int64, high int64,
  * highestClaim (epoch int32, or -1 for none; endOffset int64), writtenAtMs int64,
  * compactedAtMs int64, partitionCount int32,
- * since version 2: policy (kind int8, deleteRetentionMs int64), the {@link TimeIndex}
+ * in version 2: cleanup policy int8 (2 if it could not be read), deleteRetentionMs int64
+ * in version 3: flags int8 (1 hasUnscannedRuns, 2 a check follows), the {@link LastCheck}
+ * since version 2: the {@link TimeIndex}
  * bootstrapServers (UTF-8, to the end)
- * kind: 0 append-only or not asked for, 1 compacted, 2 unreadable
  * </pre>
  *
  * @param watermarks the last known bounds, for use offline
  * @param highestClaim the highest claim of any run
- * @param compactedAtMs when the topic was last seen to be compacted, or 0
+ * @param compactedAtMs see {@link TopicCleaning#compactedAtMs}
  * @param partitionCount how many partitions the topic had, or 0
- * @param policy the topic's, as last seen
+ * @param hasUnscannedRuns whether some runs are of a release that did not look for gaps in them
  */
 public record PartitionNotes(
     Watermarks watermarks,
@@ -35,17 +33,19 @@ public record PartitionNotes(
     long writtenAtMs,
     long compactedAtMs,
     int partitionCount,
-    CleanupPolicy policy,
+    boolean hasUnscannedRuns,
+    @Nullable LastCheck lastCheck,
     TimeIndex times,
     String bootstrapServers) {
-  private static final byte VERSION = 2;
-  private static final int FIXED_BYTES = 66;
-  private static final List<Kind> KINDS =
-      List.of(Kind.APPEND_ONLY, Kind.COMPACTED, Kind.UNREADABLE);
+  private static final byte VERSION = 3;
+  private static final int FIXED_BYTES = 58;
+  private static final int UNSCANNED_RUNS = 1;
+  private static final int HAS_CHECK = 2;
+  private static final byte UNREADABLE_POLICY = 2;
 
   byte[] encode() {
     byte[] servers = bootstrapServers.getBytes(StandardCharsets.UTF_8);
-    int before = FIXED_BYTES + times.sizeInBytes();
+    int before = FIXED_BYTES + (lastCheck == null ? 0 : LastCheck.BYTES) + times.sizeInBytes();
     int kept = Math.min(servers.length, PartitionState.MAX_METADATA_BYTES - before);
     ByteBuffer out =
         ByteBuffer.allocate(before + kept)
@@ -58,8 +58,13 @@ public record PartitionNotes(
             .putLong(writtenAtMs)
             .putLong(compactedAtMs)
             .putInt(partitionCount)
-            .put((byte) KINDS.indexOf(policy.kind()))
-            .putLong(policy.deleteRetentionMs());
+            .put(
+                (byte)
+                    ((hasUnscannedRuns ? UNSCANNED_RUNS : 0)
+                        | (lastCheck == null ? 0 : HAS_CHECK)));
+    if (lastCheck != null) {
+      lastCheck.encode(out);
+    }
     times.encode(out);
     return out.put(servers, 0, kept).array();
   }
@@ -70,7 +75,7 @@ public record PartitionNotes(
       ByteBuffer in = ByteBuffer.wrap(bytes);
       byte version = in.get();
       return version < 1 || version > VERSION ? null : decode(in, version);
-    } catch (BufferUnderflowException | IndexOutOfBoundsException malformed) {
+    } catch (BufferUnderflowException malformed) {
       return null;
     }
   }
@@ -81,17 +86,19 @@ public record PartitionNotes(
     long writtenAtMs = in.getLong();
     long compactedAtMs = in.getLong();
     int partitionCount = in.getInt();
-    CleanupPolicy policy =
-        version == 1
-            ? CleanupPolicy.APPEND_ONLY
-            : new CleanupPolicy(KINDS.get(in.get()), in.getLong());
+    if (version == 2) {
+      compactedAtMs = in.get() == UNREADABLE_POLICY ? writtenAtMs : compactedAtMs;
+      in.getLong();
+    }
+    int flags = version == VERSION ? in.get() : UNSCANNED_RUNS;
     return new PartitionNotes(
         watermarks,
         highestClaim.epoch() < 0 ? null : highestClaim,
         writtenAtMs,
         compactedAtMs,
         partitionCount,
-        policy,
+        (flags & UNSCANNED_RUNS) != 0,
+        (flags & HAS_CHECK) == 0 ? null : LastCheck.decode(in),
         version == 1 ? TimeIndex.EMPTY : TimeIndex.decode(in),
         StandardCharsets.UTF_8.decode(in).toString());
   }

@@ -1,6 +1,7 @@
 package io.recordcache.internal.stored;
 
 import io.recordcache.internal.log.EpochEnd;
+import io.recordcache.internal.log.Fetched;
 import io.recordcache.internal.log.Slice;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
@@ -11,7 +12,8 @@ import org.jspecify.annotations.Nullable;
  * What the cache keeps with a run. It holds for every part of the run.
  *
  * <pre>
- * version int8 = 1, verdict int8, fetchedAtMs int64, claim (epoch int32, endOffset int64)
+ * version int8 = 2, verdict int8, fetchedAtMs int64, claim (epoch int32, endOffset int64)
+ * since version 2: readSinceMs int64, highWatermark int64, replica int32, mayHaveGap int8
  * if verdict is 2: verdictClaim (epoch int32, endOffset int64), then aborted (from, to int64)...
  * verdict: 0 no transactional data, 1 fetched read_uncommitted, 2 decided
  * </pre>
@@ -20,14 +22,15 @@ public final class RunNotes {
   /** A storage may repeat a run's notes for each block of it, so they are kept short. */
   public static final int MAX_ABORTED_BOUNDS = 32;
 
-  private static final byte VERSION = 1;
+  private static final byte VERSION = 2;
   private static final byte NO_TRANSACTIONS = 0;
   private static final byte UNDECIDED = 1;
   private static final byte DECIDED = 2;
-  private static final int FIXED_BYTES = 22;
+  private static final int FIXED_BYTES = 43;
+  private static final int VERSION_1_FIXED_BYTES = 22;
   private static final int CLAIM_BYTES = 12;
 
-  private final long fetchedAtMs;
+  public final Fetched fetched;
 
   /** The run is true of any log of which this is. */
   public final EpochEnd claim;
@@ -40,12 +43,12 @@ public final class RunNotes {
   public final long[] aborted;
 
   public RunNotes(
-      long fetchedAtMs,
+      Fetched fetched,
       EpochEnd claim,
       boolean transactional,
       @Nullable EpochEnd verdictClaim,
       long[] aborted) {
-    this.fetchedAtMs = fetchedAtMs;
+    this.fetched = fetched;
     this.claim = claim;
     this.transactional = transactional;
     this.verdictClaim = verdictClaim;
@@ -54,15 +57,15 @@ public final class RunNotes {
 
   /** When the run's request was sent, in milliseconds since the epoch. */
   public long fetchedAtMs() {
-    return fetchedAtMs;
+    return fetched.atMs();
   }
 
   public RunNotes with(@Nullable EpochEnd verdictClaim, long[] aborted) {
-    return new RunNotes(fetchedAtMs, claim, transactional, verdictClaim, aborted);
+    return new RunNotes(fetched, claim, transactional, verdictClaim, aborted);
   }
 
   public RunNotes withClaim(EpochEnd claim) {
-    return new RunNotes(fetchedAtMs, claim, transactional, verdictClaim, aborted);
+    return new RunNotes(fetched, claim, transactional, verdictClaim, aborted);
   }
 
   /** Whether they rest on a later leader epoch than that of the run's last batch. */
@@ -86,7 +89,7 @@ public final class RunNotes {
    * Notes that hold for this run together with the next of the same log: the older age, and the
    * higher claims.
    *
-   * @return null if they would lose a verdict, or grow too long
+   * @return null if they would lose a verdict, grow too long, or hide that a gap was seen later
    */
   @Nullable RunNotes followedBy(RunNotes next) {
     EpochEnd verdicts = verdictClaim == null ? next.verdictClaim : verdictClaim;
@@ -107,12 +110,19 @@ public final class RunNotes {
                 Arrays.stream(next.aborted, shared, next.aborted.length))
             .toArray();
     if (claim.epoch() != next.claim.epoch()
+        || next.fetched.mayHaveGap()
+        || fetched.replica() != next.fetched.replica()
         || (verdicts != null && (isUndecided() || next.isUndecided()))
         || bounds.length > MAX_ABORTED_BOUNDS) {
       return null;
     }
     return new RunNotes(
-        Math.min(fetchedAtMs, next.fetchedAtMs),
+        new Fetched(
+            Math.min(fetched.atMs(), next.fetched.atMs()),
+            fetched.readSinceMs(),
+            Math.min(fetched.highWatermark(), next.fetched.highWatermark()),
+            fetched.replica(),
+            fetched.mayHaveGap()),
         higher(claim, next.claim),
         transactional || next.transactional,
         verdicts,
@@ -133,7 +143,9 @@ public final class RunNotes {
             FIXED_BYTES + (verdictClaim == null ? 0 : CLAIM_BYTES + Long.BYTES * aborted.length));
     out.put(VERSION);
     out.put(verdictClaim != null ? DECIDED : transactional ? UNDECIDED : NO_TRANSACTIONS);
-    out.putLong(fetchedAtMs).putInt(claim.epoch()).putLong(claim.endOffset());
+    out.putLong(fetched.atMs()).putInt(claim.epoch()).putLong(claim.endOffset());
+    out.putLong(fetched.readSinceMs()).putLong(fetched.highWatermark()).putInt(fetched.replica());
+    out.put((byte) (fetched.mayHaveGap() ? 1 : 0));
     if (verdictClaim != null) {
       out.putInt(verdictClaim.epoch()).putLong(verdictClaim.endOffset());
       out.asLongBuffer().put(aborted);
@@ -143,15 +155,21 @@ public final class RunNotes {
 
   /** The notes, or null if this version cannot read them. */
   public static @Nullable RunNotes decode(byte[] bytes) {
-    if (bytes.length < FIXED_BYTES || bytes[0] != VERSION) {
+    boolean current = bytes.length >= FIXED_BYTES && bytes[0] == VERSION;
+    if (!current && (bytes.length < VERSION_1_FIXED_BYTES || bytes[0] != 1)) {
       return null;
     }
     ByteBuffer in = ByteBuffer.wrap(bytes).position(1);
     byte verdict = in.get();
     long fetchedAtMs = in.getLong();
     EpochEnd claim = new EpochEnd(in.getInt(), in.getLong());
+    // A claim never reaches past the high watermark, and that of a run with a gap reaches up to it.
+    Fetched fetched =
+        current
+            ? new Fetched(fetchedAtMs, in.getLong(), in.getLong(), in.getInt(), in.get() != 0)
+            : new Fetched(fetchedAtMs, Fetched.UNKNOWN, claim.endOffset(), Fetched.UNKNOWN, true);
     if (verdict == NO_TRANSACTIONS || verdict == UNDECIDED) {
-      return new RunNotes(fetchedAtMs, claim, verdict == UNDECIDED, null, Slice.NONE_ABORTED);
+      return new RunNotes(fetched, claim, verdict == UNDECIDED, null, Slice.NONE_ABORTED);
     }
     if (verdict != DECIDED || in.remaining() % (2 * Long.BYTES) != CLAIM_BYTES) {
       return null;
@@ -159,6 +177,6 @@ public final class RunNotes {
     EpochEnd verdictClaim = new EpochEnd(in.getInt(), in.getLong());
     long[] aborted = new long[in.remaining() / Long.BYTES];
     in.asLongBuffer().get(aborted);
-    return new RunNotes(fetchedAtMs, claim, true, verdictClaim, aborted);
+    return new RunNotes(fetched, claim, true, verdictClaim, aborted);
   }
 }

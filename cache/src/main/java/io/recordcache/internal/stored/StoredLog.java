@@ -1,5 +1,6 @@
 package io.recordcache.internal.stored;
 
+import io.recordcache.internal.log.Fetched;
 import io.recordcache.internal.log.Provenance;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.storage.PartitionKey;
@@ -19,6 +20,11 @@ public final class StoredLog {
     @Override
     public long fetchedAtMs() {
       return -1;
+    }
+
+    @Override
+    public int replica() {
+      return Fetched.UNKNOWN;
     }
 
     @Override

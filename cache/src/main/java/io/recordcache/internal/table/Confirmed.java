@@ -1,6 +1,5 @@
 package io.recordcache.internal.table;
 
-import io.recordcache.internal.log.AgeLimit;
 import io.recordcache.internal.transport.Route;
 import io.recordcache.storage.PartitionKey;
 import java.util.List;
@@ -12,9 +11,8 @@ import org.apache.kafka.common.TopicPartition;
  *
  * @param logs for each partition, the log that its entries are of
  * @param round the brokers were asked after this began
- * @param ages the limits that bind reads of the records that it names
  */
-record Confirmed(KeyIndex keys, List<Log> logs, Gate.Round round, AgeLimit ages) {
+record Confirmed(KeyIndex keys, List<Log> logs, Gate.Round round) {
   /** One leader's log of one partition. */
   record Log(TopicPartition partition, PartitionKey key, int leaderEpoch) {
     /** Whether what the cache has read of the partition until now came from this log. */

@@ -1,10 +1,10 @@
 package io.recordcache.internal.table;
 
-import io.recordcache.internal.log.AgeLimit;
 import io.recordcache.internal.log.Watermarks;
 import io.recordcache.internal.read.Logs;
 import io.recordcache.internal.read.QueryAnswer;
 import io.recordcache.internal.transport.Environment;
+import io.recordcache.internal.transport.Stamp;
 import io.recordcache.storage.PartitionKey;
 import java.util.List;
 import java.util.Map;
@@ -43,6 +43,12 @@ final class Follower {
    */
   private static final int SAVE_TIME_SHARE = 200;
 
+  /**
+   * After the cleaner has overtaken so many builds in a row, the next settles for what any consumer
+   * of such a topic gets.
+   */
+  private static final int MAX_OVERTAKEN_BUILDS = 3;
+
   private final TableContext context;
   private final String topic;
   private final Gate gate;
@@ -56,6 +62,7 @@ final class Follower {
   private @Nullable Future<?> roundTimer;
   private boolean mayResume = true;
   private int failures;
+  private int overtakenBuilds;
   private long lastSlowRoundNanos = Long.MAX_VALUE;
   private long saveAtNanos;
 
@@ -99,7 +106,11 @@ final class Follower {
   private void recover(Gate.@Nullable Round round, KafkaException failure) {
     LOG.debug("The table of {} could not catch up", topic, failure);
     poll = null;
+    if (indexer != null) {
+      indexer.interrupted();
+    }
     if (failure instanceof Setback setback && setback.spoilsIndex) {
+      overtakenBuilds += indexer != null && indexer.wasOvertaken() ? 1 : 0;
       LOG.info("The table of {} is built anew: {}", topic, failure.getMessage());
       mayResume = false;
       discard();
@@ -122,7 +133,7 @@ final class Follower {
   }
 
   private void run(Gate.Round round) {
-    long startMs = environment.currentTimeMillis();
+    Stamp began = context.cache().stamp();
     if (gate.isRebuildWanted()) {
       mayResume = false;
       discard();
@@ -135,7 +146,7 @@ final class Follower {
     if (current == null || current.index.add(partitions) || bounds == null) {
       poll = null;
       bounds = logs.bounds(partitions(current, partitions));
-      current = current != null ? current : open(partitions);
+      current = current != null ? current : open(partitions, began);
     }
     TopicIndex index = current.index;
     List<Long> before = positions(index);
@@ -145,7 +156,7 @@ final class Follower {
     boolean read =
         !(context.offline() && index.complete) && current.catchUp(targets, gate::progressed);
     index.dropOldTombstones();
-    index.caughtUpAtMs = startMs;
+    overtakenBuilds = 0;
     index.complete = true;
     if (!positions(index).equals(before)) {
       poll = null;
@@ -180,8 +191,8 @@ final class Follower {
     }
     lastSlowRoundNanos = Long.MAX_VALUE;
     TopicIndex index = current.index;
-    AgeLimit ages = index.mayNameErased ? AgeLimit.ALL : AgeLimit.MAX_AGE_ONLY;
-    gate.confirm(new Confirmed(index.keys, current.logs(), round, ages));
+
+    gate.confirm(new Confirmed(index.keys, current.logs(), round));
     if (!context.offline()) {
       wantRoundIn(
           maxStalenessNanos < MIN_RENEWED_NANOS
@@ -190,18 +201,17 @@ final class Follower {
     }
   }
 
-  private Indexer open(List<PartitionKey> partitions) {
+  private Indexer open(List<PartitionKey> partitions, Stamp began) {
     discard();
     TopicIndex index = mayResume ? saved.load(partitions.get(0)) : null;
     if (index == null) {
       KeyHash keyHash = new KeyHash(secrets.nextLong(), secrets.nextLong());
-      index =
-          new TopicIndex(new KeyIndex(keyHash, context.budget()), environment.currentTimeMillis());
+      index = new TopicIndex(new KeyIndex(keyHash, context.budget()));
     }
     index.add(partitions);
     mayResume = false;
     saveAtNanos = environment.nanoTime() + (index.complete ? MIN_SAVE_INTERVAL_NANOS : 0);
-    indexer = new Indexer(context, index, waiter);
+    indexer = new Indexer(context, index, waiter, began, overtakenBuilds < MAX_OVERTAKEN_BUILDS);
     if (index.positions.size() > partitions.size()) {
       throw Setback.leaderChanged(index.positions.get(partitions.size()).partition);
     }
@@ -237,7 +247,7 @@ final class Follower {
   /** Offers the index to the storage. Between any two steps it is fit to be resumed. */
   void save() {
     TopicIndex index = indexer == null ? null : indexer.index;
-    if (index != null && index.complete && index.changed && !context.offline()) {
+    if (index != null && index.complete && !context.offline()) {
       saved.save(index, gate::isRebuildWanted);
     }
   }

@@ -2,33 +2,40 @@ package io.recordcache.internal.table;
 
 import io.recordcache.FetchQuery;
 import io.recordcache.RecordReader;
+import io.recordcache.internal.decode.FixedSource;
+import io.recordcache.internal.fetch.compaction.Replay;
 import io.recordcache.internal.log.EpochEnd;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.log.Watermarks;
 import io.recordcache.internal.memory.Room;
 import io.recordcache.internal.read.Bounds;
-import io.recordcache.internal.read.FixedSource;
 import io.recordcache.internal.read.Logs;
 import io.recordcache.internal.read.QueryAnswer;
 import io.recordcache.internal.transport.Failures;
+import io.recordcache.internal.transport.Stamp;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.DoubleConsumer;
+import org.apache.kafka.clients.consumer.LogTruncationException;
 import org.apache.kafka.clients.consumer.OffsetOutOfRangeException;
 import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.errors.OffsetNotAvailableException;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Reads the log into one index, and makes sure that it stays one log. Its methods wait, and throw a
  * {@link Setback} if the log has changed under them. Belongs to the follower.
  */
 final class Indexer {
+  private static final Logger LOG = LoggerFactory.getLogger(Indexer.class);
   private static final int MAX_POLL_BYTES = 1 << 20;
   private static final Duration POLL_WAIT = Duration.ofSeconds(1);
 
@@ -38,10 +45,17 @@ final class Indexer {
   private final Waiter waiter;
   private final Room inHand;
 
-  /** How long the index may lag and be sure of every tombstone; -1 until this round needs it. */
-  private long safeLagMs = -1;
+  private final Stamp began;
 
-  Indexer(TableContext context, TopicIndex index, Waiter waiter) {
+  /** Whether a first build is given up at a gap that may hide a tombstone, as later reads are. */
+  private final boolean strict;
+
+  private final Map<TopicPartition, Replay> replays = new ConcurrentHashMap<>();
+  private boolean overtaken;
+
+  Indexer(TableContext context, TopicIndex index, Waiter waiter, Stamp began, boolean strict) {
+    this.began = began;
+    this.strict = strict;
     this.context = context;
     this.index = index;
     this.waiter = waiter;
@@ -56,7 +70,7 @@ final class Indexer {
    * @return the watermarks of each partition
    */
   List<Watermarks> align(Map<TopicPartition, CompletableFuture<Bounds>> asked) {
-    safeLagMs = -1;
+
     List<Watermarks> all = new ArrayList<>();
     for (Position position : index.positions) {
       Bounds bounds = waiter.await(Objects.requireNonNull(asked.get(position.partition)));
@@ -71,6 +85,7 @@ final class Indexer {
       }
       position.claimsChecked &= position.leaderEpoch == bounds.leaderEpoch();
       position.leaderEpoch = bounds.leaderEpoch();
+      position.newGapsFrom = position.newGapsFrom < 0 ? watermarks.high() : position.newGapsFrom;
       all.add(watermarks);
     }
     checkClaims(index.positions);
@@ -164,7 +179,7 @@ final class Indexer {
         behind = true;
       }
     }
-    return behind ? logs.fetch(query.build()) : null;
+    return behind ? fetch(query) : null;
   }
 
   private double shareRead(List<Watermarks> targets) {
@@ -185,7 +200,7 @@ final class Indexer {
             .maxBytes(Math.min(MAX_POLL_BYTES, context.fetchBytes()))
             .maxWait(POLL_WAIT);
     index.positions.forEach(position -> query.add(position.partition, position.next));
-    return logs.fetch(query.build());
+    return fetch(query);
   }
 
   void takePolled(Map<TopicPartition, QueryAnswer> answers) {
@@ -206,7 +221,9 @@ final class Indexer {
     answers.forEach(
         (partition, answer) -> {
           KafkaException error = answer.error();
-          if (error != null) {
+          if (error instanceof LogTruncationException) {
+            throw Setback.rebuild(String.valueOf(error.getMessage()));
+          } else if (error != null) {
             throw Failures.isRetriable(error) || error instanceof OffsetOutOfRangeException
                 ? Setback.retry(error)
                 : error;
@@ -237,13 +254,18 @@ final class Indexer {
       // another epoch, and so would not show that.
       checkClaims(List.of(position));
     }
-    if (!context.offline() && batches.hasGapFrom(position.next) && isLate(position)) {
-      if (index.complete) {
-        throw Setback.rebuild("tombstones of " + position.partition + " may have expired unseen");
+    if (mayLackTombstones(position, batches)) {
+      if (index.complete || strict) {
+        overtaken = !index.complete;
+        throw Setback.rebuild(
+            "compaction may have erased tombstones of " + position.partition + " unseen");
+      } else if (!overtaken) {
+        overtaken = true;
+        LOG.warn(
+            "The cleaner has overtaken several builds of the table of {}. If a build takes longer than delete.retention.ms, it may keep deleted keys.",
+            position.partition.topic());
       }
-      index.mayNameErased = true; // Starting again would take as long.
     }
-    index.mayNameErased |= !logs.readCommitted() && Position.hasTransaction(batches);
     try (RecordReader records =
         context
             .decoder()
@@ -257,15 +279,40 @@ final class Indexer {
     position.pass(batches, watermarks, logs.readCommitted());
   }
 
-  /** Whether a tombstone could have been written and erased since the index was last caught up. */
-  private boolean isLate(Position position) {
-    if (safeLagMs < 0) {
-      long retentionMs = waiter.await(logs.cleanupPolicy(position.partition)).deleteRetentionMs();
-      safeLagMs =
-          retentionMs == Long.MAX_VALUE ? context.settings().compactedMaxAgeMs() : retentionMs / 2;
+  /**
+   * Whether batches may lack the tombstone of a value that the index has. In one unbroken build,
+   * gaps below the log's end as it was at the start are taken to be older than the build.
+   */
+  private boolean mayLackTombstones(Position position, Slice batches) {
+    if (context.offline() || position.next == position.logStart) {
+      return false;
     }
-    // A negative lag means that the clock was set back, by an unknown amount.
-    long lagMs = context.environment().currentTimeMillis() - index.caughtUpAtMs;
-    return lagMs < 0 || lagMs >= safeLagMs;
+    return index.complete
+        ? batches.hasGapFrom(position.next)
+        : batches.hasGapFrom(Math.max(position.next, position.newGapsFrom))
+            || replay(position).mayHaveOutlastedTombstones();
+  }
+
+  private Replay replay(Position position) {
+    return replays.computeIfAbsent(position.partition, first -> new Replay(began, true));
+  }
+
+  private CompletableFuture<Map<TopicPartition, QueryAnswer>> fetch(FetchQuery.Builder query) {
+    if (replays.size() < index.positions.size()) {
+      index.positions.forEach(this::replay);
+    }
+    return logs.fetch(query.build(), replays);
+  }
+
+  /** Notes that reading has stopped for a while, in which the cleaner may have done anything. */
+  void interrupted() {
+    for (Position position : index.positions) {
+      position.newGapsFrom = position.next == position.logStart ? -1 : position.next;
+    }
+  }
+
+  /** Whether the cleaner has spoilt its first build. */
+  boolean wasOvertaken() {
+    return overtaken;
   }
 }

@@ -64,7 +64,7 @@ final class KeyLookups {
       }
       Confirmed.Log log = index.logs().get(entry.partition);
       ConsumerRecord<byte[], byte[]> record =
-          context.lookups().get(log.partition(), entry.offset, index.ages()).orElse(null);
+          context.lookups().get(log.partition(), entry.offset).orElse(null);
       boolean sameLog = log.isBeingRead(context);
       if (sameLog && isMeant(record, key, entry)) {
         return record;
@@ -134,8 +134,7 @@ final class KeyLookups {
     Map<RecordAddress, ConsumerRecord<byte[], byte[]>> read =
         context
             .lookups()
-            .getAll(
-                wanted.stream().map(Wanted::address).toList(), Function.identity(), index.ages());
+            .getAll(wanted.stream().map(Wanted::address).toList(), Function.identity());
     List<ConsumerRecord<byte[], byte[]>> records = new ArrayList<>(wanted.size());
     for (Wanted each : wanted) {
       ConsumerRecord<byte[], byte[]> record = read.get(each.address);

@@ -152,7 +152,7 @@ final class LatestReader extends ForwardingReader {
       batches = null;
       adopt(lookups.current());
       checkedAtNanos = index().round().startNanos();
-      Chunk chunk = context.logs().peek(partition, offset, readBytes, index().ages());
+      Chunk chunk = context.logs().peek(partition, offset, readBytes);
       if (chunk == null) {
         chunk = lookups.waiter.await(context.logs().read(partition, offset, readBytes));
       }

@@ -23,6 +23,9 @@ final class Position {
   /** The first offset that has not been read. */
   long next;
 
+  /** In a first build, a gap from this offset on is newer than what has been read; or -1. */
+  long newGapsFrom = -1;
+
   /** The last batch read. A log that has it has all that was read before it too. */
   @Nullable EpochEnd claim;
 
@@ -75,7 +78,7 @@ final class Position {
     }
   }
 
-  static boolean hasTransaction(Slice batches) {
+  private static boolean hasTransaction(Slice batches) {
     Slice plain = batches.below(Long.MAX_VALUE, true);
     return plain == null || plain.end() < batches.end();
   }

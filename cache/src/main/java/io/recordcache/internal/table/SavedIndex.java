@@ -6,6 +6,7 @@ import java.io.IOException;
 import java.nio.LongBuffer;
 import java.nio.channels.ReadableByteChannel;
 import java.nio.channels.WritableByteChannel;
+import java.util.Arrays;
 import java.util.UUID;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
@@ -21,8 +22,8 @@ import org.slf4j.LoggerFactory;
  * int   version, 1
  * int   partitions
  * int   CRC
- * long  topic id (2), hash secret (2), time last caught up
- * int   flags: 1 read_committed, 2 may name erased records, 4 keys span partitions
+ * long  topic id (2), hash secret (2), unused
+ * int   flags: 1 read_committed, 2 unused, 4 keys span partitions, 8 every gap was looked at
  * int   entries, tombstones among them, slots
  * for each partition:
  *   long  generation, log start, next offset
@@ -41,24 +42,35 @@ final class SavedIndex {
   private static final Logger LOG = LoggerFactory.getLogger(SavedIndex.class);
   private static final int VERSION = 1;
   private static final int READ_COMMITTED = 1;
-  private static final int MAY_NAME_ERASED = 2;
+
   private static final int KEYS_SPAN_PARTITIONS = 4;
+
+  /** An index without this may hold deleted keys. It is built anew, unless the cache is offline. */
+  private static final int GAPS_CHECKED = 8;
+
   private static final int FIXED_BYTES = 5 * Long.BYTES + 9 * Integer.BYTES;
   private static final int PARTITION_BYTES = 5 * Long.BYTES + 3 * Integer.BYTES;
 
   private final TableContext context;
 
+  /** Those of the index as it was last saved or loaded. */
+  private long[] savedGenerations = {};
+
   SavedIndex(TableContext context) {
     this.context = context;
   }
 
-  /** Saves an index, unless it turns out to have been invalidated. */
+  /** Saves an index, unless the storage has it already or it turns out to have been invalidated. */
   void save(TopicIndex index, BooleanSupplier invalidated) {
     PartitionKey first = index.positions.get(0).key;
     if (!context.settings().cachedTopics().test(first.topic())) {
       return;
     }
-    long[] generations = index.positions.stream().mapToLong(this::generation).toArray();
+    long[] generations = generations(index);
+    // When compaction makes the cache forget a partition, the index stays true but loses its file.
+    if (!index.changed && Arrays.equals(generations, savedGenerations)) {
+      return;
+    }
     KeyIndex.Shape shape = index.keys.shape();
     long bytes =
         FIXED_BYTES
@@ -70,10 +82,15 @@ final class SavedIndex {
       if (!invalidated.getAsBoolean()
           && context.storage().storeIndex(first, bytes, to -> write(index, generations, to))) {
         index.changed = false;
+        savedGenerations = generations;
       }
     } catch (RuntimeException e) {
       report("save", first, e);
     }
+  }
+
+  private long[] generations(TopicIndex index) {
+    return index.positions.stream().mapToLong(this::generation).toArray();
   }
 
   private long generation(Position position) {
@@ -88,10 +105,10 @@ final class SavedIndex {
     out.putInt(VERSION).putInt(generations.length).putChecksum();
     out.putLong(topicId.getMostSignificantBits()).putLong(topicId.getLeastSignificantBits());
     out.putLong(index.keys.keyHash.secret0()).putLong(index.keys.keyHash.secret1());
-    out.putLong(index.caughtUpAtMs);
+    out.putLong(0);
     out.putInt(
         isolationFlag()
-            | (index.mayNameErased ? MAY_NAME_ERASED : 0)
+            | GAPS_CHECKED
             | (index.keys.keysSpanPartitions ? KEYS_SPAN_PARTITIONS : 0));
     out.putInt(shape.size()).putInt(shape.tombstones()).putInt(shape.slots());
     for (Position position : index.positions) {
@@ -140,9 +157,12 @@ final class SavedIndex {
     }
     boolean fits = new UUID(in.getLong(), in.getLong()).equals(first.topicId());
     KeyIndex keys = new KeyIndex(new KeyHash(in.getLong(), in.getLong()), context.budget());
-    TopicIndex index = new TopicIndex(keys, in.getLong());
+    TopicIndex index = new TopicIndex(keys);
+    in.getLong();
     int flags = in.getInt();
-    fits &= (flags & READ_COMMITTED) == isolationFlag();
+    fits &=
+        (flags & READ_COMMITTED) == isolationFlag()
+            && ((flags & GAPS_CHECKED) != 0 || context.offline());
     KeyIndex.Shape shape = new KeyIndex.Shape(in.getInt(), in.getInt(), in.getInt());
     for (int i = 0; i < partitions; i++) {
       Position position =
@@ -161,7 +181,7 @@ final class SavedIndex {
     if (!fits) {
       return null;
     }
-    index.mayNameErased = (flags & MAY_NAME_ERASED) != 0;
+    savedGenerations = generations(index);
     keys.keysSpanPartitions = (flags & KEYS_SPAN_PARTITIONS) != 0;
     try {
       keys.allocate(shape);

@@ -31,17 +31,8 @@ final class TopicIndex {
   final KeyIndex keys;
   final List<Position> positions = new ArrayList<>();
 
-  /** By the wall clock, a time at which the log had nothing that the index lacks. */
-  long caughtUpAtMs;
-
   /** Whether it has ever reached the log's end. */
   boolean complete;
-
-  /**
-   * Whether compaction may erase a record that it names as latest: its build took so long that a
-   * tombstone may have come and gone unseen, or it has records that may have been aborted.
-   */
-  boolean mayNameErased;
 
   /** Whether it has read, dropped or confirmed anything since it was saved or loaded. */
   boolean changed;
@@ -51,9 +42,9 @@ final class TopicIndex {
   private @Nullable OldTombstones oldTombstones;
   private int tombstonesAtLastRound;
 
-  TopicIndex(KeyIndex keys, long caughtUpAtMs) {
+  TopicIndex(KeyIndex keys) {
     this.keys = keys;
-    this.caughtUpAtMs = caughtUpAtMs;
+
     Arrays.setAll(pending, i -> new Entry());
   }
 

@@ -3,7 +3,8 @@ package io.recordcache.internal.transport;
 /**
  * Whether compaction may erase a topic's records.
  *
- * @param deleteRetentionMs how long a tombstone stays, or {@code Long.MAX_VALUE} if not known
+ * @param deleteRetentionMs how long a tombstone stays, or {@code Long.MAX_VALUE} for ever or if not
+ *     known
  */
 public record CleanupPolicy(Kind kind, long deleteRetentionMs) {
   public static final CleanupPolicy APPEND_ONLY =
@@ -15,17 +16,5 @@ public record CleanupPolicy(Kind kind, long deleteRetentionMs) {
     APPEND_ONLY,
     COMPACTED,
     UNREADABLE
-  }
-
-  /**
-   * How long batches may be served after their fetch; {@code Long.MAX_VALUE} for ever.
-   *
-   * @param compactedAtMs when the topic was last seen to be compacted, or 0
-   */
-  public long maxAgeMs(long compactedMaxAgeMs, long fetchedAtMs, long compactedAtMs) {
-    boolean wasCompacted = compactedAtMs > 0 && fetchedAtMs - compactedAtMs <= compactedMaxAgeMs;
-    return kind == Kind.APPEND_ONLY && !wasCompacted
-        ? Long.MAX_VALUE
-        : Math.min(compactedMaxAgeMs, deleteRetentionMs / 2);
   }
 }

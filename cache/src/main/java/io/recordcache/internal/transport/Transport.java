@@ -1,6 +1,8 @@
 package io.recordcache.internal.transport;
 
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 
 /**
@@ -12,8 +14,10 @@ public interface Transport {
   /** A reply for each part, in the parts' order. */
   CompletableFuture<List<Reply>> fetch(Fetch fetch);
 
-  /** Asks a broker how a topic is cleaned. */
-  CompletableFuture<CleanupPolicy> cleanupPolicy(int broker, String topic);
+  /**
+   * Asks a broker, in one request, how topics are cleaned. It may leave out any that it refuses.
+   */
+  CompletableFuture<Map<String, CleanupPolicy>> cleanupPolicies(int broker, Set<String> topics);
 
   /**
    * Whether some thread is carrying its requests at this moment. A classic consumer's move only

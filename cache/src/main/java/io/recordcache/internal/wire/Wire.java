@@ -194,45 +194,54 @@ public final class Wire {
         byTopicId);
   }
 
-  public static DescribeConfigsRequest.Builder policyRequest(String topic) {
-    return new DescribeConfigsRequest.Builder(
-        new DescribeConfigsRequestData()
-            .setResources(
-                List.of(
-                    new DescribeConfigsRequestData.DescribeConfigsResource()
-                        .setResourceType(ConfigResource.Type.TOPIC.id())
-                        .setResourceName(topic)
-                        .setConfigurationKeys(
-                            List.of(
-                                TopicConfig.CLEANUP_POLICY_CONFIG,
-                                TopicConfig.DELETE_RETENTION_MS_CONFIG)))));
+  public static DescribeConfigsRequest.Builder policyRequest(Set<String> topics) {
+    DescribeConfigsRequestData request = new DescribeConfigsRequestData();
+    for (String topic : topics) {
+      request
+          .resources()
+          .add(
+              new DescribeConfigsRequestData.DescribeConfigsResource()
+                  .setResourceType(ConfigResource.Type.TOPIC.id())
+                  .setResourceName(topic)
+                  .setConfigurationKeys(
+                      List.of(
+                          TopicConfig.CLEANUP_POLICY_CONFIG,
+                          TopicConfig.DELETE_RETENTION_MS_CONFIG)));
+    }
+    return new DescribeConfigsRequest.Builder(request);
   }
 
-  /**
-   * The policy in a response. A server that refuses, or lacks the request, leaves it unreadable.
-   */
-  public static CleanupPolicy policy(
+  /** The policies in a response, by topic. A server that lacks the request shows none. */
+  public static Map<String, CleanupPolicy> policies(
       @Nullable ClientResponse response, @Nullable Throwable failure) {
     if (response == null) {
       if (failure != null && Failures.unwrap(failure) instanceof UnsupportedVersionException) {
-        return CleanupPolicy.UNREADABLE;
+        return Map.of();
       }
       throw new CompletionException(failure);
     }
-    Map<String, String> settings = new HashMap<>();
+    Map<String, CleanupPolicy> policies = new HashMap<>();
     for (DescribeConfigsResponseData.DescribeConfigsResult result :
         ((DescribeConfigsResponse) response.responseBody()).data().results()) {
+      Map<String, String> settings = new HashMap<>();
       result.configs().forEach(config -> settings.put(config.name(), config.value()));
+      policies.put(result.resourceName(), policy(settings));
     }
+    return policies;
+  }
+
+  private static CleanupPolicy policy(Map<String, String> settings) {
     String policy = settings.get(TopicConfig.CLEANUP_POLICY_CONFIG);
+    String retention = settings.get(TopicConfig.DELETE_RETENTION_MS_CONFIG);
+    if (policy != null && !policy.contains(TopicConfig.CLEANUP_POLICY_COMPACT)) {
+      return CleanupPolicy.APPEND_ONLY;
+    }
     if (policy == null) {
       return CleanupPolicy.UNREADABLE;
     }
-    String retention = settings.get(TopicConfig.DELETE_RETENTION_MS_CONFIG);
-    return policy.contains(TopicConfig.CLEANUP_POLICY_COMPACT)
-        ? new CleanupPolicy(
-            CleanupPolicy.Kind.COMPACTED,
-            retention == null ? Long.MAX_VALUE : Long.parseLong(retention.trim()))
-        : CleanupPolicy.APPEND_ONLY;
+    // Redpanda keeps tombstones for ever by -1, or by having no such setting.
+    long retentionMs = retention == null ? -1 : Long.parseLong(retention.trim());
+    return new CleanupPolicy(
+        CleanupPolicy.Kind.COMPACTED, retentionMs < 0 ? Long.MAX_VALUE : retentionMs);
   }
 }

@@ -51,7 +51,12 @@ final class LogSource implements BatchSource {
 
   record Origin(
       long generation, int leaderEpoch, long fetchedAtMs, boolean downloaded, long latestLogStart)
-      implements Slice.Origin {}
+      implements Slice.Origin {
+    @Override
+    public int replica() {
+      return 0;
+    }
+  }
 
   /** The batches as a hit in the storage brings them; with generation 0, as they pass through. */
   static Slice stored(Slice batches, long generation) {

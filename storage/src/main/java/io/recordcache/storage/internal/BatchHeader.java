@@ -86,6 +86,13 @@ public final class BatchHeader {
     return (attributes(array, at) & 0x20) != 0;
   }
 
+  /**
+   * Whether the cleaner has set a time to drop its tombstones. That replaces the base timestamp.
+   */
+  public static boolean hasDeleteHorizon(byte[] array, int at) {
+    return (attributes(array, at) & 0x40) != 0;
+  }
+
   /** The offset after the batch's span, whichever records compaction has left in it. */
   public static long nextOffset(byte[] array, int at) {
     return baseOffset(array, at) + (int) INT.get(array, at + 23) + 1;

@@ -9,6 +9,8 @@ import io.recordcache.internal.transport.Reply;
 import io.recordcache.internal.transport.Transport;
 import io.recordcache.internal.wire.Wire;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import org.apache.kafka.clients.ClientResponse;
@@ -67,8 +69,9 @@ final class BrokerTransport implements Transport {
   }
 
   @Override
-  public CompletableFuture<CleanupPolicy> cleanupPolicy(int brokerId, String topic) {
-    return broker.send(Wire.policyRequest(topic)).handle(Wire::policy);
+  public CompletableFuture<Map<String, CleanupPolicy>> cleanupPolicies(
+      int brokerId, Set<String> topics) {
+    return broker.send(Wire.policyRequest(topics)).handle(Wire::policies);
   }
 
   @Override

@@ -1,4 +1,4 @@
-package io.recordcache.internal.fetch;
+package io.recordcache.internal.transport;
 
 /**
  * A place in the order of one cache's requests and calls. It tells whether a request was sent after
@@ -6,12 +6,12 @@ package io.recordcache.internal.fetch;
  */
 public record Ticket(long number) {
   /** Before every request. */
-  static final Ticket FIRST = new Ticket(0);
+  public static final Ticket FIRST = new Ticket(0);
 
   /** The start of a call that has sent nothing, and so relies on the clock alone. */
   public static final Ticket NO_CALL = new Ticket(Long.MAX_VALUE);
 
-  boolean isAfter(Ticket other) {
+  public boolean isAfter(Ticket other) {
     return number > other.number;
   }
 }

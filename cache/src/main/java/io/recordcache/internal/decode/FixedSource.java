@@ -1,6 +1,5 @@
-package io.recordcache.internal.read;
+package io.recordcache.internal.decode;
 
-import io.recordcache.internal.decode.BatchSource;
 import io.recordcache.internal.log.Slice;
 import java.util.List;
 import org.jspecify.annotations.Nullable;

@@ -1,0 +1,209 @@
+package io.recordcache.internal.fetch.compaction;
+
+import io.recordcache.internal.log.Fetched;
+import io.recordcache.internal.log.Slice;
+import io.recordcache.internal.stored.CachedPartition;
+import io.recordcache.internal.stored.LastCheck;
+import io.recordcache.internal.transport.Stamp;
+import io.recordcache.internal.transport.Ticket;
+import java.util.concurrent.CompletableFuture;
+import org.apache.kafka.common.TopicPartition;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * One read of a partition that may go on to the log's end, and so must be given the tombstone of
+ * every value that it is given. Thread-safe.
+ *
+ * <p>Kafka keeps that promise to a read that takes less than {@code delete.retention.ms}. Batches
+ * that were in the log when the replay began change nothing about that. If it is given older ones
+ * it is <em>at risk</em>, and fails at a gap that may hide one of their tombstones.
+ */
+public final class Replay {
+  private static final Logger LOG = LoggerFactory.getLogger(Replay.class);
+
+  /** Offsets {@code [from, to)}, of which a check could not vouch for what was stored by then. */
+  record Rejection(long generation, long from, long to, long atMs) {
+    boolean covers(long itsGeneration, long offset, long fetchedAtMs) {
+      return generation == itsGeneration && from <= offset && offset < to && fetchedAtMs <= atMs;
+    }
+  }
+
+  /** The oldest and the lowest of the batches that put the replay at risk. */
+  record Risk(long generation, long from, long trueAsOfMs) {}
+
+  final Stamp start;
+  private final boolean toEnd;
+  private volatile long givenUpTo = -1;
+
+  /** The check that it waits for, if it does. */
+  private volatile @Nullable CompletableFuture<Boolean> awaited;
+
+  volatile @Nullable Admission admission;
+  volatile @Nullable Rejection rejection;
+
+  // Guarded by this.
+  private volatile long sinceMs;
+  private long endAtStart = Long.MAX_VALUE;
+  private int replica = Fetched.UNKNOWN;
+  private boolean severalReplicas;
+  private @Nullable Risk risk;
+  private boolean riskChecked;
+  private boolean outlastedTombstones;
+  private @Nullable MissedTombstonesException failure;
+
+  /**
+   * One that begins at a time.
+   *
+   * @param toEnd false for a bounded range, which is promised no final state. Its downloads count
+   *     as one read all the same.
+   */
+  public Replay(Stamp start, boolean toEnd) {
+    this.toEnd = toEnd;
+    this.start = start;
+    sinceMs = start.wallMs();
+  }
+
+  public boolean goesToEnd() {
+    return toEnd;
+  }
+
+  /** The end of the batches that it was last given, or -1. */
+  public long givenUpTo() {
+    return givenUpTo;
+  }
+
+  /** Notes that it went past batches that the cache knows nothing of. */
+  public void passed(Slice batches) {
+    givenUpTo = batches.to();
+  }
+
+  public void await(CompletableFuture<Boolean> check) {
+    awaited = check;
+  }
+
+  public @Nullable CompletableFuture<Boolean> awaitedCheck() {
+    CompletableFuture<Boolean> check = awaited;
+    return check == null || check.isDone() ? null : check;
+  }
+
+  public Ticket startTicket() {
+    return start.ticket();
+  }
+
+  /** For {@link Fetched#readSinceMs}: when it began, or last reached the log's end. */
+  public long sinceMs() {
+    return sinceMs;
+  }
+
+  /** Whether it has been given batches of another replica than this one. */
+  synchronized boolean hasOtherThan(int other) {
+    return other != Fetched.UNKNOWN
+        && replica != Fetched.UNKNOWN
+        && (severalReplicas || replica != other);
+  }
+
+  /** Notes the log's high watermark at some time after the start. */
+  public synchronized void sawEnd(long highWatermark) {
+    endAtStart = Math.min(endAtStart, highWatermark);
+  }
+
+  /** The risk that a check could lift before this offset is downloaded; null once one has tried. */
+  synchronized @Nullable Risk riskToCheck(long offset) {
+    Admission held = admission;
+    return held != null && held.compacted() && !riskChecked && offset < endAtStart ? risk : null;
+  }
+
+  synchronized void riskWasChecked() {
+    riskChecked = true;
+  }
+
+  /** Whether forgetting this replay could let its reader end wrong and in silence. */
+  public synchronized boolean isAtRisk() {
+    return risk != null;
+  }
+
+  /**
+   * Whether it has met a gap that may hide a tombstone from any reader of Kafka: later than {@code
+   * delete.retention.ms} allows, or on another replica than it began on.
+   */
+  public synchronized boolean mayHaveOutlastedTombstones() {
+    return outlastedTombstones;
+  }
+
+  /**
+   * Notes that its reader is being given batches.
+   *
+   * @param offset where the reader stands in them
+   * @param trueAsOfMs when they were last known to be in the log
+   * @return null if it may have them; otherwise the error to give it, from now on
+   */
+  public synchronized @Nullable MissedTombstonesException take(
+      CachedPartition partition, Slice batches, long offset, Fetched fetched, long trueAsOfMs) {
+    long gap = fetched.mayHaveGap() ? batches.firstGapFrom(offset) : Long.MAX_VALUE;
+    if (failure == null && gap < Long.MAX_VALUE) {
+      meetGap(partition, gap, fetched);
+    }
+    if (failure != null) {
+      return failure;
+    }
+    passed(batches);
+    severalReplicas |= hasOtherThan(fetched.replica());
+    replica = fetched.replica() == Fetched.UNKNOWN ? replica : fetched.replica();
+    if (toEnd && trueAsOfMs < start.wallMs()) {
+      takeOlder(batches, offset, trueAsOfMs);
+    }
+    if (batches.to() >= endAtStart) {
+      risk = null;
+    }
+    if (batches.to() >= partition.view().watermarks().high()) {
+      sinceMs = Math.max(sinceMs, fetched.atMs());
+    }
+    return null;
+  }
+
+  private void takeOlder(Slice batches, long offset, long trueAsOfMs) {
+    Admission held = admission;
+    long safeAgeMs =
+        Math.max(
+            batches.wasDownloaded() ? CompactionRules.DOWNLOAD_GRACE_MS : 0,
+            held == null ? 0 : held.safeAgeMs());
+    Risk earlier = risk;
+    if (start.wallMs() - trueAsOfMs <= safeAgeMs) {
+      sinceMs = Math.min(sinceMs, trueAsOfMs);
+    } else if (earlier == null) {
+      risk = new Risk(batches.generation(), offset, trueAsOfMs);
+    } else {
+      risk =
+          new Risk(
+              earlier.generation,
+              Math.min(earlier.from, offset),
+              Math.min(earlier.trueAsOfMs, trueAsOfMs));
+    }
+  }
+
+  private void meetGap(CachedPartition partition, long gap, Fetched fetched) {
+    partition.topic.cleaning.markCleaned();
+    outlastedTombstones |=
+        hasOtherThan(fetched.replica())
+            || (replica != Fetched.UNKNOWN
+                && CompactionRules.readSinceMs(partition, sinceMs, fetched.atMs()) > sinceMs);
+    Risk open = risk;
+    if (open == null || gap <= open.from || gap >= endAtStart) {
+      return;
+    }
+    LastCheck last = partition.lastCheck(open.generation);
+    Admission held = admission;
+    if (last != null && last.from() <= open.from && last.checkedAtMs() >= start.wallMs()) {
+      risk = null;
+    } else if (held == null || !held.compacted() || fetched.atMs() > held.givenAtMs()) {
+      // The check that admitted it has looked at the gaps that were stored by then, and at no
+      // other.
+      failure =
+          new MissedTombstonesException(
+              new TopicPartition(partition.key.topic(), partition.key.partition()), gap);
+      LOG.warn("{}", failure.getMessage());
+    }
+  }
+}

@@ -1,0 +1,122 @@
+package io.recordcache.internal.fetch.compaction;
+
+import io.recordcache.internal.log.Fetched;
+import io.recordcache.internal.log.Slice;
+import io.recordcache.internal.stored.CachedPartition;
+import io.recordcache.internal.stored.LastCheck;
+import io.recordcache.internal.stored.PartitionRuns;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Goes through a partition's stored runs in order, for as long as they amount to one unbroken read
+ * of the log. Not thread-safe, and it blocks on the storage.
+ *
+ * <p>A gap is harmless if it is older than the runs below it. Otherwise it may be the tombstone of
+ * a value that they hold, and nothing in the stored batches would show that.
+ */
+final class StoredWalk {
+  private static final int LOAD_BYTES = 1 << 20;
+
+  /** Runs that do not say which read they are of are of one if fetched this soon after another. */
+  private static final long SAME_READ_MS = 5000;
+
+  private final CachedPartition partition;
+  private final long generation;
+  private final @Nullable LastCheck last;
+  private final long nowMs;
+  private long position;
+  private boolean broken;
+
+  // Of the runs that have been passed.
+  private long oldestMs = Long.MAX_VALUE;
+  private long lowestHigh = Long.MAX_VALUE;
+  private int replica = Fetched.UNKNOWN;
+  private boolean severalReplicas;
+  private long readStartMs;
+  private long previousMs = -SAME_READ_MS;
+  private long readHigh;
+
+  StoredWalk(CachedPartition partition, long generation, long from, long nowMs) {
+    this.partition = partition;
+    this.generation = generation;
+    this.nowMs = nowMs;
+    last = partition.lastCheck(generation);
+    position = from;
+  }
+
+  /** Goes on as if it had passed the runs that a check has found true. */
+  StoredWalk after(LastCheck check) {
+    oldestMs = check.checkedAtMs();
+    lowestHigh = check.highWatermark();
+    replica = check.replica();
+    return this;
+  }
+
+  /** The first offset that has not been passed. */
+  long position() {
+    return position;
+  }
+
+  /** Whether it has stopped before a run whose gaps may be newer than the runs passed. */
+  boolean isBroken() {
+    return broken;
+  }
+
+  /** The batches at the position. Null at or past an end, at a hole, or where it is broken. */
+  @Nullable Slice next(long end) {
+    PartitionRuns.Loaded run =
+        position >= end || broken ? null : partition.runs.load(generation, position, LOAD_BYTES);
+    if (run == null) {
+      return null;
+    }
+    Slice batches = run.slice();
+    Fetched fetched = withRead(run.notes().fetched);
+    if (fetched.mayHaveGap() && batches.hasGapFrom(position)) {
+      partition.topic.cleaning.markCleaned();
+      broken = !areGapsOlder(batches, fetched);
+      if (broken) {
+        return null;
+      }
+    }
+    long trueAsOfMs =
+        CompactionRules.trueAsOfMs(last, position, fetched.atMs(), fetched.replica(), nowMs);
+    oldestMs = Math.min(oldestMs, trueAsOfMs);
+    lowestHigh =
+        Math.min(
+            lowestHigh,
+            last != null && trueAsOfMs > fetched.atMs()
+                ? last.highWatermark()
+                : fetched.highWatermark());
+    if (fetched.replica() != Fetched.UNKNOWN) {
+      severalReplicas |= replica != Fetched.UNKNOWN && replica != fetched.replica();
+      replica = fetched.replica();
+    }
+    position = batches.to();
+    return batches.with(Slice.NONE_ABORTED, null);
+  }
+
+  /** Fills in what older releases did not note, from the runs that were fetched just before. */
+  private Fetched withRead(Fetched fetched) {
+    if (fetched.readSinceMs() != Fetched.UNKNOWN) {
+      return fetched;
+    }
+    if (fetched.atMs() < previousMs || fetched.atMs() - previousMs >= SAME_READ_MS) {
+      readStartMs = fetched.atMs();
+      readHigh = 0;
+    }
+    previousMs = fetched.atMs();
+    readHigh = Math.max(readHigh, fetched.highWatermark());
+    return new Fetched(fetched.atMs(), readStartMs, readHigh, Fetched.UNKNOWN, true);
+  }
+
+  private boolean areGapsOlder(Slice batches, Fetched fetched) {
+    boolean sameReplica =
+        fetched.replica() == Fetched.UNKNOWN
+            || replica == Fetched.UNKNOWN
+            || (!severalReplicas && replica == fetched.replica());
+    // A gap among offsets that were written after a run was seen is of a later pass for certain.
+    return sameReplica
+        && fetched.readSinceMs() <= oldestMs
+        && !batches.hasGapFrom(Math.max(position, lowestHigh));
+  }
+}

@@ -1,0 +1,88 @@
+package io.recordcache.internal.stored;
+
+import java.nio.ByteBuffer;
+
+/**
+ * The last finding that the cleaner had erased nothing of a partition's stored runs, and what to
+ * look at next time.
+ *
+ * <pre>
+ * from, to, sentinel int64, sentinelStamped int8, tombstone, horizonMs int64, replica int32,
+ * searchedAtMs, checkedAtMs, highWatermark int64
+ * </pre>
+ *
+ * @param from it says nothing of offsets below this
+ * @param to a pass of the cleaner that ends by this offset changes nothing from {@code from} on,
+ *     but for the {@code tombstone}
+ * @param sentinel the offset of a record that any longer pass erases or stamps; {@link #NONE} if
+ *     the log had no such record, and ended at {@code to}
+ * @param sentinelStamped whether the sentinel's batch had a delete horizon already
+ * @param tombstone the offset of the tombstone with the earliest delete horizon, or {@link #NONE}.
+ *     Any pass after {@code horizonMs} erases it.
+ * @param replica the copy of the log that was checked, as in {@link Fetched}
+ * @param highWatermark the log's at {@code checkedAtMs}
+ */
+public record LastCheck(
+    long from,
+    long to,
+    long sentinel,
+    boolean sentinelStamped,
+    long tombstone,
+    long horizonMs,
+    int replica,
+    long searchedAtMs,
+    long checkedAtMs,
+    long highWatermark) {
+  public static final long NONE = -1;
+  static final int BYTES = 8 * Long.BYTES + 1 + Integer.BYTES;
+
+  public boolean hasSentinel() {
+    return sentinel != NONE;
+  }
+
+  /**
+   * Whether it speaks for a stored offset. Another replica may have sent, since the search, records
+   * that the checked one had erased before it.
+   */
+  public boolean covers(long offset, long fetchedAtMs, int fetchedFrom) {
+    return offset >= from
+        && (fetchedAtMs < searchedAtMs
+            || fetchedFrom == replica
+            || (hasSentinel() && offset >= to));
+  }
+
+  /** The same finding, made again. */
+  public LastCheck repeatedAt(long atMs, long high) {
+    return new LastCheck(
+        from,
+        to,
+        sentinel,
+        sentinelStamped,
+        tombstone,
+        horizonMs,
+        replica,
+        searchedAtMs,
+        atMs,
+        high);
+  }
+
+  void encode(ByteBuffer out) {
+    out.putLong(from).putLong(to).putLong(sentinel).put((byte) (sentinelStamped ? 1 : 0));
+    out.putLong(tombstone).putLong(horizonMs).putInt(replica);
+    out.putLong(searchedAtMs).putLong(checkedAtMs).putLong(highWatermark);
+  }
+
+  static LastCheck decode(ByteBuffer in) {
+    return new LastCheck(
+        in.getLong(),
+        in.getLong(),
+        in.getLong(),
+        in.get() != 0,
+        in.getLong(),
+        in.getLong(),
+        in.getInt(),
+        in.getLong(),
+        in.getLong(),
+        in.getLong());
+  }
+}
