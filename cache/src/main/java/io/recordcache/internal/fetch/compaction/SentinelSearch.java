@@ -214,7 +214,7 @@ final class SentinelSearch implements AutoCloseable {
   }
 
   private boolean isInShare(long hash) {
-    return (hash >>> 32) * shares >>> 32 == share;
+    return ((hash >>> 32) * shares) >>> 32 == share;
   }
 
   /** Takes a record that any pass which covers {@code erasableAt} changes. */
