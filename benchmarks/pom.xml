@@ -12,7 +12,7 @@
 
   <artifactId>recordcache-benchmarks</artifactId>
   <name>recordcache-benchmarks</name>
-  <description>JMH suites and the demo.</description>
+  <description>The benchmarks and the demo.</description>
 
   <properties>
     <module.name>io.recordcache.benchmarks</module.name>
@@ -136,6 +136,22 @@
   <profiles>
     <profile>
       <id>demo</id>
+      <!-- The demo runs the command's jar. Modules build side by side, so this has it built first. -->
+      <dependencies>
+        <dependency>
+          <groupId>io.recordcache</groupId>
+          <artifactId>recordcache-cli</artifactId>
+          <version>${project.version}</version>
+          <type>pom</type>
+          <scope>test</scope>
+          <exclusions>
+            <exclusion>
+              <groupId>*</groupId>
+              <artifactId>*</artifactId>
+            </exclusion>
+          </exclusions>
+        </dependency>
+      </dependencies>
       <build>
         <plugins>
           <plugin>

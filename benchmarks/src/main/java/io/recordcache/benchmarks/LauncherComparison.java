@@ -1,40 +1,43 @@
 package io.recordcache.benchmarks;
 
 import io.recordcache.benchmarks.fixture.ScratchDirectory;
+import io.recordcache.benchmarks.runner.Child;
+import io.recordcache.benchmarks.runner.Cost;
+import io.recordcache.benchmarks.runner.Samples;
+import io.recordcache.benchmarks.runner.Table;
 import io.recordcache.testkit.KafkaCluster;
 import io.recordcache.testkit.Records;
 import java.io.IOException;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.stream.IntStream;
 import org.apache.kafka.common.TopicPartition;
 
 /**
  * Times a {@code get} of a cached record as a whole process, with {@code java -jar} and with the
- * launcher in turns. Its argument is the distribution archive.
+ * launcher in turns.
  */
 public final class LauncherComparison {
   private static final int ROUNDS = 7;
 
   private LauncherComparison() {}
 
-  public static void main(String[] arguments) throws IOException, InterruptedException {
-    if (arguments.length != 1) {
-      System.err.println("usage: LauncherComparison cli/target/recordcache-VERSION.tar.gz");
-      System.exit(2);
-    }
+  public static Table measure() throws Exception {
+    Path archive =
+        Child.built(
+            "cli/target/recordcache-"
+                + LauncherComparison.class.getPackage().getImplementationVersion()
+                + ".tar.gz");
     try (ScratchDirectory scratch = new ScratchDirectory();
         KafkaCluster kafka = KafkaCluster.builder().start()) {
       Path home = scratch.path();
       run(
           home,
           "",
-          List.of("tar", "-xzf", arguments[0], "--strip-components", "1", "-C", home.toString()));
+          List.of(
+              "tar", "-xzf", archive.toString(), "--strip-components", "1", "-C", home.toString()));
       TopicPartition partition = kafka.topics().createPartition();
       kafka
           .records()
@@ -52,47 +55,38 @@ public final class LauncherComparison {
       jar.addAll(get);
       List<String> launcher = new ArrayList<>(List.of(home.resolve("bin/recordcache").toString()));
       launcher.addAll(get);
-      compare(home, jar, launcher);
+      return compare(home, jar, launcher);
     }
   }
 
-  private static void compare(Path home, List<String> jar, List<String> launcher)
-      throws IOException, InterruptedException {
+  /** The turn that warms up stores the record, and has the launcher save its archive of classes. */
+  private static Table compare(Path home, List<String> jar, List<String> launcher)
+      throws Exception {
     String record = "order-42\n";
-    double first = run(home, record, launcher);
-    double[] withJar = new double[ROUNDS];
-    double[] withLauncher = new double[ROUNDS];
-    for (int round = 0; round < ROUNDS; round++) {
-      withJar[round] = run(home, record, jar);
-      withLauncher[round] = run(home, record, launcher);
-    }
-    System.out.printf(Locale.ROOT, "The launcher's first run, a miss: %.2f s%n", first);
-    double ratio = report("bin/recordcache", withLauncher) / report("java -jar", withJar);
-    System.out.printf(Locale.ROOT, "The launcher takes %.2f of the time.%n", ratio);
+    List<Samples> nanos =
+        Samples.inTurns(
+            1, ROUNDS, List.of(() -> run(home, record, launcher), () -> run(home, record, jar)));
+    Table table = Table.comparison();
+    table.compare(
+        "`bin/recordcache get`, warm",
+        Cost.time(nanos.get(0).median()),
+        "`java -jar`",
+        Cost.time(nanos.get(1).median()));
+    return table;
   }
 
-  /** Prints and returns the median. */
-  private static double report(String name, double[] seconds) {
-    Arrays.sort(seconds);
-    double median = seconds[ROUNDS / 2];
-    System.out.printf(
-        Locale.ROOT, "%s: %.2f s (%.2f to %.2f)%n", name, median, seconds[0], seconds[ROUNDS - 1]);
-    return median;
-  }
-
-  /** Returns the seconds from the process's start to its end. */
+  /** Returns the nanoseconds from the process's start to its end. */
   private static double run(Path home, String expected, List<String> command)
       throws IOException, InterruptedException {
-    ProcessBuilder builder =
-        new ProcessBuilder(command).redirectError(ProcessBuilder.Redirect.INHERIT);
+    ProcessBuilder builder = new ProcessBuilder(command);
     builder.environment().put("XDG_CACHE_HOME", home.toAbsolutePath().toString());
     builder.environment().put("JAVA_HOME", System.getProperty("java.home"));
-    long start = System.nanoTime();
-    Process process = builder.start();
-    String output = new String(process.getInputStream().readAllBytes(), StandardCharsets.UTF_8);
-    if (process.waitFor() != 0 || !output.equals(expected)) {
-      throw new IOException(command + " failed, and printed: " + output);
+    try (Child child = new Child(builder)) {
+      double nanos = child.finish();
+      if (!child.output().equals(expected)) {
+        throw new IOException(command + " printed: " + child.output());
+      }
+      return nanos;
     }
-    return (double) (System.nanoTime() - start) / 1e9;
   }
 }

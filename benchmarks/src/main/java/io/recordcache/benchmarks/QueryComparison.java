@@ -3,14 +3,16 @@ package io.recordcache.benchmarks;
 import io.recordcache.ReadQuery;
 import io.recordcache.RecordCache;
 import io.recordcache.RecordReader;
+import io.recordcache.benchmarks.runner.Cost;
+import io.recordcache.benchmarks.runner.Samples;
+import io.recordcache.benchmarks.runner.Scale;
+import io.recordcache.benchmarks.runner.Table;
 import io.recordcache.benchmarks.workload.Consumers;
 import io.recordcache.benchmarks.workload.Events;
-import io.recordcache.benchmarks.workload.Units;
 import io.recordcache.storage.RecordStorage;
 import io.recordcache.testkit.KafkaCluster;
 import io.recordcache.testkit.Relay;
 import java.nio.ByteBuffer;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -27,8 +29,6 @@ import org.apache.kafka.common.TopicPartition;
  * Measures queries of a topic of 12 partitions beside a tuned consumer: what the newest 50 records
  * download, and how fast a warm merge is. Each record's successor in time is in another partition,
  * which is the most work that a merge can have.
- *
- * <p>The one optional argument is the number of records in each partition.
  */
 public final class QueryComparison {
   private static final int PARTITIONS = 12;
@@ -51,17 +51,15 @@ public final class QueryComparison {
     partitions = IntStream.range(0, PARTITIONS).mapToObj(n -> new TopicPartition(name, n)).toList();
   }
 
-  public static void main(String[] arguments) {
-    int recordsEach = arguments.length == 0 ? 100_000 : Integer.parseInt(arguments[0]);
-    if (recordsEach < NEWEST) {
-      throw new IllegalArgumentException("A partition needs " + NEWEST + " records or more");
-    }
+  public static Table measure() throws Exception {
+    Table table = Table.comparison();
     try (KafkaCluster kafka = KafkaCluster.builder().fullSpeed().start()) {
-      QueryComparison comparison = new QueryComparison(kafka, recordsEach);
+      QueryComparison comparison = new QueryComparison(kafka, Scale.of(100_000));
       comparison.write();
-      comparison.compareNewest();
-      comparison.compareMerge();
+      comparison.compareNewest(table);
+      comparison.compareMerge(table);
     }
+    return table;
   }
 
   /** Record number N has the timestamp N. Batches are full, and of the producer's default size. */
@@ -78,12 +76,10 @@ public final class QueryComparison {
     }
     long written = partitions.stream().mapToLong(kafka.topics()::endOffset).sum();
     check(written == records, "Wrote " + written + " records of " + records);
-    long bytes = partitions.stream().mapToLong(each -> kafka.broker(0).logBytes(each).length).sum();
-    System.out.println(records + " records, " + Units.bytes((double) bytes));
   }
 
   /** The consumer takes the last 50 of each partition, as it must before it can sort them. */
-  private void compareNewest() {
+  private void compareNewest(Table table) {
     Relay relay = kafka.relay();
     ReadQuery newest = query().order(ReadQuery.Order.NEWEST_FIRST).limit(NEWEST).build();
     try (RecordCache cache = RecordCache.builder(relay.clientConfig()).build();
@@ -99,12 +95,14 @@ public final class QueryComparison {
       consumer.endOffsets(partitions).forEach((each, end) -> consumer.seek(each, end - NEWEST));
       poll(consumer, PARTITIONS * NEWEST);
     }
-    System.out.println("Downloaded for the newest " + NEWEST + ", cold");
-    System.out.println("  query: " + Units.bytes((double) ofCache));
-    System.out.println("  consumer: " + Units.bytes((double) relay.traffic().bytesDown()));
+    table.compare(
+        "Bytes for the newest " + NEWEST + ", cold",
+        Cost.bytes(ofCache),
+        "consumer",
+        Cost.bytes(relay.traffic().bytesDown()));
   }
 
-  private void compareMerge() {
+  private void compareMerge(Table table) throws Exception {
     try (RecordCache cache =
             RecordCache.builder(kafka.clientConfig())
                 .storage(RecordStorage.inMemory(Runtime.getRuntime().maxMemory() / 2))
@@ -113,46 +111,31 @@ public final class QueryComparison {
       partitions.forEach(each -> cache.warm(each, 0, recordsEach));
       long downloaded = cache.stats().bytesFromBrokers();
       consumer.assign(partitions);
-      List<String> names =
-          List.of("consumer, not merging", "OLDEST_FIRST", "NEWEST_FIRST", "BY_PARTITION");
-      double[][] rates =
-          inTurns(
+      LongSupplier unmerged =
+          () -> {
+            partitions.forEach(each -> consumer.seek(each, 0));
+            return poll(consumer, records);
+          };
+      long sum = unmerged.getAsLong();
+      List<Samples> nanos =
+          Samples.inTurns(
+              WARM_UP_ROUNDS,
+              ROUNDS,
               List.of(
-                  () -> {
-                    partitions.forEach(each -> consumer.seek(each, 0));
-                    return poll(consumer, records);
-                  },
-                  () -> read(cache, ReadQuery.Order.OLDEST_FIRST),
-                  () -> read(cache, ReadQuery.Order.NEWEST_FIRST),
-                  () -> read(cache, ReadQuery.Order.BY_PARTITION)));
+                  () -> nanosEach(unmerged, sum),
+                  () -> nanosEach(() -> read(cache, ReadQuery.Order.OLDEST_FIRST), sum),
+                  () -> nanosEach(() -> read(cache, ReadQuery.Order.NEWEST_FIRST), sum)));
       check(cache.stats().bytesFromBrokers() == downloaded, "A warm cache downloaded");
-      System.out.println("All records, warm: median (range) of " + ROUNDS + " passes");
-      for (int i = 0; i < rates.length; i++) {
-        System.out.printf(
-            "  %s: %s M records/s (%s to %s), %sx%n",
-            names.get(i),
-            Units.number(rates[i][ROUNDS / 2] / 1e6),
-            Units.number(rates[i][0] / 1e6),
-            Units.number(rates[i][ROUNDS - 1] / 1e6),
-            Units.number(rates[i][ROUNDS / 2] / rates[0][ROUNDS / 2]));
-      }
+      Cost peer = Cost.rate(nanos.get(0).median());
+      table.compare("Warm, `OLDEST_FIRST`", Cost.rate(nanos.get(1).median()), "consumer", peer);
+      table.compare("Warm, `NEWEST_FIRST`", Cost.rate(nanos.get(2).median()), "consumer", peer);
     }
   }
 
-  /** Each contender's records a second, sorted. All must return the same sum. */
-  private double[][] inTurns(List<LongSupplier> contenders) {
-    double[][] rates = new double[contenders.size()][ROUNDS];
-    long expected = contenders.get(0).getAsLong();
-    for (int round = -WARM_UP_ROUNDS; round < ROUNDS; round++) {
-      for (int i = 0; i < contenders.size(); i++) {
-        long start = System.nanoTime();
-        long sum = contenders.get(i).getAsLong();
-        rates[i][Math.max(0, round)] = records * 1e9 / (System.nanoTime() - start);
-        check(sum == expected, "The contenders read different records");
-      }
-    }
-    Arrays.stream(rates).forEach(Arrays::sort);
-    return rates;
+  private double nanosEach(LongSupplier pass, long expectedSum) {
+    long start = System.nanoTime();
+    check(pass.getAsLong() == expectedSum, "The contenders read different records");
+    return (double) (System.nanoTime() - start) / records;
   }
 
   private long read(RecordCache cache, ReadQuery.Order order) {

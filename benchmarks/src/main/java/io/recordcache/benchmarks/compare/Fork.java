@@ -1,5 +1,8 @@
 package io.recordcache.benchmarks.compare;
 
+import io.recordcache.benchmarks.contender.Contender;
+import io.recordcache.benchmarks.contender.Trait;
+import io.recordcache.benchmarks.workload.Dataset;
 import java.util.Map;
 import java.util.TreeMap;
 
@@ -19,6 +22,11 @@ record Fork(
 
   static Fork of(Class<?> suite, String method, Reading reading) {
     return new Fork(suite, method, reading, Map.of(), 1, "");
+  }
+
+  /** One of the contenders that take turns in this fork. */
+  Job job(Dataset dataset, Trait... traits) {
+    return new Job(this, Contender.of(dataset, traits).toString(), dataset);
   }
 
   Fork with(String name, Object value) {

@@ -1,6 +1,5 @@
 package io.recordcache.benchmarks.compare;
 
-import io.recordcache.benchmarks.contender.Contender;
 import io.recordcache.benchmarks.workload.Dataset;
 import org.jspecify.annotations.Nullable;
 
@@ -11,14 +10,6 @@ import org.jspecify.annotations.Nullable;
  * @param dataset what the broker must hold for it, or null if it needs no broker
  */
 record Job(Fork fork, @Nullable String contender, @Nullable Dataset dataset) {
-  static Job of(Fork fork, Contender contender) {
-    return new Job(fork, contender.toString(), contender.dataset());
-  }
-
-  boolean needsRelease() {
-    return contender != null && contender.contains("+release");
-  }
-
   @Override
   public String toString() {
     return contender == null ? fork.toString() : fork + " as " + contender;

@@ -1,19 +1,21 @@
 package io.recordcache.benchmarks.compare;
 
-import io.recordcache.benchmarks.fixture.DownloadProfiler;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.recordcache.benchmarks.runner.Cost;
+import io.recordcache.benchmarks.runner.Scale;
+import java.io.IOException;
 import java.io.PrintStream;
 import java.lang.management.ManagementFactory;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
-import java.util.Optional;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
-import org.jspecify.annotations.Nullable;
-import org.openjdk.jmh.profile.GCProfiler;
 import org.openjdk.jmh.results.BenchmarkResult;
 import org.openjdk.jmh.results.IterationResult;
 import org.openjdk.jmh.results.RunResult;
@@ -24,44 +26,35 @@ import org.openjdk.jmh.runner.RunnerException;
 import org.openjdk.jmh.runner.format.OutputFormat;
 import org.openjdk.jmh.runner.format.OutputFormatFactory;
 import org.openjdk.jmh.runner.options.ChainedOptionsBuilder;
-import org.openjdk.jmh.runner.options.Options;
 import org.openjdk.jmh.runner.options.OptionsBuilder;
 import org.openjdk.jmh.runner.options.VerboseMode;
 
 /** Runs the jobs' forks, each once and with all the contenders that are wanted of it. */
 final class JobRunner {
-  private final Options overrides;
-  private final List<String> jvmArguments = new ArrayList<>();
-  private final PrintStream log;
-  private final Map<Fork, List<String>> contenders = new HashMap<>();
-  private final Map<Fork, Optional<RunResult>> results = new HashMap<>();
+  private static final Path LOG = Path.of("benchmarks/target/jmh.log");
 
-  /**
-   * Forks get this JVM's own arguments too.
-   *
-   * @param overrides JMH options that go before the suites' annotations
-   * @param arguments what tells a fork where the broker and the release are
-   * @param log takes JMH's own output
-   */
-  JobRunner(List<Job> jobs, Options overrides, List<String> arguments, PrintStream log) {
+  private final List<String> jvmArguments = new ArrayList<>();
+  private final Map<Fork, List<String>> contenders = new HashMap<>();
+  private final Map<Fork, RunResult> results = new HashMap<>();
+
+  /** Forks get this JVM's own arguments, and these, which tell them where the broker is. */
+  JobRunner(List<Job> jobs, List<String> arguments) {
     for (Job job : new LinkedHashSet<>(jobs)) {
       if (job.contender() != null) {
         contenders.computeIfAbsent(job.fork(), fork -> new ArrayList<>()).add(job.contender());
       }
     }
-    this.overrides = overrides;
-    this.log = log;
-    jvmArguments.addAll(
-        overrides.getJvmArgs().orElse(ManagementFactory.getRuntimeMXBean().getInputArguments()));
+    jvmArguments.addAll(ManagementFactory.getRuntimeMXBean().getInputArguments());
     jvmArguments.addAll(arguments);
   }
 
-  /** The job's figure, or null if it failed. */
-  @Nullable Figure measure(Job job) {
-    return results
-        .computeIfAbsent(job.fork(), this::run)
-        .map(result -> Figure.of(job, job.contender() == null ? result : turnsOf(job, result)))
-        .orElse(null);
+  Cost measure(Job job) throws IOException {
+    RunResult result = results.get(job.fork());
+    if (result == null) {
+      result = run(job.fork());
+      results.put(job.fork(), result);
+    }
+    return job.fork().reading().of(job, job.contender() == null ? result : turnsOf(job, result));
   }
 
   private RunResult turnsOf(Job job, RunResult run) {
@@ -83,45 +76,30 @@ final class JobRunner {
         .toList();
   }
 
-  boolean anyFailed() {
-    return results.containsValue(Optional.empty());
-  }
-
-  private Optional<RunResult> run(Fork fork) {
+  private RunResult run(Fork fork) throws IOException {
     ChainedOptionsBuilder options =
         new OptionsBuilder()
-            .parent(overrides)
             .include("^" + Pattern.quote(fork.suite().getName() + "." + fork.method()) + "$")
             .mode(fork.reading().mode)
             .threads(fork.threads())
             .jvmArgs(jvmArguments.toArray(String[]::new))
-            .addProfiler(DownloadProfiler.class)
             .shouldFailOnError(true);
     fork.parameters().forEach(options::param);
     List<String> names = contenders.get(fork);
     if (names != null) {
       BenchmarkListEntry each = annotations(fork);
-      int warmUps = overrides.getWarmupIterations().orElse(each.getWarmupIterations().get());
-      int turns =
-          overrides.getMeasurementIterations().orElse(each.getMeasurementIterations().get());
+      int warmUps = Scale.of(each.getWarmupIterations().get());
+      int turns = Scale.of(each.getMeasurementIterations().get());
       options.param("contenders", String.join("/", names));
       options.warmupIterations(warmUps * names.size()).measurementIterations(turns * names.size());
     }
-    if (fork.reading() == Reading.PASS) {
-      options.addProfiler(GCProfiler.class);
-    }
-    long start = System.nanoTime();
-    try {
-      RunResult result =
-          new Runner(
-                  options.build(),
-                  OutputFormatFactory.createFormatInstance(log, VerboseMode.NORMAL))
-              .runSingle();
-      System.err.println(fork + " " + fork.group() + Comparison.since(start));
-      return Optional.of(result);
+    System.err.println("  " + fork + " " + fork.group());
+    try (PrintStream log = new PrintStream(Files.newOutputStream(LOG), true, UTF_8)) {
+      return new Runner(
+              options.build(), OutputFormatFactory.createFormatInstance(log, VerboseMode.NORMAL))
+          .runSingle();
     } catch (RunnerException e) {
-      System.err.println(fork + " failed: " + reason(e));
-      return Optional.empty();
+      throw new IOException(fork + " failed. JMH's output is in " + LOG, e);
     }
   }
 
@@ -133,11 +111,5 @@ final class JobRunner {
         .filter(benchmark -> benchmark.getUsername().equals(name))
         .findFirst()
         .orElseThrow(() -> new IllegalArgumentException("There is no benchmark " + name));
-  }
-
-  /** JMH hangs what a fork threw on a cause, as a suppressed exception. */
-  private static Throwable reason(RunnerException failure) {
-    Throwable cause = Objects.requireNonNullElse(failure.getCause(), failure);
-    return cause.getSuppressed().length > 0 ? cause.getSuppressed()[0] : cause;
   }
 }

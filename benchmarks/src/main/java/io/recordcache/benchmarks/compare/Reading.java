@@ -1,6 +1,10 @@
 package io.recordcache.benchmarks.compare;
 
+import io.recordcache.benchmarks.runner.Cost;
+import java.util.Objects;
 import org.openjdk.jmh.annotations.Mode;
+import org.openjdk.jmh.results.RunResult;
+import org.openjdk.jmh.util.Statistics;
 
 /** How a job is timed, and which number of its result a ratio is made of. */
 enum Reading {
@@ -10,13 +14,13 @@ enum Reading {
   /** The mean, where hits and misses mix and a median would show only one of them. */
   MEAN(Mode.AverageTime),
 
-  /** The median pass over a dataset, shown as records a second and allocation for each. */
+  /** The median pass over a dataset, shown as records a second. */
   PASS(Mode.SampleTime),
 
   /** Operations a second, by all threads together. */
   RATE(Mode.Throughput),
 
-  /** The median of a few long operations. */
+  /** The median alone. */
   DURATION(Mode.SampleTime),
 
   /** As {@link #DURATION}, where each needs an iteration of its own. */
@@ -26,5 +30,18 @@ enum Reading {
 
   Reading(Mode mode) {
     this.mode = mode;
+  }
+
+  Cost of(Job job, RunResult result) {
+    Statistics times = result.getPrimaryResult().getStatistics();
+    long unit = result.getParams().getTimeUnit().toNanos(1);
+    double median = times.getPercentile(50) * unit;
+    return switch (this) {
+      case LATENCY -> Cost.latency(median, times.getPercentile(99) * unit);
+      case MEAN -> Cost.time(times.getMean() * unit);
+      case PASS -> Cost.rate(median / Objects.requireNonNull(job.dataset()).records());
+      case RATE -> Cost.rate(unit / times.getMean());
+      case DURATION, SINGLE_SHOTS -> Cost.time(median);
+    };
   }
 }

@@ -1,9 +1,17 @@
 package io.recordcache.benchmarks.compare;
 
 /**
- * One line of the comparison.
+ * One line of a comparison that JMH measures.
  *
- * @param id what {@code --only} matches
  * @param against the peer, in words
+ * @param headline whether the chart and the README show it too
  */
-record Row(String id, String work, Job ours, String against, Job peer) {}
+public record Row(String work, Job ours, String against, Job peer, boolean headline) {
+  Row(String work, Job ours, String against, Job peer) {
+    this(work, ours, against, peer, false);
+  }
+
+  Row asHeadline() {
+    return new Row(work, ours, against, peer, true);
+  }
+}

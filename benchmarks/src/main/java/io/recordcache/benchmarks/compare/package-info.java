@@ -1,4 +1,4 @@
-/** The command that runs the suites beside their peers and writes a table and a chart. */
+/** The groups that JMH measures: their rows, and the forks that are run for them. */
 @NullMarked
 package io.recordcache.benchmarks.compare;
 

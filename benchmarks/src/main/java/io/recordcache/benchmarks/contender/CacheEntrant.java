@@ -21,8 +21,6 @@ abstract class CacheEntrant implements Entrant {
     RecordCacheBuilder builder = RecordCache.builder(Map.of("bootstrap.servers", address));
     if (contender.is(Trait.ROOM)) {
       builder.decodedBytes(dataset.plainBytes() * (dataset == Dataset.PROSE ? 4 : 3) / 6);
-    } else if (contender.is(Trait.TENTH)) {
-      builder.decodedBytes(dataset.plainBytes() / 10);
     }
     if (contender.is(Trait.TWO_DECODERS)) {
       builder.decodeThreads(2);
@@ -41,11 +39,12 @@ abstract class CacheEntrant implements Entrant {
   }
 
   @Override
-  public final long endTurn() {
+  public final void endTurn() {
     if (warm) {
       metered.checkWarm();
+    } else {
+      metered.takeDownloaded();
     }
-    return metered.takeDownloaded();
   }
 
   @Override

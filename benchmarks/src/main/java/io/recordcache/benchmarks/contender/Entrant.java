@@ -7,8 +7,6 @@ public interface Entrant extends Closeable {
   /** Does one operation, and returns its result so that the JIT must make it. */
   Object run();
 
-  /** Fails if the last turn was not what it claims to be. Returns the bytes that it downloaded. */
-  default long endTurn() {
-    return 0;
-  }
+  /** Fails if the last turn was not what it claims to be. */
+  default void endTurn() {}
 }

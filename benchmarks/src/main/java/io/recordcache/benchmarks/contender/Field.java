@@ -1,6 +1,5 @@
 package io.recordcache.benchmarks.contender;
 
-import io.recordcache.benchmarks.fixture.DownloadProfiler;
 import io.recordcache.benchmarks.fixture.Turns;
 import io.recordcache.benchmarks.workload.BenchmarkBroker;
 import java.io.Closeable;
@@ -22,26 +21,23 @@ public final class Field implements Closeable {
 
   /** Entrants whose operation is one lookup. */
   public static Field ofLookups(Turns turns) throws IOException {
-    return of(turns, Lookups.class, Lookups::open);
+    return of(turns, Lookups::open);
   }
 
   /** Entrants whose operation is one pass over their dataset. */
   public static Field ofReplays(Turns turns) throws IOException {
-    return of(turns, Replays.class, Replays::open);
+    return of(turns, Replays::open);
   }
 
   private interface Opener {
-    Entrant open(String contender, String address) throws IOException;
+    Entrant open(Contender contender, String address) throws IOException;
   }
 
-  private static Field of(Turns turns, Class<?> type, Opener opener) throws IOException {
+  private static Field of(Turns turns, Opener opener) throws IOException {
     Field field = new Field(turns);
     for (Contender contender : field.contenders) {
       String address = contender.is(Trait.LINK) ? field.broker.link() : field.broker.bootstrap();
-      field.entrants.add(
-          contender.is(Trait.RELEASE)
-              ? Release.open(type, contender.toString(), address)
-              : opener.open(contender.toString(), address));
+      field.entrants.add(opener.open(contender, address));
     }
     return field;
   }
@@ -52,11 +48,6 @@ public final class Field implements Closeable {
 
   public Contender contender(Turns turns) {
     return contenders.get(turns.index());
-  }
-
-  /** Checks the turn that has ended, and reports what it downloaded. */
-  public void endTurn(Turns turns) {
-    DownloadProfiler.add(entrant(turns).endTurn());
   }
 
   @Override

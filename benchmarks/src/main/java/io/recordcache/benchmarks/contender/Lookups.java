@@ -1,7 +1,6 @@
 package io.recordcache.benchmarks.contender;
 
 import io.recordcache.benchmarks.workload.LookupConsumer;
-import io.recordcache.benchmarks.workload.Zipf;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
@@ -14,11 +13,6 @@ import org.apache.kafka.common.TopicPartition;
  * own copy of the key and value, and its offset is checked.
  */
 public final class Lookups {
-  private static final int HOT_RECORDS = 50_000;
-
-  /** A prime, so that multiples of it visit every offset once. */
-  private static final long SCATTER = 2_654_435_761L;
-
   /** Enough to visit each batch many times, so that a decoded tier has settled. */
   private static final int WARM_UP_LOOKUPS = 150_000;
 
@@ -26,21 +20,15 @@ public final class Lookups {
   private static boolean consumerIsCompiled;
 
   private final List<TopicPartition> partitions;
-  private final int from;
-  private final int span;
-  private final boolean zipf;
+  private final int records;
 
   private Lookups(Contender contender) {
-    int records = contender.dataset().recordsPerPartition();
+    records = contender.dataset().recordsPerPartition();
     partitions = contender.dataset().partitions();
-    span = contender.is(Trait.HOT) ? HOT_RECORDS : records;
-    from = (records - span) / 2;
-    zipf = contender.is(Trait.ZIPF);
   }
 
   /** Opens a contender, and warms it up. */
-  public static Entrant open(String name, String address) throws IOException {
-    Contender contender = Contender.parse(name);
+  static Entrant open(Contender contender, String address) throws IOException {
     Lookups draws = new Lookups(contender);
     if (contender.is(Trait.CONSUMER)) {
       Duration time = consumerIsCompiled ? Duration.ofMillis(300) : Duration.ofSeconds(10);
@@ -91,17 +79,17 @@ public final class Lookups {
   }
 
   private Entrant ofRocksDb(Contender contender, String address) throws IOException {
-    RocksRecords records = new RocksRecords(address, contender.dataset());
+    RocksRecords copy = new RocksRecords(address, contender.dataset());
     return new Entrant() {
       @Override
       public Object run() {
         long offset = anyOffset();
-        return checked(records.get(anyPartition(), offset), offset);
+        return checked(copy.get(anyPartition(), offset), offset);
       }
 
       @Override
       public void close() throws IOException {
-        records.close();
+        copy.close();
       }
     };
   }
@@ -111,8 +99,7 @@ public final class Lookups {
   }
 
   private long anyOffset() {
-    ThreadLocalRandom random = ThreadLocalRandom.current();
-    return from + (zipf ? Zipf.rank(random, span) * SCATTER % span : random.nextInt(span));
+    return ThreadLocalRandom.current().nextInt(records);
   }
 
   /** The record, if it has this offset. */

@@ -5,20 +5,17 @@ import io.recordcache.RecordCache;
 import io.recordcache.RecordReader;
 import io.recordcache.benchmarks.workload.Consumers;
 import io.recordcache.benchmarks.workload.Dataset;
-import io.recordcache.benchmarks.workload.RawLog;
 import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
-import java.util.List;
 import java.util.Objects;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.common.TopicPartition;
 
 /**
- * Entrants that make one pass over a topic. All but the bare codec take each record's offset, the
- * length of its key and the last byte of its value, and return their sum. A pass that sees another
- * number of records than the topic has fails.
+ * Entrants that make one pass over a topic. All take each record's offset, the length of its key
+ * and the last byte of its value, and return their sum. A pass that sees another number of records
+ * than the topic has fails.
  */
 public final class Replays {
   /** Where copies go, so that the JIT must make them. */
@@ -27,12 +24,9 @@ public final class Replays {
   private Replays() {}
 
   /** Opens a contender. */
-  public static Entrant open(String name, String address) throws IOException {
-    Contender contender = Contender.parse(name);
+  static Entrant open(Contender contender, String address) throws IOException {
     Dataset dataset = contender.dataset();
-    if (contender.is(Trait.CODEC)) {
-      return ofCodec(dataset, address);
-    } else if (contender.is(Trait.CONSUMER)) {
+    if (contender.is(Trait.CONSUMER)) {
       return ofConsumer(dataset, consumer(contender, address));
     } else if (contender.is(Trait.ATTACHED)) {
       return ofAttached(contender, address);
@@ -86,30 +80,6 @@ public final class Replays {
       public void close() throws IOException {
         consumer.close();
         super.close();
-      }
-    };
-  }
-
-  private static Entrant ofCodec(Dataset dataset, String address) {
-    List<byte[]> batches = RawLog.batches(address, dataset);
-    BareCodec codec = new BareCodec(dataset.codec());
-    return new Entrant() {
-      @Override
-      public Object run() {
-        long bytes = 0;
-        try {
-          for (byte[] batch : batches) {
-            bytes += codec.decompress(batch);
-          }
-        } catch (IOException e) {
-          throw new UncheckedIOException(e);
-        }
-        return bytes;
-      }
-
-      @Override
-      public void close() {
-        codec.close();
       }
     };
   }

@@ -8,28 +8,17 @@ public enum Trait {
   CONSUMER,
   /** No cache: lookups in RocksDB. */
   ROCKSDB,
-  /** No cache: a replay by the {@link BareCodec}. */
-  CODEC,
-  /** The cache of the {@link Release}. */
-  RELEASE,
-
   /** Storage on disk. */
   DISK,
   /** A storage that holds half of the log. */
   HALF_FITS,
   /** {@code decodedBytes} of half the records' plain size, or two thirds for prose. */
   ROOM,
-  /** {@code decodedBytes} of a tenth of the records' plain size. */
-  TENTH,
   /** {@code decodeThreads(2)}. */
   TWO_DECODERS,
   /** Behind a link with a round trip of 20 ms. */
   LINK,
 
-  /** Lookups among 50,000 consecutive records. */
-  HOT,
-  /** Lookups by Zipf's law, with the popular records scattered over the log. */
-  ZIPF,
   /** Lookups from the first of a benchmark's threads, while the others rest. */
   ONE_THREAD,
 

@@ -1,24 +1,26 @@
 package io.recordcache.benchmarks.live;
 
 import io.recordcache.RecordCache;
+import io.recordcache.benchmarks.runner.Cost;
+import io.recordcache.benchmarks.runner.Scale;
+import io.recordcache.benchmarks.runner.Table;
 import io.recordcache.testkit.KafkaCluster;
 import io.recordcache.testkit.Relay;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.stream.IntStream;
 import org.apache.kafka.common.TopicPartition;
 
 /** The bytes and CPU time of a consumer of many idle partitions. All run at the same time. */
 final class IdleCost {
-  private static final int PARTITIONS = Integer.getInteger("live.partitions", 1000);
+  private static final int PARTITIONS = Scale.of(1000);
 
-  private record Side(String name, Relay relay, Followers followers) {}
+  private record Side(String protocol, Relay relay, Followers followers) {}
 
   private IdleCost() {}
 
-  static void print(KafkaCluster kafka) throws InterruptedException {
+  static void measure(KafkaCluster kafka, Table table) throws InterruptedException {
     String topic = kafka.topics().create(PARTITIONS);
     List<TopicPartition> partitions =
         IntStream.range(0, PARTITIONS).mapToObj(n -> new TopicPartition(topic, n)).toList();
@@ -39,10 +41,10 @@ final class IdleCost {
                   partitions,
                   1,
                   attached ? cache : null);
-          sides.add(new Side(protocol + (attached ? " | attached" : " | plain"), relay, consumer));
+          sides.add(new Side(protocol, relay, consumer));
         }
       }
-      measure(sides);
+      compare(sides, table);
     } finally {
       sides.forEach(side -> side.followers.close());
       caches.forEach(RecordCache::close);
@@ -61,23 +63,30 @@ final class IdleCost {
     }
   }
 
-  private static void measure(List<Side> sides) throws InterruptedException {
+  /** Each plain side is followed by its attached one. */
+  private static void compare(List<Side> sides, Table table) throws InterruptedException {
     Thread.sleep(2 * LiveEnd.MEASURED.toMillis());
     sides.forEach(side -> side.relay.resetCounters());
     long[] cpuBefore = sides.stream().mapToLong(side -> side.followers.cpuNanos()).toArray();
     long start = System.nanoTime();
     Thread.sleep(2 * LiveEnd.MEASURED.toMillis());
     double seconds = (double) (System.nanoTime() - start) / 1e9;
-    System.out.println("| Protocol | Consumer | Bytes a second | CPU a second |");
-    System.out.println("|---|---|--:|--:|");
+    List<Cost> cpu = new ArrayList<>();
+    long[] bytes = new long[2];
     for (int i = 0; i < sides.size(); i++) {
       Side side = sides.get(i);
-      System.out.printf(
-          Locale.ROOT,
-          "| %s | %.0f | %.1f ms |%n",
-          side.name,
-          (double) (side.relay.traffic().bytesUp() + side.relay.traffic().bytesDown()) / seconds,
-          (double) (side.followers.cpuNanos() - cpuBefore[i]) / 1e6 / seconds);
+      cpu.add(Cost.time((double) (side.followers.cpuNanos() - cpuBefore[i]) / seconds));
+      bytes[i % 2] += side.relay.traffic().bytesUp() + side.relay.traffic().bytesDown();
     }
+    for (int i = 0; i < sides.size(); i += 2) {
+      table.compare(
+          "Idle CPU, `" + sides.get(i).protocol + "`", cpu.get(i + 1), "unattached", cpu.get(i));
+    }
+    double consumerSeconds = seconds * LiveEnd.PROTOCOLS.size();
+    table.compare(
+        "Idle bytes",
+        Cost.bytes(Math.round((double) bytes[1] / consumerSeconds)),
+        "unattached",
+        Cost.bytes(Math.round((double) bytes[0] / consumerSeconds)));
   }
 }

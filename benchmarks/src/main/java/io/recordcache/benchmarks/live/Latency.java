@@ -1,12 +1,13 @@
 package io.recordcache.benchmarks.live;
 
 import io.recordcache.RecordCache;
+import io.recordcache.benchmarks.runner.Cost;
+import io.recordcache.benchmarks.runner.Samples;
+import io.recordcache.benchmarks.runner.Table;
 import io.recordcache.testkit.KafkaCluster;
 import java.time.Duration;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
-import java.util.stream.LongStream;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.TopicPartition;
@@ -21,26 +22,27 @@ final class Latency {
 
   private static final byte[] VALUE = new byte[200];
 
-  private record Side(TopicPartition partition, Followers followers, LongStream.Builder nanos) {}
+  private record Side(TopicPartition partition, Followers followers, Samples nanos) {
+    Cost cost() {
+      return Cost.latency(nanos.median(), nanos.percentile(99));
+    }
+  }
 
   private Latency() {}
 
-  static void print(KafkaCluster kafka) throws InterruptedException {
-    System.out.println(
-        "| Protocol | Consumers | Plain, median | Attached, median | Plain, p99 | Attached, p99"
-            + " | Attached, downloaded |");
-    System.out.println("|---|--:|--:|--:|--:|--:|--:|");
+  static void measure(KafkaCluster kafka, Table table) throws InterruptedException {
     // The first row also warms up the broker and the producer.
     Duration warmUp = LiveEnd.MEASURED.multipliedBy(4);
     for (String protocol : LiveEnd.PROTOCOLS) {
       for (int consumers : new int[] {10, 1}) {
-        printRow(kafka, protocol, consumers, warmUp);
+        compare(kafka, table, protocol, consumers, warmUp);
         warmUp = LiveEnd.MEASURED.multipliedBy(3).dividedBy(2);
       }
     }
   }
 
-  private static void printRow(KafkaCluster kafka, String protocol, int consumers, Duration warmUp)
+  private static void compare(
+      KafkaCluster kafka, Table table, String protocol, int consumers, Duration warmUp)
       throws InterruptedException {
     Map<String, Object> config = Followers.config(kafka.bootstrapServers(), protocol);
     TopicPartition ofPlain = kafka.topics().createPartition();
@@ -51,23 +53,15 @@ final class Latency {
         Followers attached = new Followers(config, List.of(ofAttached), consumers, cache)) {
       List<Side> sides =
           List.of(
-              new Side(ofPlain, plain, LongStream.builder()),
-              new Side(ofAttached, attached, LongStream.builder()));
+              new Side(ofPlain, plain, new Samples()),
+              new Side(ofAttached, attached, new Samples()));
       send(producer, sides, warmUp, false);
       send(producer, sides, LiveEnd.MEASURED, true);
-      long[] theirs = sides.get(0).nanos.build().sorted().toArray();
-      long[] ours = sides.get(1).nanos.build().sorted().toArray();
-      System.out.printf(
-          Locale.ROOT,
-          "| %s | %d | %.2f ms | %.2f ms | %.2f ms | %.2f ms | %.2fx |%n",
-          protocol,
-          consumers,
-          millis(theirs, 0.5),
-          millis(ours, 0.5),
-          millis(theirs, 0.99),
-          millis(ours, 0.99),
-          (double) cache.stats().bytesFromBrokers()
-              / kafka.leaders().of(ofAttached).logBytes(ofAttached).length);
+      table.compare(
+          consumers + " with `" + protocol + "`",
+          sides.get(1).cost(),
+          "unattached",
+          sides.get(0).cost());
     }
   }
 
@@ -84,14 +78,10 @@ final class Latency {
         var unused = producer.send(new ProducerRecord<>(side.partition.topic(), 0, null, VALUE));
         for (long arrival : side.followers.awaitRecord()) {
           if (measured) {
-            side.nanos.add(arrival - sent);
+            side.nanos.add((double) (arrival - sent));
           }
         }
       }
     }
-  }
-
-  private static double millis(long[] sortedNanos, double quantile) {
-    return (double) sortedNanos[(int) (quantile * sortedNanos.length)] / 1e6;
   }
 }

@@ -1,37 +1,33 @@
 package io.recordcache.benchmarks.live;
 
+import io.recordcache.benchmarks.runner.Scale;
+import io.recordcache.benchmarks.runner.Table;
 import io.recordcache.testkit.KafkaCluster;
-import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
 
-/** Prints the tables of the live end. {@code -Dlive.seconds} scales how long each is measured. */
+/** The groups of consumers that wait at the log's end. */
 public final class LiveEnd {
   static final List<String> PROTOCOLS = List.of("classic", "consumer");
-  static final Duration MEASURED = Duration.ofSeconds(Long.getLong("live.seconds", 10));
-
-  private static final List<String> TABLES = List.of("latency", "takeover", "idle", "disk");
+  static final Duration MEASURED = Duration.ofSeconds(Scale.of(10));
 
   private LiveEnd() {}
 
-  /** Runs the tables that are named, or all. Returns false if one is unknown. */
-  public static boolean run(List<String> named) throws IOException, InterruptedException {
-    if (!TABLES.containsAll(named)) {
-      System.err.println("The tables are " + TABLES + ", not " + named);
-      return false;
+  public static Table latency() throws InterruptedException {
+    Table table = Table.comparison();
+    try (KafkaCluster kafka = KafkaCluster.builder().fullSpeed().start()) {
+      Latency.measure(kafka, table);
     }
+    return table;
+  }
+
+  public static Table idle() throws Exception {
+    Table table = Table.comparison();
     try (KafkaCluster kafka =
         KafkaCluster.builder().fullSpeed().relays(2 * PROTOCOLS.size()).start()) {
-      for (String table : named.isEmpty() ? TABLES : named) {
-        switch (table) {
-          case "latency" -> Latency.print(kafka);
-          case "takeover" -> Takeover.print(kafka);
-          case "idle" -> IdleCost.print(kafka);
-          default -> TailedSize.print(kafka);
-        }
-        System.out.println();
-      }
+      IdleCost.measure(kafka, table);
+      Takeover.measure(kafka, table);
     }
-    return true;
+    return table;
   }
 }

@@ -1,11 +1,13 @@
 package io.recordcache.benchmarks.live;
 
 import io.recordcache.RecordCache;
+import io.recordcache.benchmarks.runner.Samples;
+import io.recordcache.benchmarks.runner.Scale;
+import io.recordcache.benchmarks.runner.Table;
+import io.recordcache.benchmarks.runner.Units;
 import io.recordcache.testkit.KafkaCluster;
 import java.time.Duration;
-import java.util.Arrays;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.clients.producer.KafkaProducer;
@@ -15,34 +17,26 @@ import org.apache.kafka.common.serialization.ByteArrayDeserializer;
 
 /**
  * How late a consumer gets a record that is sent just as the one whose poll it shares stops
- * polling. Either may be the carrier in a trial, so the worst one is the figure.
+ * polling. Either may be the one that asks the broker, so the worst one is the figure.
  */
 final class Takeover {
-  private static final int WARM_UP_TRIALS = 5;
-  private static final int TRIALS = 40;
+  private static final int WARM_UP_TRIALS = Scale.of(5);
+  private static final int TRIALS = Scale.of(40);
 
   private Takeover() {}
 
-  static void print(KafkaCluster kafka) throws InterruptedException {
-    System.out.println("| Protocol | Median | Worst |");
-    System.out.println("|---|--:|--:|");
+  static void measure(KafkaCluster kafka, Table table) throws InterruptedException {
     for (String protocol : LiveEnd.PROTOCOLS) {
-      long[] nanos = measure(kafka, Followers.config(kafka.bootstrapServers(), protocol));
-      Arrays.sort(nanos);
-      System.out.printf(
-          Locale.ROOT,
-          "| %s | %.1f ms | %.1f ms |%n",
-          protocol,
-          (double) nanos[TRIALS / 2] / 1e6,
-          (double) nanos[TRIALS - 1] / 1e6);
+      Samples nanos = trials(kafka, Followers.config(kafka.bootstrapServers(), protocol));
+      table.row("Worst takeover, `" + protocol + "`", Units.time(nanos.percentile(100)), "", "");
     }
   }
 
-  private static long[] measure(KafkaCluster kafka, Map<String, Object> config)
+  private static Samples trials(KafkaCluster kafka, Map<String, Object> config)
       throws InterruptedException {
     TopicPartition partition = kafka.topics().createPartition();
     ProducerRecord<byte[], byte[]> record = new ProducerRecord<>(partition.topic(), new byte[200]);
-    long[] nanos = new long[TRIALS];
+    Samples nanos = new Samples();
     try (RecordCache cache = RecordCache.builder(Map.of()).build();
         KafkaProducer<byte[], byte[]> producer = kafka.producer(Map.of("linger.ms", 0));
         Followers steady = new Followers(config, List.of(partition), 1, cache);
@@ -51,14 +45,17 @@ final class Takeover {
       cache.attach(stopping).assign(List.of(partition));
       stopping.seek(partition, 0);
       for (int trial = -WARM_UP_TRIALS; trial < TRIALS; trial++) {
-        // Whose fetch runs out first decides who carries, so the trials differ in length.
+        // Whose fetch runs out first decides who asks, so the trials differ in length.
         long until = System.nanoTime() + Duration.ofMillis(500 + 13L * trial).toNanos();
         for (long left; (left = until - System.nanoTime()) > 0; ) {
           var unused = stopping.poll(Duration.ofNanos(left));
         }
         long sent = System.nanoTime();
         var unused = producer.send(record);
-        nanos[Math.max(0, trial)] = steady.awaitRecord()[0] - sent;
+        long delay = steady.awaitRecord()[0] - sent;
+        if (trial >= 0) {
+          nanos.add((double) delay);
+        }
       }
     }
     return nanos;

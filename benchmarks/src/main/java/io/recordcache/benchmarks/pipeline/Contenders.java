@@ -1,5 +1,6 @@
 package io.recordcache.benchmarks.pipeline;
 
+import io.recordcache.benchmarks.runner.Child;
 import io.recordcache.pipeline.Source;
 import io.recordcache.pipeline.VirtualPartitions;
 import java.time.Duration;
@@ -15,16 +16,16 @@ import org.apache.kafka.common.serialization.ByteArrayDeserializer;
 import org.apache.kafka.common.serialization.StringDeserializer;
 
 /** The contenders that run from {@code benchmarks.jar}. */
-final class Contenders {
-  /** The system property that holds the number of virtual partitions, or 0 for a plain consumer. */
-  static final String VIRTUAL_PARTITIONS = "virtualPartitions";
-
-  private Contenders() {}
-
-  public static void main(String[] arguments) throws Exception {
-    int count = Integer.getInteger(VIRTUAL_PARTITIONS, 0);
+public final class Contenders implements Child.Task {
+  /**
+   * Takes the arguments of {@link Trials}, and then the number of virtual partitions, or 0 for a
+   * plain consumer.
+   */
+  @Override
+  public void run(List<String> arguments) throws Exception {
+    int count = Integer.parseInt(arguments.get(4));
     Trials.run(
-        arguments,
+        arguments.toArray(String[]::new),
         count == 0
             ? Contenders::serial
             : (config, topic, handler) -> virtual(count, config, topic, handler));

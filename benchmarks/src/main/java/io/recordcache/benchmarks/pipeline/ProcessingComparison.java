@@ -1,23 +1,22 @@
 package io.recordcache.benchmarks.pipeline;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
+import io.recordcache.benchmarks.runner.Child;
+import io.recordcache.benchmarks.runner.Cost;
+import io.recordcache.benchmarks.runner.Samples;
+import io.recordcache.benchmarks.runner.Scale;
+import io.recordcache.benchmarks.runner.Table;
 import io.recordcache.testkit.KafkaCluster;
 import io.recordcache.testkit.Records;
-import java.io.BufferedReader;
 import java.io.File;
 import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.SplittableRandom;
 import java.util.concurrent.TimeUnit;
 import java.util.function.IntSupplier;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.apache.kafka.common.TopicPartition;
 
 /**
@@ -25,7 +24,9 @@ import org.apache.kafka.common.TopicPartition;
  * parallel-consumer in key order. Each runs {@link Trials} in a JVM of its own, against one broker.
  */
 public final class ProcessingComparison {
-  private static final Path PEER = Path.of("benchmarks/parallel-consumer/target");
+  private static final String PEER = "benchmarks/parallel-consumer/target/";
+  private static final List<String> JVM_OPTIONS =
+      List.of("-Xms1g", "-Xmx1g", "-Dorg.slf4j.simpleLogger.defaultLogLevel=error");
   private static final int KEYS = 10_000;
   private static final int VALUE_BYTES = 100;
   private static final long MILLISECOND = TimeUnit.MILLISECONDS.toNanos(1);
@@ -40,7 +41,7 @@ public final class ProcessingComparison {
     final double zipfExponent;
 
     Workload(int records, long parkNanos, double zipfExponent) {
-      this.records = records;
+      this.records = Scale.of(records);
       this.parkNanos = parkNanos;
       this.zipfExponent = zipfExponent;
     }
@@ -54,25 +55,28 @@ public final class ProcessingComparison {
     this.cluster = cluster;
     this.workload = workload;
     this.partition = cluster.topics().createPartition();
+    write();
   }
 
-  /** Runs the named workloads, or all: {@code parked}, {@code empty} and {@code skewed}. */
-  public static void main(String[] arguments) throws IOException, InterruptedException {
-    List<Workload> workloads =
-        arguments.length == 0
-            ? List.of(Workload.values())
-            : Stream.of(arguments)
-                .map(name -> Workload.valueOf(name.toUpperCase(Locale.ROOT)))
-                .toList();
-    System.setProperty("org.slf4j.simpleLogger.defaultLogLevel", "error");
+  public static Table measure() throws IOException, InterruptedException {
+    String peerPath =
+        Child.built(PEER + "classes") + File.pathSeparator + Child.built(PEER + "lib") + "/*";
+    String peer = "parallel-consumer";
+    Table table = Table.comparison();
     try (KafkaCluster cluster = KafkaCluster.builder().fullSpeed().start()) {
-      for (Workload workload : workloads) {
-        new ProcessingComparison(cluster, workload).run();
-      }
+      ProcessingComparison parked = new ProcessingComparison(cluster, Workload.PARKED);
+      Cost sixteen = parked.ours(Trials.THREADS);
+      table.compare("1 ms handler, 16 virtual partitions", sixteen, "consumer", parked.ours(0));
+      table.compare("The same", sixteen, peer, parked.peer(peerPath));
+      ProcessingComparison skewed = new ProcessingComparison(cluster, Workload.SKEWED);
+      table.compare("Skewed keys, 256", skewed.ours(256), peer, skewed.peer(peerPath));
+      ProcessingComparison empty = new ProcessingComparison(cluster, Workload.EMPTY);
+      table.compare("Empty handler, 16", empty.ours(Trials.THREADS), "consumer", empty.ours(0));
     }
+    return table;
   }
 
-  private void run() throws IOException, InterruptedException {
+  private void write() {
     IntSupplier keys = keys();
     String value = "v".repeat(VALUE_BYTES);
     cluster
@@ -83,24 +87,6 @@ public final class ProcessingComparison {
                 .limit(workload.records)
                 .mapToObj(key -> Records.of(partition, "key-" + key, value))
                 .toList());
-    System.out.println(workload.name().toLowerCase(Locale.ROOT));
-
-    // One thread's pace behind a parked handler is steady, so a part of the topic shows it.
-    Rates serial = ours(0, workload.parkNanos > 0 ? 1_000 : workload.records);
-    serial.print("KafkaConsumer, one thread", serial);
-    for (int count : new int[] {Trials.THREADS, 256}) {
-      ours(count, workload.records).print(count + " virtual partitions", serial);
-    }
-    if (!Files.isDirectory(PEER.resolve("lib"))) {
-      System.out.println("  for the peer, first run: mvn -f " + PEER.getParent() + " package");
-      return;
-    }
-    String classPath = PEER.resolve("classes") + File.pathSeparator + PEER.resolve("lib") + "/*";
-    String peer = Trials.class.getPackageName() + ".ParallelConsumerPeer";
-    fork(classPath, "-DmessageBufferSize=0", peer, workload.records)
-        .print("parallel-consumer", serial);
-    fork(classPath, "-DmessageBufferSize=2000", peer, workload.records)
-        .print("parallel-consumer, buffer of 2,000", serial);
   }
 
   /** Key k comes with a probability proportional to 1 / (k + 1) to the power of the exponent. */
@@ -117,44 +103,40 @@ public final class ProcessingComparison {
     };
   }
 
-  private Rates ours(int virtualPartitions, int records) throws IOException, InterruptedException {
-    return fork(
-        System.getProperty("java.class.path"),
-        "-D" + Contenders.VIRTUAL_PARTITIONS + "=" + virtualPartitions,
-        Contenders.class.getName(),
-        records);
+  /** So many virtual partitions, or with 0 a plain consumer. */
+  private Cost ours(int virtualPartitions) throws IOException, InterruptedException {
+    // One thread's pace behind a parked handler is steady, so a part of the topic shows it.
+    boolean steady = virtualPartitions == 0 && workload.parkNanos > 0;
+    List<String> arguments = trialArguments(steady ? Scale.of(1_000) : workload.records);
+    arguments.add(Integer.toString(virtualPartitions));
+    return median(Child.task(JVM_OPTIONS, Contenders.class, arguments.toArray()));
   }
 
-  private Rates fork(String classPath, String option, String mainClass, int records)
-      throws IOException, InterruptedException {
-    Process process =
-        new ProcessBuilder(
-                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
-                "-Xms1g",
-                "-Xmx1g",
-                "-Dorg.slf4j.simpleLogger.defaultLogLevel=error",
-                option,
-                "-cp",
-                classPath,
-                mainClass,
-                cluster.bootstrapServers(),
-                partition.topic(),
-                Integer.toString(records),
-                Long.toString(workload.parkNanos))
-            .redirectError(ProcessBuilder.Redirect.INHERIT)
-            .start();
-    List<Double> rates;
-    try (BufferedReader output = process.inputReader(UTF_8)) {
-      rates =
-          output
-              .lines()
-              .filter(line -> line.startsWith(Trials.RESULT))
-              .map(line -> Double.valueOf(line.substring(Trials.RESULT.length())))
-              .toList();
-    }
-    if (process.waitFor() != 0) {
-      throw new IllegalStateException(mainClass + " exited with " + process.exitValue());
-    }
-    return new Rates(rates);
+  /** With a buffer of 2,000 records, which makes it faster than its default does. */
+  private Cost peer(String classPath) throws IOException, InterruptedException {
+    List<String> command = new ArrayList<>(JVM_OPTIONS);
+    command.addAll(List.of("-DmessageBufferSize=2000", "-cp", classPath));
+    command.add(Trials.class.getPackageName() + ".ParallelConsumerPeer");
+    command.addAll(trialArguments(workload.records));
+    return median(Child.jdk("java", command));
+  }
+
+  private List<String> trialArguments(int records) {
+    return new ArrayList<>(
+        List.of(
+            cluster.bootstrapServers(),
+            partition.topic(),
+            Integer.toString(records),
+            Long.toString(workload.parkNanos)));
+  }
+
+  private static Cost median(Child trials) throws IOException, InterruptedException {
+    Samples nanos = new Samples();
+    trials
+        .result()
+        .lines()
+        .filter(line -> line.startsWith(Trials.RESULT))
+        .forEach(line -> nanos.add(Double.parseDouble(line.substring(Trials.RESULT.length()))));
+    return Cost.rate(nanos.median());
   }
 }

@@ -17,8 +17,10 @@ import java.util.concurrent.locks.LockSupport;
 final class Trials {
   static final int THREADS = 16;
 
-  /** Begins the output line of each measured trial, which goes on with records per second. */
-  static final String RESULT = "rate ";
+  /**
+   * Begins the output line of each measured trial, which goes on with nanoseconds for each record.
+   */
+  static final String RESULT = "nanos ";
 
   private static final int MEASURED = 3;
   private static final int TIMEOUT_MINUTES = 5;
@@ -51,7 +53,7 @@ final class Trials {
       try (running) {
         long nanos = handler.elapsedNanos.get(TIMEOUT_MINUTES, TimeUnit.MINUTES);
         if (trial > 0) {
-          System.out.println(RESULT + records * 1e9 / nanos);
+          System.out.println(RESULT + (double) nanos / records);
         }
       }
     }

@@ -1,9 +1,11 @@
 package io.recordcache.benchmarks.pipeline;
 
+import io.recordcache.benchmarks.runner.Cost;
+import io.recordcache.benchmarks.runner.Samples;
+import io.recordcache.benchmarks.runner.Table;
 import io.recordcache.pipeline.RecordWriter;
 import io.recordcache.testkit.KafkaCluster;
 import java.util.ArrayDeque;
-import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
 import java.util.Map;
@@ -21,6 +23,7 @@ import org.apache.kafka.clients.producer.ProducerRecord;
  * write to disk during some trials and not others.
  */
 public final class WriterComparison {
+  private static final byte[] KEY = new byte[8];
   private static final int WARM_UPS = 12;
   private static final int MEASURED = 20;
   private static final int TRIAL_BYTES = 60_000_000;
@@ -48,44 +51,48 @@ public final class WriterComparison {
 
   private WriterComparison() {}
 
-  /** Runs with values of the given sizes in bytes, or of 100 and 1,000. */
-  public static void main(String[] arguments) throws ExecutionException, InterruptedException {
-    System.setProperty("org.slf4j.simpleLogger.defaultLogLevel", "error");
+  public static Table measure() throws Exception {
+    Table table = Table.comparison();
     try (KafkaCluster cluster =
         KafkaCluster.builder().fullSpeed().setting("log.segment.delete.delay.ms", "0").start()) {
-      for (String size : arguments.length == 0 ? new String[] {"100", "1000"} : arguments) {
-        compare(cluster, Integer.parseInt(size));
+      for (int valueBytes : new int[] {100, 1000}) {
+        byte[] value = new byte[valueBytes];
+        List<Samples> nanos =
+            Samples.inTurns(
+                WARM_UPS,
+                MEASURED,
+                List.of(() -> byWriter(cluster, value), () -> byProducer(cluster, value)));
+        table.compare(
+            "`RecordWriter`, " + valueBytes + "-byte values",
+            Cost.rate(nanos.get(0).median()),
+            "producer",
+            Cost.rate(nanos.get(1).median()));
       }
     }
+    return table;
   }
 
-  private static void compare(KafkaCluster cluster, int valueBytes)
+  private static double byWriter(KafkaCluster cluster, byte[] value)
       throws ExecutionException, InterruptedException {
-    byte[] key = new byte[8];
-    byte[] value = new byte[valueBytes];
-    List<Double> ofProducer = new ArrayList<>();
-    List<Double> ofWriter = new ArrayList<>();
-    for (int turn = 0; turn < 2 * (WARM_UPS + MEASURED); turn++) {
-      String topic = cluster.topics().create(1);
-      // Producer, writer, writer, producer, and so on.
-      if ((turn + 1) % 4 < 2) {
-        try (KafkaProducer<byte[], byte[]> producer = cluster.producer(WRITERS_SETTINGS)) {
-          ofProducer.add(
-              trial(valueBytes, () -> producer.send(new ProducerRecord<>(topic, 0, key, value))));
-        }
-      } else {
-        try (RecordWriter writer = RecordWriter.builder(cluster.clientConfig(), topic).build()) {
-          ofWriter.add(trial(valueBytes, () -> writer.write(0, key, value)));
-        }
-      }
+    String topic = cluster.topics().create(1);
+    try (RecordWriter writer = RecordWriter.builder(cluster.clientConfig(), topic).build()) {
+      return trial(value.length, () -> writer.write(0, KEY, value));
+    } finally {
       cluster.topics().delete(topic);
     }
-    System.out.println("values of " + valueBytes + " bytes");
-    Rates baseline = new Rates(ofProducer.subList(WARM_UPS, ofProducer.size()));
-    baseline.print("KafkaProducer", baseline);
-    new Rates(ofWriter.subList(WARM_UPS, ofWriter.size())).print("RecordWriter", baseline);
   }
 
+  private static double byProducer(KafkaCluster cluster, byte[] value)
+      throws ExecutionException, InterruptedException {
+    String topic = cluster.topics().create(1);
+    try (KafkaProducer<byte[], byte[]> producer = cluster.producer(WRITERS_SETTINGS)) {
+      return trial(value.length, () -> producer.send(new ProducerRecord<>(topic, 0, KEY, value)));
+    } finally {
+      cluster.topics().delete(topic);
+    }
+  }
+
+  /** Returns the nanoseconds for each record. */
   private static double trial(int valueBytes, Supplier<Future<?>> write)
       throws ExecutionException, InterruptedException {
     int records = TRIAL_BYTES / valueBytes;
@@ -101,6 +108,6 @@ public final class WriterComparison {
     for (Future<?> last : inFlight) {
       last.get();
     }
-    return records * 1e9 / (System.nanoTime() - startedAt);
+    return (double) (System.nanoTime() - startedAt) / records;
   }
 }

@@ -1,8 +1,11 @@
 package io.recordcache.benchmarks.proxy;
 
+import io.recordcache.benchmarks.runner.Cost;
+import io.recordcache.benchmarks.runner.Samples;
+import io.recordcache.benchmarks.runner.Scale;
+import io.recordcache.benchmarks.runner.Table;
 import io.recordcache.benchmarks.workload.Consumers;
 import io.recordcache.benchmarks.workload.Events;
-import java.io.IOException;
 import java.util.List;
 import java.util.Map;
 import java.util.SplittableRandom;
@@ -16,7 +19,7 @@ import org.apache.kafka.common.TopicPartition;
 
 /** The time of one record from Java's clients, with the direct and the proxied side in turns. */
 final class AddedLatency {
-  private static final int WARM_UP_RECORDS = 3000;
+  private static final int WARM_UP_RECORDS = Scale.of(3000);
   private static final int TIMED_RECORDS = 500;
 
   /** Time for the consumer's next fetch to reach the broker and wait there. */
@@ -28,20 +31,17 @@ final class AddedLatency {
     void run() throws ExecutionException, InterruptedException;
   }
 
-  static void measure(Testbed testbed)
-      throws IOException, ExecutionException, InterruptedException {
+  static void measure(Testbed testbed, Table table) throws Exception {
     String proxy = testbed.nearProxy().bootstrapServers();
     try (var direct = producer(testbed, testbed.broker());
         var proxied = producer(testbed, proxy);
         var directReader = Consumers.untuned(testbed.broker());
         var proxiedReader = Consumers.untuned(proxy)) {
       var record = record(testbed.cluster.topics().createPartition());
+      compare(table, "Produce", () -> direct.send(record).get(), () -> proxied.send(record).get());
       compare(
-          "Median time of a produce",
-          () -> direct.send(record).get(),
-          () -> proxied.send(record).get());
-      compare(
-          "Median time from send to poll, at the live end",
+          table,
+          "Send until `poll`",
           sendAndPoll(testbed, direct, directReader),
           sendAndPoll(testbed, direct, proxiedReader));
     }
@@ -62,19 +62,16 @@ final class AddedLatency {
     };
   }
 
-  private static void compare(String work, Step direct, Step proxied)
-      throws ExecutionException, InterruptedException {
+  private static void compare(Table table, String work, Step direct, Step proxied)
+      throws Exception {
     for (int i = 0; i < WARM_UP_RECORDS; i++) {
       direct.run();
       proxied.run();
     }
-    double[] directNanos = new double[TIMED_RECORDS];
-    double[] proxiedNanos = new double[TIMED_RECORDS];
-    for (int i = 0; i < TIMED_RECORDS; i++) {
-      directNanos[i] = time(direct);
-      proxiedNanos[i] = time(proxied);
-    }
-    Report.added(work, Report.median(directNanos), Report.median(proxiedNanos));
+    List<Samples> nanos =
+        Samples.inTurns(0, TIMED_RECORDS, List.of(() -> time(proxied), () -> time(direct)));
+    table.compare(
+        work, Cost.time(nanos.get(0).median()), "direct", Cost.time(nanos.get(1).median()));
   }
 
   private static double time(Step step) throws ExecutionException, InterruptedException {

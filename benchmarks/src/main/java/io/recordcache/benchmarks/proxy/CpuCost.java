@@ -1,7 +1,9 @@
 package io.recordcache.benchmarks.proxy;
 
+import io.recordcache.benchmarks.runner.Cost;
+import io.recordcache.benchmarks.runner.Samples;
+import io.recordcache.benchmarks.runner.Table;
 import io.recordcache.benchmarks.workload.Dataset;
-import io.recordcache.benchmarks.workload.Units;
 import io.recordcache.testkit.ProxyProcess;
 import java.io.IOException;
 import org.apache.kafka.common.TopicPartition;
@@ -13,47 +15,41 @@ final class CpuCost {
 
   private CpuCost() {}
 
-  static void measure(Testbed testbed) throws IOException {
-    compare(testbed, testbed.nearProxy(), "hits in memory", false);
+  static void measure(Testbed testbed, Table table) throws IOException {
+    compare(testbed, testbed.nearProxy(), "hits in memory", table);
     try (ProxyProcess proxy = Testbed.proxy(testbed.broker(), "--memory", 0)) {
       testbed.warmUp(Testbed.leader(proxy));
-      compare(testbed, proxy, "hits on disk", false);
+      compare(testbed, proxy, "hits on disk", table);
     }
     try (ProxyProcess proxy = Testbed.proxy(testbed.broker(), "--topics", "other")) {
       testbed.warmUp(Testbed.leader(proxy));
-      compare(testbed, proxy, "passed through", true);
+      compare(testbed, proxy, "passed through", table);
     }
   }
 
-  private static void compare(Testbed testbed, ProxyProcess proxy, String path, boolean downloads)
+  private static void compare(Testbed testbed, ProxyProcess proxy, String path, Table table)
       throws IOException {
     TopicPartition partition = testbed.partition(Dataset.LZ4);
-    double[] brokerDirect = new double[ROUNDS];
-    double[] brokerBehindProxy = new double[ROUNDS];
-    double[] proxyItself = new double[ROUNDS];
-    double[] bareSockets = new double[ROUNDS];
+    Samples brokerDirect = new Samples();
+    Samples brokerBehindProxy = new Samples();
+    Samples proxyItself = new Samples();
     try (RawFetcher direct = new RawFetcher(testbed.broker(), partition);
         RawFetcher proxied = new RawFetcher(Testbed.leader(proxy), partition)) {
       for (int round = 0; round < ROUNDS; round++) {
         double brokerBefore = testbed.brokerCpuNanos();
         double gigabytes = replay(direct);
-        brokerDirect[round] = (testbed.brokerCpuNanos() - brokerBefore) / gigabytes;
+        brokerDirect.add((testbed.brokerCpuNanos() - brokerBefore) / gigabytes);
 
         brokerBefore = testbed.brokerCpuNanos();
         double proxyBefore = Testbed.cpuNanos(proxy.handle());
         gigabytes = replay(proxied);
-        proxyItself[round] = (Testbed.cpuNanos(proxy.handle()) - proxyBefore) / gigabytes;
-        brokerBehindProxy[round] = (testbed.brokerCpuNanos() - brokerBefore) / gigabytes;
-        BareSockets bare = BareSockets.measure();
-        bareSockets[round] = bare.writeNanos() + (downloads ? bare.readNanos() : 0);
+        proxyItself.add((Testbed.cpuNanos(proxy.handle()) - proxyBefore) / gigabytes);
+        brokerBehindProxy.add((testbed.brokerCpuNanos() - brokerBefore) / gigabytes);
       }
     }
-    double direct = Report.median(brokerDirect);
-    Report.ratio("Proxy CPU for each GB, " + path, direct, Report.median(proxyItself), Units::time);
-    Report.ratio(
-        "Bare sockets for each GB, " + path, direct, Report.median(bareSockets), Units::time);
-    Report.ratio(
-        "Broker CPU for each GB, " + path, direct, Report.median(brokerBehindProxy), Units::time);
+    Cost direct = Cost.time(brokerDirect.median());
+    table.compare("Proxy CPU, " + path, Cost.time(proxyItself.median()), "broker", direct);
+    table.compare("The broker behind it", Cost.time(brokerBehindProxy.median()), "direct", direct);
   }
 
   /** Returns the GB that it fetched. */

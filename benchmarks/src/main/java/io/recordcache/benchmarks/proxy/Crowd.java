@@ -2,8 +2,10 @@ package io.recordcache.benchmarks.proxy;
 
 import static org.awaitility.Awaitility.await;
 
+import io.recordcache.benchmarks.runner.Child;
+import io.recordcache.benchmarks.runner.Table;
+import io.recordcache.benchmarks.runner.Units;
 import io.recordcache.benchmarks.workload.Dataset;
-import io.recordcache.benchmarks.workload.Units;
 import io.recordcache.testkit.ProxyProcess;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -23,8 +25,9 @@ import org.apache.kafka.common.TopicPartition;
 /**
  * A thousand connections to a proxy with little memory. A hundred replay a topic that is larger
  * than its memory tier, and connect anew after each replay. The others wait in fetch sessions at
- * the live end of another, which gets a record now and then. It prints the proxy's memory after a
- * full collection ten times, and fails if any client has an error or falls behind. Needs Linux.
+ * the live end of another, which gets a record now and then. It weighs the proxy's memory after a
+ * full collection after a tenth of the time and at the end, and fails if any client has an error or
+ * falls behind. Needs Linux.
  */
 final class Crowd {
   private static final int REPLAYERS = 100;
@@ -33,7 +36,7 @@ final class Crowd {
   private static final int TAIL_WAIT_MS = 20_000;
 
   private final ProxyProcess proxy;
-  private final AtomicLong replayedBytes = new AtomicLong();
+
   private final AtomicLong errors = new AtomicLong();
 
   /** For each replayer the bytes since the last sample, and for each tailer its position. */
@@ -45,13 +48,7 @@ final class Crowd {
     this.proxy = proxy;
   }
 
-  /**
-   * Runs it.
-   *
-   * @param pause replayers fetch all at once, one time in each such period; zero for full speed
-   */
-  static void measure(Testbed testbed, Duration length, Duration pause)
-      throws IOException, InterruptedException {
+  static Table measure(Testbed testbed, Duration length) throws IOException, InterruptedException {
     TopicPartition history = testbed.partition(Dataset.LZ4);
     TopicPartition live = testbed.cluster.topics().createPartition();
     ExecutorService threads = Executors.newCachedThreadPool();
@@ -64,10 +61,9 @@ final class Crowd {
         for (int n = 0; n < REPLAYERS + TAILERS; n++) {
           int id = n;
           crowd.start(
-              threads,
-              () -> id < REPLAYERS ? crowd.replay(id, history, pause) : crowd.tail(id, live));
+              threads, () -> id < REPLAYERS ? crowd.replay(id, history) : crowd.tail(id, live));
         }
-        crowd.watch(testbed, live, length.dividedBy(SAMPLES));
+        return crowd.watch(testbed, live, length.dividedBy(SAMPLES));
       } finally {
         crowd.stopping = true;
         threads.shutdownNow();
@@ -88,8 +84,7 @@ final class Crowd {
         });
   }
 
-  private long replay(int id, TopicPartition partition, Duration pause)
-      throws IOException, InterruptedException {
+  private long replay(int id, TopicPartition partition) throws IOException {
     long end = Dataset.LZ4.records();
     for (long from = id * end / REPLAYERS; !stopping; from = 0) {
       try (RawFetcher fetcher = new RawFetcher(Testbed.leader(proxy), partition)) {
@@ -97,10 +92,6 @@ final class Crowd {
         while (fetcher.position() < end) {
           int bytes = fetcher.fetch(500);
           progress.addAndGet(id, bytes);
-          replayedBytes.addAndGet(bytes);
-          if (!pause.isZero()) {
-            Thread.sleep(pause.toMillis() - System.currentTimeMillis() % pause.toMillis());
-          }
         }
       }
     }
@@ -118,14 +109,16 @@ final class Crowd {
     return progress.get(id);
   }
 
-  private void watch(Testbed testbed, TopicPartition live, Duration interval)
+  private Table watch(Testbed testbed, TopicPartition live, Duration interval)
       throws IOException, InterruptedException {
-    Report.row("Seconds", "Connections", "Replayed", "Heap", "Resident", "Open files", "Errors");
+    Table table = new Table("After", "Live heap", "Resident", "Open files");
     long start = System.nanoTime();
     for (int sample = 1; sample <= SAMPLES; sample++) {
       testbed.cluster.records().write(live, "live", 1);
       TimeUnit.NANOSECONDS.sleep(start + sample * interval.toNanos() - System.nanoTime());
-      printSample(TimeUnit.NANOSECONDS.toSeconds(System.nanoTime() - start));
+      if (sample == 1 || sample == SAMPLES) {
+        weigh(table, (double) (System.nanoTime() - start));
+      }
       long written = sample;
       await("every client makes progress")
           .atMost(Duration.ofMinutes(1))
@@ -139,32 +132,26 @@ final class Crowd {
     if (proxy.metric("recordcache_proxy_incidents_total") > 0) {
       throw new IllegalStateException("The proxy had incidents: " + proxy.output());
     }
+    return table;
   }
 
-  private void printSample(long seconds) throws IOException, InterruptedException {
+  private void weigh(Table table, double nanos) throws IOException, InterruptedException {
     String pid = Long.toString(proxy.handle().pid());
     Path process = Path.of("/proc", pid);
     long openFiles;
     try (Stream<Path> files = Files.list(process.resolve("fd"))) {
       openFiles = files.count();
     }
-    Report.row(
-        Long.toString(seconds),
-        Long.toString(proxy.metric("recordcache_proxy_connections")),
-        Units.bytes((double) replayedBytes.get()),
+    table.row(
+        Units.time(nanos),
         Units.bytes(number(liveObjects(pid), "Total")),
         Units.bytes(1024 * number(Files.readString(process.resolve("status")), "VmRSS:")),
-        Long.toString(openFiles),
-        Long.toString(errors.get()));
+        Long.toString(openFiles));
   }
 
   /** A histogram is taken in the same pause as its full collection, so it holds no new garbage. */
   private static String liveObjects(String pid) throws IOException, InterruptedException {
-    String jcmd = Path.of(System.getProperty("java.home"), "bin", "jcmd").toString();
-    try (Client histogram = new Client(List.of(jcmd, pid, "GC.class_histogram"))) {
-      histogram.finish();
-      return histogram.output();
-    }
+    return Child.jdk("jcmd", List.of(pid, "GC.class_histogram")).result();
   }
 
   /** The last number in the line that starts so. */

@@ -2,9 +2,11 @@ package io.recordcache.benchmarks.proxy;
 
 import static org.awaitility.Awaitility.await;
 
+import io.recordcache.benchmarks.runner.Child;
+import io.recordcache.benchmarks.runner.Cost;
+import io.recordcache.benchmarks.runner.Table;
 import io.recordcache.benchmarks.workload.Dataset;
 import io.recordcache.benchmarks.workload.Events;
-import io.recordcache.benchmarks.workload.Units;
 import io.recordcache.testkit.ProxyProcess;
 import io.recordcache.testkit.Relay;
 import java.io.IOException;
@@ -29,7 +31,8 @@ final class SharedDownloads {
 
   private SharedDownloads() {}
 
-  static void replayingTogether(Testbed testbed) throws IOException, InterruptedException {
+  static void replayingTogether(Testbed testbed, Table table)
+      throws IOException, InterruptedException {
     TopicPartition partition = testbed.partition(Dataset.LZ4);
     String count = "-c" + Dataset.LZ4.records();
     Relay direct = testbed.cluster.relay(1);
@@ -44,17 +47,16 @@ final class SharedDownloads {
       many.start(REPLAYERS, proxy.bootstrapServers(), partition, count);
       many.finish();
     }
-    report("Upstream bytes, " + REPLAYERS + " replaying together", direct, testbed.relay());
+    report(table, "Bytes, " + REPLAYERS + " kcats replaying", direct, testbed.relay());
   }
 
-  static void tailing(Testbed testbed) throws IOException, InterruptedException {
+  static void tailing(Testbed testbed, Table table) throws IOException, InterruptedException {
     try (ProxyProcess proxy = Testbed.proxy(testbed.relay().bootstrapServers())) {
-      tail(testbed, proxy, 10_000);
-      tail(testbed, proxy, 100);
+      tail(testbed, proxy, table, 10_000);
     }
   }
 
-  private static void tail(Testbed testbed, ProxyProcess proxy, int recordsPerSecond)
+  private static void tail(Testbed testbed, ProxyProcess proxy, Table table, int recordsPerSecond)
       throws IOException, InterruptedException {
     TopicPartition partition = testbed.cluster.topics().createPartition();
     int records = TAIL_SECONDS * recordsPerSecond;
@@ -67,7 +69,7 @@ final class SharedDownloads {
       clients.start(1, direct.bootstrapServers(), partition, options);
       clients.start(TAILERS, proxy.bootstrapServers(), partition, options);
       testbed.cluster.records().write(partition, "first", 1);
-      for (Client client : clients.all) {
+      for (Child client : clients.all) {
         await().atMost(Duration.ofMinutes(1)).until(() -> !client.output().isEmpty());
       }
       direct.resetCounters();
@@ -83,37 +85,36 @@ final class SharedDownloads {
       }
       clients.finish();
     }
-    String work = "Upstream bytes, " + TAILERS + " tailing " + recordsPerSecond + " records/s";
-    report(work, direct, testbed.relay());
+    report(table, "Bytes, " + TAILERS + " kcats tailing", direct, testbed.relay());
   }
 
-  private static void report(String work, Relay direct, Relay proxied) {
-    Report.ratio(
+  private static void report(Table table, String work, Relay direct, Relay proxied) {
+    table.compare(
         work,
-        (double) direct.traffic().bytesDown(),
-        (double) proxied.traffic().bytesDown(),
-        Units::bytes);
+        Cost.bytes(proxied.traffic().bytesDown()),
+        "one direct",
+        Cost.bytes(direct.traffic().bytesDown()));
   }
 
   private static final class Clients implements AutoCloseable {
-    final List<Client> all = new ArrayList<>();
+    final List<Child> all = new ArrayList<>();
 
     void start(int count, String servers, TopicPartition partition, String... options)
         throws IOException {
       for (int i = 0; i < count; i++) {
-        all.add(Client.kcat(servers, partition, options));
+        all.add(Testbed.kcat(servers, partition, options));
       }
     }
 
     void finish() throws IOException, InterruptedException {
-      for (Client client : all) {
+      for (Child client : all) {
         client.finish();
       }
     }
 
     @Override
     public void close() throws IOException {
-      for (Client client : all) {
+      for (Child client : all) {
         client.close();
       }
     }

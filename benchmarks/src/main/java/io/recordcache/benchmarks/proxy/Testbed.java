@@ -1,5 +1,7 @@
 package io.recordcache.benchmarks.proxy;
 
+import io.recordcache.benchmarks.runner.Child;
+import io.recordcache.benchmarks.runner.Scale;
 import io.recordcache.benchmarks.workload.Dataset;
 import io.recordcache.benchmarks.workload.DatasetWriter;
 import io.recordcache.testkit.KafkaCluster;
@@ -11,12 +13,14 @@ import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
 import org.apache.kafka.common.TopicPartition;
 import org.jspecify.annotations.Nullable;
 
 /** One broker at full speed, its relays, and the warm proxies that several rows share. */
 final class Testbed implements AutoCloseable {
-  private static final int WARM_UP_REPLAYS = Integer.getInteger("warmUpReplays", 4);
+  private static final int WARM_UP_REPLAYS = Scale.of(8);
 
   final KafkaCluster cluster = KafkaCluster.builder().fullSpeed().start();
   private @Nullable ProxyProcess nearProxy;
@@ -70,6 +74,14 @@ final class Testbed implements AutoCloseable {
       warmUp(leader(farProxy));
     }
     return farProxy;
+  }
+
+  /** Starts a kcat that reads from offset 0 and prints no record. */
+  static Child kcat(String servers, TopicPartition partition, String... more) throws IOException {
+    List<String> command = new ArrayList<>(List.of("kcat", "-C", "-q", "-b", servers, "-f", ""));
+    command.addAll(List.of("-t", partition.topic(), "-p" + partition.partition(), "-o0"));
+    command.addAll(List.of(more));
+    return new Child(new ProcessBuilder(command));
   }
 
   /** The address at which a proxy stands for the broker. */

@@ -1,8 +1,10 @@
 package io.recordcache.benchmarks.proxy;
 
+import io.recordcache.benchmarks.runner.Child;
+import io.recordcache.benchmarks.runner.Cost;
+import io.recordcache.benchmarks.runner.Samples;
+import io.recordcache.benchmarks.runner.Table;
 import io.recordcache.benchmarks.workload.Dataset;
-import io.recordcache.benchmarks.workload.Units;
-import io.recordcache.testkit.ProxyProcess;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
@@ -10,51 +12,55 @@ import org.apache.kafka.common.TopicPartition;
 
 /** How long a whole process takes to read a topic that the proxy holds, from start to exit. */
 final class WarmReplays {
-  static final Path FLINK_JOB = Path.of("engines/flink/target/job.jar");
-
   private static final int LOOPBACK_ROUNDS = 15;
   private static final int LINK_ROUNDS = 5;
   private static final int DEFAULT_FETCH_BYTES = 1 << 20;
 
   private WarmReplays() {}
 
-  static void onLoopback(Testbed testbed) throws IOException, InterruptedException {
-    ProxyProcess proxy = testbed.nearProxy();
+  static void onLoopback(Testbed testbed, Table table) throws Exception {
+    String proxy = testbed.nearProxy().bootstrapServers();
     TopicPartition partition = testbed.partition(Dataset.LZ4);
-    List<String> servers = List.of(testbed.broker(), proxy.bootstrapServers());
-    double[][] nanos = new double[2][LOOPBACK_ROUNDS];
-    double[] brokerCpu = new double[2];
-    for (int round = 0; round < LOOPBACK_ROUNDS; round++) {
-      for (int side = 0; side < 2; side++) {
-        double before = testbed.brokerCpuNanos();
-        nanos[side][round] = kcat(servers.get(side), partition, DEFAULT_FETCH_BYTES);
-        brokerCpu[side] += (testbed.brokerCpuNanos() - before) / LOOPBACK_ROUNDS;
-      }
-    }
-    Report.speedUp("Replay by kcat, loopback", Report.median(nanos[0]), Report.median(nanos[1]));
-    Report.ratio("Broker CPU during that replay", brokerCpu[0], brokerCpu[1], Units::time);
+    List<Samples> nanos =
+        Samples.inTurns(
+            0,
+            LOOPBACK_ROUNDS,
+            List.of(
+                () -> kcat(proxy, partition, DEFAULT_FETCH_BYTES),
+                () -> kcat(testbed.broker(), partition, DEFAULT_FETCH_BYTES)));
+    table.compare(
+        "Warm kcat, loopback",
+        Cost.time(nanos.get(0).median()),
+        "direct",
+        Cost.time(nanos.get(1).median()));
   }
 
-  /** The direct side runs once, since the link sets its time, and with fetches that fill it. */
-  static void overTheLink(Testbed testbed, Dataset dataset)
-      throws IOException, InterruptedException {
-    ProxyProcess proxy = farProxyWith(testbed, dataset);
-    TopicPartition partition = testbed.partition(dataset);
+  /** The direct kcat runs once, since the link sets its time, and with fetches that fill it. */
+  static void overTheLink(Testbed testbed, Path flinkJob, Table table) throws Exception {
+    String proxy = testbed.farProxy().bootstrapServers();
+    String link = testbed.relay().bootstrapServers();
+    TopicPartition partition = testbed.partition(Dataset.LZ4);
     testbed.slowLink();
-    double direct = kcat(testbed.relay().bootstrapServers(), partition, 8 * DEFAULT_FETCH_BYTES);
-    double[] proxied = new double[LINK_ROUNDS];
-    for (int round = 0; round < LINK_ROUNDS; round++) {
-      proxied[round] = kcat(proxy.bootstrapServers(), partition, DEFAULT_FETCH_BYTES);
+    Cost direct = Cost.time(kcat(link, partition, 8 * DEFAULT_FETCH_BYTES));
+    Samples proxied =
+        Samples.inTurns(0, LINK_ROUNDS, List.of(() -> kcat(proxy, partition, DEFAULT_FETCH_BYTES)))
+            .get(0);
+    table.compare("Warm kcat, slow link", Cost.time(proxied.median()), "direct", direct);
+
+    Job directJob = flink(flinkJob, link);
+    Job proxiedJob = flink(flinkJob, proxy);
+    if (!directJob.output.startsWith("0 " + Dataset.LZ4.records() + " ")
+        || !directJob.output.equals(proxiedJob.output)) {
+      throw new IllegalStateException("Wrong results: " + directJob + ", " + proxiedJob);
     }
-    Report.speedUp(
-        "Replay by kcat, slow link, codec " + dataset.codec(), direct, Report.median(proxied));
+    table.compare("Flink job, slow link", proxiedJob.time, "direct", directJob.time);
   }
 
   /** With its default queue, librdkafka fills it and then rests for up to a second. */
   private static double kcat(String servers, TopicPartition partition, int fetchBytes)
       throws IOException, InterruptedException {
-    try (Client kcat =
-        Client.kcat(
+    try (Child kcat =
+        Testbed.kcat(
             servers,
             partition,
             "-c" + Dataset.LZ4.records(),
@@ -66,35 +72,12 @@ final class WarmReplays {
     }
   }
 
-  /** Another client than the measured one fills it, which saves a slow run and changes nothing. */
-  private static ProxyProcess farProxyWith(Testbed testbed, Dataset dataset) throws IOException {
-    ProxyProcess proxy = testbed.farProxy();
-    try (RawFetcher first = new RawFetcher(Testbed.leader(proxy), testbed.partition(dataset))) {
-      first.replay(dataset.records());
-    }
-    return proxy;
-  }
+  private record Job(Cost time, String output) {}
 
-  static void byFlink(Testbed testbed, Dataset dataset) throws IOException, InterruptedException {
-    ProxyProcess proxy = farProxyWith(testbed, dataset);
-    testbed.slowLink();
-    Run direct = flink(testbed.relay().bootstrapServers(), dataset);
-    Run proxied = flink(proxy.bootstrapServers(), dataset);
-    if (!direct.output.startsWith("0 " + dataset.records() + " ")
-        || !direct.output.equals(proxied.output)) {
-      throw new IllegalStateException("Wrong results: " + direct + ", " + proxied);
-    }
-    Report.speedUp("Flink job, slow link, codec " + dataset.codec(), direct.nanos, proxied.nanos);
-  }
-
-  private record Run(double nanos, String output) {}
-
-  private static Run flink(String servers, Dataset dataset)
-      throws IOException, InterruptedException {
-    String java = Path.of(System.getProperty("java.home"), "bin", "java").toString();
-    try (Client job =
-        new Client(List.of(java, "-jar", FLINK_JOB.toString(), servers, dataset.topic()))) {
-      return new Run(job.finish(), job.output());
+  private static Job flink(Path jar, String servers) throws IOException, InterruptedException {
+    try (Child job =
+        Child.jdk("java", List.of("-jar", jar.toString(), servers, Dataset.LZ4.topic()))) {
+      return new Job(Cost.time(job.finish()), job.output());
     }
   }
 }

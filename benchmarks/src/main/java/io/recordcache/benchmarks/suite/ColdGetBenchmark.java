@@ -1,6 +1,7 @@
 package io.recordcache.benchmarks.suite;
 
 import io.recordcache.benchmarks.contender.Lookups;
+import io.recordcache.benchmarks.fixture.Batches;
 import io.recordcache.benchmarks.fixture.LookupPeer;
 import io.recordcache.benchmarks.fixture.Medium;
 import io.recordcache.benchmarks.fixture.MeteredCache;
@@ -8,7 +9,6 @@ import io.recordcache.benchmarks.fixture.Topic;
 import io.recordcache.benchmarks.fixture.Turns;
 import io.recordcache.benchmarks.workload.LookupConsumer;
 import io.recordcache.benchmarks.workload.RawLog;
-import io.recordcache.storage.internal.BatchHeader;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -69,8 +69,7 @@ public class ColdGetBenchmark extends BrokerSuite {
       for (int i = 0; i < batches.size(); i += STRIDE) {
         byte[] batch = batches.get(i);
         round.add(
-            new Batch(
-                BatchHeader.baseOffset(batch, 0), BatchHeader.nextOffset(batch, 0), batch.length));
+            new Batch(Batches.baseOffset(batch, 0), Batches.nextOffset(batch, 0), batch.length));
       }
       position = round.size();
       metered = new MeteredCache(topic.cache(), Medium.MEMORY, MeteredCache.ROOM_TO_SPARE);

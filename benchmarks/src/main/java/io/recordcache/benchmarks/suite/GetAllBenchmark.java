@@ -72,22 +72,19 @@ public class GetAllBenchmark extends BrokerSuite {
     }
   }
 
-  /** The consumers that scan: with the default fetch sizes, and with 16 MiB. */
+  /** The consumer that scans, in fetches of 16 MiB. */
   @State(Scope.Thread)
-  public static class Scanners {
-    KafkaConsumer<byte[], byte[]> tuned;
-    KafkaConsumer<byte[], byte[]> large;
+  public static class Scanning {
+    KafkaConsumer<byte[], byte[]> consumer;
 
     @Setup
     public void connect(Topic topic) {
-      tuned = Consumers.forReplay(topic.address());
-      large = Consumers.forDistantReplay(topic.address());
+      consumer = Consumers.forDistantReplay(topic.address());
     }
 
     @TearDown
     public void close() {
-      tuned.close();
-      large.close();
+      consumer.close();
     }
   }
 
@@ -96,21 +93,10 @@ public class GetAllBenchmark extends BrokerSuite {
    * partition, so seeking to each would take a round trip for each: 20 seconds over the link.
    */
   @Benchmark
-  @Warmup(iterations = 1, time = 2)
-  @Measurement(iterations = 1, time = 4)
-  public void scan(Wanted wanted, Scanners scanners, Blackhole sink) {
-    pickOut(wanted, scanners.tuned, sink);
-  }
-
-  @Benchmark
   @Warmup(iterations = 1, time = 4)
   @Measurement(iterations = 1, time = 3)
-  public void scanInLargeFetches(Wanted wanted, Scanners scanners, Blackhole sink) {
-    pickOut(wanted, scanners.large, sink);
-  }
-
-  private static void pickOut(
-      Wanted wanted, KafkaConsumer<byte[], byte[]> consumer, Blackhole sink) {
+  public void scan(Wanted wanted, Scanning scanning, Blackhole sink) {
+    KafkaConsumer<byte[], byte[]> consumer = scanning.consumer;
     Map<TopicPartition, List<RecordAddress>> byPartition =
         wanted.addresses.stream().collect(Collectors.groupingBy(RecordAddress::partition));
     byPartition.forEach(

@@ -1,12 +1,13 @@
 package io.recordcache.benchmarks.suite;
 
+import io.recordcache.benchmarks.fixture.Batches;
 import io.recordcache.benchmarks.fixture.ProducedBatches;
+import io.recordcache.benchmarks.fixture.Rocks;
 import io.recordcache.benchmarks.fixture.ScratchDirectory;
 import io.recordcache.storage.PartitionKey;
 import io.recordcache.storage.PartitionState;
 import io.recordcache.storage.RecordStorage;
 import io.recordcache.storage.Run;
-import io.recordcache.storage.internal.BatchHeader;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -30,14 +31,8 @@ import org.openjdk.jmh.annotations.State;
 import org.openjdk.jmh.annotations.TearDown;
 import org.openjdk.jmh.annotations.Warmup;
 import org.rocksdb.BlockBasedTableConfig;
-import org.rocksdb.Cache;
-import org.rocksdb.CompressionType;
-import org.rocksdb.LRUCache;
-import org.rocksdb.Options;
-import org.rocksdb.RocksDB;
 import org.rocksdb.RocksDBException;
 import org.rocksdb.RocksIterator;
-import org.rocksdb.WriteOptions;
 
 /**
  * Finds the batch that covers a random offset, and checks its header: in memory, on disk, and in
@@ -156,46 +151,24 @@ public class StorageLookupBenchmark {
    * finds it, fully compacted, not compressing twice, and with every block in its cache.
    */
   @State(Scope.Benchmark)
-  public static class Rocks {
-    ScratchDirectory directory;
-    Cache blocks;
-    Options options;
-    RocksDB db;
+  public static class RocksBatches {
+    Rocks rocks;
 
     @Setup
     public void fill(Workload workload) throws IOException, RocksDBException {
-      RocksDB.loadLibrary();
-      directory = new ScratchDirectory();
-      blocks = new LRUCache(ROOM_TO_SPARE);
-      options =
-          new Options()
-              .setCreateIfMissing(true)
-              .setCompressionType(CompressionType.NO_COMPRESSION)
-              .setTableFormatConfig(new BlockBasedTableConfig().setBlockCache(blocks));
-      db = RocksDB.open(options, directory.path().toString());
+      rocks = new Rocks(new BlockBasedTableConfig());
       List<byte[]> log = workload.batchesOfAPartition();
-      try (WriteOptions write = new WriteOptions().setDisableWAL(true)) {
-        for (int partition = 0; partition < workload.partitions; partition++) {
-          for (byte[] batch : log) {
-            db.put(write, key(partition, BatchHeader.nextOffset(batch, 0) - 1), batch);
-          }
+      for (int partition = 0; partition < workload.partitions; partition++) {
+        for (byte[] batch : log) {
+          rocks.db.put(rocks.writes, key(partition, Batches.nextOffset(batch, 0) - 1), batch);
         }
       }
-      db.compactRange();
-      try (RocksIterator all = db.newIterator()) {
-        all.seekToFirst();
-        while (all.isValid()) {
-          all.next();
-        }
-      }
+      rocks.prepareForLookups();
     }
 
     @TearDown
     public void close() throws IOException {
-      db.close();
-      options.close();
-      blocks.close();
-      directory.close();
+      rocks.close();
     }
 
     static byte[] key(int partition, long offset) {
@@ -209,8 +182,8 @@ public class StorageLookupBenchmark {
     RocksIterator iterator;
 
     @Setup
-    public void open(Rocks rocks) {
-      iterator = rocks.db.newIterator();
+    public void open(RocksBatches batches) {
+      iterator = batches.rocks.db.newIterator();
     }
 
     @TearDown
@@ -231,8 +204,8 @@ public class StorageLookupBenchmark {
 
   /** A new iterator for each lookup, as a cache needs in order to see its latest stores. */
   @Benchmark
-  public byte[] rocksDb(Workload workload, Rocks rocks) {
-    try (RocksIterator iterator = rocks.db.newIterator()) {
+  public byte[] rocksDb(Workload workload, RocksBatches batches) {
+    try (RocksIterator iterator = batches.rocks.db.newIterator()) {
       return seek(iterator, workload.anyPartition(), workload.anyOffset());
     }
   }
@@ -245,22 +218,22 @@ public class StorageLookupBenchmark {
   private static Run lookUp(RecordStorage storage, PartitionKey partition, long offset) {
     Run run = Objects.requireNonNull(storage.load(partition, GENERATION, offset, 1), "a miss");
     int at = run.offset();
-    while (BatchHeader.nextOffset(run.array(), at) <= offset) {
-      at += BatchHeader.sizeInBytes(run.array(), at);
+    while (Batches.nextOffset(run.array(), at) <= offset) {
+      at += Batches.sizeInBytes(run.array(), at);
     }
     checkCovers(run.array(), at, offset);
     return run;
   }
 
   private static byte[] seek(RocksIterator iterator, int partition, long offset) {
-    iterator.seek(Rocks.key(partition, offset));
+    iterator.seek(RocksBatches.key(partition, offset));
     byte[] batch = iterator.value();
     checkCovers(batch, 0, offset);
     return batch;
   }
 
   private static void checkCovers(byte[] array, int at, long offset) {
-    if (offset < BatchHeader.baseOffset(array, at) || offset >= BatchHeader.nextOffset(array, at)) {
+    if (offset < Batches.baseOffset(array, at) || offset >= Batches.nextOffset(array, at)) {
       throw new IllegalStateException("the wrong batch for offset " + offset);
     }
   }

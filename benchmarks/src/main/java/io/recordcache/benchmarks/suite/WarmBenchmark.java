@@ -51,8 +51,8 @@ public class WarmBenchmark extends BrokerSuite {
     }
 
     @TearDown(Level.Iteration)
-    public void endTurn(Turns turns) {
-      field.endTurn(turns);
+    public void endTurn() {
+      current.endTurn();
     }
 
     @TearDown

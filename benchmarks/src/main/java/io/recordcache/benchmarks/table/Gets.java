@@ -1,9 +1,13 @@
 package io.recordcache.benchmarks.table;
 
+import io.recordcache.benchmarks.runner.Cost;
+import io.recordcache.benchmarks.runner.Samples;
 import io.recordcache.benchmarks.workload.Events;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.SplittableRandom;
+import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 
 /** Times lookups of random keys by several contenders, in turns on one thread. */
@@ -27,20 +31,17 @@ final class Gets {
     this.present = present;
   }
 
-  /** Each contender's nanoseconds for a lookup: the median of its turns' means. */
-  static double[] time(KeyedTopic topic, boolean present, List<Contender> contenders) {
+  /** Each contender's time for a lookup: the median of its turns' means. */
+  static List<Cost> time(KeyedTopic topic, boolean present, Contender... contenders)
+      throws Exception {
     Gets gets = new Gets(topic.keys(), present);
-    double[][] turns = new double[contenders.size()][TURNS];
-    for (int turn = -WARM_UP_TURNS; turn < TURNS; turn++) {
-      for (int i = 0; i < contenders.size(); i++) {
-        turns[i][Math.max(0, turn)] = gets.turn(contenders.get(i));
-      }
+    List<Callable<Double>> turns = new ArrayList<>();
+    for (Contender contender : contenders) {
+      turns.add(() -> gets.turn(contender));
     }
-    return Arrays.stream(turns).mapToDouble(Gets::median).toArray();
-  }
-
-  static double median(double[] samples) {
-    return Arrays.stream(samples).sorted().toArray()[samples.length / 2];
+    return Samples.inTurns(WARM_UP_TURNS, TURNS, turns).stream()
+        .map(nanos -> Cost.time(nanos.median()))
+        .toList();
   }
 
   private double turn(Contender contender) {

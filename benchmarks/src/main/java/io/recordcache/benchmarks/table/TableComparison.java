@@ -3,197 +3,148 @@ package io.recordcache.benchmarks.table;
 import io.recordcache.RecordCache;
 import io.recordcache.RecordTable;
 import io.recordcache.benchmarks.fixture.ScratchDirectory;
+import io.recordcache.benchmarks.runner.Cost;
+import io.recordcache.benchmarks.runner.Heap;
+import io.recordcache.benchmarks.runner.Samples;
+import io.recordcache.benchmarks.runner.Scale;
+import io.recordcache.benchmarks.runner.Table;
 import io.recordcache.benchmarks.workload.Events;
-import io.recordcache.benchmarks.workload.Units;
 import io.recordcache.storage.RecordStorage;
 import io.recordcache.testkit.KafkaCluster;
 import java.io.IOException;
-import java.lang.management.ManagementFactory;
-import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.regex.Pattern;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.common.utils.Bytes;
-import org.jspecify.annotations.Nullable;
-import org.rocksdb.RocksDBException;
 
-/**
- * Prints a table's figures beside its peers', all from one JVM and one broker.
- *
- * <p>The arguments are the number of keys and, to run only some parts, their names with commas
- * between them. Give it 1 GB of heap for each million keys.
- */
+/** A table beside its peers, all in one JVM and with one broker. */
 public final class TableComparison {
-  private static final List<String> PARTS =
-      List.of("start", "rocksdb", "streams", "get", "hashmap", "write");
-
   /** Whatever is timed from its start has first run on a topic of so many keys, for the JIT. */
   private static final int REHEARSED_KEYS = 100_000;
 
   private static final int RESTARTS = 3;
+  private static final String ROCKS = "RocksDB";
 
-  private final KafkaCluster kafka;
-  private final List<String> parts;
+  private final Table table = Table.comparison();
   private final KeyedTopic rehearsal;
   private final KeyedTopic topic;
-  private double coldStartNanos = Double.NaN;
 
-  private TableComparison(KafkaCluster kafka, int keys, List<String> parts) {
-    this.kafka = kafka;
-    this.parts = parts;
-    rehearsal = KeyedTopic.write(kafka, Math.min(keys, REHEARSED_KEYS));
-    topic = KeyedTopic.write(kafka, keys);
+  private TableComparison(KafkaCluster kafka, int keys) {
+    rehearsal = KeyedTopic.write(kafka, Scale.of(REHEARSED_KEYS));
+    topic = KeyedTopic.write(kafka, Scale.of(keys));
   }
 
-  public static void main(String[] arguments) throws IOException, RocksDBException {
-    int keys = arguments.length == 0 ? 1_000_000 : Integer.parseInt(arguments[0]);
-    List<String> parts = arguments.length < 2 ? PARTS : List.of(arguments[1].split(",", -1));
-    if (keys < 1 || !PARTS.containsAll(parts)) {
-      throw new IllegalArgumentException("Give a number of keys, and optionally some of " + PARTS);
-    }
+  public static Table ofAMillionKeys() throws Exception {
     try (KafkaCluster kafka = KafkaCluster.builder().fullSpeed().start()) {
-      System.out.printf(Locale.ROOT, "%,d keys%n", keys);
-      new TableComparison(kafka, keys, parts).run();
+      return new TableComparison(kafka, 1_000_000).compareAll(kafka);
     }
   }
 
-  private void run() throws IOException, RocksDBException {
-    if (parts.contains("start")) {
-      compareRestart();
-    }
-    if (parts.contains("streams")) {
-      Starts.globalTable(rehearsal);
-      print("cold start", coldStartNanos, "GlobalKTable", (double) Starts.globalTable(topic));
-    }
-    try (RecordCache defaults = topic.cache().build()) {
-      if (parts.contains("rocksdb")) {
-        new RocksTable(rehearsal).close();
-        long start = System.nanoTime();
-        try (RocksTable rocks = new RocksTable(topic)) {
-          Objects.requireNonNull(rocks.get(topic.lastKey()));
-          print(
-              "cold start",
-              coldStartNanos,
-              "consumer and RocksDB",
-              (double) (System.nanoTime() - start));
-          compareGets(defaults, rocks);
-        }
-      } else {
-        compareGets(defaults, null);
+  /** The default storage does not hold these, so most lookups ask the broker. */
+  public static Table ofTenMillionKeys() throws Exception {
+    try (KafkaCluster kafka = KafkaCluster.builder().fullSpeed().start()) {
+      TableComparison comparison = new TableComparison(kafka, 10_000_000);
+      comparison.compareRestart();
+      try (RocksTable copy = new RocksTable(comparison.topic);
+          RecordCache defaults = comparison.topic.cache().build()) {
+        copy.rocks.prepareForLookups();
+        comparison.compareDefaultGets(defaults, copy);
       }
-      if (parts.contains("write")) {
-        compareWrites(defaults);
-      }
+      return comparison.table;
     }
   }
 
-  private void compareRestart() throws IOException {
-    double[] restarts = new double[RESTARTS];
-    for (KeyedTopic each : List.of(rehearsal, rehearsal, topic)) {
-      try (ScratchDirectory directory = new ScratchDirectory()) {
-        coldStartNanos = (double) Starts.table(each, directory.path());
-        for (int i = 0; i < restarts.length; i++) {
-          System.gc(); // A new process would not find the last index on its heap.
-          restarts[i] = (double) Starts.table(each, directory.path());
-        }
+  private Table compareAll(KafkaCluster kafka) throws Exception {
+    Cost firstStart = compareRestart();
+    long heapPerKey = heapPerKey();
+    Starts.globalTable(rehearsal);
+    Cost globalTable = Cost.time((double) Starts.globalTable(topic));
+    new RocksTable(rehearsal).close();
+    long start = System.nanoTime();
+    try (RocksTable copy = new RocksTable(topic)) {
+      Objects.requireNonNull(copy.get(topic.lastKey()));
+      Cost filling = Cost.time((double) (System.nanoTime() - start));
+      table.headline("A table's first start", firstStart, "filling RocksDB", filling);
+      table.compare("The same", firstStart, "`GlobalKTable`", globalTable);
+      copy.rocks.prepareForLookups();
+      compareGetsWithRoom(copy);
+      try (RecordCache defaults = topic.cache().build()) {
+        compareDefaultGets(defaults, copy);
+        List<Cost> seen =
+            Visibility.measure(kafka, topic, defaults.table(topic.name())).stream()
+                .map(nanos -> Cost.time(nanos.median()))
+                .toList();
+        table.compare("Acknowledged until seen", seen.get(0), "consumer", seen.get(1));
       }
     }
-    print("restart", Gets.median(restarts), "cold start", coldStartNanos);
-    printHeap();
+    table.row("Heap for each key", heapPerKey + " B", "", "");
+    return table;
+  }
+
+  /** Returns the time of the first start, which also writes the topic to a disk storage. */
+  private Cost compareRestart() throws IOException {
+    restart(rehearsal, new Samples());
+    restart(rehearsal, new Samples());
+    Samples restarts = new Samples();
+    Cost first = restart(topic, restarts);
+    table.compare("Restart", Cost.time(restarts.median()), "first start", first);
+    return first;
+  }
+
+  private static Cost restart(KeyedTopic topic, Samples restarts) throws IOException {
+    try (ScratchDirectory directory = new ScratchDirectory()) {
+      Cost first = Cost.time((double) Starts.table(topic, directory.path()));
+      for (int i = 0; i < RESTARTS; i++) {
+        System.gc(); // A new process would not find the last index on its heap.
+        restarts.add((double) Starts.table(topic, directory.path()));
+      }
+      return first;
+    }
   }
 
   /** All that a table adds to the heap of a cache that keeps no batch. */
-  private void printHeap() {
+  private long heapPerKey() {
     try (RecordCache cache = topic.cache().topics(Pattern.compile("")).build()) {
       cache.partitions(topic.name());
-      long before = heapInUse();
+      long before = Heap.liveBytes();
       long keys = cache.table(topic.name()).size();
-      System.out.printf(
-          Locale.ROOT, "heap: %.1f bytes a key%n", (double) (heapInUse() - before) / keys);
+      return Math.round((double) (Heap.liveBytes() - before) / keys);
     }
   }
 
-  private static long heapInUse() {
-    System.gc();
-    return ManagementFactory.getMemoryMXBean().getHeapMemoryUsage().getUsed();
-  }
-
-  private void compareGets(RecordCache defaults, @Nullable RocksTable rocks)
-      throws RocksDBException {
-    if (!parts.contains("get")) {
-      return;
-    }
-    Map<String, Gets.Contender> peers = new LinkedHashMap<>();
-    if (rocks != null) {
-      rocks.prepareForLookups();
-      peers.put("RocksDB", rocks::get);
-    }
-    if (parts.contains("hashmap")) {
-      Map<Bytes, byte[]> map = new HashMap<>();
-      topic.consume(
-          all -> all.forEach(record -> map.put(Bytes.wrap(record.key()), record.value())));
-      peers.put("HashMap", key -> map.get(Bytes.wrap(key)));
-    }
+  private void compareGetsWithRoom(RocksTable copy) throws Exception {
+    Map<Bytes, byte[]> map = new HashMap<>();
+    topic.consume(all -> all.forEach(record -> map.put(Bytes.wrap(record.key()), record.value())));
     long room = 300L * topic.keys() + (64 << 20);
     try (RecordCache roomy =
         topic.cache().storage(RecordStorage.inMemory(room)).decodedBytes(room).build()) {
-      Gets.Contender withRoom = contender(roomy);
+      Gets.Contender ours = contender(roomy);
       // A batch is decoded on its second use, and holds some fifty of one partition's keys.
       for (int n = 0; n < topic.keys(); n += 3) {
-        Objects.requireNonNull(withRoom.get(Events.key(n)));
+        Objects.requireNonNull(ours.get(Events.key(n)));
       }
-      Gets.Contender byDefault = contender(defaults);
-      byDefault.get(topic.lastKey());
       System.gc();
-      compare("get, with room", true, withRoom, peers);
-      compare("get, absent key", false, withRoom, peers);
-      peers.remove("HashMap");
-      compare("get, default settings", true, byDefault, peers);
+      List<Cost> present = Gets.time(topic, true, ours, copy::get, key -> map.get(Bytes.wrap(key)));
+      table.compare("`get` with room", present.get(0), ROCKS, present.get(1));
+      table.compare("The same", present.get(0), "`HashMap`", present.get(2));
+      List<Cost> absent = Gets.time(topic, false, ours, copy::get);
+      table.compare("Absent key", absent.get(0), ROCKS, absent.get(1));
     }
+  }
+
+  private void compareDefaultGets(RecordCache defaults, RocksTable copy) throws Exception {
+    Gets.Contender ours = contender(defaults);
+    ours.get(topic.lastKey());
+    System.gc();
+    List<Cost> costs = Gets.time(topic, true, ours, copy::get);
+    table.compare("`get` at default settings", costs.get(0), ROCKS, costs.get(1));
   }
 
   private Gets.Contender contender(RecordCache cache) {
-    RecordTable<byte[], byte[]> table = cache.table(topic.name());
-    return key -> table.get(key).map(ConsumerRecord::value).orElse(null);
-  }
-
-  private void compare(
-      String work, boolean present, Gets.Contender table, Map<String, Gets.Contender> peers) {
-    List<Gets.Contender> all = new ArrayList<>(List.of(table));
-    all.addAll(peers.values());
-    double[] nanos = Gets.time(topic, present, all);
-    int index = 1;
-    for (String peer : peers.keySet()) {
-      print(work, nanos[0], peer, nanos[index++]);
-    }
-  }
-
-  private void compareWrites(RecordCache cache) {
-    Visibility seen = new Visibility(kafka, topic, cache.table(topic.name()));
-    for (int percentile : List.of(50, 99)) {
-      int at = seen.table.length * percentile / 100;
-      System.out.printf(
-          Locale.ROOT,
-          "acknowledged to seen, p%d: table %d us, tailing consumer %d us%n",
-          percentile,
-          seen.table[at] / 1000,
-          seen.consumer[at] / 1000);
-    }
-  }
-
-  private static void print(String work, double tableNanos, String peer, double peerNanos) {
-    System.out.printf(
-        Locale.ROOT,
-        "%s: table %s, %s %s, %.2fx%n",
-        work,
-        Double.isNaN(tableNanos) ? "not run" : Units.time(tableNanos),
-        peer,
-        Units.time(peerNanos),
-        peerNanos / tableNanos);
+    RecordTable<byte[], byte[]> index = cache.table(topic.name());
+    return key -> index.get(key).map(ConsumerRecord::value).orElse(null);
   }
 }

@@ -1,12 +1,15 @@
 package io.recordcache.benchmarks.table;
 
 import io.recordcache.RecordTable;
+import io.recordcache.benchmarks.runner.Samples;
 import io.recordcache.benchmarks.workload.Consumers;
 import io.recordcache.benchmarks.workload.Events;
 import io.recordcache.testkit.KafkaCluster;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Map;
 import java.util.SplittableRandom;
+import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.locks.LockSupport;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
@@ -25,12 +28,11 @@ final class Visibility {
   /** A spinning caller would take one of few cores from the broker. */
   private static final long PAUSE_NANOS = 10_000;
 
-  /** Sorted nanoseconds. */
-  final long[] table = new long[WRITES];
+  private Visibility() {}
 
-  final long[] consumer = new long[WRITES];
-
-  Visibility(KafkaCluster kafka, KeyedTopic topic, RecordTable<byte[], byte[]> reader) {
+  /** Returns the table's nanoseconds, and then the consumer's. */
+  static List<Samples> measure(
+      KafkaCluster kafka, KeyedTopic topic, RecordTable<byte[], byte[]> reader) throws Exception {
     KeyedTopic other = KeyedTopic.write(kafka, 0);
     byte[] key = topic.lastKey();
     SplittableRandom random = new SplittableRandom(2);
@@ -38,10 +40,10 @@ final class Visibility {
         KafkaConsumer<byte[], byte[]> tail = Consumers.untuned(topic.bootstrap())) {
       tail.assign(other.partitions());
       other.partitions().forEach(partition -> tail.seek(partition, 0));
-      for (int write = -WARM_UP_WRITES; write < WRITES; write++) {
-        byte[] value = Events.value(write, random);
-        table[Math.max(0, write)] =
-            time(
+      Callable<Double> byTable =
+          () -> {
+            byte[] value = Events.value(0, random);
+            return time(
                 producer,
                 new ProducerRecord<>(topic.name(), key, value),
                 () -> {
@@ -49,18 +51,18 @@ final class Visibility {
                     LockSupport.parkNanos(PAUSE_NANOS);
                   }
                 });
-        consumer[Math.max(0, write)] =
-            time(
-                producer,
-                new ProducerRecord<>(other.name(), key, value),
-                () -> Consumers.pollSome(tail));
-      }
+          };
+      Callable<Double> byConsumer =
+          () ->
+              time(
+                  producer,
+                  new ProducerRecord<>(other.name(), key, Events.value(0, random)),
+                  () -> Consumers.pollSome(tail));
+      return Samples.inTurns(WARM_UP_WRITES, WRITES, List.of(byTable, byConsumer));
     }
-    Arrays.sort(table);
-    Arrays.sort(consumer);
   }
 
-  private static long time(
+  private static double time(
       KafkaProducer<byte[], byte[]> producer,
       ProducerRecord<byte[], byte[]> record,
       Runnable await) {
@@ -69,6 +71,6 @@ final class Visibility {
         producer.send(record, (metadata, failure) -> acknowledged.complete(System.nanoTime()));
     await.run();
     long seen = System.nanoTime();
-    return seen - acknowledged.join();
+    return (double) (seen - acknowledged.join());
   }
 }

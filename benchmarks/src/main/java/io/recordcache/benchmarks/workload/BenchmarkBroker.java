@@ -1,8 +1,8 @@
 package io.recordcache.benchmarks.workload;
 
+import io.recordcache.benchmarks.runner.Scale;
 import io.recordcache.testkit.KafkaCluster;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.SplittableRandom;
 import org.apache.kafka.common.TopicPartition;
@@ -13,56 +13,36 @@ public final class BenchmarkBroker implements AutoCloseable {
   /** The round trip that {@link #link} adds. */
   public static final Duration ROUND_TRIP = Duration.ofMillis(20);
 
-  private static final Duration SHORT_ROUND_TRIP = Duration.ofMillis(2);
-  private static final String SHORT_LINK_PROPERTY = "recordcache.shortLink";
   private static final String BOOTSTRAP_PROPERTY = "recordcache.bootstrap";
   private static final String LINK_PROPERTY = "recordcache.link";
 
   /** Several times the number of calls after which a JVM optimizes a method fully. */
-  private static final int WARM_UP_FETCHES = 50_000;
+  private static final int WARM_UP_FETCHES = Scale.of(50_000);
 
   private final String bootstrap;
-  private final @Nullable String link;
-  private final @Nullable String shortLink;
+  private final String link;
   private final @Nullable KafkaCluster cluster;
 
-  private BenchmarkBroker(
-      String bootstrap,
-      @Nullable String link,
-      @Nullable String shortLink,
-      @Nullable KafkaCluster cluster) {
+  private BenchmarkBroker(String bootstrap, String link, @Nullable KafkaCluster cluster) {
     this.bootstrap = bootstrap;
     this.link = link;
-    this.shortLink = shortLink;
     this.cluster = cluster;
   }
 
   /** Starts a broker with the full JIT and Kafka's own defaults. */
   public static BenchmarkBroker start() {
-    KafkaCluster cluster = KafkaCluster.builder().fullSpeed().relays(2).start();
+    KafkaCluster cluster = KafkaCluster.builder().fullSpeed().relays(1).start();
     cluster.relay().parseRequests(false);
     cluster.relay().roundTrip(ROUND_TRIP);
-    cluster.relay(1).parseRequests(false);
-    cluster.relay(1).roundTrip(SHORT_ROUND_TRIP);
     return new BenchmarkBroker(
-        cluster.bootstrapServers(),
-        cluster.relay().bootstrapServers(),
-        cluster.relay(1).bootstrapServers(),
-        cluster);
-  }
-
-  /** A broker that is running already, and stays so after {@link #close}. */
-  public static BenchmarkBroker at(
-      String bootstrap, @Nullable String link, @Nullable String shortLink) {
-    return new BenchmarkBroker(bootstrap, link, shortLink, null);
+        cluster.bootstrapServers(), cluster.relay().bootstrapServers(), cluster);
   }
 
   /** The broker that {@link #jvmArguments} named to this JVM, or else a new one, prepared. */
   public static BenchmarkBroker inheritOrStart(Dataset dataset) {
     String bootstrap = System.getProperty(BOOTSTRAP_PROPERTY);
     if (bootstrap != null) {
-      return at(
-          bootstrap, System.getProperty(LINK_PROPERTY), System.getProperty(SHORT_LINK_PROPERTY));
+      return new BenchmarkBroker(bootstrap, System.getProperty(LINK_PROPERTY), null);
     }
     BenchmarkBroker broker = start();
     broker.ensure(dataset);
@@ -72,14 +52,7 @@ public final class BenchmarkBroker implements AutoCloseable {
 
   /** The system properties that lead another JVM to this broker. */
   public List<String> jvmArguments() {
-    List<String> arguments = new ArrayList<>(List.of("-D" + BOOTSTRAP_PROPERTY + "=" + bootstrap));
-    if (link != null) {
-      arguments.add("-D" + LINK_PROPERTY + "=" + link);
-    }
-    if (shortLink != null) {
-      arguments.add("-D" + SHORT_LINK_PROPERTY + "=" + shortLink);
-    }
-    return arguments;
+    return List.of("-D" + BOOTSTRAP_PROPERTY + "=" + bootstrap, "-D" + LINK_PROPERTY + "=" + link);
   }
 
   /** The broker's own address, with nothing in between. */
@@ -89,23 +62,15 @@ public final class BenchmarkBroker implements AutoCloseable {
 
   /** The address of a relay that adds {@link #ROUND_TRIP} and does not limit throughput. */
   public String link() {
-    return address(ROUND_TRIP.toMillis());
+    return link;
   }
 
-  /** The address at which a round trip takes 0, 2 or 20 ms more. */
+  /** The address at which a round trip takes 0 or 20 ms more. */
   public String address(long linkMs) {
-    if (linkMs == 0) {
-      return bootstrap;
+    if (linkMs != 0 && linkMs != ROUND_TRIP.toMillis()) {
+      throw new IllegalArgumentException("linkMs must be 0 or 20, not " + linkMs);
     }
-    String relay =
-        linkMs == ROUND_TRIP.toMillis()
-            ? link
-            : linkMs == SHORT_ROUND_TRIP.toMillis() ? shortLink : null;
-    if (relay == null) {
-      throw new IllegalStateException(
-          "There is no link of " + linkMs + " ms. serve prints the options for those of 2 and 20.");
-    }
-    return relay;
+    return linkMs == 0 ? bootstrap : link;
   }
 
   /** Writes the dataset unless the broker has it. */

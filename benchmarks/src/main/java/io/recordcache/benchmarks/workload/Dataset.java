@@ -1,5 +1,6 @@
 package io.recordcache.benchmarks.workload;
 
+import io.recordcache.benchmarks.runner.Scale;
 import java.util.List;
 import java.util.Locale;
 import java.util.SplittableRandom;
@@ -27,12 +28,9 @@ public enum Dataset {
   LARGE_BATCHES("lz4", 1, 1_000_000, 1 << 20),
 
   /** Fewer events, so that the demo is soon over on a small machine. */
-  DEMO("lz4", 1, 300_000, Dataset.DEFAULT_BATCH_BYTES),
+  DEMO("lz4", 1, 300_000, Dataset.DEFAULT_BATCH_BYTES);
 
-  /** Starts empty, for benchmarks that append. */
-  TAIL("lz4", 1, 0, Dataset.DEFAULT_BATCH_BYTES);
-
-  private static final int DEFAULT_BATCH_BYTES = 16_384;
+  public static final int DEFAULT_BATCH_BYTES = 16_384;
 
   private final String codec;
   private final int partitionCount;
@@ -46,7 +44,7 @@ public enum Dataset {
   Dataset(String codec, int partitionCount, int recordsPerPartition, int batchBytes) {
     this.codec = codec;
     this.partitionCount = partitionCount;
-    this.recordsPerPartition = recordsPerPartition;
+    this.recordsPerPartition = Scale.of(recordsPerPartition);
     this.batchBytes = batchBytes;
   }
 

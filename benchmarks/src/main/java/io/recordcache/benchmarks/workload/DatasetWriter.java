@@ -23,7 +23,7 @@ import org.awaitility.Awaitility;
 /** Writes datasets with a real producer. The same dataset always gets the same keys and values. */
 public final class DatasetWriter {
   /** Above the largest {@code batch.size}, which a producer may overshoot. */
-  private static final String MAX_MESSAGE_BYTES = Integer.toString(2 << 20);
+  public static final String MAX_MESSAGE_BYTES = Integer.toString(2 << 20);
 
   private static final float LZ4_RATIO = 0.34f;
 
@@ -42,7 +42,7 @@ public final class DatasetWriter {
         awaitRecords(admin, dataset, dataset.records());
       }
       long records = records(admin, dataset);
-      if (dataset != Dataset.TAIL && records != dataset.records()) {
+      if (records != dataset.records()) {
         throw new IllegalStateException(
             dataset.topic() + " has " + records + " records, not " + dataset.records());
       }
@@ -64,19 +64,27 @@ public final class DatasetWriter {
         .sum();
   }
 
-  private static void write(String bootstrap, Dataset dataset) {
+  /** The settings of a producer that fills every batch of this topic, until it is flushed. */
+  public static Map<String, Object> fullBatches(String topic, String codec, int batchBytes) {
     Map<String, Object> config = new HashMap<>();
-    config.put("bootstrap.servers", bootstrap);
-    config.put("compression.type", dataset.codec());
-    config.put("batch.size", dataset.batchBytes());
+    config.put("compression.type", codec);
+    config.put("batch.size", batchBytes);
     config.put("max.request.size", MAX_MESSAGE_BYTES);
+    config.put("buffer.memory", 128 << 20);
     // Batches leave only when full, so their size does not depend on the machine's speed.
-    config.put("linger.ms", 10_000);
+    config.put("linger.ms", 60_000);
     config.put("delivery.timeout.ms", 600_000);
-    if (dataset == Dataset.LARGE_BATCHES) {
+    if (batchBytes > Dataset.DEFAULT_BATCH_BYTES) {
       // A producer learns how much fits over a hundred batches, which here is the whole topic.
-      CompressionRatioEstimator.setEstimation(dataset.topic(), CompressionType.LZ4, LZ4_RATIO);
+      CompressionRatioEstimator.setEstimation(topic, CompressionType.LZ4, LZ4_RATIO);
     }
+    return config;
+  }
+
+  private static void write(String bootstrap, Dataset dataset) {
+    Map<String, Object> config =
+        fullBatches(dataset.topic(), dataset.codec(), dataset.batchBytes());
+    config.put("bootstrap.servers", bootstrap);
     AtomicReference<Exception> failure = new AtomicReference<>();
     Callback noteFailure = (metadata, e) -> failure.compareAndSet(null, e);
     SplittableRandom random = new SplittableRandom(1);

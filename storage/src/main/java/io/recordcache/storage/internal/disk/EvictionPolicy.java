@@ -20,6 +20,11 @@ import org.jspecify.annotations.Nullable;
  *   <li>A new working set is more recent than an abandoned one, and replaces it on its second pass.
  * </ul>
  *
+ * <p>The simpler policies each fail one of these. FIFO and LRU never hit in a loop that is larger
+ * than the storage, and lose an idle hot set to a scan. Evicting the newest segment never lets a
+ * new working set in. S3-FIFO remembers one storage's worth of evicted data, which is too little to
+ * notice a loop over twice that.
+ *
  * <p>Time is the number of segments started. A segment counts as used once it has served half its
  * size, so a few hot batches do not keep a cold file.
  */

@@ -1,4 +1,4 @@
-package io.recordcache.benchmarks.compare;
+package io.recordcache.benchmarks.runner;
 
 import com.sun.management.OperatingSystemMXBean;
 import java.io.IOException;
@@ -14,17 +14,23 @@ import java.util.stream.Stream;
 import org.openjdk.jmh.util.Version;
 import org.rocksdb.RocksDB;
 
-/** The hardware and the versions that a comparison ran on. */
-final class Machine {
+/** The hardware and the versions that the benchmarks run on. */
+public final class Machine {
   private Machine() {}
 
-  static String describe() {
+  public static Table describe() {
+    Table table = new Table("Machine");
+    table.row(inWords());
+    return table;
+  }
+
+  private static String inWords() {
     OperatingSystemMXBean system = ManagementFactory.getPlatformMXBean(OperatingSystemMXBean.class);
     RocksDB.loadLibrary();
     return String.format(
         Locale.ROOT,
-        "Measured on %d cores (%s) with %.0f GiB of memory, %s %s, %s %s, kafka-clients %s,"
-            + " RocksDB %s and JMH %s. The broker shares the machine.",
+        "%d cores (%s) with %.0f GiB of memory, %s %s, %s %s, kafka-clients %s,"
+            + " RocksDB %s and JMH %s",
         system.getAvailableProcessors(),
         processor().orElse(system.getArch()),
         system.getTotalMemorySize() / (double) (1 << 30),

@@ -1,4 +1,4 @@
-package io.recordcache.benchmarks.workload;
+package io.recordcache.benchmarks.runner;
 
 import java.math.BigDecimal;
 import java.math.MathContext;
@@ -11,6 +11,14 @@ public final class Units {
 
   public static String number(double value) {
     return rounded(value).stripTrailingZeros().toPlainString();
+  }
+
+  public static String ratio(double value) {
+    return number(value) + "x";
+  }
+
+  public static String perSecond(double count) {
+    return scaled(count, "a second", "k/s", "M/s");
   }
 
   public static String time(double nanos) {

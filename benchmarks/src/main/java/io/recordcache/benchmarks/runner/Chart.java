@@ -1,7 +1,6 @@
-package io.recordcache.benchmarks.compare;
+package io.recordcache.benchmarks.runner;
 
 import com.google.errorprone.annotations.FormatMethod;
-import io.recordcache.benchmarks.workload.Units;
 import java.util.List;
 import java.util.Locale;
 
@@ -17,16 +16,16 @@ final class Chart {
   private static final String SLOWER = "#d9730d";
 
   private final StringBuilder svg = new StringBuilder();
-  private final List<Outcome> outcomes;
+  private final List<Page.Headline> rows;
   private final int lowestPower;
   private final int highestPower;
 
-  private Chart(List<Outcome> outcomes) {
-    this.outcomes = outcomes;
+  private Chart(List<Page.Headline> rows) {
+    this.rows = rows;
     double low = 1;
     double high = 10;
-    for (Outcome outcome : outcomes) {
-      double ratio = outcome.ratio().orElseThrow();
+    for (Page.Headline row : rows) {
+      double ratio = row.ratio();
       low = Math.min(low, ratio);
       high = Math.max(high, ratio);
     }
@@ -34,13 +33,12 @@ final class Chart {
     highestPower = (int) Math.ceil(Math.log10(high));
   }
 
-  /** Draws the rows that have a ratio. */
-  static String of(List<Outcome> outcomes) {
-    return new Chart(outcomes.stream().filter(each -> each.ratio().isPresent()).toList()).draw();
+  static String of(List<Page.Headline> rows) {
+    return new Chart(rows).draw();
   }
 
   private String draw() {
-    int bottom = TOP + outcomes.size() * ROW_HEIGHT;
+    int bottom = TOP + rows.size() * ROW_HEIGHT;
     add(
         "<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 %d %d' width='%1$d' role='img'"
             + " font-family='sans-serif' font-size='12' fill='%s'>",
@@ -54,23 +52,22 @@ final class Chart {
       add(
           "<path d='M%.1f %dV%d' stroke='%s'/>",
           x(ratio), TOP - 4, bottom, power == 0 ? INK : "#e1e4e8");
-      text(x(ratio), TOP - 10, "middle", Units.number(ratio) + "x");
+      text(x(ratio), TOP - 10, "middle", Units.ratio(ratio));
     }
-    for (int i = 0; i < outcomes.size(); i++) {
-      bar(outcomes.get(i), TOP + i * ROW_HEIGHT);
+    for (int i = 0; i < rows.size(); i++) {
+      bar(rows.get(i), TOP + i * ROW_HEIGHT);
     }
     add("</svg>");
     return svg.toString();
   }
 
-  private void bar(Outcome outcome, int top) {
-    Row row = outcome.row();
-    double ratio = outcome.ratio().orElseThrow();
+  private void bar(Page.Headline row, int top) {
+    double ratio = row.ratio();
     String colour = ratio < 1 ? SLOWER : FASTER;
-    text(AXIS_LEFT - 12, top + 14, "end", row.work() + " / " + row.against());
+    text(AXIS_LEFT - 12, top + 14, "end", row.work().replace("`", "") + " / " + row.peer());
     box(Math.min(x(1), x(ratio)), top + 4, Math.max(1, Math.abs(x(ratio) - x(1))), colour);
     double clear = x(Math.max(1, ratio));
-    text(clear + 6, top + 14, "start", Units.number(ratio) + "x");
+    text(clear + 6, top + 14, "start", Units.ratio(ratio));
   }
 
   private double x(double ratio) {

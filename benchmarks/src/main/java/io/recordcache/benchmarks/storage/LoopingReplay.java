@@ -1,8 +1,10 @@
-package io.recordcache.benchmarks;
+package io.recordcache.benchmarks.storage;
 
 import io.recordcache.RecordCache;
 import io.recordcache.RecordReader;
 import io.recordcache.benchmarks.fixture.ScratchDirectory;
+import io.recordcache.benchmarks.runner.Cost;
+import io.recordcache.benchmarks.runner.Table;
 import io.recordcache.benchmarks.workload.Consumers;
 import io.recordcache.storage.RecordStorage;
 import io.recordcache.testkit.KafkaCluster;
@@ -11,7 +13,6 @@ import io.recordcache.testkit.Relay;
 import java.io.IOException;
 import java.util.Collections;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.function.IntSupplier;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
@@ -24,7 +25,7 @@ import org.apache.kafka.common.TopicPartition;
 public final class LoopingReplay {
   private static final int RECORDS = 50_000;
   private static final int VALUE_BYTES = 1000;
-  private static final int PASSES = 6;
+  private static final int PASSES = 5;
 
   private final Relay relay;
   private final TopicPartition partition;
@@ -44,35 +45,29 @@ public final class LoopingReplay {
     logBytes = downloadedBy(this::consume);
   }
 
-  /** Prints a Markdown table of the share of a consumer's download that each pass saves. */
-  public static void main(String[] args) throws IOException {
+  /** About half can be saved at most. A cache that evicts the least recently used saves nothing. */
+  public static Table measure() throws IOException {
+    Table table = Table.comparison();
     try (KafkaCluster kafka = KafkaCluster.builder().relays(1).start();
         ScratchDirectory directory = new ScratchDirectory()) {
       LoopingReplay loop = new LoopingReplay(kafka);
       long maxBytes = loop.logBytes / 2;
-      System.out.printf(
-          Locale.ROOT,
-          "A consumer downloads %.1f MB in each pass. The storage holds %.1f MB.%n%n| Storage |",
-          loop.logBytes / 1e6,
-          maxBytes / 1e6);
-      for (int pass = 1; pass <= PASSES; pass++) {
-        System.out.print(" Pass " + pass + " |");
-      }
-      System.out.printf("%n|---|%s%n", "--:|".repeat(PASSES));
-      loop.printRow("Disk", RecordStorage.onDisk(directory.path(), maxBytes));
-      loop.printRow("Memory", RecordStorage.inMemory(maxBytes));
+      loop.compare(table, "On disk", RecordStorage.onDisk(directory.path(), maxBytes));
+      loop.compare(table, "In memory", RecordStorage.inMemory(maxBytes));
     }
+    return table;
   }
 
-  private void printRow(String name, RecordStorage storage) {
-    StringBuilder row = new StringBuilder("| " + name + " |");
+  /** The mean download of the passes that follow the first. */
+  private void compare(Table table, String work, RecordStorage storage) {
     try (RecordCache cache = RecordCache.builder(relay.clientConfig()).storage(storage).build()) {
-      for (int pass = 1; pass <= PASSES; pass++) {
-        double saved = 1 - (double) downloadedBy(() -> read(cache)) / logBytes;
-        row.append(String.format(Locale.ROOT, " %.1f%% |", 100 * saved));
+      read(cache);
+      long bytes = 0;
+      for (int pass = 0; pass < PASSES; pass++) {
+        bytes += downloadedBy(() -> read(cache));
       }
+      table.compare(work, Cost.bytes(bytes / PASSES), "consumer", Cost.bytes(logBytes));
     }
-    System.out.println(row);
   }
 
   private long downloadedBy(IntSupplier pass) {

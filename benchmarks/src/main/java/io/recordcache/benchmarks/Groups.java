@@ -1,0 +1,66 @@
+package io.recordcache.benchmarks;
+
+import io.recordcache.benchmarks.compaction.CheckHeap;
+import io.recordcache.benchmarks.compaction.CheckTime;
+import io.recordcache.benchmarks.compaction.History;
+import io.recordcache.benchmarks.compaction.SecondDeploys;
+import io.recordcache.benchmarks.compare.Comparison;
+import io.recordcache.benchmarks.compare.Rows;
+import io.recordcache.benchmarks.live.LiveEnd;
+import io.recordcache.benchmarks.pipeline.ProcessingComparison;
+import io.recordcache.benchmarks.pipeline.WriterComparison;
+import io.recordcache.benchmarks.proxy.ProxyComparison;
+import io.recordcache.benchmarks.runner.Child;
+import io.recordcache.benchmarks.runner.Group;
+import io.recordcache.benchmarks.runner.Machine;
+import io.recordcache.benchmarks.runner.Table;
+import io.recordcache.benchmarks.storage.DiskFootprint;
+import io.recordcache.benchmarks.storage.LoopingReplay;
+import io.recordcache.benchmarks.table.TableComparison;
+import java.util.List;
+
+/**
+ * Every group of benchmarks. To add one, write a method that returns its {@link Table}, list it
+ * here, and put {@code <!-- its-name -->} on a line of {@code docs/performance.md}.
+ */
+public final class Groups implements Child.Task {
+  static final List<Group> ALL =
+      List.of(
+          new Group("lookups", 1, () -> Comparison.measure(Rows.lookups())),
+          new Group("replays", 1, () -> Comparison.measure(Rows.replays())),
+          new Group("misses", 1, () -> Comparison.measure(Rows.misses())),
+          new Group("queries", 2, QueryComparison::measure),
+          new Group("requests", 1, WarmRequests::measure),
+          new Group("deploys", 3, SecondDeploys::measure),
+          new Group("history", 2, History::measure),
+          new Group("check-time", 3, CheckTime::measure),
+          new Group("check-heap", 1, CheckHeap::measure),
+          new Group("table", 2, TableComparison::ofAMillionKeys),
+          new Group("large-table", 4, TableComparison::ofTenMillionKeys),
+          new Group("live", 1, LiveEnd::latency),
+          new Group("idle", 1, LiveEnd::idle),
+          new Group("proxy", 1, ProxyComparison::gains),
+          new Group("proxy-cost", 1, ProxyComparison::costs),
+          new Group("crowd", 2, ProxyComparison::crowd),
+          new Group("storage", 1, () -> Comparison.measure(Rows.storage())),
+          new Group("eviction", 1, LoopingReplay::measure),
+          new Group("footprint", 2, DiskFootprint::measure),
+          new Group("launcher", 1, LauncherComparison::measure),
+          new Group("processing", 1, ProcessingComparison::measure),
+          new Group("writing", 1, WriterComparison::measure),
+          new Group("machine", 1, Machine::describe));
+
+  static List<String> names() {
+    return ALL.stream().map(Group::name).toList();
+  }
+
+  static Group named(String name) {
+    return ALL.get(names().indexOf(name));
+  }
+
+  /** Measures the group that the one argument names, and prints its table. */
+  @Override
+  public void run(List<String> arguments) throws Exception {
+    System.out.print(named(arguments.get(0)).measurement().call());
+  }
+}

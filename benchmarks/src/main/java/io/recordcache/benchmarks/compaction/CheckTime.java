@@ -1,0 +1,116 @@
+package io.recordcache.benchmarks.compaction;
+
+import io.recordcache.ReadQuery;
+import io.recordcache.RecordCache;
+import io.recordcache.RecordReader;
+import io.recordcache.benchmarks.runner.Samples;
+import io.recordcache.benchmarks.runner.Scale;
+import io.recordcache.benchmarks.runner.Table;
+import io.recordcache.benchmarks.runner.Units;
+import io.recordcache.storage.RecordStorage;
+import io.recordcache.testkit.KafkaCluster;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+
+/**
+ * The time of a warm rebuild that needs a check, beside one that follows a check at once. A cache's
+ * first check has to search for a sentinel, and a later one has it already. Each round has a new
+ * cache in memory, and nothing is written meanwhile.
+ */
+public final class CheckTime {
+  private static final int WARM_UP_ROUNDS = Scale.of(2);
+  private static final int ROUNDS = Scale.of(5);
+
+  /** Also {@code maxStaleness}. It outlasts two rebuilds, so the second needs no check. */
+  private static final Duration COMPACTED_MAX_AGE = Duration.ofSeconds(3);
+
+  private final KafkaCluster kafka;
+  private final CompactedTopic topic;
+  private final boolean attached;
+  private final Samples first = new Samples();
+  private final Samples later = new Samples();
+  private final Samples unchecked = new Samples();
+
+  private CheckTime(KafkaCluster kafka, CompactedTopic topic, boolean attached) {
+    this.kafka = kafka;
+    this.topic = topic;
+    this.attached = attached;
+  }
+
+  public static Table measure() throws InterruptedException {
+    Table table = CompactedTopic.newTable("Warm rebuild");
+    try (KafkaCluster kafka = KafkaCluster.builder().fullSpeed().start()) {
+      List<CompactedTopic> topics =
+          CompactedTopic.BATCH_BYTES.stream()
+              .map(bytes -> CompactedTopic.changing(kafka, CompactedTopic.KEYS, bytes))
+              .toList();
+      for (boolean attached : new boolean[] {true, false}) {
+        CheckTime small = new CheckTime(kafka, topics.get(0), attached);
+        CheckTime large = new CheckTime(kafka, topics.get(1), attached);
+        for (int round = -WARM_UP_ROUNDS; round < ROUNDS; round++) {
+          round(small, large, round >= 0);
+        }
+        String reader = attached ? "Consumer" : "`read`";
+        table.row(reader + ", first check", small.cell(small.first), large.cell(large.first));
+        table.row("A later check", small.cell(small.later), large.cell(large.later));
+      }
+    }
+    return table;
+  }
+
+  /** The two share their waits. */
+  private static void round(CheckTime small, CheckTime large, boolean measured)
+      throws InterruptedException {
+    try (RecordCache ofSmall = small.filledCache();
+        RecordCache ofLarge = large.filledCache()) {
+      for (boolean isFirst : new boolean[] {true, false}) {
+        Thread.sleep(COMPACTED_MAX_AGE.toMillis());
+        small.rebuildTwice(ofSmall, isFirst, measured);
+        large.rebuildTwice(ofLarge, isFirst, measured);
+      }
+    }
+  }
+
+  private RecordCache filledCache() {
+    RecordCache cache =
+        RecordCache.builder(kafka.clientConfig())
+            .storage(RecordStorage.inMemory(1 << 30))
+            .maxStaleness(COMPACTED_MAX_AGE)
+            .compactedMaxAge(COMPACTED_MAX_AGE)
+            .build();
+    rebuild(cache);
+    return cache;
+  }
+
+  private void rebuildTwice(RecordCache cache, boolean isFirst, boolean measured) {
+    double withCheck = rebuild(cache);
+    double without = rebuild(cache);
+    if (measured) {
+      (isFirst ? first : later).add(withCheck);
+      unchecked.add(without);
+    }
+  }
+
+  /** Returns the nanoseconds that it took. */
+  private double rebuild(RecordCache cache) {
+    long start = System.nanoTime();
+    if (attached) {
+      topic.rebuild(Map.of("fetch.max.wait.ms", 0), cache);
+    } else {
+      KeyState rebuilt = new KeyState();
+      try (RecordReader reader = cache.read(ReadQuery.builder().topic(topic.name).build())) {
+        while (reader.next()) {
+          rebuilt.put(Objects.requireNonNull(reader.key()), reader.value());
+        }
+      }
+      topic.state.check(rebuilt);
+    }
+    return (double) (System.nanoTime() - start);
+  }
+
+  private String cell(Samples nanos) {
+    return Units.time(nanos.median()) + ", " + Units.ratio(nanos.median() / unchecked.median());
+  }
+}

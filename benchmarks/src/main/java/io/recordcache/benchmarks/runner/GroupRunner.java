@@ -1,0 +1,66 @@
+package io.recordcache.benchmarks.runner;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * Runs groups one after another. Each gets a new JVM, so that its figures do not depend on which
+ * others ran. A group that fails leaves its table as it was, and the others still run.
+ */
+public final class GroupRunner {
+  private static final Path PAGE = Path.of("docs/performance.md");
+  private static final Path CHART = Path.of("docs/comparison.svg");
+  private static final Path README = Path.of("README.md");
+
+  private final Class<? extends Child.Task> task;
+  private final boolean quick;
+
+  /**
+   * Prepares a run.
+   *
+   * @param task is given a group's name, and prints that group's table
+   * @param quick whether to run at a small {@link Scale}, and write no file
+   */
+  public GroupRunner(Class<? extends Child.Task> task, boolean quick) {
+    this.task = task;
+    this.quick = quick;
+  }
+
+  /** Returns whether all of them succeeded. */
+  public boolean run(List<Group> groups) throws IOException, InterruptedException {
+    // A missing marker should show now, and not after minutes of measuring.
+    Page page = Page.read(PAGE);
+    groups.forEach(group -> page.table(group.name()));
+    System.setProperty(Scale.QUICK_PROPERTY, Boolean.toString(quick));
+    List<String> failed = new ArrayList<>();
+    for (Group group : groups) {
+      System.err.println("Measuring " + group.name());
+      String heap = group.heapGib() + "g";
+      try (Child jvm = Child.task(List.of("-Xms" + heap, "-Xmx" + heap), task, group.name())) {
+        double nanos = jvm.finish();
+        System.out.printf("%s took %s%n%s%n", group.name(), Units.time(nanos), jvm.output());
+        if (!quick) {
+          publish(group.name(), jvm.output());
+        }
+      } catch (IOException e) {
+        System.err.println(e.getMessage());
+        failed.add(group.name());
+      }
+    }
+    if (!failed.isEmpty()) {
+      System.err.println("These groups failed: " + String.join(" ", failed));
+    }
+    return failed.isEmpty();
+  }
+
+  /** The chart and the README repeat the page's headlines, so they are written with it. */
+  private static void publish(String name, String table) throws IOException {
+    Page page = Page.read(PAGE).withTable(name, table);
+    Files.writeString(PAGE, page.text());
+    Files.writeString(CHART, Chart.of(page.headlines()));
+    Files.writeString(README, Page.read(README).withHeadlinesOf(page).text());
+  }
+}

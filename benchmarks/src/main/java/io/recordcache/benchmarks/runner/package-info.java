@@ -1,0 +1,5 @@
+/** Runs groups of benchmarks, and writes their tables into the manual. */
+@NullMarked
+package io.recordcache.benchmarks.runner;
+
+import org.jspecify.annotations.NullMarked;
