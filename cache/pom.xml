@@ -145,7 +145,9 @@
               </includes>
               <!-- These compare with classes that only the newest client has. -->
               <excludes>
-                <exclude>**/internal/decode/**</exclude>
+                <exclude>**/internal/codec/**</exclude>
+                <exclude>**/internal/cursor/**</exclude>
+                <exclude>**/internal/pages/**</exclude>
               </excludes>
               <includeJUnit5Engines>junit-jupiter</includeJUnit5Engines>
               <failIfNoTests>true</failIfNoTests>

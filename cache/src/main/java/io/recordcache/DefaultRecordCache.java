@@ -3,13 +3,14 @@ package io.recordcache;
 import io.recordcache.internal.attach.Attachments;
 import io.recordcache.internal.client.KafkaBrokers;
 import io.recordcache.internal.client.NoBrokers;
-import io.recordcache.internal.decode.Decoder;
+import io.recordcache.internal.cursor.Decoder;
 import io.recordcache.internal.fetch.FetchCache;
 import io.recordcache.internal.fetch.FetchCacheOwner;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.log.Watermarks;
 import io.recordcache.internal.memory.MemoryAccount;
 import io.recordcache.internal.metrics.StatsBean;
+import io.recordcache.internal.pages.Pages;
 import io.recordcache.internal.query.QueryReader;
 import io.recordcache.internal.read.AsyncLookups;
 import io.recordcache.internal.read.BackwardSource;
@@ -64,6 +65,7 @@ final class DefaultRecordCache implements RecordCache, FetchCacheOwner {
   private final RecordStorage storage;
   private final FetchCache fetchCache;
   private final Decoder decoder;
+  private final Pages pages;
   private final Logs logs;
   private final ReadContext reads;
   private final Lookups lookups;
@@ -93,8 +95,8 @@ final class DefaultRecordCache implements RecordCache, FetchCacheOwner {
     MemoryAccount account = new MemoryAccount(options.readAheadBytes);
     FetchSettings settings = options.fetchSettings(client);
 
-    decoder =
-        new Decoder(options.maxBatchBytes, options.decodeThreads, options.decodedBytes, account);
+    decoder = new Decoder(options.maxBatchBytes, options.decodeThreads, account);
+    pages = new Pages(decoder, options.decodedBytes);
     fetchCache = new FetchCache(storage, settings, threads, account, decoder);
     logs =
         offline
@@ -107,7 +109,7 @@ final class DefaultRecordCache implements RecordCache, FetchCacheOwner {
             logs,
             fetchCache,
             new Windows(options.readAheadBytes, storeBytes, client.requestTimeoutMs()));
-    lookups = new Lookups(logs, decoder, threads, account);
+    lookups = new Lookups(logs, pages, threads, account);
     asyncLookups = new AsyncLookups(lookups, threads, account);
     TableContext shared =
         new TableContext(
@@ -378,6 +380,7 @@ final class DefaultRecordCache implements RecordCache, FetchCacheOwner {
     }
     try (storage;
         decoder;
+        pages;
         bean) {
       tables.close();
       attachments.close();

@@ -1,7 +1,7 @@
 package io.recordcache;
 
-import io.recordcache.internal.decode.Decoder;
-import io.recordcache.internal.decode.FixedSource;
+import io.recordcache.internal.cursor.Decoder;
+import io.recordcache.internal.cursor.FixedSource;
 import io.recordcache.internal.log.ResponseLimits;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.log.Verdicts;

@@ -1,6 +1,6 @@
 package io.recordcache;
 
-import io.recordcache.internal.decode.BufferReader;
+import io.recordcache.internal.cursor.BufferReader;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.Optional;

@@ -42,7 +42,9 @@ class LayersTest {
           List.of("connection"),
           List.of("wire"),
           List.of("fetch"),
-          List.of("decode"),
+          List.of("pages"),
+          List.of("cursor"),
+          List.of("codec"),
           List.of("stored"),
           List.of("transport"),
           List.of("log", "memory"));

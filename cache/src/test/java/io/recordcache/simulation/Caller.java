@@ -2,11 +2,13 @@ package io.recordcache.simulation;
 
 import io.recordcache.FetchQuery;
 import io.recordcache.RecordAddress;
-import io.recordcache.internal.decode.Decoder;
-import io.recordcache.internal.decode.Page;
+import io.recordcache.internal.cursor.Decoder;
 import io.recordcache.internal.fetch.FetchCache;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.log.Watermarks;
+import io.recordcache.internal.memory.MemoryAccount;
+import io.recordcache.internal.pages.Page;
+import io.recordcache.internal.pages.Pages;
 import io.recordcache.internal.read.Chunk;
 import io.recordcache.internal.read.LiveLogs;
 import io.recordcache.internal.read.QueryAnswer;
@@ -32,7 +34,7 @@ final class Caller extends Client {
   final ReadContext readContext;
 
   /** Its tier is never full, so that nothing in it is left to chance. It holds nothing to close. */
-  private final Decoder decoder = new Decoder(1 << 20, 1, 1 << 20);
+  private final Pages pages = new Pages(new Decoder(1 << 20, 1, new MemoryAccount()), 1 << 20);
 
   private final List<RecordAddress> lookedUp = new ArrayList<>();
 
@@ -85,7 +87,7 @@ final class Caller extends Client {
         chunk -> {
           check(call, offset, chunk.slices());
           if (!chunk.slices().isEmpty()) {
-            check(call, offset, decoder.find(at, chunk.slices().get(0), offset));
+            check(call, offset, pages.find(at, chunk.slices().get(0), offset));
           }
         },
         () -> {});
@@ -95,7 +97,7 @@ final class Caller extends Client {
   void checkPages() {
     for (RecordAddress address : lookedUp) {
       TopicPartition at = address.partition();
-      Page page = decoder.page(at, address.offset());
+      Page page = pages.page(at, address.offset());
       if (page != null) {
         Call call = oracle.begin(connection, at.partition());
         if (logs.serves(at, null, address.offset(), page)) {

@@ -5,8 +5,10 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.recordcache.RecordAddress;
-import io.recordcache.internal.decode.Decoder;
+import io.recordcache.internal.cursor.Decoder;
 import io.recordcache.internal.fetch.FetchCache;
+import io.recordcache.internal.memory.MemoryAccount;
+import io.recordcache.internal.pages.Pages;
 import io.recordcache.internal.read.Lookups;
 import io.recordcache.internal.read.Threads;
 import java.util.List;
@@ -21,7 +23,8 @@ class PageScenarioTest {
   private static final long MAX_AGE = 30_000 * MS;
 
   private final World world = new World(new Plan(), null);
-  @AutoClose private final Decoder decoder = new Decoder(1 << 20, 1, 1 << 20);
+  @AutoClose private final Decoder decoder = new Decoder(1 << 20, 1, new MemoryAccount());
+  private final Pages pages = new Pages(decoder, 1 << 20);
   @AutoClose private final Threads threads = new Threads();
   private final Lookups lookups;
 
@@ -32,10 +35,7 @@ class PageScenarioTest {
     FetchCache cache = new FetchCache(world.storage, world.plan.fetchSettings(), workers);
     lookups =
         new Lookups(
-            new Caller(world, workers, cache).readContext.logs(),
-            decoder,
-            threads,
-            cache.account());
+            new Caller(world, workers, cache).readContext.logs(), pages, threads, cache.account());
     Log log = new Log().append(1, -1, List.of("a=1", "b=1")).append(2, -1, List.of("a=2"));
     world.cluster.set(0, log.replicated(log.end()));
     assertThat(get(0)).isEqualTo("1");
@@ -44,7 +44,7 @@ class PageScenarioTest {
   @Test
   void aPageEndsWithItsBatchsAgeThoughTheBatchComesBackUnderTheSameOffsets() {
     assertThat(get(0)).isEqualTo("1");
-    assertThat(decoder.page(Client.topicPartition(0), 0)).isNotNull();
+    assertThat(pages.page(Client.topicPartition(0), 0)).isNotNull();
     compact();
     world.timeline.runFor(COMPACTED_MAX_AGE);
 

@@ -3,7 +3,7 @@ package io.recordcache.simulation;
 import static io.recordcache.simulation.Batch.NONE;
 
 import io.recordcache.RecordReader;
-import io.recordcache.internal.decode.Decoder;
+import io.recordcache.internal.cursor.Decoder;
 import io.recordcache.internal.read.BackwardSource;
 import io.recordcache.internal.read.ForwardSource;
 import io.recordcache.internal.read.ReadContext;

@@ -5,9 +5,10 @@ import static io.recordcache.simulation.Plan.MS;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.recordcache.RecordReader;
-import io.recordcache.internal.decode.Decoder;
+import io.recordcache.internal.cursor.Decoder;
 import io.recordcache.internal.fetch.CachingTransport;
 import io.recordcache.internal.fetch.FetchCache;
+import io.recordcache.internal.memory.MemoryAccount;
 import io.recordcache.internal.read.BackwardSource;
 import io.recordcache.internal.transport.Fetch;
 import io.recordcache.internal.transport.Reply;
@@ -237,7 +238,7 @@ class ScenarioTest {
         BackwardSource.open(new Caller(world, workers, strict).readContext, partition, 3);
 
     world.cluster.set(0, log().deleteBefore(2));
-    try (Decoder decoder = new Decoder(ALL, 1, 0);
+    try (Decoder decoder = new Decoder(ALL, 1, new MemoryAccount());
         RecordReader reader = decoder.backward(partition, source, 3)) {
       assertThat(reader.stream()).extracting(ConsumerRecord::offset).containsExactly(2L);
     }

@@ -2,7 +2,7 @@ package io.recordcache.simulation;
 
 import static io.recordcache.simulation.Plan.MS;
 
-import io.recordcache.internal.decode.Decoder;
+import io.recordcache.internal.cursor.Decoder;
 import io.recordcache.internal.fetch.FetchCache;
 import io.recordcache.simulation.Plan.Trouble;
 import io.recordcache.simulation.Timeline.Role;

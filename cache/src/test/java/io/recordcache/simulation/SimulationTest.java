@@ -2,7 +2,8 @@ package io.recordcache.simulation;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.recordcache.internal.decode.Decoder;
+import io.recordcache.internal.cursor.Decoder;
+import io.recordcache.internal.memory.MemoryAccount;
 import io.recordcache.simulation.Simulation.Tally;
 import java.util.ArrayList;
 import java.util.List;
@@ -17,7 +18,7 @@ class SimulationTest {
   private static final int MAX_FAILURES = 20;
   private static final Long ONLY_SEED = Long.getLong("recordcache.seed");
 
-  private final Decoder decoder = new Decoder(1 << 20, 1, 0);
+  private final Decoder decoder = new Decoder(1 << 20, 1, new MemoryAccount());
 
   @AfterEach
   void closeDecoder() {

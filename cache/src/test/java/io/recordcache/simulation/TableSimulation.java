@@ -4,8 +4,10 @@ import static io.recordcache.simulation.Plan.MS;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import io.recordcache.RecordReader;
-import io.recordcache.internal.decode.Decoder;
+import io.recordcache.internal.cursor.Decoder;
 import io.recordcache.internal.fetch.FetchCache;
+import io.recordcache.internal.memory.MemoryAccount;
+import io.recordcache.internal.pages.Pages;
 import io.recordcache.internal.read.Lookups;
 import io.recordcache.internal.read.Threads;
 import io.recordcache.internal.table.IndexBudget;
@@ -196,7 +198,7 @@ final class TableSimulation {
     cache = new FetchCache(world.storage, plan.fetchSettings(), workers);
     caller = new Caller(world, workers, cache);
     oracle = new TableOracle(world, caller.connection);
-    Decoder decoder = new Decoder(1 << 20, 1, 1 << 20);
+    Decoder decoder = new Decoder(1 << 20, 1, new MemoryAccount());
     ClientSettings client =
         new ClientSettings(
             List.of("model"),
@@ -212,7 +214,11 @@ final class TableSimulation {
             caller.logs,
             cache,
             decoder,
-            new Lookups(caller.readContext.logs(), decoder, unusedThreads, cache.account()),
+            new Lookups(
+                caller.readContext.logs(),
+                new Pages(decoder, 1 << 20),
+                unusedThreads,
+                cache.account()),
             indexStorage(),
             client,
             plan.fetchSettings(),

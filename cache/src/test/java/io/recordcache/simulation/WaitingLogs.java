@@ -1,11 +1,11 @@
 package io.recordcache.simulation;
 
 import io.recordcache.FetchQuery;
-import io.recordcache.internal.decode.Page;
 import io.recordcache.internal.fetch.compaction.Replay;
 import io.recordcache.internal.log.EpochEnd;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.log.Watermarks;
+import io.recordcache.internal.pages.Page;
 import io.recordcache.internal.read.Bounds;
 import io.recordcache.internal.read.Chunk;
 import io.recordcache.internal.read.Logs;

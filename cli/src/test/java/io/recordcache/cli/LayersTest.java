@@ -10,7 +10,7 @@ import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.sli
 
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
-import io.recordcache.internal.decode.HeaderNames;
+import io.recordcache.internal.cursor.HeaderNames;
 import io.recordcache.internal.security.Translation;
 import io.recordcache.internal.stored.Inventory;
 import io.recordcache.storage.internal.disk.DirectoryFiles;

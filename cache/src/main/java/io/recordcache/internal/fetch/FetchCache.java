@@ -1,6 +1,6 @@
 package io.recordcache.internal.fetch;
 
-import io.recordcache.internal.decode.Decoder;
+import io.recordcache.internal.cursor.Decoder;
 import io.recordcache.internal.fetch.compaction.CompactionRules;
 import io.recordcache.internal.fetch.compaction.PartitionChecks;
 import io.recordcache.internal.memory.MemoryAccount;
@@ -43,7 +43,12 @@ public final class FetchCache {
   private final AtomicBoolean sweeping = new AtomicBoolean();
 
   public FetchCache(RecordStorage storage, FetchSettings settings, Environment environment) {
-    this(storage, settings, environment, new MemoryAccount(), new Decoder(1 << 20, 1, 0));
+    this(
+        storage,
+        settings,
+        environment,
+        new MemoryAccount(),
+        new Decoder(1 << 20, 1, new MemoryAccount()));
   }
 
   public FetchCache(

@@ -1,7 +1,7 @@
 package io.recordcache.internal.query;
 
 import io.recordcache.RecordReader;
-import io.recordcache.internal.decode.Decoder;
+import io.recordcache.internal.cursor.Decoder;
 import io.recordcache.internal.read.Bounds;
 import io.recordcache.internal.read.ReadContext;
 import io.recordcache.internal.transport.Failures;

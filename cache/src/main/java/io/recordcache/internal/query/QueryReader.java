@@ -1,8 +1,8 @@
 package io.recordcache.internal.query;
 
 import io.recordcache.RecordReader;
-import io.recordcache.internal.decode.Decoder;
-import io.recordcache.internal.decode.ForwardingReader;
+import io.recordcache.internal.cursor.Decoder;
+import io.recordcache.internal.cursor.ForwardingReader;
 import io.recordcache.internal.read.ReadContext;
 import java.time.Duration;
 import java.util.ArrayList;

@@ -3,7 +3,7 @@ package io.recordcache.internal.query;
 import io.recordcache.NotCachedException;
 import io.recordcache.OffsetRange;
 import io.recordcache.RecordReader;
-import io.recordcache.internal.decode.Decoder;
+import io.recordcache.internal.cursor.Decoder;
 import io.recordcache.internal.read.BackwardSource;
 import io.recordcache.internal.read.Bounds;
 import io.recordcache.internal.read.ForwardSource;

@@ -1,7 +1,6 @@
 package io.recordcache.internal.read;
 
 import io.recordcache.FetchQuery;
-import io.recordcache.internal.decode.Page;
 import io.recordcache.internal.fetch.CachingTransport;
 import io.recordcache.internal.fetch.Confirmation;
 import io.recordcache.internal.fetch.FetchCache;
@@ -11,6 +10,7 @@ import io.recordcache.internal.log.EpochEnd;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.log.Watermarks;
 import io.recordcache.internal.memory.Room;
+import io.recordcache.internal.pages.Page;
 import io.recordcache.internal.stored.CachedPartition;
 import io.recordcache.internal.stored.LogView;
 import io.recordcache.internal.transport.Brokers;

@@ -1,10 +1,10 @@
 package io.recordcache.internal.read;
 
 import io.recordcache.RecordAddress;
-import io.recordcache.internal.decode.Decoder;
-import io.recordcache.internal.decode.Page;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.memory.MemoryAccount;
+import io.recordcache.internal.pages.Page;
+import io.recordcache.internal.pages.Pages;
 import io.recordcache.internal.transport.Failures;
 import io.recordcache.storage.PartitionKey;
 import java.util.ArrayDeque;
@@ -34,7 +34,7 @@ public final class Lookups {
       Comparator.comparingLong(RecordAddress::offset);
 
   private final Logs logs;
-  private final Decoder decoder;
+  private final Pages pages;
   private final Threads threads;
   private final MemoryAccount account;
 
@@ -43,9 +43,9 @@ public final class Lookups {
 
   private volatile boolean closed;
 
-  public Lookups(Logs logs, Decoder decoder, Threads threads, MemoryAccount account) {
+  public Lookups(Logs logs, Pages pages, Threads threads, MemoryAccount account) {
     this.logs = logs;
-    this.decoder = decoder;
+    this.pages = pages;
     this.threads = threads;
     this.account = account;
   }
@@ -75,13 +75,13 @@ public final class Lookups {
 
   private @Nullable Page servablePage(
       TopicPartition partition, @Nullable UUID topicId, long offset) {
-    Page page = decoder.page(partition, offset);
+    Page page = pages.page(partition, offset);
     return page != null && logs.serves(partition, topicId, offset, page) ? page : null;
   }
 
   /** Whether the decoded tier has a page for it, which may be outdated. */
   boolean isDecoded(RecordAddress address) {
-    return decoder.page(address.partition(), address.offset()) != null;
+    return pages.page(address.partition(), address.offset()) != null;
   }
 
   /** Returns false if the address needs a word with the broker. */
@@ -242,7 +242,7 @@ public final class Lookups {
       return Optional.empty();
     }
     Slice slice = chunk.slices().get(0);
-    return Optional.ofNullable(decoder.find(partition, slice, offset));
+    return Optional.ofNullable(pages.find(partition, slice, offset));
   }
 
   boolean isClosed() {

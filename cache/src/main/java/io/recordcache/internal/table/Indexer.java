@@ -2,7 +2,7 @@ package io.recordcache.internal.table;
 
 import io.recordcache.FetchQuery;
 import io.recordcache.RecordReader;
-import io.recordcache.internal.decode.FixedSource;
+import io.recordcache.internal.cursor.FixedSource;
 import io.recordcache.internal.fetch.compaction.Replay;
 import io.recordcache.internal.log.EpochEnd;
 import io.recordcache.internal.log.Slice;

@@ -1,8 +1,8 @@
 package io.recordcache.internal.table;
 
 import io.recordcache.RecordReader;
-import io.recordcache.internal.decode.BatchSource;
-import io.recordcache.internal.decode.ForwardingReader;
+import io.recordcache.internal.cursor.BatchSource;
+import io.recordcache.internal.cursor.ForwardingReader;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.memory.Room;
 import io.recordcache.internal.read.Chunk;

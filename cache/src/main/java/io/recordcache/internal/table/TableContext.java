@@ -1,6 +1,6 @@
 package io.recordcache.internal.table;
 
-import io.recordcache.internal.decode.Decoder;
+import io.recordcache.internal.cursor.Decoder;
 import io.recordcache.internal.fetch.FetchCache;
 import io.recordcache.internal.read.Logs;
 import io.recordcache.internal.read.Lookups;

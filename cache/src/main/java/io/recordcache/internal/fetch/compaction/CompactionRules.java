@@ -1,6 +1,6 @@
 package io.recordcache.internal.fetch.compaction;
 
-import io.recordcache.internal.decode.Decoder;
+import io.recordcache.internal.cursor.Decoder;
 import io.recordcache.internal.log.Fetched;
 import io.recordcache.internal.log.Provenance;
 import io.recordcache.internal.log.Slice;

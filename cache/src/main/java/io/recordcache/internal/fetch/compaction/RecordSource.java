@@ -1,8 +1,8 @@
 package io.recordcache.internal.fetch.compaction;
 
 import io.recordcache.RecordReader;
-import io.recordcache.internal.decode.Decoder;
-import io.recordcache.internal.decode.FixedSource;
+import io.recordcache.internal.cursor.Decoder;
+import io.recordcache.internal.cursor.FixedSource;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.stored.CachedPartition;
 import io.recordcache.internal.stored.PartitionRuns;

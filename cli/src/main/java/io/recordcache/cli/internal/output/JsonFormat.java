@@ -5,7 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonGenerator;
 import com.fasterxml.jackson.core.StreamWriteFeature;
-import io.recordcache.internal.decode.HeaderNames;
+import io.recordcache.internal.cursor.HeaderNames;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.ByteBuffer;

@@ -3,7 +3,7 @@ package io.recordcache.cli.internal.output;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.recordcache.cli.internal.console.CommandException;
-import io.recordcache.internal.decode.HeaderNames;
+import io.recordcache.internal.cursor.HeaderNames;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
