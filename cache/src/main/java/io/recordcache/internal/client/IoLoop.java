@@ -30,7 +30,7 @@ final class IoLoop {
   private static final long HEALTHY_NANOS = TimeUnit.SECONDS.toNanos(30);
 
   private final Supplier<PrivateClient> clients;
-  private final FirstContact firstContact;
+  private final ConnectionDiagnosis diagnosis;
   private final ClientSettings settings;
   private final Outbox outbox;
   private final Thread thread;
@@ -43,11 +43,11 @@ final class IoLoop {
   IoLoop(
       PrivateClient first,
       Supplier<PrivateClient> clients,
-      FirstContact firstContact,
+      ConnectionDiagnosis diagnosis,
       ClientSettings settings,
       ThreadFactory threads) {
     this.clients = clients;
-    this.firstContact = firstContact;
+    this.diagnosis = diagnosis;
     this.settings = settings;
     client = first;
     outbox = new Outbox(first.network());
@@ -99,7 +99,7 @@ final class IoLoop {
   }
 
   private void serve() {
-    firstContact.checkListener();
+    diagnosis.checkListener();
     if (client == null && !closed) {
       PrivateClient replacement = clients.get();
       client = replacement;

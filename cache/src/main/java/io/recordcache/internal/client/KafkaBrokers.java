@@ -49,7 +49,7 @@ public final class KafkaBrokers implements Brokers {
   private final Environment environment;
   private final Lanes lanes = new Lanes();
   private final FetchSender sender = new FetchSender();
-  private final FirstContact firstContact;
+  private final ConnectionDiagnosis diagnosis;
   private final IoLoop loop;
 
   /** Checks the settings and resolves the bootstrap addresses, but does not connect. */
@@ -62,8 +62,8 @@ public final class KafkaBrokers implements Brokers {
     this.environment = environment;
     Map<String, Object> own = PrivateClient.consumerConfig(config);
     PrivateClient first = new PrivateClient(own);
-    firstContact = new FirstContact(settings.bootstrapServers(), own);
-    loop = new IoLoop(first, () -> new PrivateClient(own), firstContact, settings, threads);
+    diagnosis = new ConnectionDiagnosis(settings.bootstrapServers(), own);
+    loop = new IoLoop(first, () -> new PrivateClient(own), diagnosis, settings, threads);
   }
 
   /** Sends a request on a lane, which it releases, or to any broker. */
@@ -77,11 +77,11 @@ public final class KafkaBrokers implements Brokers {
                 lane.release();
               }
               if (failure instanceof NetworkException lost && loop.isCurrentThread()) {
-                throw firstContact.explain(lost);
+                throw diagnosis.explain(lost);
               } else if (failure != null) {
                 throw new CompletionException(failure);
               } else if (lane != null) {
-                firstContact.made();
+                diagnosis.reachedBroker();
               }
               return response;
             });
@@ -141,7 +141,7 @@ public final class KafkaBrokers implements Brokers {
 
   private List<Route> routes(String topic, MetadataResponse response) {
     response.brokers().forEach(lanes::learn);
-    firstContact.bootstrapped(response.brokers());
+    diagnosis.bootstrapped(response.brokers());
     for (MetadataResponse.TopicMetadata found : response.topicMetadata()) {
       if (found.error() == Errors.UNKNOWN_TOPIC_OR_PARTITION) {
         throw new UnknownTopicOrPartitionException("Topic " + topic + " does not exist");

@@ -7,7 +7,7 @@ import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
 
 /** Reads one partition after another. One whose leader is slow to be found lets others pass. */
-final class ByPartition implements Turns {
+final class ByPartition implements PartitionOrder {
   private final PartitionReads reads;
   private final NavigableSet<PartitionRead> waiting =
       new TreeSet<>(Comparator.comparingInt(read -> read.rank));

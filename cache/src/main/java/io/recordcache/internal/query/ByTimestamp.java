@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
  * Merges partitions by the timestamps of their next records. It needs one of each, so it waits for
  * a partition until that answers or fails.
  */
-final class ByTimestamp implements Turns {
+final class ByTimestamp implements PartitionOrder {
   private final PartitionReads reads;
   private final boolean newestFirst;
   private final Deque<PartitionRead> unopened = new ArrayDeque<>();

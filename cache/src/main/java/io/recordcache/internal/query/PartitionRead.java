@@ -53,7 +53,9 @@ final class PartitionRead {
   private @Nullable RecordReader reader;
   private long left;
 
-  /** Records are skipped until the first that is this late: a follower may start before it. */
+  /**
+   * Records are skipped until the first that is this late: a following reader may start before it.
+   */
   private long notBefore = Long.MIN_VALUE;
 
   PartitionRead(
@@ -185,7 +187,7 @@ final class PartitionRead {
     return null;
   }
 
-  /** Where a follower fetches, once this is {@link #isAtEnd at its end}. */
+  /** Where a following reader fetches, once this is {@link #isAtEnd at its end}. */
   long position() {
     return Objects.requireNonNull(source).range().to();
   }

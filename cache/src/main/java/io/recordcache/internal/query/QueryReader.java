@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 /** The reader of a query. It shows the record that one of the partitions' readers is on. */
 public final class QueryReader extends ForwardingReader {
   private final PartitionReads reads;
-  private final Turns turns;
+  private final PartitionOrder order;
   private final @Nullable Tail tail;
 
   /** The partitions whose failures were last thrown, which the next call tries again. */
@@ -24,20 +24,20 @@ public final class QueryReader extends ForwardingReader {
   /** Lists the partitions and asks for their ends, but downloads nothing yet. */
   public QueryReader(ReadContext context, Decoder decoder, Selection selection) {
     reads = new PartitionReads(context, decoder, selection);
-    turns =
+    order =
         selection.isMerge()
             ? new ByTimestamp(reads, selection.isBackward())
             : new ByPartition(reads);
-    tail = selection.follow() ? new Tail(context.logs(), reads, turns) : null;
+    tail = selection.follow() ? new Tail(context.logs(), reads, order) : null;
     wanted = selection.limit();
-    giveTurns(reads.all());
+    enqueue(reads.all());
   }
 
-  private void giveTurns(List<PartitionRead> confirming) {
+  private void enqueue(List<PartitionRead> confirming) {
     if (tail != null) {
       tail.add(confirming);
     } else {
-      confirming.forEach(turns::add);
+      confirming.forEach(order::add);
     }
   }
 
@@ -60,10 +60,10 @@ public final class QueryReader extends ForwardingReader {
     if (wanted > 0) {
       if (!failed.isEmpty()) {
         reads.confirm(failed);
-        giveTurns(failed);
+        enqueue(failed);
         failed.clear();
       }
-      RecordReader record = turns.next(wanted);
+      RecordReader record = order.next(wanted);
       if (record != null) {
         show(record);
         wanted--;

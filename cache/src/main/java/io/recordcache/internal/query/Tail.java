@@ -35,7 +35,7 @@ final class Tail {
 
   private final Logs logs;
   private final PartitionReads reads;
-  private final Turns turns;
+  private final PartitionOrder order;
 
   // A partition is in one of these three, or else has failed.
   private final Set<PartitionRead> unconfirmed = new LinkedHashSet<>();
@@ -53,10 +53,10 @@ final class Tail {
   private record Poll(
       List<PartitionRead> asked, CompletableFuture<Map<TopicPartition, QueryAnswer>> answers) {}
 
-  Tail(Logs logs, PartitionReads reads, Turns turns) {
+  Tail(Logs logs, PartitionReads reads, PartitionOrder order) {
     this.logs = logs;
     this.reads = reads;
-    this.turns = turns;
+    this.order = order;
   }
 
   /** Gives these partitions a turn as soon as their leaders have answered. */
@@ -116,7 +116,7 @@ final class Tail {
     if (error != null) {
       reads.fail(read, error);
     } else {
-      giveTurn(read);
+      enqueue(read);
     }
     atEnd.remove(read);
   }
@@ -124,12 +124,12 @@ final class Tail {
   private void admitConfirmed() {
     List<PartitionRead> ready = unconfirmed.stream().filter(read -> read.ready().isDone()).toList();
     ready.forEach(unconfirmed::remove);
-    ready.forEach(this::giveTurn);
+    ready.forEach(this::enqueue);
   }
 
-  private void giveTurn(PartitionRead read) {
+  private void enqueue(PartitionRead read) {
     reading.add(read);
-    turns.add(read);
+    order.add(read);
   }
 
   private void findNewPartitions() {

@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class BackwardSource extends LogSource {
   private final long to;
-  private final Pace pace;
+  private final PacedReads pace;
   private final Deque<Slice> stack = new ArrayDeque<>();
   private @Nullable EpochEnd newest;
 
@@ -39,7 +39,7 @@ public final class BackwardSource extends LogSource {
       @Nullable Replay replay) {
     super(context, partition, bounds, replay);
     logStart = Math.max(logStart, from);
-    pace = new Pace(context, partition, replay);
+    pace = new PacedReads(context, partition, replay);
     this.to = Math.min(to, bounds.watermarks().end(logs.readCommitted()));
   }
 

@@ -40,7 +40,7 @@ public final class ForwardSource extends LogSource {
     super(context, partition, bounds, replay);
     this.range = range;
     start = range.from();
-    ahead = new ReadAhead(context, new Pace(context, partition, replay), key, share, exact);
+    ahead = new ReadAhead(context, new PacedReads(context, partition, replay), key, share, exact);
   }
 
   /**

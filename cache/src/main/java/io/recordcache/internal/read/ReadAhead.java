@@ -24,7 +24,7 @@ final class ReadAhead {
   private record Link(long offset, Room room, CompletableFuture<@Nullable Chunk> chunk) {}
 
   private final ReadContext context;
-  private final Pace pace;
+  private final PacedReads pace;
   private final PartitionKey key;
   private final Share share;
   private final boolean exact;
@@ -38,7 +38,7 @@ final class ReadAhead {
   /** Where the chain goes on, or -1 while a download is in flight or there is no chain. */
   private long next = -1;
 
-  ReadAhead(ReadContext context, Pace pace, PartitionKey key, Share share, boolean exact) {
+  ReadAhead(ReadContext context, PacedReads pace, PartitionKey key, Share share, boolean exact) {
     this.context = context;
     this.pace = pace;
     this.key = key;

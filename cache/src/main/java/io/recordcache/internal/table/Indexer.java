@@ -32,7 +32,7 @@ import org.slf4j.LoggerFactory;
 
 /**
  * Reads the log into one index, and makes sure that it stays one log. Its methods wait, and throw a
- * {@link Setback} if the log has changed under them. Belongs to the follower.
+ * {@link LogChangedException} if the log has changed under them. Belongs to the updater.
  */
 final class Indexer {
   private static final Logger LOG = LoggerFactory.getLogger(Indexer.class);
@@ -42,7 +42,7 @@ final class Indexer {
   final TopicIndex index;
   private final TableContext context;
   private final Logs logs;
-  private final Waiter waiter;
+  private final Awaiter awaiter;
   private final Room inHand;
 
   private final Stamp began;
@@ -53,12 +53,12 @@ final class Indexer {
   private final Map<TopicPartition, Replay> replays = new ConcurrentHashMap<>();
   private boolean overtaken;
 
-  Indexer(TableContext context, TopicIndex index, Waiter waiter, Stamp began, boolean strict) {
+  Indexer(TableContext context, TopicIndex index, Awaiter awaiter, Stamp began, boolean strict) {
     this.began = began;
     this.strict = strict;
     this.context = context;
     this.index = index;
-    this.waiter = waiter;
+    this.awaiter = awaiter;
     logs = context.logs();
     inHand = context.cache().account().newShare().take(0);
   }
@@ -73,10 +73,10 @@ final class Indexer {
 
     List<Watermarks> all = new ArrayList<>();
     for (Position position : index.positions) {
-      Bounds bounds = waiter.await(Objects.requireNonNull(asked.get(position.partition)));
+      Bounds bounds = awaiter.await(Objects.requireNonNull(asked.get(position.partition)));
       Watermarks watermarks = bounds.watermarks();
       if (!bounds.key().equals(position.key)) {
-        throw Setback.leaderChanged(position.partition);
+        throw LogChangedException.leaderChanged(position.partition);
       }
       if (!context.offline()
           && (position.next > watermarks.end(logs.readCommitted())
@@ -93,8 +93,8 @@ final class Indexer {
     return all;
   }
 
-  private static Setback truncated(Position position) {
-    return Setback.rebuild(position.partition + " was truncated");
+  private static LogChangedException truncated(Position position) {
+    return LogChangedException.rebuild(position.partition + " was truncated");
   }
 
   /** Asks the leaders whether they have the batches of earlier leaders that were read. */
@@ -111,16 +111,17 @@ final class Indexer {
     }
     for (Asked asked : questions) {
       Position position = asked.position;
-      Bounds bounds = waiter.await(asked.answer);
+      Bounds bounds = awaiter.await(asked.answer);
       if (!bounds.key().equals(position.key) || bounds.leaderEpoch() != position.leaderEpoch) {
-        throw Setback.leaderChanged(position.partition);
+        throw LogChangedException.leaderChanged(position.partition);
       } else if (bounds.diverged()) {
         throw truncated(position);
       } else if (index.keys.keysSpanPartitions
           && position.confirmedEpoch != position.leaderEpoch
           && asked.claim.endOffset() <= bounds.watermarks().logStart()) {
         // A broker knows no epochs below its log's start, so it confirms any such claim.
-        throw Setback.rebuild(position.partition + " may have been truncated below its start");
+        throw LogChangedException.rebuild(
+            position.partition + " may have been truncated below its start");
       }
     }
     for (Position position : positions) {
@@ -142,10 +143,10 @@ final class Indexer {
     var fetch = fetchBehind(targets, Map.of());
     boolean behind = fetch != null;
     while (fetch != null) {
-      Map<TopicPartition, QueryAnswer> answers = waiter.await(fetch);
+      Map<TopicPartition, QueryAnswer> answers = awaiter.await(fetch);
       checkAnswers(answers);
       if (answers.values().stream().allMatch(answer -> answer.slices().isEmpty())) {
-        throw Setback.retry(
+        throw LogChangedException.retry(
             new OffsetNotAvailableException(
                 "The broker returned nothing for %s; it may be throttling this client"
                     .formatted(answers.keySet())));
@@ -209,12 +210,12 @@ final class Indexer {
   }
 
   /** The logs that the index is of. */
-  List<Confirmed.Log> logs() {
+  List<ConfirmedIndex.Log> logs() {
     return index.positions.stream().map(Indexer::log).toList();
   }
 
-  private static Confirmed.Log log(Position position) {
-    return new Confirmed.Log(position.partition, position.key, position.leaderEpoch);
+  private static ConfirmedIndex.Log log(Position position) {
+    return new ConfirmedIndex.Log(position.partition, position.key, position.leaderEpoch);
   }
 
   private void checkAnswers(Map<TopicPartition, QueryAnswer> answers) {
@@ -222,14 +223,14 @@ final class Indexer {
         (partition, answer) -> {
           KafkaException error = answer.error();
           if (error instanceof LogTruncationException) {
-            throw Setback.rebuild(String.valueOf(error.getMessage()));
+            throw LogChangedException.rebuild(String.valueOf(error.getMessage()));
           } else if (error != null) {
             throw Failures.isRetriable(error) || error instanceof OffsetOutOfRangeException
-                ? Setback.retry(error)
+                ? LogChangedException.retry(error)
                 : error;
           }
           if (!log(index.positions.get(partition.partition())).isBeingRead(context)) {
-            throw Setback.leaderChanged(partition);
+            throw LogChangedException.leaderChanged(partition);
           }
         });
   }
@@ -250,14 +251,14 @@ final class Indexer {
     EpochEnd claim = position.claim;
     EpochEnd successor = batches.claimBelow(Long.MAX_VALUE);
     if (claim != null && (successor == null || successor.epoch() != claim.epoch())) {
-      // A follower may have served batches that it had yet to truncate. The new claim is of
+      // A replica may have served batches that it had yet to truncate. The new claim is of
       // another epoch, and so would not show that.
       checkClaims(List.of(position));
     }
     if (mayLackTombstones(position, batches)) {
       if (index.complete || strict) {
         overtaken = !index.complete;
-        throw Setback.rebuild(
+        throw LogChangedException.rebuild(
             "compaction may have erased tombstones of " + position.partition + " unseen");
       } else if (!overtaken) {
         overtaken = true;

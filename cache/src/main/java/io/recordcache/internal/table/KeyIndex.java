@@ -29,7 +29,7 @@ final class KeyIndex {
   /** How full an index is, and how large its table. */
   record Shape(int size, int tombstones, int slots) {}
 
-  final KeyHash keyHash;
+  final SipHash keyHash;
   private final IndexBudget budget;
   private final StampedLock lock = new StampedLock();
   private final Entry scratch = new Entry();
@@ -48,7 +48,7 @@ final class KeyIndex {
   @SuppressWarnings("unused")
   private int touched;
 
-  KeyIndex(KeyHash keyHash, IndexBudget budget) {
+  KeyIndex(SipHash keyHash, IndexBudget budget) {
     this.keyHash = keyHash;
     this.budget = budget;
   }
@@ -192,7 +192,7 @@ final class KeyIndex {
   }
 
   /** Makes tombstones of entries. */
-  void buryIf(Predicate<Entry> unwanted) {
+  void markDeletedIf(Predicate<Entry> unwanted) {
     Entry entry = new Entry();
     for (int number = 0; number < size; number++) {
       entries.read(number, entry);

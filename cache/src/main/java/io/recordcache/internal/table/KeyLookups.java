@@ -19,32 +19,32 @@ final class KeyLookups {
   private static final int MAX_ATTEMPTS = 16;
 
   final TableContext context;
-  final Waiter waiter;
-  private final Gate gate;
+  final Awaiter awaiter;
+  private final IndexState state;
 
-  KeyLookups(TableContext context, Gate gate, Waiter waiter) {
+  KeyLookups(TableContext context, IndexState state, Awaiter awaiter) {
     this.context = context;
-    this.gate = gate;
-    this.waiter = waiter;
+    this.state = state;
+    this.awaiter = awaiter;
   }
 
   /** The index, once it may be answered from. */
-  Confirmed current() {
-    Confirmed index = gate.current();
-    return index != null ? index : waiter.await(gate.whenCurrent());
+  ConfirmedIndex current() {
+    ConfirmedIndex index = state.current();
+    return index != null ? index : awaiter.await(state.whenCurrent());
   }
 
   /** The index, once it has all that the log had before this call. */
-  Confirmed refreshed() {
-    return waiter.await(gate.whenRefreshed());
+  ConfirmedIndex refreshed() {
+    return awaiter.await(state.whenRefreshed());
   }
 
   /**
    * A new index. Under read_uncommitted a record that is erased with no successor may have been
    * aborted, and only the log knows the key's record before it.
    */
-  Confirmed rebuilt() {
-    gate.wantRebuild();
+  ConfirmedIndex rebuilt() {
+    state.wantRebuild();
     return refreshed();
   }
 
@@ -52,8 +52,8 @@ final class KeyLookups {
     return Optional.ofNullable(get(key, current()));
   }
 
-  private @Nullable ConsumerRecord<byte[], byte[]> get(byte[] key, Confirmed first) {
-    Confirmed index = first;
+  private @Nullable ConsumerRecord<byte[], byte[]> get(byte[] key, ConfirmedIndex first) {
+    ConfirmedIndex index = first;
     for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
       Entry entry = find(index, key);
       if (entry == null) {
@@ -62,18 +62,18 @@ final class KeyLookups {
         index = refreshed();
         continue;
       }
-      Confirmed.Log log = index.logs().get(entry.partition);
+      ConfirmedIndex.Log log = index.logs().get(entry.partition);
       ConsumerRecord<byte[], byte[]> record =
           context.lookups().get(log.partition(), entry.offset).orElse(null);
       boolean sameLog = log.isBeingRead(context);
       if (sameLog && isMeant(record, key, entry)) {
         return record;
       } else if (sameLog && record != null) {
-        gate.wantRebuild(); // The log was replaced, and its broker has no ids to show it by.
+        state.wantRebuild(); // The log was replaced, and its broker has no ids to show it by.
       } else if (context.offline()) {
         throw notCached(log.partition(), entry.offset);
       }
-      Confirmed later = refreshed();
+      ConfirmedIndex later = refreshed();
       // A new leader may have the record that the last one had erased, and not its successor.
       if (sameLog
           && later.keys() == index.keys()
@@ -91,7 +91,7 @@ final class KeyLookups {
             .formatted(first.logs().get(0).partition().topic(), MAX_ATTEMPTS));
   }
 
-  private static @Nullable Entry find(Confirmed index, byte[] key) {
+  private static @Nullable Entry find(ConfirmedIndex index, byte[] key) {
     Entry entry = new Entry();
     index.keys().keyHash.hash(key, key.length, entry);
     return index.keys().find(entry) ? entry : null;
@@ -106,7 +106,7 @@ final class KeyLookups {
   }
 
   /** Whether the index still names this entry's record. It leaves the entry as the index has it. */
-  private static boolean isUnchanged(Confirmed index, Entry entry) {
+  private static boolean isUnchanged(ConfirmedIndex index, Entry entry) {
     int partition = entry.partition;
     long offset = entry.offset;
     return index.keys().find(entry) && entry.partition == partition && entry.offset == offset;
@@ -121,7 +121,7 @@ final class KeyLookups {
   /** The records of those keys that have one, in the keys' order. */
   List<ConsumerRecord<byte[], byte[]>> getAll(List<byte[]> keys) {
     record Wanted(int number, Entry entry, RecordAddress address) {}
-    Confirmed index = current();
+    ConfirmedIndex index = current();
     String topic = index.logs().get(0).partition().topic();
     List<Wanted> wanted = new ArrayList<>();
     for (int number = 0; number < keys.size(); number++) {

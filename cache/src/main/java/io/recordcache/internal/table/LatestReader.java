@@ -30,7 +30,7 @@ final class LatestReader extends ForwardingReader {
   private final Runnable checkOpen;
   private final Deque<LiveRecords> unread;
   private final Room inHand;
-  private @Nullable Confirmed index;
+  private @Nullable ConfirmedIndex index;
   private @Nullable Part part;
 
   /**
@@ -64,12 +64,12 @@ final class LatestReader extends ForwardingReader {
     return false;
   }
 
-  private Confirmed index() {
+  private ConfirmedIndex index() {
     return Objects.requireNonNull(index);
   }
 
   /** Moves on to a later confirmation of the same index. */
-  private void adopt(Confirmed later) {
+  private void adopt(ConfirmedIndex later) {
     if (later.keys() != index().keys()) {
       throw new KafkaException(
           "The table of %s was built anew while being read; read it again"
@@ -82,7 +82,7 @@ final class LatestReader extends ForwardingReader {
   private final class Part implements BatchSource {
     final RecordReader records;
     private final LiveRecords live;
-    private final Confirmed.Log firstLog;
+    private final ConfirmedIndex.Log firstLog;
     private final TopicPartition partition;
     private final long[] offsets;
     private final BitSet found = new BitSet();
@@ -151,10 +151,10 @@ final class LatestReader extends ForwardingReader {
     private void load(long offset) {
       batches = null;
       adopt(lookups.current());
-      checkedAtNanos = index().round().startNanos();
+      checkedAtNanos = index().refresh().startNanos();
       Chunk chunk = context.logs().peek(partition, offset, readBytes);
       if (chunk == null) {
-        chunk = lookups.waiter.await(context.logs().read(partition, offset, readBytes));
+        chunk = lookups.awaiter.await(context.logs().read(partition, offset, readBytes));
       }
       if (!index().logs().get(live.partition).isBeingRead(context)) {
         adopt(lookups.refreshed());

@@ -48,7 +48,7 @@ public final class OpenTable {
   public CompletableFuture<Void> ready() {
     checkOpen();
     CompletableFuture<Void> ready = new CompletableFuture<>();
-    CompletableFuture<Confirmed> built = shared.gate.whenBuilt();
+    CompletableFuture<ConfirmedIndex> built = shared.state.whenBuilt();
     CompletableFuture<?> unused =
         built.handleAsync(
             (index, failure) ->
@@ -59,7 +59,7 @@ public final class OpenTable {
 
   public double progress() {
     checkOpen();
-    return shared.gate.progress();
+    return shared.state.progress();
   }
 
   private void checkOpen() {

@@ -9,7 +9,7 @@ import java.util.stream.Stream;
 import org.apache.kafka.common.TopicPartition;
 import org.jspecify.annotations.Nullable;
 
-/** How far an index has read one partition, and what it relies on. Belongs to the follower. */
+/** How far an index has read one partition, and what it relies on. Belongs to the updater. */
 final class Position {
   final PartitionKey key;
   final TopicPartition partition;

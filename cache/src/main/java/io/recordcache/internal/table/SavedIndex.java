@@ -156,7 +156,7 @@ final class SavedIndex {
       return null;
     }
     boolean fits = new UUID(in.getLong(), in.getLong()).equals(first.topicId());
-    KeyIndex keys = new KeyIndex(new KeyHash(in.getLong(), in.getLong()), context.budget());
+    KeyIndex keys = new KeyIndex(new SipHash(in.getLong(), in.getLong()), context.budget());
     TopicIndex index = new TopicIndex(keys);
     in.getLong();
     int flags = in.getInt();

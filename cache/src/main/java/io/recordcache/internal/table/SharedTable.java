@@ -10,10 +10,10 @@ import org.jspecify.annotations.Nullable;
 
 /** One topic's index, and the thread that follows the log for it. Thread-safe. */
 final class SharedTable {
-  final Gate gate;
+  final IndexState state;
   final KeyLookups lookups;
   final String topic;
-  private final Follower follower;
+  private final IndexUpdater updater;
   private final Thread thread;
   private volatile boolean stopped;
   private volatile boolean failed;
@@ -23,10 +23,10 @@ final class SharedTable {
 
   SharedTable(TableContext context, String topic, ThreadFactory threads) {
     this.topic = topic;
-    gate = new Gate(context, topic);
-    lookups = new KeyLookups(context, gate, Failures::await);
-    follower = new Follower(context, topic, gate, this::awaitUnlessStopped, new SecureRandom());
-    thread = threads.newThread(this::follow);
+    state = new IndexState(context, topic);
+    lookups = new KeyLookups(context, state, Failures::await);
+    updater = new IndexUpdater(context, topic, state, this::awaitUnlessStopped, new SecureRandom());
+    thread = threads.newThread(this::update);
   }
 
   void start() {
@@ -46,28 +46,28 @@ final class SharedTable {
     return new IllegalStateException("The table is closed");
   }
 
-  private void follow() {
+  private void update() {
     try {
-      followUntilStopped();
-      follower.save();
+      updateUntilStopped();
+      updater.save();
     } catch (RuntimeException | Error e) {
       failed = true;
-      follower.discard(); // First, so that whoever hears of the failure finds the room free.
-      gate.shut(
+      updater.discard(); // First, so that whoever hears of the failure finds the room free.
+      state.failForGood(
           new KafkaException(
               e instanceof IndexBudget.ExceededException
                   ? "The index of " + topic + " is too large: " + e.getMessage()
                   : "The table of " + topic + " has failed: " + e,
               e));
     } finally {
-      follower.discard();
+      updater.discard();
     }
   }
 
-  private void followUntilStopped() {
+  private void updateUntilStopped() {
     try {
       while (!stopped) {
-        follower.step();
+        updater.step();
       }
     } catch (IllegalStateException e) {
       if (!stopped) {
@@ -84,7 +84,7 @@ final class SharedTable {
   /** Fails the calls that wait, and returns once the index is saved and the thread has ended. */
   void close() {
     stopped = true;
-    gate.shut(closed());
+    state.failForGood(closed());
     CompletableFuture<?> waiting = awaited;
     if (waiting != null) {
       waiting.completeExceptionally(closed());

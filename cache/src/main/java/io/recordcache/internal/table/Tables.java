@@ -67,7 +67,7 @@ public final class Tables {
   public synchronized void invalidate(String topic) {
     running.stream()
         .filter(each -> each.topic.equals(topic))
-        .forEach(each -> each.gate.wantRebuild());
+        .forEach(each -> each.state.wantRebuild());
   }
 
   public void close() {

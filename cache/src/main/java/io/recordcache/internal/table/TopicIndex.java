@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The index of one incarnation of a topic: its keys, and how far each partition has been read into
- * them. It belongs to the follower, and does no I/O.
+ * them. It belongs to the updater, and does no I/O.
  */
 final class TopicIndex {
   /** Fewer tombstones are not worth a pass over the index. */
@@ -40,7 +40,7 @@ final class TopicIndex {
   private final Entry[] pending = new Entry[KeyIndex.KEYS_AT_A_TIME];
   private byte[] keyBytes = new byte[64];
   private @Nullable OldTombstones oldTombstones;
-  private int tombstonesAtLastRound;
+  private int tombstonesAtLastRefresh;
 
   TopicIndex(KeyIndex keys) {
     this.keys = keys;
@@ -107,7 +107,7 @@ final class TopicIndex {
     Predicate<Entry> deleted = entry -> entry.offset < starts[entry.partition];
     if (moved && keys.keysSpanPartitions) {
       // An older record may be yet to come, and what these entries replaced is no longer known.
-      keys.buryIf(deleted);
+      keys.markDeletedIf(deleted);
     } else if (moved) {
       keys.removeIf(deleted);
     }
@@ -115,7 +115,7 @@ final class TopicIndex {
 
   /** Whether tombstones have piled up since {@link #noteTombstones} was last called. */
   boolean hasManyNewTombstones() {
-    return isMany(keys.shape().tombstones() - tombstonesAtLastRound);
+    return isMany(keys.shape().tombstones() - tombstonesAtLastRefresh);
   }
 
   /** Whether tombstones take room that a new index might not need. */
@@ -138,7 +138,7 @@ final class TopicIndex {
               positions.stream().mapToLong(position -> position.next).toArray(),
               logs.stream().mapToLong(Watermarks::high).toArray());
     }
-    tombstonesAtLastRound = keys.shape().tombstones();
+    tombstonesAtLastRefresh = keys.shape().tombstones();
   }
 
   /** Drops the marked tombstones if all that was written before them has been read. */
@@ -148,7 +148,7 @@ final class TopicIndex {
         && positions.stream().allMatch(each -> each.next >= old.highs[each.key.partition()])) {
       int before = keys.shape().tombstones();
       keys.removeIf(entry -> entry.tombstone && entry.offset < old.below[entry.partition]);
-      tombstonesAtLastRound -= before - keys.shape().tombstones();
+      tombstonesAtLastRefresh -= before - keys.shape().tombstones();
       oldTombstones = null;
     }
   }

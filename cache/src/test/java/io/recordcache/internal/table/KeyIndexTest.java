@@ -18,7 +18,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 class KeyIndexTest {
   private final Random random = new Random(Seeds.forTest(KeyIndexTest.class));
-  private final KeyHash keyHash = new KeyHash(random.nextLong(), random.nextLong());
+  private final SipHash keyHash = new SipHash(random.nextLong(), random.nextLong());
 
   private Entry entry(int key, long offset, boolean tombstone) {
     Entry entry = new Entry();
@@ -134,7 +134,7 @@ class KeyIndexTest {
       message[i] = (byte) i;
     }
     Entry entry = new Entry();
-    new KeyHash(0x0706050403020100L, 0x0f0e0d0c0b0a0908L).hash(message, length, entry);
+    new SipHash(0x0706050403020100L, 0x0f0e0d0c0b0a0908L).hash(message, length, entry);
     ByteBuffer actual = ByteBuffer.allocate(12).order(ByteOrder.LITTLE_ENDIAN);
     assertThat(actual.putLong(entry.hash).putInt(entry.hashTail).array())
         .asHexString()

@@ -9,10 +9,10 @@ import java.util.function.Consumer;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.common.errors.TimeoutException;
 
-/** A table with no thread, for a simulation. Whoever waits for its index runs its follower. */
+/** A table with no thread, for a simulation. Whoever waits for its index runs its updater. */
 public final class SteppedTable {
-  private final Gate gate;
-  private final Follower follower;
+  private final IndexState state;
+  private final IndexUpdater updater;
   private final KeyLookups lookups;
   private final Consumer<CompletableFuture<?>> passTime;
   private boolean stepping;
@@ -21,9 +21,9 @@ public final class SteppedTable {
   public SteppedTable(
       TableContext context, String topic, long seed, Consumer<CompletableFuture<?>> passTime) {
     this.passTime = passTime;
-    gate = new Gate(context, topic);
-    follower = new Follower(context, topic, gate, this::await, new SplittableRandom(seed));
-    lookups = new KeyLookups(context, gate, this::awaitStepping);
+    state = new IndexState(context, topic);
+    updater = new IndexUpdater(context, topic, state, this::await, new SplittableRandom(seed));
+    lookups = new KeyLookups(context, state, this::awaitStepping);
   }
 
   private <T> T await(CompletableFuture<T> future) {
@@ -31,11 +31,11 @@ public final class SteppedTable {
     return Failures.await(future);
   }
 
-  /** A call from inside a step cannot wait for the follower, which is below it on the stack. */
+  /** A call from inside a step cannot wait for the updater, which is below it on the stack. */
   private <T> T awaitStepping(CompletableFuture<T> future) {
     while (!future.isDone()) {
       if (stepping) {
-        throw new TimeoutException("This call would wait for the follower");
+        throw new TimeoutException("This call would wait for the updater");
       }
       step();
     }
@@ -49,7 +49,7 @@ public final class SteppedTable {
   public void step() {
     stepping = true;
     try {
-      follower.step();
+      updater.step();
     } finally {
       stepping = false;
     }
@@ -68,10 +68,10 @@ public final class SteppedTable {
   }
 
   public void invalidate() {
-    gate.wantRebuild();
+    state.wantRebuild();
   }
 
   public void save() {
-    follower.save();
+    updater.save();
   }
 }

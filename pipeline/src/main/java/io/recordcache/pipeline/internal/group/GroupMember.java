@@ -34,7 +34,7 @@ public final class GroupMember implements AutoCloseable {
   private final LogInspector inspector;
   private final @Nullable MarkStore store;
   private final Assignment assignment;
-  private final ConsumerPositions positions;
+  private final PositionsAfterPoll positions;
   private final Positioner positioner;
   private final MarkCommitter committer;
   private final RebalanceHandler rebalances;
@@ -51,7 +51,7 @@ public final class GroupMember implements AutoCloseable {
     this.inspector = inspector;
     this.store = store;
     this.assignment = new Assignment(consumer);
-    this.positions = new ConsumerPositions(consumer, assignment, intercepted);
+    this.positions = new PositionsAfterPoll(consumer, assignment, intercepted);
     this.positioner = new Positioner(consumer, assignment, store, inspector, policy);
     this.committer = new MarkCommitter(consumer, assignment, store);
     this.rebalances = new RebalanceHandler(assignment, positioner, committer);

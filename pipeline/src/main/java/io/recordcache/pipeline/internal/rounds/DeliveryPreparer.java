@@ -102,11 +102,11 @@ final class DeliveryPreparer<K, V> {
       keyless = (keyless + 1) % options.maxPartitions();
       return keyless;
     }
-    if (KeyHash.hashesContent(key)) {
-      return KeyHash.bucket(key, options.maxPartitions());
+    if (VirtualPartitioner.hashesContent(key)) {
+      return VirtualPartitioner.bucket(key, options.maxPartitions());
     }
     if (key == record.key()) {
-      return KeyHash.bucket(raw.key(), options.maxPartitions());
+      return VirtualPartitioner.bucket(raw.key(), options.maxPartitions());
     }
     throw new IllegalArgumentException(
         "partitionBy returned a "

@@ -99,7 +99,7 @@ public final class SimulatedPartition implements PartitionProgress.Coordinator {
   String keyOf(int index) {
     return IntStream.range(0, 10_000)
         .mapToObj(n -> "key-" + n)
-        .filter(key -> KeyHash.bucket(key, maxPartitions) == index)
+        .filter(key -> VirtualPartitioner.bucket(key, maxPartitions) == index)
         .findFirst()
         .orElseThrow();
   }

@@ -11,13 +11,13 @@ import org.jspecify.annotations.Nullable;
  * outlasts {@code request.timeout.ms} is lost with all others on its connection, and so is its
  * retry. Thread-safe.
  */
-final class Pace {
+final class PacedReads {
   private final ReadContext context;
   private final TopicPartition partition;
   private final @Nullable Replay replay;
   private volatile int maxBytes = Integer.MAX_VALUE;
 
-  Pace(ReadContext context, TopicPartition partition, @Nullable Replay replay) {
+  PacedReads(ReadContext context, TopicPartition partition, @Nullable Replay replay) {
     this.replay = replay;
     this.context = context;
     this.partition = partition;

@@ -23,19 +23,19 @@ import org.slf4j.LoggerFactory;
  * Keeps one topic's index up to date. It has no thread or clock of its own: somebody calls {@link
  * #step} over and over, from one thread.
  *
- * <p>A <em>round</em> asks for the topic's partitions and their bounds, and reads up to those. The
- * index then holds all that the log did when the round began, and calls are answered from it for
- * {@code maxStaleness} after that. Between rounds a long poll brings new records at once, but
- * confirms nothing: an empty reply may come from a lagging replica or a throttling broker.
+ * <p>A <em>refresh</em> asks for the topic's partitions and their bounds, and reads up to those.
+ * The index then holds all that the log did when the refresh began, and calls are answered from it
+ * for {@code maxStaleness} after that. Between refreshes a long poll brings new records at once,
+ * but confirms nothing: an empty reply may come from a lagging replica or a throttling broker.
  */
-final class Follower {
-  private static final Logger LOG = LoggerFactory.getLogger(Follower.class);
+final class IndexUpdater {
+  private static final Logger LOG = LoggerFactory.getLogger(IndexUpdater.class);
 
-  /** With a shorter {@code maxStaleness}, rounds ahead of calls would be a busy loop. */
+  /** With a shorter {@code maxStaleness}, refreshes ahead of calls would be a busy loop. */
   private static final long MIN_RENEWED_NANOS = TimeUnit.MILLISECONDS.toNanos(20);
 
-  private static final long MAX_ROUND_INTERVAL_NANOS = TimeUnit.SECONDS.toNanos(5);
-  private static final long QUICK_ROUND_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
+  private static final long MAX_REFRESH_INTERVAL_NANOS = TimeUnit.SECONDS.toNanos(5);
+  private static final long QUICK_REFRESH_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
   private static final long MIN_SAVE_INTERVAL_NANOS = TimeUnit.MINUTES.toNanos(1);
 
   /**
@@ -51,26 +51,31 @@ final class Follower {
 
   private final TableContext context;
   private final String topic;
-  private final Gate gate;
-  private final Waiter waiter;
+  private final IndexState state;
+  private final Awaiter awaiter;
   private final RandomGenerator secrets;
   private final Environment environment;
   private final Logs logs;
   private final SavedIndex saved;
   private @Nullable Indexer indexer;
   private @Nullable CompletableFuture<Map<TopicPartition, QueryAnswer>> poll;
-  private @Nullable Future<?> roundTimer;
+  private @Nullable Future<?> refreshTimer;
   private boolean mayResume = true;
   private int failures;
   private int overtakenBuilds;
-  private long lastSlowRoundNanos = Long.MAX_VALUE;
+  private long lastSlowRefreshNanos = Long.MAX_VALUE;
   private long saveAtNanos;
 
-  Follower(TableContext context, String topic, Gate gate, Waiter waiter, RandomGenerator secrets) {
+  IndexUpdater(
+      TableContext context,
+      String topic,
+      IndexState state,
+      Awaiter awaiter,
+      RandomGenerator secrets) {
     this.context = context;
     this.topic = topic;
-    this.gate = gate;
-    this.waiter = waiter;
+    this.state = state;
+    this.awaiter = awaiter;
     this.secrets = secrets;
     environment = context.environment();
     logs = context.logs();
@@ -79,69 +84,69 @@ final class Follower {
   }
 
   /**
-   * Runs a round, or waits for new records.
+   * Runs a refresh, or waits for new records.
    *
    * @throws IndexBudget.ExceededException after which there is no use in going on
    */
   void step() {
     Indexer current = indexer;
-    Gate.Round round = current == null || gate.isRoundWanted() ? gate.begin() : null;
+    IndexState.Refresh refresh = current == null || state.isRefreshWanted() ? state.begin() : null;
     try {
-      if (round != null) {
-        run(round);
+      if (refresh != null) {
+        run(refresh);
       } else if (current != null) {
-        follow(current);
+        awaitRecords(current);
       }
     } catch (IndexBudget.ExceededException e) {
       // An open transaction keeps them all, though retention may have deleted their records.
       if (indexer == null || !indexer.index.complete || !indexer.index.hasManyTombstones()) {
         throw e;
       }
-      recover(round, Setback.rebuild("its tombstones leave no room in indexBytes"));
+      recover(refresh, LogChangedException.rebuild("its tombstones leave no room in indexBytes"));
     } catch (KafkaException e) {
-      recover(round, e);
+      recover(refresh, e);
     }
   }
 
-  private void recover(Gate.@Nullable Round round, KafkaException failure) {
+  private void recover(IndexState.@Nullable Refresh refresh, KafkaException failure) {
     LOG.debug("The table of {} could not catch up", topic, failure);
     poll = null;
     if (indexer != null) {
       indexer.interrupted();
     }
-    if (failure instanceof Setback setback && setback.spoilsIndex) {
+    if (failure instanceof LogChangedException changed && changed.needsRebuild) {
       overtakenBuilds += indexer != null && indexer.wasOvertaken() ? 1 : 0;
       LOG.info("The table of {} is built anew: {}", topic, failure.getMessage());
       mayResume = false;
       discard();
-    } else if (round == null || (failure instanceof Setback && !context.offline())) {
-      gate.setBack(failure);
+    } else if (refresh == null || (failure instanceof LogChangedException && !context.offline())) {
+      state.noteFailure(failure);
     } else {
-      gate.fail(round, failure);
+      state.fail(refresh, failure);
     }
     if (!context.offline()) {
-      wantRoundIn(context.client().backoffNanos(failures++));
+      wantRefreshIn(context.client().backoffNanos(failures++));
     }
-    waiter.await(gate.alarm());
+    awaiter.await(state.wakeUp());
   }
 
-  private void wantRoundIn(long delayNanos) {
-    if (roundTimer != null) {
-      roundTimer.cancel(false);
+  private void wantRefreshIn(long delayNanos) {
+    if (refreshTimer != null) {
+      refreshTimer.cancel(false);
     }
-    roundTimer = environment.schedule(delayNanos, gate::wantRound);
+    refreshTimer = environment.schedule(delayNanos, state::wantRefresh);
   }
 
-  private void run(Gate.Round round) {
+  private void run(IndexState.Refresh refresh) {
     Stamp began = context.cache().stamp();
-    if (gate.isRebuildWanted()) {
+    if (state.isRebuildWanted()) {
       mayResume = false;
       discard();
     }
     Indexer known = indexer;
     var described = logs.partitions(topic);
     var bounds = known == null ? null : logs.bounds(known.index.partitions());
-    List<PartitionKey> partitions = waiter.await(described);
+    List<PartitionKey> partitions = awaiter.await(described);
     Indexer current = known != null && known.index.isOf(partitions) ? known : null;
     if (current == null || current.index.add(partitions) || bounds == null) {
       poll = null;
@@ -154,14 +159,14 @@ final class Follower {
     index.noteTombstones(targets);
     // Offline, a saved index stays as it is: what came after it may not have been cached.
     boolean read =
-        !(context.offline() && index.complete) && current.catchUp(targets, gate::progressed);
+        !(context.offline() && index.complete) && current.catchUp(targets, state::progressed);
     index.dropOldTombstones();
     overtakenBuilds = 0;
     index.complete = true;
     if (!positions(index).equals(before)) {
       poll = null;
     }
-    conclude(round, current, read);
+    conclude(refresh, current, read);
   }
 
   /** A broker that lags may describe fewer partitions than the index has. */
@@ -178,26 +183,26 @@ final class Follower {
         .toList();
   }
 
-  private void conclude(Gate.Round round, Indexer current, boolean read) {
+  private void conclude(IndexState.Refresh refresh, Indexer current, boolean read) {
     long maxStalenessNanos = context.settings().maxStalenessNanos();
-    long tookNanos = environment.nanoTime() - round.startNanos();
-    // What was written during a long round is read too, for as long as that gains on the writers.
+    long tookNanos = environment.nanoTime() - refresh.startNanos();
+    // What was written during a long refresh is read too, for as long as that gains on the writers.
     if (read
-        && tookNanos > Math.max(maxStalenessNanos, QUICK_ROUND_NANOS)
-        && tookNanos < lastSlowRoundNanos / 2) {
-      lastSlowRoundNanos = tookNanos;
-      gate.wantRound();
+        && tookNanos > Math.max(maxStalenessNanos, QUICK_REFRESH_NANOS)
+        && tookNanos < lastSlowRefreshNanos / 2) {
+      lastSlowRefreshNanos = tookNanos;
+      state.wantRefresh();
       return;
     }
-    lastSlowRoundNanos = Long.MAX_VALUE;
+    lastSlowRefreshNanos = Long.MAX_VALUE;
     TopicIndex index = current.index;
 
-    gate.confirm(new Confirmed(index.keys, current.logs(), round));
+    state.confirm(new ConfirmedIndex(index.keys, current.logs(), refresh));
     if (!context.offline()) {
-      wantRoundIn(
+      wantRefreshIn(
           maxStalenessNanos < MIN_RENEWED_NANOS
-              ? MAX_ROUND_INTERVAL_NANOS
-              : Math.min(maxStalenessNanos / 2, MAX_ROUND_INTERVAL_NANOS) - tookNanos);
+              ? MAX_REFRESH_INTERVAL_NANOS
+              : Math.min(maxStalenessNanos / 2, MAX_REFRESH_INTERVAL_NANOS) - tookNanos);
     }
   }
 
@@ -205,41 +210,41 @@ final class Follower {
     discard();
     TopicIndex index = mayResume ? saved.load(partitions.get(0)) : null;
     if (index == null) {
-      KeyHash keyHash = new KeyHash(secrets.nextLong(), secrets.nextLong());
+      SipHash keyHash = new SipHash(secrets.nextLong(), secrets.nextLong());
       index = new TopicIndex(new KeyIndex(keyHash, context.budget()));
     }
     index.add(partitions);
     mayResume = false;
     saveAtNanos = environment.nanoTime() + (index.complete ? MIN_SAVE_INTERVAL_NANOS : 0);
-    indexer = new Indexer(context, index, waiter, began, overtakenBuilds < MAX_OVERTAKEN_BUILDS);
+    indexer = new Indexer(context, index, awaiter, began, overtakenBuilds < MAX_OVERTAKEN_BUILDS);
     if (index.positions.size() > partitions.size()) {
-      throw Setback.leaderChanged(index.positions.get(partitions.size()).partition);
+      throw LogChangedException.leaderChanged(index.positions.get(partitions.size()).partition);
     }
     return indexer;
   }
 
-  private void follow(Indexer current) {
+  private void awaitRecords(Indexer current) {
     if (environment.nanoTime() - saveAtNanos >= 0) {
       long startNanos = environment.nanoTime();
       save();
       long now = environment.nanoTime();
       saveAtNanos = now + Math.max(MIN_SAVE_INTERVAL_NANOS, SAVE_TIME_SHARE * (now - startNanos));
     }
-    CompletableFuture<?> alarm = gate.alarm();
+    CompletableFuture<?> wakeUp = state.wakeUp();
     if (context.offline()) {
-      waiter.await(alarm);
+      awaiter.await(wakeUp);
       return;
     }
     var polling = poll != null ? poll : current.poll();
     poll = polling;
-    CompletableFuture<?> unused = polling.handle((answers, failure) -> alarm.complete(null));
-    waiter.await(alarm);
+    CompletableFuture<?> unused = polling.handle((answers, failure) -> wakeUp.complete(null));
+    awaiter.await(wakeUp);
     if (polling.isDone()) {
       poll = null;
-      current.takePolled(waiter.await(polling));
+      current.takePolled(awaiter.await(polling));
       failures = 0;
       if (current.index.hasManyNewTombstones()) {
-        gate.wantRound();
+        state.wantRefresh();
       }
     }
   }
@@ -248,18 +253,18 @@ final class Follower {
   void save() {
     TopicIndex index = indexer == null ? null : indexer.index;
     if (index != null && index.complete && !context.offline()) {
-      saved.save(index, gate::isRebuildWanted);
+      saved.save(index, state::isRebuildWanted);
     }
   }
 
   /** Lets go of the index. */
   void discard() {
-    gate.withdraw();
+    state.withdraw();
     if (indexer != null) {
       indexer.index.keys.release();
     }
-    if (roundTimer != null) {
-      roundTimer.cancel(false);
+    if (refreshTimer != null) {
+      refreshTimer.cancel(false);
     }
     indexer = null;
     poll = null;

@@ -6,7 +6,7 @@ import java.util.Arrays;
  * Chooses a key's virtual partition. The hash differs from Kafka's murmur2 because the keys of one
  * partition agree in that modulo the partition count, and would crowd into a few virtual ones.
  */
-final class KeyHash {
+final class VirtualPartitioner {
   private static final ClassValue<Boolean> HASHES_CONTENT =
       new ClassValue<>() {
         @Override
@@ -19,7 +19,7 @@ final class KeyHash {
         }
       };
 
-  private KeyHash() {}
+  private VirtualPartitioner() {}
 
   /** False if two copies of this key would get different hashes. */
   static boolean hashesContent(Object key) {

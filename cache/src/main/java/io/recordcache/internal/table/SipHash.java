@@ -9,7 +9,7 @@ import java.nio.ByteOrder;
  * topic cannot choose keys that collide, and chance gives a billion keys less than one collision in
  * 10^11 indexes.
  */
-record KeyHash(long secret0, long secret1) {
+record SipHash(long secret0, long secret1) {
   private static final VarHandle LONGS =
       MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.LITTLE_ENDIAN);
 
@@ -67,6 +67,6 @@ record KeyHash(long secret0, long secret1) {
 
   @Override
   public String toString() {
-    return "KeyHash";
+    return "SipHash";
   }
 }

@@ -14,7 +14,7 @@ import org.apache.kafka.common.errors.TimeoutException;
 /**
  * Tells where a poll has left the consumer, which is past any gap after the records it returned.
  */
-final class ConsumerPositions {
+final class PositionsAfterPoll {
   /** Kafka added it in 4.0. */
   private static final boolean HAS_NEXT_OFFSETS =
       Arrays.stream(ConsumerRecords.class.getMethods())
@@ -26,7 +26,7 @@ final class ConsumerPositions {
   /** An interceptor may replace a poll's result by one without the positions. */
   private final boolean intercepted;
 
-  ConsumerPositions(
+  PositionsAfterPoll(
       KafkaConsumer<byte[], byte[]> consumer, Assignment assignment, boolean intercepted) {
     this.consumer = consumer;
     this.assignment = assignment;

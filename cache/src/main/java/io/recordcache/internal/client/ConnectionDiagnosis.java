@@ -2,7 +2,7 @@ package io.recordcache.internal.client;
 
 import static org.apache.kafka.clients.CommonClientConfigs.SECURITY_PROTOCOL_CONFIG;
 
-import io.recordcache.internal.client.Greeting.Answer;
+import io.recordcache.internal.client.ListenerCheck.Answer;
 import io.recordcache.internal.transport.UnreachableException;
 import java.util.Collection;
 import java.util.List;
@@ -20,8 +20,8 @@ import org.jspecify.annotations.Nullable;
  * Names the setting that is probably wrong, for as long as no broker has been reached at its
  * advertised address. Checking and explaining block, and are for the I/O thread only.
  */
-final class FirstContact {
-  private static final int MAX_GREETED = 3;
+final class ConnectionDiagnosis {
+  private static final int MAX_CHECKED = 3;
 
   /** How long a finding stands, since many requests fail together. */
   private static final long FINDING_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
@@ -33,11 +33,11 @@ final class FirstContact {
   /** Empty until a bootstrap server has answered. */
   private volatile List<String> advertised = List.of();
 
-  private volatile boolean made;
+  private volatile boolean reachedBroker;
   private @Nullable UnreachableException finding;
   private long findingEndNanos = System.nanoTime();
 
-  FirstContact(List<String> bootstrap, Map<String, Object> config) {
+  ConnectionDiagnosis(List<String> bootstrap, Map<String, Object> config) {
     this.bootstrap = bootstrap;
     ConfigDef definition =
         new ConfigDef()
@@ -59,28 +59,28 @@ final class FirstContact {
    */
   void checkListener() {
     if (!usesTls && advertised.isEmpty()) {
-      Greeting greeting = greet(bootstrap);
-      if (greeting.answer() == Answer.TLS || greeting.answer() == Answer.OTHER_PROTOCOL) {
-        throw new UnreachableException(ofBootstrap(greeting));
+      ListenerCheck check = ask(bootstrap);
+      if (check.answer() == Answer.TLS || check.answer() == Answer.OTHER_PROTOCOL) {
+        throw new UnreachableException(ofBootstrap(check));
       }
     }
   }
 
   void bootstrapped(Collection<Node> brokers) {
-    if (!made) {
+    if (!reachedBroker) {
       advertised =
           brokers.stream().map(node -> Utils.formatAddress(node.host(), node.port())).toList();
     }
   }
 
   /** A broker has answered at its advertised address, so failures from now on are outages. */
-  void made() {
-    made = true;
+  void reachedBroker() {
+    reachedBroker = true;
   }
 
   /** The failure of a connection, or one that explains it. */
   NetworkException explain(NetworkException failure) {
-    if (made || failure instanceof UnreachableException) {
+    if (reachedBroker || failure instanceof UnreachableException) {
       return failure;
     }
     if (System.nanoTime() - findingEndNanos >= 0) {
@@ -91,16 +91,16 @@ final class FirstContact {
   }
 
   private @Nullable UnreachableException investigate(NetworkException failure) {
-    Greeting first = greet(bootstrap);
+    ListenerCheck first = ask(bootstrap);
     if (advertised.isEmpty()) {
       return unreachable(ofBootstrap(first), first, failure);
     }
     if (!first.wasAnswered()) {
       return null;
     }
-    Greeting broker = greet(advertised);
+    ListenerCheck broker = ask(advertised);
     if (broker.wasAnswered()) {
-      made = true;
+      reachedBroker = true;
       return null;
     }
     return unreachable(
@@ -113,48 +113,47 @@ final class FirstContact {
   }
 
   private static UnreachableException unreachable(
-      String message, Greeting greeting, NetworkException failure) {
-    return new UnreachableException(
-        message, greeting.failure() == null ? failure : greeting.failure());
+      String message, ListenerCheck check, NetworkException failure) {
+    return new UnreachableException(message, check.failure() == null ? failure : check.failure());
   }
 
-  /** The first greeting that is answered, or else the last. */
-  private static Greeting greet(List<String> addresses) {
-    Greeting greeting = Greeting.of(addresses.get(0));
-    for (int i = 1; i < Math.min(addresses.size(), MAX_GREETED) && !greeting.wasAnswered(); i++) {
-      greeting = Greeting.of(addresses.get(i));
+  /** The first check that is answered, or else the last. */
+  private static ListenerCheck ask(List<String> addresses) {
+    ListenerCheck check = ListenerCheck.of(addresses.get(0));
+    for (int i = 1; i < Math.min(addresses.size(), MAX_CHECKED) && !check.wasAnswered(); i++) {
+      check = ListenerCheck.of(addresses.get(i));
     }
-    return greeting;
+    return check;
   }
 
-  private String ofBootstrap(Greeting greeting) {
+  private String ofBootstrap(ListenerCheck check) {
     String setting = "security.protocol is " + protocol;
-    Answer answer = greeting.answer();
+    Answer answer = check.answer();
     if (answer == Answer.TLS && !usesTls) {
-      return describe(greeting) + ", but " + setting + ". Use SSL or SASL_SSL";
+      return describe(check) + ", but " + setting + ". Use SSL or SASL_SSL";
     } else if (answer == Answer.KAFKA && usesTls) {
-      return describe(greeting) + ", but " + setting + ". Use PLAINTEXT or SASL_PLAINTEXT";
+      return describe(check) + ", but " + setting + ". Use PLAINTEXT or SASL_PLAINTEXT";
     } else if (answer == Answer.HANG_UP) {
-      return describe(greeting) + ". Check bootstrap.servers, and whether it needs TLS: " + setting;
+      return describe(check) + ". Check bootstrap.servers, and whether it needs TLS: " + setting;
     } else if (answer != Answer.KAFKA && answer != Answer.TLS) {
-      return describe(greeting) + ". Check bootstrap.servers";
+      return describe(check) + ". Check bootstrap.servers";
     }
-    String hangsUp = greeting.address() + " closes this client's connections";
+    String hangsUp = check.address() + " closes this client's connections";
     return protocol == SecurityProtocol.PLAINTEXT || protocol == SecurityProtocol.SSL
         ? "%s. It probably requires a SASL login, but %s. Use SASL_%s"
             .formatted(hangsUp, setting, protocol)
         : hangsUp + ". Check sasl.mechanism and the ssl settings";
   }
 
-  private static String describe(Greeting greeting) {
-    return greeting.address()
-        + switch (greeting.answer()) {
+  private static String describe(ListenerCheck check) {
+    return check.address()
+        + switch (check.answer()) {
           case KAFKA -> " does not use TLS";
           case TLS -> " expects TLS";
           case OTHER_PROTOCOL -> " does not speak Kafka's protocol";
           case HANG_UP -> " hangs up without a word";
           case SILENCE -> " accepts connections but does not answer";
-          case NO_CONNECTION -> " cannot be reached (" + greeting.failure() + ")";
+          case NO_CONNECTION -> " cannot be reached (" + check.failure() + ")";
         };
   }
 }

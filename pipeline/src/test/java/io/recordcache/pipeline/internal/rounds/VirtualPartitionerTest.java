@@ -14,14 +14,14 @@ import org.apache.kafka.common.serialization.Deserializer;
 import org.apache.kafka.common.utils.Utils;
 import org.junit.jupiter.api.Test;
 
-class KeyHashTest {
+class VirtualPartitionerTest {
   @Test
   void keysThatKafkaPutInOnePartitionStillSpread() {
     int[] counts = new int[16];
     IntStream.range(0, 256_000)
         .mapToObj(n -> ("key-" + n).getBytes(UTF_8))
         .filter(key -> Utils.toPositive(Utils.murmur2(key)) % 16 == 3)
-        .forEach(key -> counts[KeyHash.bucket(key, 16)]++);
+        .forEach(key -> counts[VirtualPartitioner.bucket(key, 16)]++);
     assertThat(IntStream.of(counts)).allMatch(count -> count > 850 && count < 1_150);
   }
 
@@ -35,8 +35,9 @@ class KeyHashTest {
             () -> ByteBuffer.wrap(new byte[] {1, 2}),
             () -> List.of(1, "a"));
     for (Supplier<Object> key : keys) {
-      assertThat(KeyHash.hashesContent(key.get())).isTrue();
-      assertThat(KeyHash.bucket(key.get(), 1 << 20)).isEqualTo(KeyHash.bucket(key.get(), 1 << 20));
+      assertThat(VirtualPartitioner.hashesContent(key.get())).isTrue();
+      assertThat(VirtualPartitioner.bucket(key.get(), 1 << 20))
+          .isEqualTo(VirtualPartitioner.bucket(key.get(), 1 << 20));
     }
   }
 
@@ -72,6 +73,8 @@ class KeyHashTest {
                         SimulatedPartition.raw(2, "same", "")),
                     null));
     assertThat(deliveries)
-        .allMatch(delivery -> delivery.index == KeyHash.bucket("same".getBytes(UTF_8), 1 << 20));
+        .allMatch(
+            delivery ->
+                delivery.index == VirtualPartitioner.bucket("same".getBytes(UTF_8), 1 << 20));
   }
 }

@@ -11,39 +11,40 @@ import org.apache.kafka.common.errors.TimeoutException;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Stands between a table's callers and its follower. It lets a call through while the index is
- * confirmed, and otherwise holds it and asks for a round of confirmation. Thread-safe.
+ * Whether a table's index may be answered from. It lets a call through while the index is
+ * confirmed, and otherwise holds it and asks the updater for a refresh. Thread-safe.
  */
-final class Gate {
+final class IndexState {
   /** One attempt to confirm the index. Its number orders it against calls where a clock ties. */
-  record Round(long number, long startNanos) {}
+  record Refresh(long number, long startNanos) {}
 
   /**
    * A call that is held. There is at most one for each blocked thread and each {@code ready()}.
    *
-   * @param afterRound any later round will do
-   * @param maxAgeNanos and so will any round that is younger than this
+   * @param afterRefresh any later refresh will do
+   * @param maxAgeNanos and so will any refresh that is younger than this
    */
-  private record Held(long afterRound, long maxAgeNanos, CompletableFuture<Confirmed> result) {}
+  private record Held(
+      long afterRefresh, long maxAgeNanos, CompletableFuture<ConfirmedIndex> result) {}
 
   private final String topic;
   private final Environment environment;
   private final long maxStalenessNanos;
   private final int timeoutMs;
-  private volatile @Nullable Confirmed confirmed;
+  private volatile @Nullable ConfirmedIndex confirmed;
   private volatile long progressAtNanos;
   private volatile double progress;
 
   // Guarded by this. Futures are completed outside the lock.
   private final List<Held> held = new ArrayList<>();
-  private long rounds;
-  private boolean roundWanted = true;
+  private long refreshes;
+  private boolean refreshWanted = true;
   private boolean rebuildWanted;
-  private @Nullable CompletableFuture<?> alarm;
+  private @Nullable CompletableFuture<?> wakeUp;
   private @Nullable RuntimeException lastFailure;
   private @Nullable RuntimeException finalFailure;
 
-  Gate(TableContext context, String topic) {
+  IndexState(TableContext context, String topic) {
     this.topic = topic;
     environment = context.environment();
     maxStalenessNanos = context.offline() ? Long.MAX_VALUE : context.settings().maxStalenessNanos();
@@ -52,44 +53,46 @@ final class Gate {
   }
 
   /** The index, if it may be answered from now. It takes no lock. */
-  @Nullable Confirmed current() {
+  @Nullable ConfirmedIndex current() {
     return youngerThan(maxStalenessNanos);
   }
 
-  private @Nullable Confirmed youngerThan(long nanos) {
-    Confirmed last = confirmed;
-    return last != null && environment.nanoTime() - last.round().startNanos() < nanos ? last : null;
+  private @Nullable ConfirmedIndex youngerThan(long nanos) {
+    ConfirmedIndex last = confirmed;
+    return last != null && environment.nanoTime() - last.refresh().startNanos() < nanos
+        ? last
+        : null;
   }
 
   /** The index, once it may be answered from. */
-  CompletableFuture<Confirmed> whenCurrent() {
+  CompletableFuture<ConfirmedIndex> whenCurrent() {
     return hold(maxStalenessNanos);
   }
 
-  /** The index, once a round that begins after this call has confirmed it. */
-  CompletableFuture<Confirmed> whenRefreshed() {
+  /** The index, once a refresh that begins after this call has confirmed it. */
+  CompletableFuture<ConfirmedIndex> whenRefreshed() {
     return hold(0);
   }
 
   /** The index, once it has been confirmed at all. */
-  CompletableFuture<Confirmed> whenBuilt() {
+  CompletableFuture<ConfirmedIndex> whenBuilt() {
     return hold(Long.MAX_VALUE);
   }
 
-  private CompletableFuture<Confirmed> hold(long maxAgeNanos) {
+  private CompletableFuture<ConfirmedIndex> hold(long maxAgeNanos) {
     Held call;
     synchronized (this) {
-      Confirmed young = youngerThan(maxAgeNanos);
+      ConfirmedIndex young = youngerThan(maxAgeNanos);
       if (finalFailure != null) {
         return CompletableFuture.failedFuture(finalFailure);
       } else if (young != null) {
         return CompletableFuture.completedFuture(young);
       }
-      call = new Held(rounds, maxAgeNanos, new CompletableFuture<>());
+      call = new Held(refreshes, maxAgeNanos, new CompletableFuture<>());
       held.add(call);
     }
     timeOutLater(call, TimeUnit.MILLISECONDS.toNanos(timeoutMs));
-    wantRound();
+    wantRefresh();
     return call.result;
   }
 
@@ -123,14 +126,14 @@ final class Gate {
     return progress;
   }
 
-  void wantRound() {
-    CompletableFuture<?> ringing;
+  void wantRefresh() {
+    CompletableFuture<?> sleeping;
     synchronized (this) {
-      roundWanted = true;
-      ringing = alarm;
+      refreshWanted = true;
+      sleeping = wakeUp;
     }
-    if (ringing != null) {
-      ringing.complete(null);
+    if (sleeping != null) {
+      sleeping.complete(null);
     }
   }
 
@@ -140,28 +143,28 @@ final class Gate {
       rebuildWanted = true;
       confirmed = null;
     }
-    wantRound();
+    wantRefresh();
   }
 
-  // The methods below are the follower's.
+  // The methods below are the updater's.
 
-  synchronized boolean isRoundWanted() {
-    return roundWanted;
+  synchronized boolean isRefreshWanted() {
+    return refreshWanted;
   }
 
   synchronized boolean isRebuildWanted() {
     return rebuildWanted;
   }
 
-  /** A future that completes when a round is wanted. The follower may complete it sooner. */
-  synchronized CompletableFuture<?> alarm() {
-    alarm = roundWanted ? CompletableFuture.completedFuture(null) : new CompletableFuture<>();
-    return alarm;
+  /** A future that completes when a refresh is wanted. The updater may complete it sooner. */
+  synchronized CompletableFuture<?> wakeUp() {
+    wakeUp = refreshWanted ? CompletableFuture.completedFuture(null) : new CompletableFuture<>();
+    return wakeUp;
   }
 
-  synchronized Round begin() {
-    roundWanted = false;
-    return new Round(++rounds, environment.nanoTime());
+  synchronized Refresh begin() {
+    refreshWanted = false;
+    return new Refresh(++refreshes, environment.nanoTime());
   }
 
   /** Notes that the index has been thrown away. */
@@ -179,8 +182,8 @@ final class Gate {
     }
   }
 
-  void confirm(Confirmed index) {
-    long ageNanos = environment.nanoTime() - index.round().startNanos();
+  void confirm(ConfirmedIndex index) {
+    long ageNanos = environment.nanoTime() - index.refresh().startNanos();
     List<Held> done;
     synchronized (this) {
       if (rebuildWanted || finalFailure != null) {
@@ -189,31 +192,32 @@ final class Gate {
       progress = 1;
       confirmed = index;
       lastFailure = null;
-      done = take(call -> index.round().number() > call.afterRound || ageNanos < call.maxAgeNanos);
+      done =
+          take(call -> index.refresh().number() > call.afterRefresh || ageNanos < call.maxAgeNanos);
     }
     done.forEach(call -> call.result.complete(index));
   }
 
-  /** Notes a failure that the next round may well not have. Calls go on waiting. */
-  synchronized void setBack(RuntimeException failure) {
+  /** Notes a failure that the next refresh may well not have. Calls go on waiting. */
+  synchronized void noteFailure(RuntimeException failure) {
     lastFailure = failure;
   }
 
   /**
-   * Fails the calls that were made before this round; the next may do better for the others. The
-   * first round begins with the table, so it stands for all.
+   * Fails the calls that were made before this refresh; the next may do better for the others. The
+   * first refresh begins with the table, so it stands for all.
    */
-  void fail(Round round, RuntimeException failure) {
+  void fail(Refresh refresh, RuntimeException failure) {
     List<Held> failed;
     synchronized (this) {
       lastFailure = failure;
-      failed = take(call -> round.number > call.afterRound || round.number == 1);
+      failed = take(call -> refresh.number > call.afterRefresh || refresh.number == 1);
     }
     failed.forEach(call -> call.result.completeExceptionally(failure));
   }
 
   /** Fails every call, from now on too. */
-  void shut(RuntimeException failure) {
+  void failForGood(RuntimeException failure) {
     List<Held> failed;
     synchronized (this) {
       finalFailure = failure;

@@ -10,9 +10,9 @@ import org.apache.kafka.common.TopicPartition;
  * written later.
  *
  * @param logs for each partition, the log that its entries are of
- * @param round the brokers were asked after this began
+ * @param refresh the brokers were asked after this began
  */
-record Confirmed(KeyIndex keys, List<Log> logs, Gate.Round round) {
+record ConfirmedIndex(KeyIndex keys, List<Log> logs, IndexState.Refresh refresh) {
   /** One leader's log of one partition. */
   record Log(TopicPartition partition, PartitionKey key, int leaderEpoch) {
     /** Whether what the cache has read of the partition until now came from this log. */

@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param failure why no connection could be made
  */
-record Greeting(String address, Answer answer, @Nullable IOException failure) {
+record ListenerCheck(String address, Answer answer, @Nullable IOException failure) {
   private static final int TIMEOUT_MS = 700;
 
   /** Far more than any answer to ApiVersions, and less than any text that is read as a size. */
@@ -36,19 +36,19 @@ record Greeting(String address, Answer answer, @Nullable IOException failure) {
     NO_CONNECTION
   }
 
-  /** Greets a {@code host:port}, blocking for under two seconds once the name is resolved. */
+  /** Checks a {@code host:port}, blocking for under two seconds once the name is resolved. */
   @SuppressWarnings("AddressSelection") // One of a name's addresses shows what listens there.
-  static Greeting of(String address) {
+  static ListenerCheck of(String address) {
     try (Socket socket = new Socket(Proxy.NO_PROXY)) {
       socket.connect(
           new InetSocketAddress(Utils.getHost(address), Utils.getPort(address)), TIMEOUT_MS);
-      return new Greeting(address, greet(socket), null);
+      return new ListenerCheck(address, ask(socket), null);
     } catch (IOException e) {
-      return new Greeting(address, Answer.NO_CONNECTION, e);
+      return new ListenerCheck(address, Answer.NO_CONNECTION, e);
     }
   }
 
-  private static Answer greet(Socket socket) {
+  private static Answer ask(Socket socket) {
     // Size, API key, version 0, correlation id, and a client id of null.
     ByteBuffer request = ByteBuffer.allocate(14).putInt(10).putShort(ApiKeys.API_VERSIONS.id);
     request.putShort((short) 0).putInt(0).putShort((short) -1);

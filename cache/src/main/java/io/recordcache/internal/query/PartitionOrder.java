@@ -4,7 +4,7 @@ import io.recordcache.RecordReader;
 import org.jspecify.annotations.Nullable;
 
 /** Decides which partition gives the next record. One thread. */
-interface Turns {
+interface PartitionOrder {
   /** Takes in a partition, and keeps it until it ends or fails. */
   void add(PartitionRead read);
 
