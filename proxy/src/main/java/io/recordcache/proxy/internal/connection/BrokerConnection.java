@@ -9,7 +9,7 @@ import io.recordcache.proxy.internal.frame.FrameSink;
 import io.recordcache.proxy.internal.limits.BufferBudget;
 import io.recordcache.proxy.internal.limits.Incident;
 import io.recordcache.proxy.internal.limits.IncidentException;
-import io.recordcache.proxy.internal.limits.Overdrafts.Overdraft;
+import io.recordcache.proxy.internal.limits.LargeResponseBudget.Permit;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -69,7 +69,7 @@ public final class BrokerConnection implements BrokerRequests, FrameReader.Recei
   private final Channel channel;
   private final HostPort address;
   private final Owner owner;
-  private final Overdraft overdraft;
+  private final Permit permit;
   private final FrameReader reader;
   private final Deque<Awaited> awaited = new ArrayDeque<>();
 
@@ -85,9 +85,9 @@ public final class BrokerConnection implements BrokerRequests, FrameReader.Recei
   private boolean insideClientFrame;
   private volatile boolean insideLogin;
 
-  /** Its owner must {@link #resume} it when the overdraft is granted. */
-  public BrokerConnection(Dialer.Dialed dialed, Overdraft overdraft, Owner owner) {
-    this.overdraft = overdraft;
+  /** Its owner must {@link #resume} it when the permit is granted. */
+  public BrokerConnection(Dialer.Dialed dialed, Permit permit, Owner owner) {
+    this.permit = permit;
     this.channel = dialed.channel();
     this.address = dialed.address();
     this.owner = owner;
@@ -219,8 +219,8 @@ public final class BrokerConnection implements BrokerRequests, FrameReader.Recei
       throw new IncidentException(
           Incident.BROKER_FAILED, "the broker sent a response of " + size + " bytes");
     }
-    overdraft.begin(response);
-    if (!overdraft.tryTake(size - roomBytes)) {
+    permit.begin(response);
+    if (!permit.tryTake(size - roomBytes)) {
       return null;
     }
     return FrameSink.collecting(
@@ -230,7 +230,7 @@ public final class BrokerConnection implements BrokerRequests, FrameReader.Recei
           var unused = unanswered.remove();
           response.complete(
               new ClientResponse(header, null, address.host(), 0, 0, false, null, null, body));
-          overdraft.end(response);
+          permit.end(response);
         });
   }
 

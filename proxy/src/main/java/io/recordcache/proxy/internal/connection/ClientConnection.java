@@ -14,7 +14,7 @@ import io.recordcache.proxy.internal.limits.BufferBudget;
 import io.recordcache.proxy.internal.limits.Incident;
 import io.recordcache.proxy.internal.limits.IncidentException;
 import io.recordcache.proxy.internal.limits.IncidentLog;
-import io.recordcache.proxy.internal.limits.Overdrafts.Overdraft;
+import io.recordcache.proxy.internal.limits.LargeResponseBudget.Permit;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
@@ -45,14 +45,14 @@ public final class ClientConnection implements FrameReader.Receiver, BrokerConne
   private static final int IDLE_CHECKS = 30;
 
   private final Channel client;
-  private final SharedParts shared;
+  private final ServerContext shared;
   private final String peer;
   private final FrameReader reader;
-  private final Overdraft overdraft;
+  private final Permit permit;
   private final BrokerConnection broker;
   private final Login login;
   private final Responses responses;
-  private final StallWatch stalls;
+  private final ClientStallDetector stalls;
 
   /** Made at the first fetch: most connections never send one. */
   private @Nullable ClientFetches fetches;
@@ -64,17 +64,20 @@ public final class ClientConnection implements FrameReader.Receiver, BrokerConne
   private boolean draining;
   private boolean closed;
 
-  public ClientConnection(Channel client, Dialer.Dialed dialed, SharedParts shared) {
+  public ClientConnection(Channel client, Dialer.Dialed dialed, ServerContext shared) {
     this.client = client;
     this.shared = shared;
     peer = describe(client);
     reader = new FrameReader(client, this);
-    stalls = new StallWatch(client);
-    overdraft =
-        shared.limits().overdrafts().open(() -> client.eventLoop().execute(this::overdraftGranted));
-    broker = new BrokerConnection(dialed, overdraft, this);
+    stalls = new ClientStallDetector(client);
+    permit =
+        shared
+            .limits()
+            .largeResponses()
+            .open(() -> client.eventLoop().execute(this::permitGranted));
+    broker = new BrokerConnection(dialed, permit, this);
     login = new Login(shared.clusterIsOpen());
-    responses = new Responses(client, shared, overdraft, this::answered);
+    responses = new Responses(client, shared, permit, this::answered);
   }
 
   /** How a client is named in the log. */
@@ -87,7 +90,7 @@ public final class ClientConnection implements FrameReader.Receiver, BrokerConne
   /** Starts reading on both sides. */
   public void start() {
     client.pipeline().addLast(stalls, new ChunkedWriteHandler(), reader);
-    long period = StallWatch.PERIOD_SECONDS;
+    long period = ClientStallDetector.PERIOD_SECONDS;
     stallChecks =
         client.eventLoop().scheduleWithFixedDelay(this::check, period, period, TimeUnit.SECONDS);
     broker.start();
@@ -175,7 +178,7 @@ public final class ClientConnection implements FrameReader.Receiver, BrokerConne
   private void fetch(RequestHead request, ByteBuffer frame, BufferBudget.Charge charge) {
     if (fetches == null) {
       fetches =
-          new ClientFetches(shared.cache(), shared.limits(), overdraft, broker, client.eventLoop());
+          new ClientFetches(shared.cache(), shared.limits(), permit, broker, client.eventLoop());
     }
     checksSinceFetch = 0;
     var unused =
@@ -264,7 +267,7 @@ public final class ClientConnection implements FrameReader.Receiver, BrokerConne
     }
   }
 
-  private void overdraftGranted() {
+  private void permitGranted() {
     broker.resume();
     if (fetches != null) {
       fetches.resume();
@@ -273,9 +276,9 @@ public final class ClientConnection implements FrameReader.Receiver, BrokerConne
 
   private void check() {
     boolean isBehind = stalls.isBehind() && responses.holdsMemory();
-    boolean isInTheWay = isBehind && overdraft.keepsOthersWaiting();
-    boolean holdsScarceMemory = isInTheWay || (isBehind && shared.limits().buffers().isTight());
-    IncidentException stall = stalls.check(reader, holdsScarceMemory, isInTheWay);
+    boolean blocksOthers = isBehind && permit.keepsOthersWaiting();
+    boolean holdsScarceMemory = blocksOthers || (isBehind && shared.limits().buffers().isTight());
+    IncidentException stall = stalls.check(reader, holdsScarceMemory, blocksOthers);
     if (stall != null) {
       close(stall);
     }
@@ -359,7 +362,7 @@ public final class ClientConnection implements FrameReader.Receiver, BrokerConne
     }
     reader.stop();
     responses.close();
-    overdraft.close();
+    permit.close();
     if (fetches != null) {
       fetches.close();
     }

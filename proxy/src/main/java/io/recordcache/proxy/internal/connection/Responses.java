@@ -8,7 +8,7 @@ import io.recordcache.proxy.internal.frame.RequestHead;
 import io.recordcache.proxy.internal.limits.BufferBudget;
 import io.recordcache.proxy.internal.limits.Incident;
 import io.recordcache.proxy.internal.limits.IncidentException;
-import io.recordcache.proxy.internal.limits.Overdrafts.Overdraft;
+import io.recordcache.proxy.internal.limits.LargeResponseBudget.Permit;
 import java.nio.ByteBuffer;
 import java.util.HashSet;
 import java.util.Set;
@@ -21,16 +21,16 @@ import org.jspecify.annotations.Nullable;
 /** Takes responses to one client, no faster than it reads them. */
 final class Responses {
   private final Channel client;
-  private final SharedParts shared;
-  private final Overdraft overdraft;
+  private final ServerContext shared;
+  private final Permit permit;
   private final Runnable delivered;
 
   /** For each frame that is on the heap, from its first byte until its last has been written. */
   private final Set<BufferBudget.Charge> charges = new HashSet<>();
 
   /** One that runs {@code delivered} whenever a whole response has been queued on the channel. */
-  Responses(Channel client, SharedParts shared, Overdraft overdraft, Runnable delivered) {
-    this.overdraft = overdraft;
+  Responses(Channel client, ServerContext shared, Permit permit, Runnable delivered) {
+    this.permit = permit;
     this.client = client;
     this.shared = shared;
     this.delivered = delivered;
@@ -91,7 +91,7 @@ final class Responses {
           Incident.NO_BUFFER, "no room for a frame of " + size + " bytes; run with a larger -Xmx");
     }
     charges.add(charge);
-    overdraft.begin(charge);
+    permit.begin(charge);
     return charge;
   }
 
@@ -105,7 +105,7 @@ final class Responses {
                 written -> {
                   charge.close();
                   charges.remove(charge);
-                  overdraft.end(charge);
+                  permit.end(charge);
                   if (!written.isSuccess()) {
                     client.pipeline().fireExceptionCaught(written.cause());
                   }

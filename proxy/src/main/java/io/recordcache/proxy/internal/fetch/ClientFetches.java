@@ -5,8 +5,8 @@ import io.recordcache.proxy.internal.frame.RequestHead;
 import io.recordcache.proxy.internal.limits.BufferBudget;
 import io.recordcache.proxy.internal.limits.Incident;
 import io.recordcache.proxy.internal.limits.IncidentException;
+import io.recordcache.proxy.internal.limits.LargeResponseBudget.Permit;
 import io.recordcache.proxy.internal.limits.Limits;
-import io.recordcache.proxy.internal.limits.Overdrafts.Overdraft;
 import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -29,7 +29,7 @@ public final class ClientFetches {
   private static final int OPEN_PARTITION_BYTES = 1024;
 
   private final Limits limits;
-  private final Overdraft overdraft;
+  private final Permit permit;
   private final BufferBudget.Charge openPartitions;
   private final FetchCall.Parts parts;
   private ServedSession session = new ServedSession(MAX_SESSION_PARTITIONS);
@@ -44,12 +44,8 @@ public final class ClientFetches {
   private boolean closed;
 
   public ClientFetches(
-      SharedCache cache,
-      Limits limits,
-      Overdraft overdraft,
-      BrokerRequests broker,
-      Executor eventLoop) {
-    this.overdraft = overdraft;
+      SharedCache cache, Limits limits, Permit permit, BrokerRequests broker, Executor eventLoop) {
+    this.permit = permit;
     this.limits = limits;
     openPartitions = limits.buffers().open();
     BrokerTransport transport = new BrokerTransport(broker);
@@ -112,7 +108,7 @@ public final class ClientFetches {
         .thenCompose(
             response -> {
               int recordBytes = call.recordBytes();
-              if (overdraft.tryTake(recordBytes - roomBytes)) {
+              if (permit.tryTake(recordBytes - roomBytes)) {
                 atLiveEnd = recordBytes < limits.buffers().shareBytes() / 2;
                 return CompletableFuture.completedFuture(response);
               }
@@ -122,7 +118,7 @@ public final class ClientFetches {
             });
   }
 
-  /** Goes on with a fetch that has waited for the overdraft. */
+  /** Goes on with a fetch that has waited for the permit. */
   public void resume() {
     if (!closed) {
       turn.complete(null);

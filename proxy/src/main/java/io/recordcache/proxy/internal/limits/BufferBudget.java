@@ -8,8 +8,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The heap that frames take between arriving whole and being written out, counted in the cache's
- * one account. Nobody waits for it: fetches shrink instead, down to one batch, for which there are
- * {@link Overdrafts}. Thread-safe.
+ * one account. Nobody waits for it: fetches shrink instead, down to one batch, for which there is
+ * the {@link LargeResponseBudget}. Thread-safe.
  */
 public final class BufferBudget {
   /** A connection may always hold this much, uncounted, so that each keeps moving. */

@@ -11,7 +11,7 @@ import io.recordcache.internal.memory.MemoryAccount;
 public record Limits(
     Slots connections,
     BufferBudget buffers,
-    Overdrafts overdrafts,
+    LargeResponseBudget largeResponses,
     Slots sessionPartitions,
     IncidentLog incidents) {
   private static final int MOST_DEFAULT_CONNECTIONS = 4000;
@@ -34,13 +34,13 @@ public record Limits(
     return (int) Math.min(MOST_DEFAULT_CONNECTIONS, memoryBytes() / MEMORY_FOR_EACH_CONNECTION);
   }
 
-  /** Gives sessions a fifth of what frames may take, and overdrafts a half. */
+  /** Gives sessions a fifth of what frames may take, and large responses a half. */
   public static Limits of(int maxConnections, MemoryAccount account) {
     Slots connections = new Slots(maxConnections);
     return new Limits(
         connections,
         new BufferBudget(account, connections::used),
-        new Overdrafts(account.limitBytes() / 2),
+        new LargeResponseBudget(account.limitBytes() / 2),
         new Slots((int) Math.min(1 << 30, account.limitBytes() / 5 / SESSION_PARTITION_BYTES)),
         new IncidentLog());
   }

@@ -10,7 +10,7 @@ import io.netty.util.concurrent.ImmediateEventExecutor;
 import io.recordcache.proxy.internal.brokers.HostPort;
 import io.recordcache.proxy.internal.connection.ClientConnection;
 import io.recordcache.proxy.internal.connection.Dialer;
-import io.recordcache.proxy.internal.connection.SharedParts;
+import io.recordcache.proxy.internal.connection.ServerContext;
 import io.recordcache.proxy.internal.connection.ThrowableMessages;
 import io.recordcache.proxy.internal.limits.Incident;
 import io.recordcache.proxy.internal.limits.Slots;
@@ -26,12 +26,12 @@ final class Clients {
       AttributeKey.valueOf(Clients.class, "connection");
 
   private final ChannelGroup open = new DefaultChannelGroup(ImmediateEventExecutor.INSTANCE);
-  private final SharedParts shared;
+  private final ServerContext shared;
   private final Dialer dialer;
   private final @Nullable SslFactory tls;
   private volatile boolean draining;
 
-  Clients(SharedParts shared, Dialer dialer, @Nullable SslFactory tls) {
+  Clients(ServerContext shared, Dialer dialer, @Nullable SslFactory tls) {
     this.shared = shared;
     this.dialer = dialer;
     this.tls = tls;

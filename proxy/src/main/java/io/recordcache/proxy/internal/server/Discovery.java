@@ -4,7 +4,7 @@ import io.netty.channel.EventLoop;
 import io.recordcache.proxy.internal.brokers.HostPort;
 import io.recordcache.proxy.internal.connection.BrokerConnection;
 import io.recordcache.proxy.internal.connection.Dialer;
-import io.recordcache.proxy.internal.connection.SharedParts;
+import io.recordcache.proxy.internal.connection.ServerContext;
 import io.recordcache.proxy.internal.connection.ThrowableMessages;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -31,14 +31,14 @@ final class Discovery {
   private final EventLoop loop;
   private final Dialer dialer;
   private final Supplier<List<HostPort>> bootstrapServers;
-  private final SharedParts shared;
+  private final ServerContext shared;
   private boolean failing;
 
   Discovery(
       EventLoop loop,
       Dialer dialer,
       Supplier<List<HostPort>> bootstrapServers,
-      SharedParts shared) {
+      ServerContext shared) {
     this.loop = loop;
     this.dialer = dialer;
     this.bootstrapServers = bootstrapServers;
@@ -76,7 +76,7 @@ final class Discovery {
     BrokerConnection broker =
         new BrokerConnection(
             dialed,
-            shared.limits().overdrafts().open(() -> {}),
+            shared.limits().largeResponses().open(() -> {}),
             new BrokerConnection.Owner() {
               @Override
               public void brokerGone(@Nullable Throwable failure) {

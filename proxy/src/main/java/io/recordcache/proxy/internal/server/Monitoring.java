@@ -14,7 +14,7 @@ import io.micrometer.prometheusmetrics.PrometheusMeterRegistry;
 import io.netty.util.concurrent.DefaultThreadFactory;
 import io.recordcache.RecordCache;
 import io.recordcache.micrometer.RecordCacheMetrics;
-import io.recordcache.proxy.internal.connection.SharedParts;
+import io.recordcache.proxy.internal.connection.ServerContext;
 import io.recordcache.proxy.internal.connection.TrafficCounts;
 import io.recordcache.proxy.internal.limits.Incident;
 import io.recordcache.proxy.internal.limits.Limits;
@@ -49,7 +49,7 @@ final class Monitoring implements AutoCloseable {
   Monitoring(
       InetSocketAddress address,
       RecordCache cache,
-      SharedParts shared,
+      ServerContext shared,
       Supplier<List<String>> problems)
       throws IOException {
     this.problems = problems;
@@ -67,7 +67,7 @@ final class Monitoring implements AutoCloseable {
     server.start();
   }
 
-  private void bind(SharedParts shared) {
+  private void bind(ServerContext shared) {
     Limits limits = shared.limits();
     gauge("connections", "Open connections of clients", limits.connections()::used);
     gauge("buffered.bytes", "Heap that frames hold or reserve", limits.buffers()::usedBytes);
@@ -75,7 +75,7 @@ final class Monitoring implements AutoCloseable {
     gauge(
         "waiting.connections",
         "Connections that wait for room for a large batch",
-        limits.overdrafts()::waitingConnections);
+        limits.largeResponses()::waitingConnections);
     gauge("session.partitions", "Partitions in fetch sessions", limits.sessionPartitions()::used);
     gauge("problems", "Reasons for which /health fails", () -> problems.get().size());
     TrafficCounts traffic = shared.traffic();

@@ -10,7 +10,7 @@ import io.recordcache.proxy.internal.brokers.BrokerDirectory;
 import io.recordcache.proxy.internal.brokers.BrokerFile;
 import io.recordcache.proxy.internal.brokers.HostPort;
 import io.recordcache.proxy.internal.connection.Dialer;
-import io.recordcache.proxy.internal.connection.SharedParts;
+import io.recordcache.proxy.internal.connection.ServerContext;
 import io.recordcache.proxy.internal.connection.TrafficCounts;
 import io.recordcache.proxy.internal.fetch.SharedCache;
 import io.recordcache.proxy.internal.limits.Limits;
@@ -50,7 +50,7 @@ public final class ProxyServer implements AutoCloseable {
 
   private final BrokerFile file;
   private final BrokerDirectory directory;
-  private final SharedParts shared;
+  private final ServerContext shared;
   private final Dialer dialer;
   private final Ports ports;
   private final Clients clients;
@@ -70,7 +70,7 @@ public final class ProxyServer implements AutoCloseable {
         new BrokerDirectory(
             settings.addresses(), this::openBrokerPort, limits.incidents(), this::keepBrokers);
     shared =
-        new SharedParts(
+        new ServerContext(
             sharedCache,
             new AddressRewriter(directory),
             limits,

@@ -467,7 +467,7 @@ class ClientConnectionTest {
     BrokerConnection broker =
         new BrokerConnection(
             new Dialer.Dialed(channel, Wiring.BROKER),
-            wiring.limits.overdrafts().open(() -> {}),
+            wiring.limits.largeResponses().open(() -> {}),
             new BrokerConnection.Owner() {});
     broker.start();
     broker.setInsideLogin(true);

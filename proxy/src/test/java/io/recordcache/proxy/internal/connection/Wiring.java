@@ -54,8 +54,8 @@ final class Wiring implements AutoCloseable {
     BrokerDirectory directory =
         new BrokerDirectory(
             new AddressPlan(listen, listen, 0), ports, limits.incidents(), () -> {});
-    SharedParts shared =
-        new SharedParts(
+    ServerContext shared =
+        new ServerContext(
             new SharedCache(cache),
             new AddressRewriter(directory),
             limits,

@@ -10,7 +10,7 @@ import java.util.concurrent.atomic.AtomicBoolean;
  *
  * @param clusterIsOpen set once the cluster has served anyone without a login
  */
-public record SharedParts(
+public record ServerContext(
     SharedCache cache,
     AddressRewriter rewriter,
     Limits limits,

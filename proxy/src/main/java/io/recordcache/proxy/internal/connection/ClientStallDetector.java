@@ -15,14 +15,14 @@ import org.jspecify.annotations.Nullable;
  * Notices a client that stops in the middle of a frame, or that stops reading while others are
  * short of the memory that its response holds. It counts the bytes that reach the socket.
  */
-final class StallWatch extends ChannelOutboundHandlerAdapter {
+final class ClientStallDetector extends ChannelOutboundHandlerAdapter {
   static final long PERIOD_SECONDS = 1;
 
   /** A stall is so many checks in a row without a byte. */
   private static final int CHECKS = 10;
 
-  /** With one, a slow reader's window would often stay closed for long enough. */
-  private static final int CHECKS_IN_THE_WAY = 2;
+  /** Two checks, because a slow client's TCP window can stay shut for a second. */
+  private static final int CHECKS_WHILE_OTHERS_WAIT = 2;
 
   private final Channel client;
   private long writes;
@@ -32,7 +32,7 @@ final class StallWatch extends ChannelOutboundHandlerAdapter {
   private int checksWithoutInput;
   private int checksWithoutOutput;
 
-  StallWatch(Channel client) {
+  ClientStallDetector(Channel client) {
     this.client = client;
   }
 
@@ -47,11 +47,11 @@ final class StallWatch extends ChannelOutboundHandlerAdapter {
    * Call it every {@link #PERIOD_SECONDS}.
    *
    * @param holdsScarceMemory whether a response waits for the client to read, at others' cost
-   * @param isInTheWay whether others even wait for that memory, which makes a stall shorter
+   * @param blocksOthers whether others even wait for that memory, which makes a stall shorter
    * @return why the connection must end, or null
    */
   @Nullable IncidentException check(
-      FrameReader reader, boolean holdsScarceMemory, boolean isInTheWay) {
+      FrameReader reader, boolean holdsScarceMemory, boolean blocksOthers) {
     boolean silent = reader.awaitsRestOfFrame() && reader.receivedBytes() == receivedBytesSeen;
     checksWithoutInput = silent ? checksWithoutInput + 1 : 0;
     if (holdsScarceMemory && client.unsafe() instanceof AbstractNioChannel.NioUnsafe socket) {
@@ -67,9 +67,9 @@ final class StallWatch extends ChannelOutboundHandlerAdapter {
       return IncidentException.badInput(
           "it sent nothing in the middle of a frame for " + CHECKS * PERIOD_SECONDS + " s");
     }
-    int allowed = isInTheWay ? CHECKS_IN_THE_WAY : CHECKS;
+    int allowed = blocksOthers ? CHECKS_WHILE_OTHERS_WAIT : CHECKS;
     if (checksWithoutOutput >= allowed) {
-      String cost = isInTheWay ? "others waited for buffers" : "buffers were short";
+      String cost = blocksOthers ? "others waited for buffers" : "buffers were short";
       return new IncidentException(
           Incident.SLOW_CLIENT,
           "it read nothing for " + allowed * PERIOD_SECONDS + " s while " + cost);

@@ -2,20 +2,20 @@ package io.recordcache.proxy.internal.limits;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.recordcache.proxy.internal.limits.Overdrafts.Overdraft;
+import io.recordcache.proxy.internal.limits.LargeResponseBudget.Permit;
 import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
-class OverdraftsTest {
-  private final Overdrafts overdrafts = new Overdrafts(100);
+class LargeResponseBudgetTest {
+  private final LargeResponseBudget largeResponses = new LargeResponseBudget(100);
   private final List<String> granted = new ArrayList<>();
 
   @Test
   void atTheLimitConnectionsTakeTurnsInTheOrderInWhichTheyAsked() {
-    Overdraft first = open("first");
-    Overdraft huge = open("huge");
-    Overdraft small = open("small");
+    Permit first = open("first");
+    Permit huge = open("huge");
+    Permit small = open("small");
     assertThat(first.tryTake(60)).isTrue();
     assertThat(first.keepsOthersWaiting()).isFalse();
 
@@ -24,7 +24,7 @@ class OverdraftsTest {
     assertThat(huge.tryTake(500)).isFalse();
     assertThat(first.keepsOthersWaiting()).isTrue();
     assertThat(huge.keepsOthersWaiting()).isFalse();
-    assertThat(overdrafts.waitingConnections()).isEqualTo(2);
+    assertThat(largeResponses.waitingConnections()).isEqualTo(2);
 
     first.end("fetch");
     assertThat(granted).containsExactly("huge");
@@ -35,7 +35,7 @@ class OverdraftsTest {
 
   @Test
   void aDownloadsTurnLastsUntilItsResponseIsWrittenAndMayGrow() {
-    Overdraft holder = open("holder");
+    Permit holder = open("holder");
     holder.begin("download");
     assertThat(holder.tryTake(60)).isTrue();
     assertThat(open("next").tryTake(60)).isFalse();
@@ -51,7 +51,7 @@ class OverdraftsTest {
 
   @Test
   void aClosedConnectionLeavesTheLineAndTakesNothingMore() {
-    Overdraft gone = open("gone");
+    Permit gone = open("gone");
     assertThat(open("holder").tryTake(60)).isTrue();
     assertThat(gone.tryTake(60)).isFalse();
     assertThat(open("behind it").tryTake(20)).isFalse();
@@ -63,9 +63,9 @@ class OverdraftsTest {
     assertThat(open("the rest").tryTake(20)).isTrue();
   }
 
-  private Overdraft open(String name) {
-    Overdraft overdraft = overdrafts.open(() -> granted.add(name));
-    overdraft.begin("fetch");
-    return overdraft;
+  private Permit open(String name) {
+    Permit permit = largeResponses.open(() -> granted.add(name));
+    permit.begin("fetch");
+    return permit;
   }
 }

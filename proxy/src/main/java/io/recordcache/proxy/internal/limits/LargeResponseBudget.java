@@ -6,18 +6,19 @@ import java.util.LinkedHashSet;
 import java.util.Set;
 
 /**
- * The memory that batches take beyond their fetches' room. A fetch can shrink, but it always brings
- * a whole batch, so at this limit connections with large batches take turns. Thread-safe.
+ * The memory that responses take beyond what was reserved for their requests. A fetch can ask for
+ * less, but it always brings a whole batch, so at this limit connections with large responses take
+ * turns. Thread-safe.
  */
-public final class Overdrafts {
+public final class LargeResponseBudget {
   private final long limitBytes;
 
   /** In the order in which they asked; at most one for each connection. */
-  private final Set<Overdraft> waiting = new LinkedHashSet<>();
+  private final Set<Permit> waiting = new LinkedHashSet<>();
 
   private long usedBytes;
 
-  Overdrafts(long limitBytes) {
+  LargeResponseBudget(long limitBytes) {
     this.limitBytes = limitBytes;
   }
 
@@ -26,8 +27,8 @@ public final class Overdrafts {
    *
    * @param granted runs on any thread when a wait is over, and must only hand on a task
    */
-  public Overdraft open(Runnable granted) {
-    return new Overdraft(granted);
+  public Permit open(Runnable granted) {
+    return new Permit(granted);
   }
 
   public synchronized int waitingConnections() {
@@ -40,8 +41,8 @@ public final class Overdrafts {
   }
 
   private void grantWhatFits() {
-    for (Iterator<Overdraft> line = waiting.iterator(); line.hasNext(); ) {
-      Overdraft first = line.next();
+    for (Iterator<Permit> line = waiting.iterator(); line.hasNext(); ) {
+      Permit first = line.next();
       if (!fits(first.bytes)) {
         return;
       }
@@ -55,7 +56,7 @@ public final class Overdrafts {
    * One connection's part, which a download and the response that is made of it share. It lasts
    * while it has a user. Confined to the connection's event loop.
    */
-  public final class Overdraft {
+  public final class Permit {
     private final Runnable granted;
 
     /** A download, a fetch, and responses that are being written. */
@@ -66,7 +67,7 @@ public final class Overdrafts {
 
     private boolean closed;
 
-    private Overdraft(Runnable granted) {
+    private Permit(Runnable granted) {
       this.granted = granted;
     }
 
@@ -83,7 +84,7 @@ public final class Overdrafts {
       if (wantedBytes <= 0 || closed) {
         return !closed;
       }
-      synchronized (Overdrafts.this) {
+      synchronized (LargeResponseBudget.this) {
         long before = bytes;
         bytes = Math.max(before, wantedBytes);
         if (before == 0 ? waiting.isEmpty() && fits(bytes) : !waiting.contains(this)) {
@@ -100,7 +101,7 @@ public final class Overdrafts {
       if (bytes == 0) {
         return false;
       }
-      synchronized (Overdrafts.this) {
+      synchronized (LargeResponseBudget.this) {
         return !waiting.isEmpty() && !waiting.contains(this);
       }
     }
@@ -120,7 +121,7 @@ public final class Overdrafts {
 
     private void giveBack() {
       if (bytes > 0) {
-        synchronized (Overdrafts.this) {
+        synchronized (LargeResponseBudget.this) {
           usedBytes -= waiting.remove(this) ? 0 : bytes;
           bytes = 0;
           grantWhatFits();

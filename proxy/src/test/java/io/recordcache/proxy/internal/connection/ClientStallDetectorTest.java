@@ -21,7 +21,7 @@ import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Test;
 
 /** On a real socket, since the kernel's buffer hides a slow client's progress. */
-class StallWatchTest {
+class ClientStallDetectorTest {
   private static final int READ_BYTES = 128 << 10;
 
   @Test
@@ -33,7 +33,7 @@ class StallWatchTest {
       slow.setReceiveBufferSize(READ_BYTES / 8);
       slow.connect(server.getLocalAddress());
       Channel client = new NioSocketChannel(server.accept());
-      StallWatch watch = new StallWatch(client);
+      ClientStallDetector watch = new ClientStallDetector(client);
       FrameReader idle = new FrameReader(client, null);
       Callable<IncidentException> check =
           () -> loop.submit(() -> watch.check(idle, true, false)).get();
