@@ -1,6 +1,6 @@
 package io.recordcache;
 
-import io.recordcache.internal.transport.Failures;
+import io.recordcache.internal.failure.Failures;
 import java.nio.ByteBuffer;
 import java.util.Collections;
 import java.util.List;

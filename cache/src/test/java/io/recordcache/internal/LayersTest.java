@@ -46,7 +46,8 @@ class LayersTest {
           List.of("cursor"),
           List.of("codec"),
           List.of("stored"),
-          List.of("transport"),
+          List.of("session"),
+          List.of("transport", "failure"),
           List.of("log", "memory"));
 
   /** The public types that internal code takes, returns or implements. */

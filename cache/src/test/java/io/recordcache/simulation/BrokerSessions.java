@@ -1,8 +1,8 @@
 package io.recordcache.simulation;
 
 import io.recordcache.internal.log.Watermarks;
-import io.recordcache.internal.transport.BrokerRequest;
-import io.recordcache.internal.transport.BrokerResponse;
+import io.recordcache.internal.session.BrokerRequest;
+import io.recordcache.internal.session.BrokerResponse;
 import io.recordcache.internal.transport.Fetch;
 import io.recordcache.internal.transport.Reply;
 import io.recordcache.simulation.Plan.Trouble;

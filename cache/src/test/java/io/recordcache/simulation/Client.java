@@ -1,6 +1,6 @@
 package io.recordcache.simulation;
 
-import io.recordcache.internal.transport.Failures;
+import io.recordcache.internal.failure.Failures;
 import io.recordcache.simulation.Timeline.Role;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;

@@ -1,6 +1,7 @@
 package io.recordcache.simulation;
 
 import io.recordcache.FetchQuery;
+import io.recordcache.internal.failure.Failures;
 import io.recordcache.internal.fetch.compaction.Replay;
 import io.recordcache.internal.log.EpochEnd;
 import io.recordcache.internal.log.Slice;
@@ -10,7 +11,6 @@ import io.recordcache.internal.read.Bounds;
 import io.recordcache.internal.read.Chunk;
 import io.recordcache.internal.read.Logs;
 import io.recordcache.internal.read.QueryAnswer;
-import io.recordcache.internal.transport.Failures;
 import io.recordcache.storage.PartitionKey;
 import java.util.List;
 import java.util.Map;

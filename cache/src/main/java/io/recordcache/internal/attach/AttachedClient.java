@@ -2,10 +2,10 @@ package io.recordcache.internal.attach;
 
 import io.recordcache.internal.connection.ConsumerParts;
 import io.recordcache.internal.connection.Outbox;
+import io.recordcache.internal.failure.Failures;
 import io.recordcache.internal.fetch.CachingTransport;
 import io.recordcache.internal.fetch.FetchCache;
 import io.recordcache.internal.fetch.FetchCall;
-import io.recordcache.internal.transport.Failures;
 import io.recordcache.internal.transport.Reply;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.InvocationTargetException;

@@ -1,8 +1,8 @@
 package io.recordcache.internal.attach;
 
 import io.recordcache.internal.connection.ConsumerParts;
+import io.recordcache.internal.failure.Failures;
 import io.recordcache.internal.fetch.FetchCache;
-import io.recordcache.internal.transport.Failures;
 import java.lang.reflect.Proxy;
 import java.util.Collections;
 import java.util.Set;

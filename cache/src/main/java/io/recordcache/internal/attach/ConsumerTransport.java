@@ -2,13 +2,13 @@ package io.recordcache.internal.attach;
 
 import io.recordcache.internal.connection.Lanes;
 import io.recordcache.internal.connection.Outbox;
+import io.recordcache.internal.failure.Failures;
 import io.recordcache.internal.log.Watermarks;
-import io.recordcache.internal.transport.BrokerRequest;
-import io.recordcache.internal.transport.BrokerResponse;
+import io.recordcache.internal.session.BrokerRequest;
+import io.recordcache.internal.session.BrokerResponse;
+import io.recordcache.internal.session.FetchSender;
 import io.recordcache.internal.transport.CleanupPolicy;
-import io.recordcache.internal.transport.Failures;
 import io.recordcache.internal.transport.Fetch;
-import io.recordcache.internal.transport.FetchSender;
 import io.recordcache.internal.transport.Reply;
 import io.recordcache.internal.transport.Transport;
 import io.recordcache.internal.wire.Wire;

@@ -3,7 +3,7 @@ package io.recordcache.internal.client;
 import static org.apache.kafka.clients.CommonClientConfigs.SECURITY_PROTOCOL_CONFIG;
 
 import io.recordcache.internal.client.ListenerCheck.Answer;
-import io.recordcache.internal.transport.UnreachableException;
+import io.recordcache.internal.failure.UnreachableException;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;

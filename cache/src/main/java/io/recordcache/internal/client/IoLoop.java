@@ -1,9 +1,9 @@
 package io.recordcache.internal.client;
 
 import io.recordcache.internal.connection.Outbox;
+import io.recordcache.internal.failure.Failures;
+import io.recordcache.internal.failure.UnreachableException;
 import io.recordcache.internal.transport.ClientSettings;
-import io.recordcache.internal.transport.Failures;
-import io.recordcache.internal.transport.UnreachableException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.TimeUnit;

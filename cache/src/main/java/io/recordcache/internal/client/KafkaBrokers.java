@@ -1,15 +1,15 @@
 package io.recordcache.internal.client;
 
 import io.recordcache.internal.connection.Lanes;
-import io.recordcache.internal.transport.BrokerRequest;
-import io.recordcache.internal.transport.BrokerResponse;
+import io.recordcache.internal.failure.Failures;
+import io.recordcache.internal.session.BrokerRequest;
+import io.recordcache.internal.session.BrokerResponse;
+import io.recordcache.internal.session.FetchSender;
 import io.recordcache.internal.transport.Brokers;
 import io.recordcache.internal.transport.CleanupPolicy;
 import io.recordcache.internal.transport.ClientSettings;
 import io.recordcache.internal.transport.Environment;
-import io.recordcache.internal.transport.Failures;
 import io.recordcache.internal.transport.Fetch;
-import io.recordcache.internal.transport.FetchSender;
 import io.recordcache.internal.transport.Reply;
 import io.recordcache.internal.transport.Route;
 import io.recordcache.internal.wire.ClientCompat;

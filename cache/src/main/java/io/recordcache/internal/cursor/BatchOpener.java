@@ -3,7 +3,7 @@ package io.recordcache.internal.cursor;
 import io.recordcache.internal.codec.Codecs;
 import io.recordcache.internal.codec.EarlyStop;
 import io.recordcache.internal.codec.OutputBuffer;
-import io.recordcache.internal.memory.Room;
+import io.recordcache.internal.memory.Reservation;
 import io.recordcache.storage.internal.BatchHeader;
 import java.io.IOException;
 import java.util.function.IntConsumer;
@@ -24,7 +24,7 @@ public final class BatchOpener implements IntConsumer, AutoCloseable {
   private @Nullable OutputBuffer buffer;
   private @Nullable CRC32 legacyCrc;
   private final boolean mayWait;
-  private @Nullable Room room;
+  private @Nullable Reservation room;
   private boolean overdrawn;
 
   /**
@@ -201,7 +201,7 @@ public final class BatchOpener implements IntConsumer, AutoCloseable {
   @SuppressWarnings("LockNotBeforeTry") // Unlocked by close.
   public void accept(int arrayBytes) {
     if (room == null) {
-      room = codecs.account.newRoom();
+      room = codecs.account.newReservation();
     }
     if (!overdrawn && !room.tryResize(arrayBytes)) {
       codecs.overdraft.lock();

@@ -2,7 +2,7 @@ package io.recordcache.internal.cursor;
 
 import io.recordcache.internal.codec.Codecs;
 import io.recordcache.internal.codec.OutputBuffer;
-import io.recordcache.internal.memory.Room;
+import io.recordcache.internal.memory.Reservation;
 import io.recordcache.storage.internal.BatchHeader;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -31,7 +31,7 @@ final class DecodeAhead implements AutoCloseable {
   private final Executor workers;
   private final int maxBatchBytes;
   private final int budgetBytes;
-  private final Room room;
+  private final Reservation room;
   private final List<DecodeJob> window = new ArrayList<>();
   private final ArrayDeque<DecodeJob> spares = new ArrayDeque<>();
   private @Nullable DecodeJob delivered;

@@ -4,7 +4,7 @@ import io.recordcache.internal.fetch.compaction.Leader;
 import io.recordcache.internal.fetch.compaction.Permits;
 import io.recordcache.internal.log.ClaimStatus;
 import io.recordcache.internal.log.Slice;
-import io.recordcache.internal.memory.Room;
+import io.recordcache.internal.memory.Reservation;
 import io.recordcache.internal.stored.LogView;
 import io.recordcache.internal.transport.Fetch;
 import io.recordcache.internal.transport.Reply;
@@ -98,7 +98,7 @@ record LeaderOverConnection(
   }
 
   private <T> CompletableFuture<T> counted(int bytes, CompletableFuture<T> request) {
-    Room room = transport.cache.account.newRoom();
+    Reservation room = transport.cache.account.newReservation();
     room.resize(bytes);
     return request.whenComplete((result, failure) -> room.close());
   }

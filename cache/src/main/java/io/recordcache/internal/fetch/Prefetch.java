@@ -1,6 +1,6 @@
 package io.recordcache.internal.fetch;
 
-import io.recordcache.internal.memory.Room;
+import io.recordcache.internal.memory.Reservation;
 import io.recordcache.internal.memory.Share;
 import io.recordcache.internal.transport.Fetch;
 import io.recordcache.internal.transport.Reply;
@@ -24,7 +24,7 @@ final class Prefetch {
 
   // Changed together, under the lock.
   private volatile @Nullable Held held;
-  private @Nullable Room room;
+  private @Nullable Reservation room;
 
   synchronized void begin(Download download, int broker) {
     replace(new Held(download, broker, null), null);
@@ -37,7 +37,7 @@ final class Prefetch {
       return;
     }
     if (reply != null && reply.hasBatches()) {
-      Room kept = share.keep(reply.sizeInBytes());
+      Reservation kept = share.keep(reply.sizeInBytes());
       Reply answer = download.landed == null ? reply : null;
       replace(kept == null ? null : new Held(download, now.broker, answer), kept);
     } else {
@@ -46,7 +46,7 @@ final class Prefetch {
     }
   }
 
-  private void replace(@Nullable Held next, @Nullable Room itsRoom) {
+  private void replace(@Nullable Held next, @Nullable Reservation itsRoom) {
     if (room != null) {
       room.close();
     }

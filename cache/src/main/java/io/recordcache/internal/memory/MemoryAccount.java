@@ -88,8 +88,8 @@ public final class MemoryAccount {
   }
 
   /** An empty room for a lookup. Unlike a share's, it is lost unless it is closed. */
-  public Room newRoom() {
-    return new Room(this, null, false);
+  public Reservation newReservation() {
+    return new Reservation(this, null, false);
   }
 
   /** What a queue of lookups may hold, however full the account is, to keep partitions moving. */

@@ -24,8 +24,8 @@ public final class Share {
   }
 
   /** Room for as many of these bytes as can be had. With none, ask for one batch all the same. */
-  public Room take(long wantedBytes) {
-    Room room = new Room(account, this, false);
+  public Reservation take(long wantedBytes) {
+    Reservation room = new Reservation(account, this, false);
     synchronized (account) {
       room.resize(Math.max(0, Math.min(wantedBytes, account.available(balance))));
     }
@@ -33,16 +33,16 @@ public final class Share {
   }
 
   /** Room for all of a download that nobody waits for yet, or null. */
-  public @Nullable Room takeAhead(long bytes) {
-    Room room = new Room(account, this, true);
+  public @Nullable Reservation takeAhead(long bytes) {
+    Reservation room = new Reservation(account, this, true);
     synchronized (account) {
       return account.mayReadAhead(bytes) && room.tryResize(bytes) ? room : null;
     }
   }
 
   /** Room for batches that have arrived, or null. A share that holds nothing is not refused. */
-  public @Nullable Room keep(long bytes) {
-    Room room = new Room(account, this, false);
+  public @Nullable Reservation keep(long bytes) {
+    Reservation room = new Reservation(account, this, false);
     synchronized (account) {
       if (!account.holdsNothing(balance) && bytes > account.available(balance)) {
         return null;

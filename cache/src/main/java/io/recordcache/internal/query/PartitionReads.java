@@ -2,9 +2,9 @@ package io.recordcache.internal.query;
 
 import io.recordcache.RecordReader;
 import io.recordcache.internal.cursor.Decoder;
+import io.recordcache.internal.failure.Failures;
 import io.recordcache.internal.read.Bounds;
 import io.recordcache.internal.read.ReadContext;
-import io.recordcache.internal.transport.Failures;
 import io.recordcache.storage.PartitionKey;
 import java.util.ArrayList;
 import java.util.Collection;

@@ -1,10 +1,10 @@
 package io.recordcache.internal.query;
 
 import io.recordcache.FetchQuery;
+import io.recordcache.internal.failure.Failures;
 import io.recordcache.internal.fetch.compaction.Replay;
 import io.recordcache.internal.read.Logs;
 import io.recordcache.internal.read.QueryAnswer;
-import io.recordcache.internal.transport.Failures;
 import io.recordcache.storage.PartitionKey;
 import java.time.Duration;
 import java.util.ArrayList;

@@ -1,8 +1,8 @@
 package io.recordcache.internal.read;
 
 import io.recordcache.RecordAddress;
+import io.recordcache.internal.failure.Failures;
 import io.recordcache.internal.memory.MemoryAccount;
-import io.recordcache.internal.transport.Failures;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;

@@ -2,11 +2,11 @@ package io.recordcache.internal.read;
 
 import io.recordcache.NotCachedException;
 import io.recordcache.OffsetRange;
+import io.recordcache.internal.failure.Failures;
 import io.recordcache.internal.fetch.Density;
 import io.recordcache.internal.fetch.compaction.Replay;
 import io.recordcache.internal.log.EpochEnd;
 import io.recordcache.internal.log.Slice;
-import io.recordcache.internal.transport.Failures;
 import io.recordcache.internal.transport.Stamp;
 import java.util.ArrayDeque;
 import java.util.Deque;

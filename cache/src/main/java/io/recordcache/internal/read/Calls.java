@@ -1,9 +1,9 @@
 package io.recordcache.internal.read;
 
+import io.recordcache.internal.failure.Failures;
+import io.recordcache.internal.failure.UnreachableException;
 import io.recordcache.internal.transport.ClientSettings;
 import io.recordcache.internal.transport.Environment;
-import io.recordcache.internal.transport.Failures;
-import io.recordcache.internal.transport.UnreachableException;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;

@@ -2,7 +2,7 @@ package io.recordcache.internal.read;
 
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.log.Watermarks;
-import io.recordcache.internal.memory.Room;
+import io.recordcache.internal.memory.Reservation;
 import io.recordcache.storage.PartitionKey;
 import java.util.Arrays;
 import java.util.List;
@@ -22,7 +22,7 @@ public record Chunk(PartitionKey key, int leaderEpoch, Watermarks watermarks, Li
   }
 
   /** Sizes a room to these batches, which are copied if it cannot take all that they keep alive. */
-  Chunk keptIn(Room room) {
+  Chunk keptIn(Reservation room) {
     long alive = aliveBytes();
     Chunk kept = alive <= room.bytes() || room.tryResize(alive) ? this : trimmed();
     room.resize(kept.aliveBytes());
@@ -30,7 +30,7 @@ public record Chunk(PartitionKey key, int leaderEpoch, Watermarks watermarks, Li
   }
 
   /** As {@link #keptIn}, but null if the batches themselves are more than the room can take. */
-  @Nullable Chunk keptIfFitsIn(Room room) {
+  @Nullable Chunk keptIfFitsIn(Reservation room) {
     int size = sizeInBytes();
     return size <= room.bytes() || room.tryResize(size) ? keptIn(room) : null;
   }

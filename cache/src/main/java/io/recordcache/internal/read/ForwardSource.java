@@ -1,11 +1,11 @@
 package io.recordcache.internal.read;
 
 import io.recordcache.OffsetRange;
+import io.recordcache.internal.failure.Failures;
 import io.recordcache.internal.fetch.compaction.Replay;
 import io.recordcache.internal.log.EpochEnd;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.log.Watermarks;
-import io.recordcache.internal.transport.Failures;
 import io.recordcache.internal.transport.Route;
 import io.recordcache.internal.transport.Stamp;
 import io.recordcache.storage.PartitionKey;

@@ -1,6 +1,7 @@
 package io.recordcache.internal.read;
 
 import io.recordcache.FetchQuery;
+import io.recordcache.internal.failure.Failures;
 import io.recordcache.internal.fetch.CachingTransport;
 import io.recordcache.internal.fetch.Confirmation;
 import io.recordcache.internal.fetch.FetchCache;
@@ -9,13 +10,12 @@ import io.recordcache.internal.log.ClaimStatus;
 import io.recordcache.internal.log.EpochEnd;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.log.Watermarks;
-import io.recordcache.internal.memory.Room;
+import io.recordcache.internal.memory.Reservation;
 import io.recordcache.internal.pages.Page;
 import io.recordcache.internal.stored.CachedPartition;
 import io.recordcache.internal.stored.LogView;
 import io.recordcache.internal.transport.Brokers;
 import io.recordcache.internal.transport.ClientSettings;
-import io.recordcache.internal.transport.Failures;
 import io.recordcache.internal.transport.Fetch;
 import io.recordcache.internal.transport.Reply;
 import io.recordcache.internal.transport.Route;
@@ -270,7 +270,7 @@ public final class LiveLogs implements Logs {
     long wanted =
         Math.min(
             leaders * query.maxBytes(), (long) query.offsets().size() * query.maxPartitionBytes());
-    Room room = cache.account().newShare().take(wanted);
+    Reservation room = cache.account().newShare().take(wanted);
     return fetchAll(
             room.bytes() == wanted ? query : within(query, (int) (room.fetchBytes() / leaders)),
             replays)

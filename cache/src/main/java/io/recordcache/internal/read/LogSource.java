@@ -1,13 +1,13 @@
 package io.recordcache.internal.read;
 
 import io.recordcache.internal.cursor.BatchSource;
+import io.recordcache.internal.failure.Failures;
 import io.recordcache.internal.fetch.compaction.Replay;
 import io.recordcache.internal.log.EpochEnd;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.log.Watermarks;
-import io.recordcache.internal.memory.Room;
+import io.recordcache.internal.memory.Reservation;
 import io.recordcache.internal.memory.Share;
-import io.recordcache.internal.transport.Failures;
 import io.recordcache.internal.transport.Route;
 import io.recordcache.storage.PartitionKey;
 import java.util.Map;
@@ -31,7 +31,7 @@ abstract class LogSource implements BatchSource {
   final @Nullable Replay replay;
 
   /** Counts the batches in hand. */
-  Room room;
+  Reservation room;
 
   long logStart;
   private long expectedOffsets = Long.MAX_VALUE;

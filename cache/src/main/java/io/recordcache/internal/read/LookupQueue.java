@@ -2,7 +2,7 @@ package io.recordcache.internal.read;
 
 import io.recordcache.RecordAddress;
 import io.recordcache.internal.memory.MemoryAccount;
-import io.recordcache.internal.memory.Room;
+import io.recordcache.internal.memory.Reservation;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -51,7 +51,7 @@ public final class LookupQueue<T> {
     final RecordAddress address;
     final T attachment;
     private final long number = added++;
-    private final Room room = account.newRoom();
+    private final Reservation room = account.newReservation();
     private int knownBytes;
     private int reservedBytes;
     private long addedBeforeStart;

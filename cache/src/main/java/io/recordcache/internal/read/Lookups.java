@@ -1,11 +1,11 @@
 package io.recordcache.internal.read;
 
 import io.recordcache.RecordAddress;
+import io.recordcache.internal.failure.Failures;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.memory.MemoryAccount;
 import io.recordcache.internal.pages.Page;
 import io.recordcache.internal.pages.Pages;
-import io.recordcache.internal.transport.Failures;
 import io.recordcache.storage.PartitionKey;
 import java.util.ArrayDeque;
 import java.util.Comparator;

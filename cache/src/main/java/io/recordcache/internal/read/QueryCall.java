@@ -1,11 +1,11 @@
 package io.recordcache.internal.read;
 
 import io.recordcache.FetchQuery;
+import io.recordcache.internal.failure.Failures;
 import io.recordcache.internal.fetch.CachingTransport;
 import io.recordcache.internal.fetch.compaction.Replay;
 import io.recordcache.internal.log.Watermarks;
 import io.recordcache.internal.transport.Environment;
-import io.recordcache.internal.transport.Failures;
 import io.recordcache.internal.transport.Fetch;
 import io.recordcache.internal.transport.Reply;
 import io.recordcache.internal.transport.Route;

@@ -1,10 +1,10 @@
 package io.recordcache.internal.read;
 
+import io.recordcache.internal.failure.Failures;
 import io.recordcache.internal.fetch.Density;
 import io.recordcache.internal.log.Slice;
-import io.recordcache.internal.memory.Room;
+import io.recordcache.internal.memory.Reservation;
 import io.recordcache.internal.memory.Share;
-import io.recordcache.internal.transport.Failures;
 import io.recordcache.storage.PartitionKey;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -21,7 +21,7 @@ final class ReadAhead {
   private static final int DEPTH = 2;
 
   /** A download. Its chunk is null if that proved too large for the room. */
-  private record Link(long offset, Room room, CompletableFuture<@Nullable Chunk> chunk) {}
+  private record Link(long offset, Reservation room, CompletableFuture<@Nullable Chunk> chunk) {}
 
   private final ReadContext context;
   private final PacedReads pace;
@@ -67,7 +67,7 @@ final class ReadAhead {
    *
    * @param into counts the chunk from now on
    */
-  @Nullable Chunk take(long position, Room into) {
+  @Nullable Chunk take(long position, Reservation into) {
     Link link;
     synchronized (this) {
       link = links.peek();
@@ -137,7 +137,7 @@ final class ReadAhead {
     }
     int bytes = nextWindow(next);
     Density density = context.cache().density(key);
-    Room room = share.takeAhead(Math.max(bytes, density == null ? 0 : density.batchBytes()));
+    Reservation room = share.takeAhead(Math.max(bytes, density == null ? 0 : density.batchBytes()));
     if (room == null) {
       return;
     }

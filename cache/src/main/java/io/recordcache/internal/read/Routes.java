@@ -1,8 +1,8 @@
 package io.recordcache.internal.read;
 
+import io.recordcache.internal.failure.Failures;
 import io.recordcache.internal.transport.Brokers;
 import io.recordcache.internal.transport.Environment;
-import io.recordcache.internal.transport.Failures;
 import io.recordcache.internal.transport.Reply;
 import io.recordcache.internal.transport.Route;
 import io.recordcache.storage.PartitionKey;

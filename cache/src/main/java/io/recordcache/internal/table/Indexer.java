@@ -3,15 +3,15 @@ package io.recordcache.internal.table;
 import io.recordcache.FetchQuery;
 import io.recordcache.RecordReader;
 import io.recordcache.internal.cursor.FixedSource;
+import io.recordcache.internal.failure.Failures;
 import io.recordcache.internal.fetch.compaction.Replay;
 import io.recordcache.internal.log.EpochEnd;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.log.Watermarks;
-import io.recordcache.internal.memory.Room;
+import io.recordcache.internal.memory.Reservation;
 import io.recordcache.internal.read.Bounds;
 import io.recordcache.internal.read.Logs;
 import io.recordcache.internal.read.QueryAnswer;
-import io.recordcache.internal.transport.Failures;
 import io.recordcache.internal.transport.Stamp;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -43,7 +43,7 @@ final class Indexer {
   private final TableContext context;
   private final Logs logs;
   private final Awaiter awaiter;
-  private final Room inHand;
+  private final Reservation inHand;
 
   private final Stamp began;
 

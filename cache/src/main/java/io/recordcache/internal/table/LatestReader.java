@@ -4,7 +4,7 @@ import io.recordcache.RecordReader;
 import io.recordcache.internal.cursor.BatchSource;
 import io.recordcache.internal.cursor.ForwardingReader;
 import io.recordcache.internal.log.Slice;
-import io.recordcache.internal.memory.Room;
+import io.recordcache.internal.memory.Reservation;
 import io.recordcache.internal.read.Chunk;
 import java.util.ArrayDeque;
 import java.util.BitSet;
@@ -29,7 +29,7 @@ final class LatestReader extends ForwardingReader {
   private final TableContext context;
   private final Runnable checkOpen;
   private final Deque<LiveRecords> unread;
-  private final Room inHand;
+  private final Reservation inHand;
   private @Nullable ConfirmedIndex index;
   private @Nullable Part part;
 

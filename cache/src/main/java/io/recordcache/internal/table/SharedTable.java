@@ -1,6 +1,6 @@
 package io.recordcache.internal.table;
 
-import io.recordcache.internal.transport.Failures;
+import io.recordcache.internal.failure.Failures;
 import io.recordcache.storage.internal.Uninterruptibly;
 import java.security.SecureRandom;
 import java.util.concurrent.CompletableFuture;

@@ -1,6 +1,6 @@
 package io.recordcache.internal.table;
 
-import io.recordcache.internal.transport.Failures;
+import io.recordcache.internal.failure.Failures;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;

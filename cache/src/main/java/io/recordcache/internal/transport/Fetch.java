@@ -72,7 +72,7 @@ public record Fetch(
     return new Fetch(broker, parts, readCommitted, maxWaitMs, 1, maxBytes, redirectable);
   }
 
-  Fetch withMaxBytes(int maxBytes) {
+  public Fetch withMaxBytes(int maxBytes) {
     return new Fetch(broker, parts, readCommitted, maxWaitMs, minBytes, maxBytes, redirectable);
   }
 

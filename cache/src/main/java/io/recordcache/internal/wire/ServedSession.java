@@ -1,10 +1,10 @@
 package io.recordcache.internal.wire;
 
-import static io.recordcache.internal.transport.BrokerRequest.NO_SESSION;
-import static io.recordcache.internal.transport.BrokerRequest.OPENING;
+import static io.recordcache.internal.session.BrokerRequest.NO_SESSION;
+import static io.recordcache.internal.session.BrokerRequest.OPENING;
 
 import io.recordcache.internal.log.Watermarks;
-import io.recordcache.internal.transport.BrokerRequest;
+import io.recordcache.internal.session.BrokerRequest;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;

@@ -1,14 +1,14 @@
 package io.recordcache.internal.wire;
 
 import io.recordcache.AbortedTransaction;
+import io.recordcache.internal.failure.Failures;
 import io.recordcache.internal.log.BatchValidator;
 import io.recordcache.internal.log.EpochEnd;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.log.Watermarks;
-import io.recordcache.internal.transport.BrokerRequest;
-import io.recordcache.internal.transport.BrokerResponse;
+import io.recordcache.internal.session.BrokerRequest;
+import io.recordcache.internal.session.BrokerResponse;
 import io.recordcache.internal.transport.CleanupPolicy;
-import io.recordcache.internal.transport.Failures;
 import io.recordcache.internal.transport.Fetch;
 import io.recordcache.internal.transport.Reply;
 import io.recordcache.internal.transport.Route;

@@ -1,7 +1,7 @@
 package io.recordcache.internal.table;
 
 import io.recordcache.RecordReader;
-import io.recordcache.internal.transport.Failures;
+import io.recordcache.internal.failure.Failures;
 import java.util.Optional;
 import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;

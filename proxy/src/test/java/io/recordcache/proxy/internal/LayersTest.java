@@ -56,7 +56,9 @@ class LayersTest {
                 .and(
                     not(
                         resideInAnyPackage(
-                            "io.recordcache.internal.transport", "io.recordcache.internal.memory")))
+                            "io.recordcache.internal.transport",
+                            "io.recordcache.internal.session",
+                            "io.recordcache.internal.memory")))
                 .and(
                     not(
                         belongToAnyOf(

@@ -313,6 +313,6 @@ public final class CompactionRules {
   }
 
   KeyOffsets newKeyOffsets() {
-    return new KeyOffsets(account.newRoom(), account.limitBytes() / 4);
+    return new KeyOffsets(account.newReservation(), account.limitBytes() / 4);
   }
 }

@@ -1,6 +1,6 @@
 package io.recordcache.internal.fetch.compaction;
 
-import io.recordcache.internal.memory.Room;
+import io.recordcache.internal.memory.Reservation;
 import java.util.Arrays;
 
 /**
@@ -12,7 +12,7 @@ final class KeyOffsets implements AutoCloseable {
   private static final int SLOT_BYTES = 2 * Long.BYTES;
   private static final int MIN_SLOTS = 64;
 
-  private final Room room;
+  private final Reservation room;
   private final int maxSlots;
 
   /** Two words a slot: the hash, and the offset plus one, which is 0 if the slot is free. */
@@ -21,7 +21,7 @@ final class KeyOffsets implements AutoCloseable {
   private int size;
 
   /** While it grows to {@code maxBytes} it takes half as much again. */
-  KeyOffsets(Room room, long maxBytes) {
+  KeyOffsets(Reservation room, long maxBytes) {
     this.room = room;
     maxSlots =
         Math.max(MIN_SLOTS, Integer.highestOneBit((int) Math.min(1 << 28, maxBytes / SLOT_BYTES)));

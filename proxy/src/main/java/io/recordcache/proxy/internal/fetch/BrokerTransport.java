@@ -1,10 +1,10 @@
 package io.recordcache.proxy.internal.fetch;
 
-import io.recordcache.internal.transport.BrokerRequest;
-import io.recordcache.internal.transport.BrokerResponse;
+import io.recordcache.internal.session.BrokerRequest;
+import io.recordcache.internal.session.BrokerResponse;
+import io.recordcache.internal.session.FetchSender;
 import io.recordcache.internal.transport.CleanupPolicy;
 import io.recordcache.internal.transport.Fetch;
-import io.recordcache.internal.transport.FetchSender;
 import io.recordcache.internal.transport.Reply;
 import io.recordcache.internal.transport.Transport;
 import io.recordcache.internal.wire.Wire;

@@ -1,7 +1,7 @@
 package io.recordcache.proxy.internal.limits;
 
 import io.recordcache.internal.memory.MemoryAccount;
-import io.recordcache.internal.memory.Room;
+import io.recordcache.internal.memory.Reservation;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.IntSupplier;
 import org.jspecify.annotations.Nullable;
@@ -56,7 +56,7 @@ public final class BufferBudget {
 
   /** One frame's part of the budget. Confined to its connection's event loop. */
   public final class Charge implements AutoCloseable {
-    private @Nullable Room room;
+    private @Nullable Reservation room;
     private long admitted;
 
     private Charge() {}

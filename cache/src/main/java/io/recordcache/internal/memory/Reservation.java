@@ -3,7 +3,7 @@ package io.recordcache.internal.memory;
 import org.jspecify.annotations.Nullable;
 
 /** Bytes of the account that are set aside for one download or buffer. Thread-safe. */
-public final class Room implements AutoCloseable {
+public final class Reservation implements AutoCloseable {
   private final MemoryAccount account;
 
   /** Held strongly: a share must not be reclaimed while one of its rooms can still be closed. */
@@ -12,7 +12,7 @@ public final class Room implements AutoCloseable {
   private final boolean ahead;
   private long bytes;
 
-  Room(MemoryAccount account, @Nullable Share share, boolean ahead) {
+  Reservation(MemoryAccount account, @Nullable Share share, boolean ahead) {
     this.ahead = ahead;
     this.account = account;
     this.share = share;

@@ -1,10 +1,12 @@
-package io.recordcache.internal.transport;
+package io.recordcache.internal.session;
 
-import static io.recordcache.internal.transport.BrokerRequest.NO_SESSION;
-import static io.recordcache.internal.transport.BrokerRequest.OPENING;
-import static io.recordcache.internal.transport.BrokerRequest.SESSIONLESS;
+import static io.recordcache.internal.session.BrokerRequest.NO_SESSION;
+import static io.recordcache.internal.session.BrokerRequest.OPENING;
+import static io.recordcache.internal.session.BrokerRequest.SESSIONLESS;
 
 import io.recordcache.internal.log.Watermarks;
+import io.recordcache.internal.transport.Fetch;
+import io.recordcache.internal.transport.Reply;
 import io.recordcache.storage.PartitionKey;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;

@@ -1,5 +1,6 @@
-package io.recordcache.internal.transport;
+package io.recordcache.internal.session;
 
+import io.recordcache.internal.transport.Fetch;
 import io.recordcache.storage.PartitionKey;
 import java.util.List;
 

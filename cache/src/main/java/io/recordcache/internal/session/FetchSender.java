@@ -1,5 +1,8 @@
-package io.recordcache.internal.transport;
+package io.recordcache.internal.session;
 
+import io.recordcache.internal.transport.Fetch;
+import io.recordcache.internal.transport.Reply;
+import io.recordcache.internal.transport.Transport;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;

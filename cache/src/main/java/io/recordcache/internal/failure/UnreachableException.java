@@ -1,4 +1,4 @@
-package io.recordcache.internal.transport;
+package io.recordcache.internal.failure;
 
 import org.apache.kafka.common.errors.NetworkException;
 

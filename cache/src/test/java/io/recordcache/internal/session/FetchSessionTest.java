@@ -1,11 +1,15 @@
-package io.recordcache.internal.transport;
+package io.recordcache.internal.session;
 
 import static org.apache.kafka.common.acl.AclOperation.READ;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.recordcache.internal.connection.ConsumerParts;
 import io.recordcache.internal.connection.Outbox;
+import io.recordcache.internal.failure.Failures;
 import io.recordcache.internal.log.Watermarks;
+import io.recordcache.internal.transport.Fetch;
+import io.recordcache.internal.transport.Reply;
+import io.recordcache.internal.transport.Route;
 import io.recordcache.internal.wire.Wire;
 import io.recordcache.storage.PartitionKey;
 import io.recordcache.testkit.Access;

@@ -1,4 +1,4 @@
-package io.recordcache.internal.transport;
+package io.recordcache.internal.failure;
 
 import io.recordcache.OffsetRange;
 import io.recordcache.internal.log.Watermarks;

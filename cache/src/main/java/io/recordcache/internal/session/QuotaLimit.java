@@ -1,4 +1,7 @@
-package io.recordcache.internal.transport;
+package io.recordcache.internal.session;
+
+import io.recordcache.internal.transport.Fetch;
+import io.recordcache.internal.transport.Reply;
 
 /**
  * How much one fetch may ask of a broker that enforces a quota. A broker throws away a response

@@ -1,6 +1,8 @@
-package io.recordcache.internal.transport;
+package io.recordcache.internal.session;
 
 import io.recordcache.internal.log.Watermarks;
+import io.recordcache.internal.transport.Fetch;
+import io.recordcache.internal.transport.Reply;
 import io.recordcache.storage.PartitionKey;
 import java.util.ArrayList;
 import java.util.List;

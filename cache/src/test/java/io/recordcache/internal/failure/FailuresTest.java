@@ -1,4 +1,4 @@
-package io.recordcache.internal.transport;
+package io.recordcache.internal.failure;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;
