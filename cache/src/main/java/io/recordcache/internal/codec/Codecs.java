@@ -26,8 +26,8 @@ public final class Codecs implements AutoCloseable {
 
   public final MemoryAccount account;
 
-  /** Held by the one lookup that may decompress a large batch which the account has no room for. */
-  public final Lock overdraft = new ReentrantLock();
+  /** Held by the one lookup that may exceed the limit of the memory account for a large batch. */
+  public final Lock overLimit = new ReentrantLock();
 
   private final ObjectPool<GzipCodec> gzips = new ObjectPool<>();
   private final ObjectPool<ZstdCodec> zstds = new ObjectPool<>();

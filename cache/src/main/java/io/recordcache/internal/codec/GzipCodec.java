@@ -61,13 +61,14 @@ final class GzipCodec implements AutoCloseable {
   private boolean inflate(OutputBuffer out, @Nullable EarlyStop stop)
       throws IOException, DataFormatException {
     while (!inflater.finished()) {
-      if (out.room() == 0) {
-        out.prefer(Math.max(OutputBuffer.guess(inflater.getRemaining()), inflater.getRemaining()));
+      if (out.remaining() == 0) {
+        out.growBy(
+            Math.max(OutputBuffer.firstSize(inflater.getRemaining()), inflater.getRemaining()));
       }
       int step =
           stop == null
-              ? out.room()
-              : Math.min(out.room(), Math.max(MIN_STEP_BYTES, out.size() / 8));
+              ? out.remaining()
+              : Math.min(out.remaining(), Math.max(MIN_STEP_BYTES, out.size() / 8));
       int count =
           step == 0 ? inflater.inflate(overflow) : inflater.inflate(out.array(), out.size(), step);
       if (count > step) {

@@ -31,15 +31,6 @@ final class Lz4Codec {
   private static final int CONTENT_SIZE = 0x08;
   private static final int CONTENT_CHECKSUM = 0x04;
 
-  /** Added to a lookup's guess, since a block's first records compress worst. */
-  private static final int GUESS_MARGIN_BYTES = 1024;
-
-  /** How far to parse on each side of a guess when looking for a place to cut. */
-  private static final int CUT_SEARCH_BYTES = 512;
-
-  /** A block must end in this many literals for every decompressor to accept it. */
-  private static final int LAST_LITERALS = 8;
-
   private static final LZ4SafeDecompressor BLOCKS = LZ4Factory.fastestInstance().safeDecompressor();
   private static final XXHash32 HASH = XXHashFactory.fastestInstance().hash32();
 
@@ -72,10 +63,6 @@ final class Lz4Codec {
     }
     int maxBlockBytes = 1 << (8 + 2 * (sizeCode >> 4));
     int checksumBytes = (flags & BLOCK_CHECKSUMS) == 0 ? 0 : 4;
-    long guess =
-        stop == null
-            ? end
-            : start + (long) (stop.likelyShare() * (end - start)) + GUESS_MARGIN_BYTES;
     while (stop == null || !stop.isSatisfiedBy(out)) {
       need(4, at, end);
       int word = Bytes.littleInt32(in, at);
@@ -98,11 +85,6 @@ final class Lz4Codec {
         out.require(length);
         System.arraycopy(in, at, out.array(), out.size(), length);
         out.advance(length);
-      } else if (stop != null
-          && guess > at
-          && guess < at + length - CUT_SEARCH_BYTES
-          && isPrefixEnough(in, at, findCut(in, at, (int) guess), maxBlockBytes, out, stop)) {
-        return;
       } else {
         block(in, at, length, maxBlockBytes, out);
       }
@@ -118,9 +100,9 @@ final class Lz4Codec {
 
   private static void block(byte[] in, int at, int length, int maxBlockBytes, OutputBuffer out)
       throws IOException {
-    out.prefer(OutputBuffer.guess(length));
+    out.growBy(OutputBuffer.firstSize(length));
     while (true) {
-      int room = Math.min(out.room(), maxBlockBytes);
+      int room = Math.min(out.remaining(), maxBlockBytes);
       try {
         out.advance(BLOCKS.decompress(in, at, length, out.array(), out.size(), room));
         return;
@@ -133,59 +115,6 @@ final class Lz4Codec {
         out.require(size);
       }
     }
-  }
-
-  /**
-   * Decompresses a block only up to a cut, and keeps the output if that is enough. Cut after a
-   * sequence's literals, a block is a valid one that yields a prefix of the whole. Cut anywhere
-   * else it is refused, so a bad cut costs time and never a wrong byte.
-   */
-  private static boolean isPrefixEnough(
-      byte[] in, int start, int cut, int maxBlockBytes, OutputBuffer out, EarlyStop stop)
-      throws IOException {
-    if (cut < 0) {
-      return false;
-    }
-    out.prefer(OutputBuffer.guess(cut - start));
-    int size;
-    try {
-      int room = Math.min(out.room(), maxBlockBytes);
-      size = BLOCKS.decompress(in, start, cut - start, out.array(), out.size(), room);
-    } catch (LZ4Exception e) {
-      return false;
-    }
-    out.advance(size);
-    if (stop.isSatisfiedBy(out)) {
-      return true;
-    }
-    out.advance(-size);
-    return false;
-  }
-
-  /**
-   * The likely end of a long run of literals soon after a position, or -1. Parsing from the block's
-   * start would cost half as much as decompressing. This starts a little before the position
-   * instead: once a parse has chanced on a true token it stays on them, and that takes few steps.
-   */
-  private static int findCut(byte[] in, int start, int near) {
-    int at = Math.max(start, near - CUT_SEARCH_BYTES);
-    int limit = near + CUT_SEARCH_BYTES;
-    while (at < limit) {
-      int token = in[at++] & 0xFF;
-      int literals = token >> 4;
-      for (int more = literals == 15 ? 255 : 0; more == 255 && at < limit; literals += more) {
-        more = in[at++] & 0xFF;
-      }
-      at += literals;
-      if (literals >= LAST_LITERALS && near <= at && at < limit) {
-        return at;
-      }
-      at += 2;
-      for (boolean more = (token & 15) == 15; more && at < limit; ) {
-        more = in[at++] == -1;
-      }
-    }
-    return -1;
   }
 
   /**

@@ -37,7 +37,7 @@ public final class OutputBuffer {
     private static final long serialVersionUID = 1L;
   }
 
-  /** One that takes no bytes, but adds up their number. */
+  /** A buffer that keeps no bytes and only counts them, to measure a batch. */
   static OutputBuffer counting(int maxBytes) {
     OutputBuffer counter = new OutputBuffer();
     counter.reset(maxBytes);
@@ -45,13 +45,16 @@ public final class OutputBuffer {
     return counter;
   }
 
-  /** Room to try first for some compressed bytes. A thousand open readers each keep as much. */
-  static int guess(int compressedBytes) {
+  /** The output size to try first. It is capped because every open reader keeps its buffer. */
+  static int firstSize(int compressedBytes) {
     return (int) Math.min(64 << 10, 256 + 6L * compressedBytes);
   }
 
-  /** Names who is told the size of each array above {@link #RETAINED_BYTES} before it is made. */
-  public void watch(@Nullable IntConsumer beforeLargeArray) {
+  /**
+   * Sets a listener that is told the size of each array above {@link #RETAINED_BYTES} before it is
+   * made.
+   */
+  public void beforeLargeArray(@Nullable IntConsumer beforeLargeArray) {
     this.beforeLargeArray = beforeLargeArray;
   }
 
@@ -111,7 +114,7 @@ public final class OutputBuffer {
   }
 
   /** How many bytes may be written at {@link #size} without growing. */
-  int room() {
+  int remaining() {
     return Math.min(array.length, limit) - size;
   }
 
@@ -124,11 +127,11 @@ public final class OutputBuffer {
     if (bytes > limit - size) {
       throw new LimitException();
     }
-    prefer(bytes);
+    growBy(bytes);
   }
 
   /** Makes room for as many of these bytes as the limit allows. */
-  void prefer(long bytes) throws OutgrownException {
+  void growBy(long bytes) throws OutgrownException {
     long needed = Math.min(size + bytes, limit);
     if (needed > array.length) {
       if (needed > UNMEASURED_BYTES) {

@@ -22,9 +22,9 @@ final class ZstdCodec implements AutoCloseable {
   private final ZstdDecompressCtx context = new ZstdDecompressCtx();
 
   void decompress(byte[] in, int start, int end, OutputBuffer out) throws IOException {
-    out.prefer(Math.max(OutputBuffer.guess(end - start), 2L * (end - start)));
+    out.growBy(Math.max(OutputBuffer.firstSize(end - start), 2L * (end - start)));
     while (true) {
-      int room = out.room();
+      int room = out.remaining();
       try {
         out.advance(context.decompressByteArray(out.array(), 0, room, in, start, end - start));
         return;
@@ -38,7 +38,7 @@ final class ZstdCodec implements AutoCloseable {
         if (room == out.limit()) {
           throw new OutputBuffer.LimitException();
         }
-        out.prefer(Math.min(bound, 4L * room));
+        out.growBy(Math.min(bound, 4L * room));
       }
     }
   }

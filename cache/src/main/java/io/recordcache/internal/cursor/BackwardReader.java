@@ -61,7 +61,7 @@ final class BackwardReader extends SourceReader {
       if (RawBatch.startsAtOrAfter(array, at, position)) {
         break;
       }
-      reached = RawBatch.nextOffset(array, at);
+      reached = Slice.nextOffset(array, at);
       if (reached > floor && RawBatch.isVisible(read, at)) {
         into.add(at);
       }
@@ -78,7 +78,7 @@ final class BackwardReader extends SourceReader {
 
   @Override
   long positionBefore(byte[] array, int at) {
-    return Math.min(position, RawBatch.nextOffset(array, at));
+    return Math.min(position, Slice.nextOffset(array, at));
   }
 
   @Override

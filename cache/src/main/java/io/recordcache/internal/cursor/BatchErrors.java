@@ -6,7 +6,7 @@ import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.errors.CorruptRecordException;
 import org.apache.kafka.common.errors.RecordTooLargeException;
 
-/** Words the errors, which all say where the batch is from. */
+/** The errors of reading a batch. Each message names the batch's partition and offset. */
 final class BatchErrors {
   /** Stands for the partition of batches that came from a plain buffer. */
   static final TopicPartition NO_PARTITION = new TopicPartition("", -1);

@@ -6,7 +6,6 @@ import io.recordcache.internal.codec.OutputBuffer;
 import io.recordcache.internal.memory.Reservation;
 import io.recordcache.storage.internal.BatchHeader;
 import java.io.IOException;
-import java.util.function.IntConsumer;
 import java.util.zip.CRC32;
 import org.jspecify.annotations.Nullable;
 
@@ -14,7 +13,7 @@ import org.jspecify.annotations.Nullable;
  * Puts a cursor at the start of a raw batch, decompressing into a borrowed buffer if need be. One
  * thread; what it opened is valid until it opens another or is closed.
  */
-public final class BatchOpener implements IntConsumer, AutoCloseable {
+public final class BatchOpener implements AutoCloseable {
   /** No larger array is even tried: the rest of the heap is in use for other things. */
   private static final long HEAP_LIMIT_BYTES = Runtime.getRuntime().maxMemory() / 4 * 3;
 
@@ -25,17 +24,17 @@ public final class BatchOpener implements IntConsumer, AutoCloseable {
   private @Nullable CRC32 legacyCrc;
   private final boolean mayWait;
   private @Nullable Reservation room;
-  private boolean overdrawn;
+  private boolean holdsLock;
 
   /**
-   * One for a lookup, which must close it on the same thread before any user code runs. Lookups
-   * whose large batches the account has no room for take turns.
+   * An opener for a lookup, which must close it on the same thread before any user code runs. If
+   * the memory account cannot cover a large batch, such lookups go ahead one at a time.
    */
-  BatchOpener(Codecs codecs, int maxBatchBytes, RecordCursor cursor) {
-    this(codecs, maxBatchBytes, cursor, true);
+  static BatchOpener forLookup(Codecs codecs, int maxBatchBytes, RecordCursor cursor) {
+    return new BatchOpener(codecs, maxBatchBytes, cursor, true);
   }
 
-  /** One that never waits, since a reader keeps its batch for as long as the user likes. */
+  /** An opener that never waits, since a reader keeps its batch for as long as the user likes. */
   static BatchOpener forReader(Codecs codecs, int maxBatchBytes, RecordCursor cursor) {
     return new BatchOpener(codecs, maxBatchBytes, cursor, false);
   }
@@ -151,7 +150,7 @@ public final class BatchOpener implements IntConsumer, AutoCloseable {
     OutputBuffer out = buffer;
     if (out == null) {
       out = codecs.takeBuffer();
-      out.watch(mayWait ? this : null);
+      out.beforeLargeArray(mayWait ? this::reserve : null);
       buffer = out;
     }
     if (out.array().length > OutputBuffer.RETAINED_BYTES) {
@@ -196,16 +195,17 @@ public final class BatchOpener implements IntConsumer, AutoCloseable {
     }
   }
 
-  /** Makes room for a lookup's large array, or else waits for the turn to go without. */
-  @Override
+  /**
+   * Reserves a large array in the account, or else waits until no other lookup is over its limit.
+   */
   @SuppressWarnings("LockNotBeforeTry") // Unlocked by close.
-  public void accept(int arrayBytes) {
+  private void reserve(int arrayBytes) {
     if (room == null) {
       room = codecs.account.newReservation();
     }
-    if (!overdrawn && !room.tryResize(arrayBytes)) {
-      codecs.overdraft.lock();
-      overdrawn = true;
+    if (!holdsLock && !room.tryResize(arrayBytes)) {
+      codecs.overLimit.lock();
+      holdsLock = true;
     }
   }
 
@@ -216,15 +216,15 @@ public final class BatchOpener implements IntConsumer, AutoCloseable {
     OutputBuffer borrowed = buffer;
     if (borrowed != null) {
       buffer = null;
-      borrowed.watch(null);
+      borrowed.beforeLargeArray(null);
       codecs.release(borrowed);
     }
     if (room != null) {
       room.close();
     }
-    if (overdrawn) {
-      overdrawn = false;
-      codecs.overdraft.unlock();
+    if (holdsLock) {
+      holdsLock = false;
+      codecs.overLimit.unlock();
     }
   }
 }

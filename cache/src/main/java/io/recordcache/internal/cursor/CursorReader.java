@@ -31,7 +31,7 @@ abstract class CursorReader implements RecordReader {
     opener = BatchOpener.forReader(codecs, maxBatchBytes, cursor);
   }
 
-  /** Puts the cursor on the next record. What throws must not be passed: it is tried again. */
+  /** Puts the cursor on the next record. If it throws, the next call must try the same record. */
   abstract boolean advance();
 
   /** Called once, on close. */

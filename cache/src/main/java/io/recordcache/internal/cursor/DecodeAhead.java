@@ -15,9 +15,10 @@ import org.jspecify.annotations.Nullable;
  * thread only.
  *
  * <p>The window starts small, so that a short read wastes little. It is refilled when half empty,
- * so that an idle worker is woken once for many batches. Each job may write only its allowance, and
- * the allowances share a budget; a batch that needs more is left to the reader. Spare buffers are
- * held to the same budget again. All of it needs room in the memory account.
+ * so that an idle worker is woken once for many batches. Each job has a limit on its output, and
+ * the reader itself decompresses a batch that needs more. The limits of the window's jobs add up to
+ * at most {@code budgetBytes}, and so do the buffers that are kept for reuse. All of it needs room
+ * in the memory account.
  */
 final class DecodeAhead implements AutoCloseable {
   private static final int MAX_JOBS = 32;
@@ -50,8 +51,10 @@ final class DecodeAhead implements AutoCloseable {
   }
 
   /**
-   * The records of the plan's {@code index}th batch, valid until the next call, or null if the
+   * The records of the batch at {@code plan.get(index)}, valid until the next call, or null if the
    * reader must open that batch itself.
+   *
+   * @param plan where in the array the batches start that the reader will read, in order
    */
   @Nullable OutputBuffer take(byte[] array, Positions plan, int index) {
     if (delivered != null) {
@@ -124,7 +127,7 @@ final class DecodeAhead implements AutoCloseable {
     }
   }
 
-  /** Forgets the plan. */
+  /** Withdraws the window's jobs, because the reader has dropped their batches. */
   void cancel() {
     for (int i = 0; i < window.size(); i++) {
       DecodeJob job = window.get(i);

@@ -10,8 +10,9 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The decompression of one magic 2 batch, done by whichever thread claims it first. Its reader
- * reuses it. The state publishes the other fields, which belong to the claimant while it is running
- * and otherwise to the reader. A job that is run twice, or too late, does nothing.
+ * reuses it. While the job runs, its fields belong to the thread that runs it, and otherwise to the
+ * reader. Writing {@code state} hands them over. A job that is run twice, or too late, does
+ * nothing.
  */
 final class DecodeJob implements Runnable {
   private static final int IDLE = 0;
@@ -93,7 +94,7 @@ final class DecodeJob implements Runnable {
     return state.get() == IDLE;
   }
 
-  /** Waits for the claimant, who never blocks. Returns null if it failed. */
+  /** Waits for the thread that runs the job, which never blocks. Returns null if it failed. */
   @Nullable OutputBuffer await() {
     for (int i = 0; i < SPINS && !isDone(); i++) {
       Thread.onSpinWait();

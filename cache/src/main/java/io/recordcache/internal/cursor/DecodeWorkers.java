@@ -1,5 +1,6 @@
 package io.recordcache.internal.cursor;
 
+import io.recordcache.storage.internal.Uninterruptibly;
 import java.util.List;
 import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -45,20 +46,6 @@ final class DecodeWorkers implements Executor, AutoCloseable {
   @Override
   public void close() {
     pool.shutdownNow();
-    boolean interrupted = false;
-    while (true) {
-      try {
-        pool.awaitTermination(Long.MAX_VALUE, TimeUnit.NANOSECONDS);
-        for (Thread thread : threads) {
-          thread.join(); // A pool counts as terminated a moment before its threads are.
-        }
-        break;
-      } catch (InterruptedException e) {
-        interrupted = true;
-      }
-    }
-    if (interrupted) {
-      Thread.currentThread().interrupt();
-    }
+    threads.forEach(Uninterruptibly::join);
   }
 }

@@ -19,7 +19,6 @@ public final class Decoder implements AutoCloseable {
   private final int maxBatchBytes;
   private final Codecs codecs;
   private final @Nullable DecodeWorkers workers;
-  private final RecordFinder finder;
 
   /**
    * Starts no thread until a reader needs it.
@@ -34,7 +33,6 @@ public final class Decoder implements AutoCloseable {
     this.codecs = new Codecs(account);
     this.maxBatchBytes = checkedLimit(maxBatchBytes);
     this.workers = decodeThreads == 1 ? null : new DecodeWorkers(decodeThreads - 1);
-    this.finder = new RecordFinder(codecs, maxBatchBytes);
   }
 
   static int checkedLimit(int maxBatchBytes) {
@@ -62,14 +60,22 @@ public final class Decoder implements AutoCloseable {
    */
   public @Nullable ConsumerRecord<byte[], byte[]> find(
       TopicPartition partition, Slice batches, long offset) {
-    codecs.requireOpen();
-    return finder.find(partition, batches, offset);
+    RecordCursor cursor = new RecordCursor(partition);
+    try (BatchOpener opener = opener(cursor)) {
+      int at = RawBatch.holding(partition, batches, offset);
+      if (at < 0) {
+        return null;
+      }
+      OffsetSearch search = new OffsetSearch(cursor, offset);
+      opener.open(batches.array(), at, search);
+      return search.finish();
+    }
   }
 
   /** An opener for a lookup, which must close it before any user code runs. */
   public BatchOpener opener(RecordCursor cursor) {
     codecs.requireOpen();
-    return new BatchOpener(codecs, maxBatchBytes, cursor);
+    return BatchOpener.forLookup(codecs, maxBatchBytes, cursor);
   }
 
   /**

@@ -4,7 +4,7 @@ import io.recordcache.internal.log.Slice;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** Batches that are at hand already. */
+/** Gives a forward reader batches that are on the heap already. */
 public final class FixedSource implements BatchSource {
   private final List<Slice> slices;
 

@@ -58,7 +58,7 @@ final class ForwardReader extends SourceReader {
       if (RawBatch.startsAtOrAfter(array, at, to)) {
         return read.end();
       }
-      long reached = RawBatch.nextOffset(array, at);
+      long reached = Slice.nextOffset(array, at);
       if (reached > position && RawBatch.isVisible(read, at)) {
         into.add(at);
       }
@@ -79,6 +79,6 @@ final class ForwardReader extends SourceReader {
 
   @Override
   void entered(byte[] array, int at) {
-    batchEnd = RawBatch.nextOffset(array, at);
+    batchEnd = Slice.nextOffset(array, at);
   }
 }

@@ -18,7 +18,7 @@ public abstract class ForwardingReader implements RecordReader {
   /** Called by every {@link #close}. */
   protected abstract void release();
 
-  /** Comes first in {@code next}, so that a failure there leaves no record showing. */
+  /** Call it first in {@code next}, so that after a failure the reader is on no record. */
   protected final void leaveRecord() {
     current = null;
     requireOpen();

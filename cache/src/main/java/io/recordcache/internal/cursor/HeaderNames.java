@@ -13,7 +13,9 @@ import org.apache.kafka.common.header.Headers;
  * Header}, like a consumer's, has U+FFFD for those that are not UTF-8.
  */
 public final class HeaderNames {
-  /** The names ride on the record: a subclass of Kafka's header would not equal a consumer's. */
+  /**
+   * The record holds the names, since a subclass of Kafka's header would not equal a consumer's.
+   */
   private static final class WithNames extends ConsumerRecord<byte[], byte[]> {
     private final List<byte[]> names;
 

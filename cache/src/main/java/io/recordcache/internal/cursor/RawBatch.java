@@ -27,13 +27,6 @@ public final class RawBatch {
     throw BatchErrors.corrupt(partition, offset, "its length is impossible");
   }
 
-  /** The offset after the batch's span. */
-  static long nextOffset(byte[] array, int at) {
-    return isLegacy(array, at)
-        ? LegacyMessage.offset(array, at) + 1
-        : BatchHeader.nextOffset(array, at);
-  }
-
   /** Whether no record lies below {@code offset}. A legacy wrapper does not say where it starts. */
   static boolean startsAtOrAfter(byte[] array, int at, long offset) {
     return BatchHeader.baseOffset(array, at) >= offset
@@ -51,7 +44,7 @@ public final class RawBatch {
     byte[] array = batches.array();
     for (int at = batches.start(); at < batches.end(); ) {
       int size = checkedSize(partition, array, at, batches.end());
-      if (nextOffset(array, at) > offset) {
+      if (Slice.nextOffset(array, at) > offset) {
         return startsAtOrAfter(array, at, offset + 1) || !isVisible(batches, at) ? -1 : at;
       }
       at += size;

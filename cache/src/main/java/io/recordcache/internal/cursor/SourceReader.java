@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
 abstract class SourceReader extends CursorReader {
   final BatchSource source;
 
-  /** The edge between the offsets passed and those to come, as the source understands it. */
+  /** Where the reader stands, as {@link BatchSource#read} defines it for its direction. */
   long position;
 
   private final Codecs codecs;
