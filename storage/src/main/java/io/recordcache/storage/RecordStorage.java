@@ -63,7 +63,7 @@ public interface RecordStorage extends AutoCloseable {
    * @throws IllegalArgumentException if the limit is not positive
    */
   static RecordStorage inMemory(long maxBytes) {
-    return new MemoryStorage(maxBytes);
+    return new MemoryStorage(maxBytes, System::nanoTime);
   }
 
   /**
@@ -79,7 +79,7 @@ public interface RecordStorage extends AutoCloseable {
    * @throws IllegalArgumentException if both are the same storage
    */
   static RecordStorage tiered(RecordStorage fast, RecordStorage large) {
-    return new TieredStorage(fast, large);
+    return new TieredStorage(fast, large, TieredStorage.MAX_QUEUED_BYTES);
   }
 
   /**

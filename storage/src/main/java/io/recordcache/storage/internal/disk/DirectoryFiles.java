@@ -1,9 +1,9 @@
 package io.recordcache.storage.internal.disk;
 
 import java.io.IOException;
-import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Map;
 
 /**
  * What a storage has left in a directory, for tools that must know before they open it.
@@ -14,18 +14,11 @@ import java.nio.file.Path;
 public record DirectoryFiles(boolean holdsStorage, long sizeInBytes) {
   /** Looks at a directory, which need not exist. It takes no lock and changes nothing. */
   public static DirectoryFiles of(Path directory) throws IOException {
-    boolean holdsStorage = false;
-    long sizeInBytes = 0;
-    if (Files.isDirectory(directory)) {
-      try (DirectoryStream<Path> files = Files.newDirectoryStream(directory)) {
-        for (Path file : files) {
-          String name = file.getFileName().toString();
-          holdsStorage |= name.equals(FileNames.MANIFEST) || FileNames.segmentId(name) >= 0;
-          // Zero for a file that another process has just evicted.
-          sizeInBytes += FileNames.isOurs(name) ? file.toFile().length() : 0;
-        }
-      }
-    }
-    return new DirectoryFiles(holdsStorage, sizeInBytes);
+    Map<String, Long> files =
+        Files.isDirectory(directory) ? new LocalDirectory(directory).list() : Map.of();
+    return new DirectoryFiles(
+        files.keySet().stream()
+            .anyMatch(name -> name.equals(FileNames.MANIFEST) || FileNames.segmentId(name) >= 0),
+        files.values().stream().mapToLong(Long::longValue).sum());
   }
 }

@@ -10,18 +10,17 @@ import io.recordcache.storage.StoredRange;
 import java.io.Closeable;
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.nio.ByteBuffer;
 import java.nio.channels.ReadableByteChannel;
-import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
-import java.util.Set;
-import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
-/** The storage behind {@link RecordStorage#onDisk}. */
+/**
+ * The storage behind {@link RecordStorage#onDisk}. It decides which calls take the lock, and does
+ * the reading that needs none. {@link DiskFiles} makes the changes.
+ */
 public final class DiskStorage implements RecordStorage {
   static final Duration HOUSEKEEPING_INTERVAL = Duration.ofSeconds(2);
 
@@ -38,14 +37,12 @@ public final class DiskStorage implements RecordStorage {
   private final @Nullable IOException manifestFailure;
   private final DiskLimits limits;
   private final DiskFaults faults;
-  private final EvictionPolicy policy;
-  private final Segments segments;
-  private final IndexFiles indexes;
-  private final Manifest manifest;
+  private final DiskFiles files;
   private final Housekeeper housekeeper;
-  private final AtomicLong forgottenPartitions = new AtomicLong();
-  private volatile long usageFileBytes;
+
+  /** Whether anything was stored or loaded, so that the usage file is out of date. */
   private volatile boolean used;
+
   private volatile boolean closed;
 
   private DiskStorage(Recovery recovery, DiskLimits limits, DiskFaults faults, Duration interval) {
@@ -54,16 +51,7 @@ public final class DiskStorage implements RecordStorage {
     this.manifestFailure = recovery.manifestFailure();
     this.limits = limits;
     this.faults = faults;
-    this.usageFileBytes = recovery.usageFileBytes();
-    this.policy = new EvictionPolicy(limits.maxEntries());
-    this.segments = new Segments(directory, limits, faults, policy);
-    this.indexes = new IndexFiles(directory, limits, faults);
-    this.manifest =
-        new Manifest(
-            directory,
-            limits,
-            faults,
-            () -> limits.maxBytes() - usageFileBytes - segments.bytes() - indexes.bytes());
+    this.files = DiskFiles.restore(recovery, limits, faults);
     this.housekeeper = new Housekeeper(interval, this::keepHouse);
   }
 
@@ -85,9 +73,6 @@ public final class DiskStorage implements RecordStorage {
     boolean opened = false;
     try {
       DiskStorage storage = new DiskStorage(recovery, limits, faults, housekeepingInterval);
-      recovery.restore(storage.manifest, storage.segments, storage.policy);
-      storage.indexes.adopt(recovery.indexFiles(), storage.manifest.keys());
-      storage.shrinkToLimit();
       storage.housekeeper.start();
       opened = true;
       return storage;
@@ -98,45 +83,18 @@ public final class DiskStorage implements RecordStorage {
     }
   }
 
-  /** Does nothing unless the limit is lower than the one the directory was written with. */
-  private void shrinkToLimit() {
-    try {
-      if (usageFileBytes > limits.maxUsageBytes()) {
-        deleteUsageFile();
-      }
-      forgetExcessPartitions();
-      segments.shrinkTo(limits.segmentRoom(manifest.leastReserve()) - indexes.bytes(), Set.of());
-      if (segments.bytes() > segmentRoom()) {
-        manifest.rewrite();
-      }
-    } catch (IOException e) {
-      faults.report("cannot shrink to the limit", e);
-    }
-  }
-
   @Override
   public boolean store(PartitionKey key, long generation, Run run) {
     requireOpen();
     RunCutter cutter = new RunCutter(run, Math.min(RunCutter.BLOCK_BYTES, limits.segmentBytes()));
     synchronized (lock) {
       requireOpen();
-      DiskPartition partition = current(key, generation);
+      DiskPartition partition = files.partition(key, generation);
       if (partition == null) {
         return false;
       }
       used = true;
-      boolean replaces = !partition.index.overlapping(run.from(), run.to()).isEmpty();
-      try {
-        manifest.ensureWritten(partition);
-        return segments.append(partition, run, cutter, segmentRoom());
-      } catch (IOException e) {
-        faults.report("cannot store " + run + " of " + key, e);
-        return false;
-      } finally {
-        if (replaces) {
-          segments.deleteDead();
-        }
-      }
+      return files.store(partition, run, cutter);
     }
   }
 
@@ -149,7 +107,7 @@ public final class DiskStorage implements RecordStorage {
   public @Nullable Run load(
       PartitionKey key, long generation, long offset, int maxBytes, IntFunction<byte[]> arrays) {
     requireOpen();
-    DiskPartition partition = current(key, generation);
+    DiskPartition partition = files.partition(key, generation);
     while (partition != null && !closed) {
       Extent extent = partition.index.covering(offset);
       if (extent == null) {
@@ -179,8 +137,7 @@ public final class DiskStorage implements RecordStorage {
   private void drop(Extent unreadable) {
     synchronized (lock) {
       if (!closed) {
-        unreadable.entry().index().remove(unreadable);
-        segments.deleteDead();
+        files.drop(unreadable);
       }
     }
   }
@@ -188,7 +145,7 @@ public final class DiskStorage implements RecordStorage {
   @Override
   public List<StoredRange> list(PartitionKey key, long from, long to) {
     requireOpen();
-    DiskPartition partition = manifest.get(key);
+    DiskPartition partition = files.partition(key);
     return partition == null ? List.of() : partition.index.list(from, to);
   }
 
@@ -200,20 +157,19 @@ public final class DiskStorage implements RecordStorage {
       throw new UncheckedIOException(
           "cannot tell what " + directory + " holds: " + manifestFailure, manifestFailure);
     }
-    return manifest.keys();
+    return files.keys();
   }
 
   @Override
   public void deleteBefore(PartitionKey key, long offset) {
     requireOpen();
-    DiskPartition partition = manifest.get(key);
+    DiskPartition partition = files.partition(key);
     if (partition == null || !partition.index.hasExtentBelow(offset)) {
       return;
     }
     synchronized (lock) {
       requireOpen();
-      partition.index.removeBelow(offset);
-      segments.deleteDead();
+      files.deleteBefore(partition, offset);
     }
   }
 
@@ -221,80 +177,28 @@ public final class DiskStorage implements RecordStorage {
   public void delete(PartitionKey key) {
     synchronized (lock) {
       requireOpen();
-      DiskPartition partition = manifest.get(key);
-      if (partition != null) {
-        manifest.remove(partition);
-        segments.deleteDead();
-      }
-      indexes.forget(key);
-      commitInvalidation(key);
+      files.delete(key);
     }
   }
 
   @Override
   public @Nullable PartitionState readState(PartitionKey key) {
     requireOpen();
-    DiskPartition partition = manifest.get(key);
+    DiskPartition partition = files.partition(key);
     return partition == null ? null : partition.state;
   }
 
   @Override
   public void writeState(PartitionKey key, PartitionState state) {
     requireOpen();
-    DiskPartition partition = current(key, state.generation());
+    DiskPartition partition = files.partition(key, state.generation());
     if (partition != null && !partition.invalidating) {
       partition.state = state; // The housekeeper writes it.
       return;
     }
     synchronized (lock) {
       requireOpen();
-      partition = current(key, state.generation());
-      if (partition == null) {
-        partition = new DiskPartition(key, Salts.next(), state);
-        partition.invalidating = manifest.get(key) != null;
-        manifest.add(partition);
-      }
-      partition.state = state;
-      if (partition.invalidating) {
-        indexes.forget(key);
-        segments.deleteDead();
-        writeManifest();
-        commitInvalidation(key);
-        partition.invalidating = false;
-      } else {
-        writeAndSettleManifest();
-      }
-    }
-  }
-
-  private void commitInvalidation(PartitionKey key) {
-    try {
-      manifest.commit();
-    } catch (IOException e) {
-      throw new UncheckedIOException(
-          "cannot record in " + directory + " that " + key + " is invalid: " + e, e);
-    }
-  }
-
-  private void writeManifest() {
-    forgetExcessPartitions();
-    segments.shrinkTo(segmentRoom(), Set.of());
-    faults.attempt("cannot write the manifest", manifest::write);
-  }
-
-  /** Also finishes what failed invalidations, damage and forgotten partitions have left open. */
-  private void writeAndSettleManifest() {
-    writeManifest();
-    if (manifest.isUncommitted()) {
-      faults.attempt("cannot sync the manifest", manifest::commit);
-    }
-  }
-
-  private void forgetExcessPartitions() {
-    int forgotten = manifest.forgetExcess();
-    if (forgotten > 0) {
-      forgottenPartitions.addAndGet(forgotten);
-      segments.deleteDead();
+      files.beginGeneration(key, state);
     }
   }
 
@@ -304,10 +208,8 @@ public final class DiskStorage implements RecordStorage {
     boolean written = false;
     synchronized (lock) {
       requireOpen();
-      if (!indexes.reserve(name, sizeInBytes, segmentRoom() - segments.bytes())) {
+      if (!files.reserveIndex(name, sizeInBytes)) {
         return false;
-      } else if (!segments.shrinkTo(segmentRoom(), Set.of())) {
-        return indexes.finish(name, false);
       }
     }
     try {
@@ -317,7 +219,7 @@ public final class DiskStorage implements RecordStorage {
       faults.report("cannot store the index of " + topic.topic(), e);
     } finally {
       synchronized (lock) {
-        written = indexes.finish(name, written && !closed);
+        written = files.finishIndex(name, written && !closed);
       }
     }
     return written;
@@ -327,48 +229,21 @@ public final class DiskStorage implements RecordStorage {
   public @Nullable ReadableByteChannel loadIndex(PartitionKey topic) {
     synchronized (lock) {
       requireOpen();
-      indexes.markUsed(topic);
+      files.markIndexUsed(topic);
     }
     return IndexFile.load(directory, topic, faults);
   }
 
-  /** Writes the states that changed, notices deleted files and retries what failed. */
   void keepHouse() {
     synchronized (lock) {
-      noticeDeletions();
-      segments.retryGarbage();
-      manifest.acceptUpdates();
-      manifest.forgetIdle();
-      writeAndSettleManifest();
-    }
-  }
-
-  private void noticeDeletions() {
-    faults.attempt("cannot keep the lock", directory::keepLock);
-    try {
-      Set<String> names = directory.list().keySet();
-      segments.retain(names);
-      indexes.retain(names);
-      if (!names.contains(FileNames.MANIFEST)) {
-        manifest.vanished();
-      }
-    } catch (NoSuchFileException directoryDeleted) {
-      segments.retain(Set.of());
-      indexes.retain(Set.of());
-      manifest.vanished();
-    } catch (IOException e) {
-      faults.report("cannot list the files", e);
+      files.keepHouse();
     }
   }
 
   @Override
   public StorageStats stats() {
     requireOpen();
-    return new StorageStats(
-        bytesBesideUsageFile() + usageFileBytes,
-        limits.maxBytes(),
-        segments.evictions() + forgottenPartitions.get(),
-        faults.count());
+    return files.stats();
   }
 
   @Override
@@ -380,49 +255,15 @@ public final class DiskStorage implements RecordStorage {
       }
       closed = true;
       try {
-        keepHouse();
+        files.keepHouse();
         if (used) {
-          writeUsageFile();
+          files.writeUsageFile();
         }
       } finally {
-        segments.close();
-        manifest.closeFile();
+        files.close();
         faults.close(directoryLock);
       }
     }
-  }
-
-  private void writeUsageFile() {
-    policy.tick();
-    ByteBuffer bytes = UsageFile.encode(policy, Salts.next(), limits.maxUsageBytes());
-    try {
-      deleteUsageFile();
-      if (bytesBesideUsageFile() + bytes.remaining() <= limits.maxBytes()) {
-        try (OpenFile file = directory.create(FileNames.USAGE)) {
-          file.write(bytes, 0);
-        }
-      }
-    } catch (IOException e) {
-      faults.report("cannot write " + FileNames.USAGE, e);
-    }
-  }
-
-  private void deleteUsageFile() throws IOException {
-    directory.delete(FileNames.USAGE);
-    usageFileBytes = 0;
-  }
-
-  private long bytesBesideUsageFile() {
-    return segments.bytes() + manifest.bytes() + indexes.bytes();
-  }
-
-  private long segmentRoom() {
-    return limits.segmentRoom(manifest.reserve()) - indexes.bytes();
-  }
-
-  private @Nullable DiskPartition current(PartitionKey key, long generation) {
-    DiskPartition partition = manifest.get(key);
-    return partition != null && partition.generation == generation ? partition : null;
   }
 
   private void requireOpen() {

@@ -46,11 +46,7 @@ public final class MemoryStorage implements RecordStorage {
   private long evictions;
   private volatile boolean closed;
 
-  public MemoryStorage(long maxBytes) {
-    this(maxBytes, System::nanoTime);
-  }
-
-  MemoryStorage(long maxBytes, LongSupplier nanoClock) {
+  public MemoryStorage(long maxBytes, LongSupplier nanoClock) {
     if (maxBytes <= 0) {
       throw new IllegalArgumentException("maxBytes must be positive: " + maxBytes);
     }

@@ -24,7 +24,7 @@ final class TieredGeneration {
   /** Writes of any kind that are queued or under way. */
   int pendingWrites;
 
-  /** Tells a promotion that a newer run may have arrived while it was reading. */
+  /** Counts stores, so that a load from the large tier can tell if one came while it read. */
   long stores;
 
   TieredGeneration(PartitionState state, @Nullable PartitionState written) {

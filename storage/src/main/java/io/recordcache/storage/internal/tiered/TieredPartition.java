@@ -6,7 +6,6 @@ import io.recordcache.storage.RecordStorage;
 import io.recordcache.storage.Run;
 import io.recordcache.storage.StoredRange;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.TimeUnit;
@@ -125,14 +124,14 @@ final class TieredPartition {
 
   boolean store(long generation, Run run) {
     open();
-    Run kept = unpinned(run);
+    Run kept = TierWrites.trimmed(run);
     synchronized (this) {
       TieredGeneration target = currentIf(generation);
       if (target == null) {
         return false;
       }
       target.stores++;
-      boolean inFast = store(fast, target.state, kept);
+      boolean inFast = TierWrites.store(fast, key, target.state, kept);
       long heldBytes = (long) kept.array().length + kept.metadata().length;
       if (!queue.offer(heldBytes, () -> writeRun(target, kept))) {
         faults.overflowed();
@@ -144,30 +143,9 @@ final class TieredPartition {
     }
   }
 
-  /** A tier may have forgotten the partition, and then needs its state again. */
-  private boolean store(RecordStorage tier, PartitionState state, Run run) {
-    if (tier.store(key, state.generation(), run)) {
-      return true;
-    }
-    if (tier.readState(key) != null) {
-      return false;
-    }
-    tier.writeState(key, state);
-    return tier.store(key, state.generation(), run);
-  }
-
-  /** Copies a run out of an array that is mostly something else, which it would keep alive. */
-  private static Run unpinned(Run run) {
-    if (run.length() >= run.array().length - run.array().length / 8) {
-      return run;
-    }
-    byte[] batches = Arrays.copyOfRange(run.array(), run.offset(), run.offset() + run.length());
-    return new Run(run.from(), run.to(), run.metadata(), batches, 0, batches.length);
-  }
-
   private void writeRun(TieredGeneration target, Run run) {
     try {
-      writeBehind(target, state -> store(large, state, run));
+      writeBehind(target, state -> TierWrites.store(large, key, state, run));
     } finally {
       synchronized (this) {
         target.queued.removeLast();
@@ -240,45 +218,24 @@ final class TieredPartition {
         } else if (run.from() > offset) {
           end = Math.min(end, run.from());
         } else {
-          return covering(offset, run.within(start, end));
+          return TierWrites.covering(offset, run.within(start, end));
         }
       }
     }
     Run loaded = large.load(key, generation, offset, maxBytes);
-    Run run = loaded == null ? null : covering(offset, loaded.within(start, end));
+    Run run = loaded == null ? null : TierWrites.covering(offset, loaded.within(start, end));
     synchronized (this) {
       if (run == null || current != source) {
         return null;
       }
       if (source.stores == stores) {
-        promote(source.state, offset, run);
-      }
-      return run;
-    }
-  }
-
-  private static @Nullable Run covering(long offset, @Nullable Run run) {
-    return run != null && run.from() <= offset && offset < run.to() ? run : null;
-  }
-
-  /** Fills only the hole around the offset: what the fast tier has beside it may be newer. */
-  private void promote(PartitionState state, long offset, Run run) {
-    try {
-      long start = run.from();
-      long end = run.to();
-      for (StoredRange held : fast.list(key, start, end)) {
-        if (held.to() <= offset) {
-          start = Math.max(start, held.to());
-        } else {
-          end = Math.min(end, held.from());
+        try {
+          TierWrites.fillHole(fast, key, source.state, offset, run);
+        } catch (RuntimeException e) {
+          faults.failed(e);
         }
       }
-      Run missing = covering(offset, run.within(start, end));
-      if (missing != null) {
-        store(fast, state, missing);
-      }
-    } catch (RuntimeException e) {
-      faults.failed(e);
+      return run;
     }
   }
 

@@ -22,7 +22,7 @@ public final class TieredStorage implements RecordStorage {
    * A cache can hand over its whole backlog at once: 64 MiB or an eighth of the heap, and the
    * downloads that were under way. A queue no larger than that would overflow on any disk.
    */
-  private static final long MAX_QUEUED_BYTES =
+  public static final long MAX_QUEUED_BYTES =
       Math.min(128 << 20, Runtime.getRuntime().maxMemory() / 5);
 
   private final RecordStorage fast;
@@ -33,11 +33,7 @@ public final class TieredStorage implements RecordStorage {
   private final Object closing = new Object();
   private volatile boolean closed;
 
-  public TieredStorage(RecordStorage fast, RecordStorage large) {
-    this(fast, large, MAX_QUEUED_BYTES);
-  }
-
-  TieredStorage(RecordStorage fast, RecordStorage large, long maxQueuedBytes) {
+  public TieredStorage(RecordStorage fast, RecordStorage large, long maxQueuedBytes) {
     this.fast = Objects.requireNonNull(fast, "fast");
     this.large = Objects.requireNonNull(large, "large");
     if (fast == large) {

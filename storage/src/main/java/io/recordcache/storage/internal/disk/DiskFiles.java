@@ -1,0 +1,258 @@
+package io.recordcache.storage.internal.disk;
+
+import io.recordcache.storage.PartitionKey;
+import io.recordcache.storage.PartitionState;
+import io.recordcache.storage.Run;
+import io.recordcache.storage.StorageStats;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.ByteBuffer;
+import java.nio.file.NoSuchFileException;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The files of an open directory, which share one limit: the segments, the manifest, the tables'
+ * indexes and the usage file. Each method changes all those that must change together. The
+ * storage's lock guards it, but for the methods that say otherwise.
+ */
+final class DiskFiles {
+  private final Directory directory;
+  private final DiskLimits limits;
+  private final DiskFaults faults;
+  private final EvictionPolicy policy;
+  private final Segments segments;
+  private final IndexFiles indexes;
+  private final Manifest manifest;
+  private final AtomicLong forgottenPartitions = new AtomicLong();
+  private volatile long usageFileBytes;
+
+  /** Takes over what recovery found, and evicts what is over the limit. */
+  static DiskFiles restore(Recovery recovery, DiskLimits limits, DiskFaults faults) {
+    DiskFiles files = new DiskFiles(recovery.directory(), limits, faults);
+    files.usageFileBytes = recovery.usageFileBytes();
+    recovery.restore(files.manifest, files.segments, files.policy);
+    files.indexes.adopt(recovery.indexFiles(), files.manifest.keys());
+    files.shrinkToLimit();
+    return files;
+  }
+
+  private DiskFiles(Directory directory, DiskLimits limits, DiskFaults faults) {
+    this.directory = directory;
+    this.limits = limits;
+    this.faults = faults;
+    policy = new EvictionPolicy(limits.maxEntries());
+    segments = new Segments(directory, limits, faults, policy);
+    indexes = new IndexFiles(directory, limits, faults);
+    manifest =
+        new Manifest(
+            directory,
+            limits,
+            faults,
+            () -> limits.maxBytes() - usageFileBytes - segments.bytes() - indexes.bytes());
+  }
+
+  /** Does nothing unless the limit is lower than the one the directory was written with. */
+  private void shrinkToLimit() {
+    try {
+      if (usageFileBytes > limits.maxUsageBytes()) {
+        deleteUsageFile();
+      }
+      forgetExcessPartitions();
+      segments.shrinkTo(limits.segmentRoom(manifest.leastReserve()) - indexes.bytes(), Set.of());
+      if (segments.bytes() > segmentRoom()) {
+        manifest.rewrite();
+      }
+    } catch (IOException e) {
+      faults.report("cannot shrink to the limit", e);
+    }
+  }
+
+  /** Safe without the lock. */
+  @Nullable DiskPartition partition(PartitionKey key) {
+    return manifest.get(key);
+  }
+
+  /** Null unless the partition has this generation. Safe without the lock. */
+  @Nullable DiskPartition partition(PartitionKey key, long generation) {
+    DiskPartition partition = manifest.get(key);
+    return partition != null && partition.generation == generation ? partition : null;
+  }
+
+  /** Safe without the lock. */
+  List<PartitionKey> keys() {
+    return manifest.keys();
+  }
+
+  boolean store(DiskPartition partition, Run run, RunCutter cutter) {
+    boolean replaces = !partition.index.overlapping(run.from(), run.to()).isEmpty();
+    try {
+      manifest.ensureWritten(partition);
+      return segments.append(partition, run, cutter, segmentRoom());
+    } catch (IOException e) {
+      faults.report("cannot store " + run + " of " + partition.key, e);
+      return false;
+    } finally {
+      if (replaces) {
+        segments.deleteDead();
+      }
+    }
+  }
+
+  void drop(Extent unreadable) {
+    unreadable.entry().index().remove(unreadable);
+    segments.deleteDead();
+  }
+
+  void deleteBefore(DiskPartition partition, long offset) {
+    partition.index.removeBelow(offset);
+    segments.deleteDead();
+  }
+
+  void delete(PartitionKey key) {
+    DiskPartition partition = manifest.get(key);
+    if (partition != null) {
+      manifest.remove(partition);
+      segments.deleteDead();
+    }
+    indexes.forget(key);
+    commitInvalidation(key);
+  }
+
+  /** Writes a partition's first state, or one that ends the generation before it. */
+  void beginGeneration(PartitionKey key, PartitionState state) {
+    DiskPartition partition = partition(key, state.generation());
+    if (partition == null) {
+      partition = new DiskPartition(key, Salts.next(), state);
+      partition.invalidating = manifest.get(key) != null;
+      manifest.add(partition);
+    }
+    partition.state = state;
+    if (partition.invalidating) {
+      indexes.forget(key);
+      segments.deleteDead();
+      writeManifest();
+      commitInvalidation(key);
+      partition.invalidating = false;
+    } else {
+      writeAndCommitManifest();
+    }
+  }
+
+  private void commitInvalidation(PartitionKey key) {
+    try {
+      manifest.commit();
+    } catch (IOException e) {
+      throw new UncheckedIOException(
+          "cannot record in " + directory + " that " + key + " is invalid: " + e, e);
+    }
+  }
+
+  private void writeManifest() {
+    forgetExcessPartitions();
+    segments.shrinkTo(segmentRoom(), Set.of());
+    faults.attempt("cannot write the manifest", manifest::write);
+  }
+
+  /** Also makes durable any removal that is not yet, as after an invalidation that failed. */
+  private void writeAndCommitManifest() {
+    writeManifest();
+    if (manifest.isUncommitted()) {
+      faults.attempt("cannot sync the manifest", manifest::commit);
+    }
+  }
+
+  private void forgetExcessPartitions() {
+    int forgotten = manifest.forgetExcess();
+    if (forgotten > 0) {
+      forgottenPartitions.addAndGet(forgotten);
+      segments.deleteDead();
+    }
+  }
+
+  /** Makes room for a table's index. If true, {@link #finishIndex} must follow. */
+  boolean reserveIndex(String name, long contentBytes) {
+    return indexes.reserve(name, contentBytes, segmentRoom() - segments.bytes())
+        && (segments.shrinkTo(segmentRoom(), Set.of()) || indexes.finish(name, false));
+  }
+
+  /** Returns whether the index is now in place. */
+  boolean finishIndex(String name, boolean written) {
+    return indexes.finish(name, written);
+  }
+
+  void markIndexUsed(PartitionKey topic) {
+    indexes.markUsed(topic);
+  }
+
+  /** Writes the states that changed, notices deleted files and retries what failed. */
+  void keepHouse() {
+    noticeDeletions();
+    segments.retryGarbage();
+    manifest.acceptUpdates();
+    manifest.forgetIdle();
+    writeAndCommitManifest();
+  }
+
+  private void noticeDeletions() {
+    faults.attempt("cannot keep the lock", directory::keepLock);
+    try {
+      Set<String> names = directory.list().keySet();
+      segments.retain(names);
+      indexes.retain(names);
+      if (!names.contains(FileNames.MANIFEST)) {
+        manifest.vanished();
+      }
+    } catch (NoSuchFileException directoryDeleted) {
+      segments.retain(Set.of());
+      indexes.retain(Set.of());
+      manifest.vanished();
+    } catch (IOException e) {
+      faults.report("cannot list the files", e);
+    }
+  }
+
+  /** Safe without the lock. */
+  StorageStats stats() {
+    return new StorageStats(
+        bytesBesideUsageFile() + usageFileBytes,
+        limits.maxBytes(),
+        segments.evictions() + forgottenPartitions.get(),
+        faults.count());
+  }
+
+  void close() {
+    segments.close();
+    manifest.closeFile();
+  }
+
+  void writeUsageFile() {
+    policy.tick();
+    ByteBuffer bytes = UsageFile.encode(policy, Salts.next(), limits.maxUsageBytes());
+    try {
+      deleteUsageFile();
+      if (bytesBesideUsageFile() + bytes.remaining() <= limits.maxBytes()) {
+        try (OpenFile file = directory.create(FileNames.USAGE)) {
+          file.write(bytes, 0);
+        }
+      }
+    } catch (IOException e) {
+      faults.report("cannot write " + FileNames.USAGE, e);
+    }
+  }
+
+  private void deleteUsageFile() throws IOException {
+    directory.delete(FileNames.USAGE);
+    usageFileBytes = 0;
+  }
+
+  private long bytesBesideUsageFile() {
+    return segments.bytes() + manifest.bytes() + indexes.bytes();
+  }
+
+  private long segmentRoom() {
+    return limits.segmentRoom(manifest.reserve()) - indexes.bytes();
+  }
+}
