@@ -1,5 +1,8 @@
 package io.recordcache;
 
+import org.junit.jupiter.params.provider.ValueSource;
+import java.util.regex.Pattern;
+import org.junit.jupiter.params.ParameterizedTest;
 import static org.apache.kafka.common.IsolationLevel.READ_COMMITTED;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -67,8 +70,7 @@ abstract class RoutingCases {
     }
   }
 
-  @Test
-  void followingABusyAndAnIdleBrokerLeavesOneFetchWaitingAndMissesNoRecord() {
+  @ParameterizedTest @ValueSource(strings = {".*", "none"}) void followingABusyAndAnIdleBrokerLeavesOneFetchWaitingAndMissesNoRecord(String cachedTopics) {
     List<TopicPartition> partitions = spreadPartitions(3);
     TopicPartition busy = partitions.get(0);
     TopicPartition idle = partitions.get(1);
@@ -76,8 +78,7 @@ abstract class RoutingCases {
     Duration forever = Duration.ofHours(1);
     FetchQuery both = FetchQuery.builder().add(busy, 0).add(idle, 1).maxWait(forever).build();
 
-    try (RecordCache cache = Caches.on(relay).maxStaleness(forever).build()) {
-      cache.fetch(both);
+    try (RecordCache cache = Caches.on(relay).topics(Pattern.compile(cachedTopics)).maxStaleness(forever).build()) { cache.fetch(both);
       long fetches = relay.to(idleBroker).traffic().fetches();
       for (int call = 0; call < 100; call++) {
         assertThat(cache.fetch(both).partition(busy).nextOffset()).isEqualTo(1);

@@ -47,7 +47,7 @@ public final class LiveLogs implements Logs {
   private final CachingTransport transport;
   private final Routes routes;
   private final Calls calls;
-  private final ParkedFetches parked = new ParkedFetches();
+  private final ParkedFetches parked;
   private final boolean readCommitted;
   private final AtomicBoolean renewing = new AtomicBoolean();
   private volatile boolean closed;
@@ -59,7 +59,8 @@ public final class LiveLogs implements Logs {
     transport = new CachingTransport(cache, brokers);
     routes = new Routes(brokers, cache.environment());
     calls = new Calls(cache.environment(), settings, routes::everAnswered);
-    readCommitted = settings.readCommitted();
+    parked = new ParkedFetches(cache.environment());
+readCommitted = settings.readCommitted();
   }
 
   @Override

@@ -1,5 +1,6 @@
 package io.recordcache.internal.read;
 
+import java.util.function.Supplier;
 import io.recordcache.FetchQuery;
 import io.recordcache.internal.failure.Failures;
 import io.recordcache.internal.fetch.CachingTransport;
@@ -49,8 +50,7 @@ final class QueryCall {
   /** Set once a follower has been found to lag, so that the call does not wait for it. */
   private volatile boolean leadersOnly;
 
-  /** Whether the last attempt passed a broker over, which must then be asked before giving up. */
-  private volatile boolean passedOver;
+  
 
   /** What the last attempt asked of followers. */
   private volatile List<Fetch.Part> ofFollowers = List.of();
@@ -111,7 +111,7 @@ final class QueryCall {
         found.values().stream().noneMatch(CompletableFuture::isCompletedExceptionally);
     int waitMs = allRouted ? waitLeftMs() : 0;
     Map<Fetch, CompletableFuture<List<Reply>>> sent = new LinkedHashMap<>();
-    Map<Fetch, CompletableFuture<?>> twins = new LinkedHashMap<>();
+    CompletableFuture<?> returned = new CompletableFuture<>();
     byBroker.forEach(
         (broker, parts) -> {
           Fetch fetch =
@@ -123,43 +123,15 @@ final class QueryCall {
                   query.minBytes(),
                   query.maxBytes(),
                   !leadersOnly);
-          CompletableFuture<?> twin = parked.endOfTwin(fetch);
-          if (twin == null) {
-            sent.put(fetch, transport.fetch(fetch, this::replayOf));
-          } else {
-            twins.put(fetch, twin);
-          }
-        });
-    passedOver = !twins.isEmpty();
-    return (passedOver
-            ? firstOf(sent.values(), twins.values(), waitMs)
-            : enough(sent.values(), waitMs))
-        .thenCompose(
-            done -> {
-              sent.forEach(parked::leave);
-              sent.forEach((fetch, replies) -> answerAll(fetch.parts(), replies, answers));
-              twins.keySet().forEach(fetch -> answerAll(fetch.parts(), null, answers));
-              return settled(answers.values()).thenApply(all -> collect(answers));
-            });
-  }
-
-  /**
-   * Completes when any fetch ends or the wait is over. A fetch that an earlier call left parked is
-   * only a signal to ask again, and it may outlast this call's wait, hence the timer.
-   */
-  private CompletableFuture<?> firstOf(
-      Collection<CompletableFuture<List<Reply>>> sent,
-      Collection<CompletableFuture<?>> twins,
-      int waitMs) {
-    CompletableFuture<?> waited = new CompletableFuture<>();
-    Future<?> timer =
-        environment.schedule(TimeUnit.MILLISECONDS.toNanos(waitMs), () -> waited.complete(null));
-    List<CompletableFuture<?>> events = new ArrayList<>(twins);
-    events.addAll(sent);
-    events.add(waited);
-    return CompletableFuture.anyOf(events.toArray(CompletableFuture<?>[]::new))
-        .handle((first, failure) -> timer.cancel(false));
-  }
+          Supplier<CompletableFuture<List<Reply>>> sender = () -> transport.fetch(fetch.with(parts, Math.min(waitMs, waitLeftMs())), this::replayOf);
+ sent.put(fetch, parked.send(fetch, sender, returned));
+ });
+ return enough(sent.values(), waitMs).thenCompose(done -> {
+   returned.complete(null);
+   sent.forEach((fetch, replies) -> answerAll(fetch.parts(), replies, answers));
+   return settled(answers.values()).thenApply(all -> collect(answers));
+ });
+}
 
   /**
    * Completes when there is something to return. Without a wait every broker is heard, unless a hit
@@ -184,14 +156,14 @@ final class QueryCall {
 
   private void answerAll(
       List<Fetch.Part> parts,
-      @Nullable CompletableFuture<List<Reply>> replies,
+      CompletableFuture<List<Reply>> replies,
       Map<TopicPartition, CompletableFuture<QueryAnswer>> answers) {
     for (int i = 0; i < parts.size(); i++) {
       int index = i;
       Fetch.Part part = parts.get(i);
       Route route = part.route();
       CompletableFuture<Reply> reply =
-          replies != null && replies.isDone()
+           replies.isDone()
               ? replies.thenApply(all -> all.get(index))
               : CompletableFuture.completedFuture(
                   Reply.empty(
@@ -282,7 +254,7 @@ final class QueryCall {
       return CompletableFuture.completedFuture(answers);
     }
     boolean again =
-        waitLeftMs() > 0 || passedOver || (redirected && ++attempts < PARTITION_ATTEMPTS);
+        waitLeftMs() > 0  || (redirected && ++attempts < PARTITION_ATTEMPTS);
     redirected = false;
     return again
         ? CompletableFuture.completedFuture(answers)
