@@ -34,8 +34,7 @@ import org.apache.kafka.common.serialization.Serde;
  * offset or a reversed range is an {@link IllegalArgumentException}, and any call but {@link
  * #stats} after {@link #close} an {@link IllegalStateException}.
  *
- * <p>This interface may be mocked, but is not meant to be implemented: later releases add default
- * methods, which may throw {@link UnsupportedOperationException}.
+ * <p>This interface may be mocked, but is not meant to be implemented: later releases add methods.
  */
 public interface RecordCache extends AutoCloseable {
 
@@ -67,9 +66,7 @@ public interface RecordCache extends AutoCloseable {
    * As {@link #get(TopicPartition, long)}. An address that is bound to a topic id finds nothing in
    * a topic with another.
    */
-  default Optional<ConsumerRecord<byte[], byte[]>> get(RecordAddress address) {
-    return Optional.ofNullable(getAll(List.of(address)).get(address));
-  }
+  Optional<ConsumerRecord<byte[], byte[]>> get(RecordAddress address);
 
   /** As {@link #get(TopicPartition, long)}, deserialized on the calling thread. */
   <K, V> Optional<ConsumerRecord<K, V>> get(
@@ -143,25 +140,19 @@ public interface RecordCache extends AutoCloseable {
    *     be read whole does not exist
    * @throws IllegalStateException if the query follows and the cache is offline
    */
-  default RecordReader read(ReadQuery query) {
-    throw new UnsupportedOperationException("read(ReadQuery)");
-  }
+  RecordReader read(ReadQuery query);
 
   /**
    * A table of the latest record for each key of a topic. It returns at once and builds its index
    * in the background; tables of one topic share that. Close it when it is no longer needed.
    */
-  default RecordTable<byte[], byte[]> table(String topic) {
-    throw new UnsupportedOperationException("table");
-  }
+  RecordTable<byte[], byte[]> table(String topic);
 
   /**
    * As {@link #table(String)}, with keys and values of these types. Keys are compared as bytes, so
    * the key's serializer must write what the topic's producers did.
    */
-  default <K, V> RecordTable<K, V> table(String topic, Serde<K> keys, Serde<V> values) {
-    throw new UnsupportedOperationException("table");
-  }
+  <K, V> RecordTable<K, V> table(String topic, Serde<K> keys, Serde<V> values);
 
   /**
    * One fetch through the cache. Hits return at once; partitions that missed beside them come back
@@ -178,9 +169,7 @@ public interface RecordCache extends AutoCloseable {
    *
    * @return {@link Uuid#ZERO_UUID} if the broker has no topic ids
    */
-  default Uuid topicId(String topic) {
-    throw new UnsupportedOperationException("topicId");
-  }
+  Uuid topicId(String topic);
 
   /** The log's start and end, asked of the leader now. */
   OffsetRange offsets(TopicPartition partition);

@@ -23,8 +23,7 @@ import org.jspecify.annotations.Nullable;
  * <p>The key and the value are views that the reader moves from record to record. Their bytes lie
  * between the position, which is seldom 0, and the limit; each call sets both afresh.
  *
- * <p>This interface may be mocked, but is not meant to be implemented: later releases add default
- * methods.
+ * <p>This interface may be mocked, but is not meant to be implemented: later releases add methods.
  */
 public interface RecordReader extends AutoCloseable {
 
@@ -79,10 +78,7 @@ public interface RecordReader extends AutoCloseable {
   /**
    * The record's topic and partition; an empty name and -1 for {@link #of(ByteBuffer) raw batches}.
    */
-  default TopicPartition topicPartition() {
-    ConsumerRecord<byte[], byte[]> record = copy();
-    return new TopicPartition(record.topic(), record.partition());
-  }
+  TopicPartition topicPartition();
 
   /** The record's offset. */
   long offset();
@@ -91,14 +87,10 @@ public interface RecordReader extends AutoCloseable {
   long timestamp();
 
   /** Whether the producer or the broker set the timestamp. */
-  default TimestampType timestampType() {
-    return copy().timestampType();
-  }
+  TimestampType timestampType();
 
   /** The epoch of the leader that wrote the record, which old message formats lack. */
-  default Optional<Integer> leaderEpoch() {
-    return copy().leaderEpoch();
-  }
+  Optional<Integer> leaderEpoch();
 
   /** A read-only view of the key, or null if the record has none. */
   @Nullable ByteBuffer key();

@@ -24,8 +24,7 @@ import org.apache.kafka.clients.consumer.ConsumerRecord;
  * <p>A table is thread-safe if its serdes are. A null key is a {@link NullPointerException}, and
  * any call after {@link #close} an {@link IllegalStateException}.
  *
- * <p>This interface may be mocked, but is not meant to be implemented: later releases add default
- * methods.
+ * <p>This interface may be mocked, but is not meant to be implemented: later releases add methods.
  *
  * @param <K> the type of the keys
  * @param <V> the type of the values
