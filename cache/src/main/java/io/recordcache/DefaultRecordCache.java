@@ -26,7 +26,6 @@ import io.recordcache.internal.read.Windows;
 import io.recordcache.internal.stored.Counters;
 import io.recordcache.internal.stored.FetchSettings;
 import io.recordcache.internal.table.IndexBudget;
-import io.recordcache.internal.table.OpenTable;
 import io.recordcache.internal.table.TableContext;
 import io.recordcache.internal.table.Tables;
 import io.recordcache.internal.transport.Brokers;
@@ -230,7 +229,7 @@ final class DefaultRecordCache implements RecordCache, FetchCacheOwner {
 
   @Override
   public RecordTable<byte[], byte[]> table(String topic) {
-    return new TypedTable<>(openTable(topic), key -> key, record -> record);
+    return tables.open(topic, key -> key, record -> record);
   }
 
   @Override
@@ -239,14 +238,7 @@ final class DefaultRecordCache implements RecordCache, FetchCacheOwner {
     Deserializers<K, V> deserializers =
         new Deserializers<>(
             keys.deserializer(), Objects.requireNonNull(values, "values").deserializer());
-    return new TypedTable<>(
-        openTable(topic), key -> serializer.serialize(topic, key), deserializers);
-  }
-
-  private OpenTable openTable(String topic) {
-    Objects.requireNonNull(topic, "topic");
-    checkOpen();
-    return tables.open(topic);
+    return tables.open(topic, key -> serializer.serialize(topic, key), deserializers);
   }
 
   @Override

@@ -1,8 +1,5 @@
 package io.recordcache;
 
-import org.junit.jupiter.params.provider.ValueSource;
-import java.util.regex.Pattern;
-import org.junit.jupiter.params.ParameterizedTest;
 import static org.apache.kafka.common.IsolationLevel.READ_COMMITTED;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -20,6 +17,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Future;
+import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import org.apache.kafka.clients.admin.NewTopic;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
@@ -32,6 +30,8 @@ import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestMethodOrder;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Which of several brokers the cache asks, and for how much. */
 @TestMethodOrder(MethodOrderer.OrderAnnotation.class)
@@ -70,7 +70,9 @@ abstract class RoutingCases {
     }
   }
 
-  @ParameterizedTest @ValueSource(strings = {".*", "none"}) void followingABusyAndAnIdleBrokerLeavesOneFetchWaitingAndMissesNoRecord(String cachedTopics) {
+  @ParameterizedTest
+  @ValueSource(strings = {".*", "none"})
+  void followingABusyAndAnIdleBrokerLeavesOneFetchWaitingAndMissesNoRecord(String cachedTopics) {
     List<TopicPartition> partitions = spreadPartitions(3);
     TopicPartition busy = partitions.get(0);
     TopicPartition idle = partitions.get(1);
@@ -78,7 +80,9 @@ abstract class RoutingCases {
     Duration forever = Duration.ofHours(1);
     FetchQuery both = FetchQuery.builder().add(busy, 0).add(idle, 1).maxWait(forever).build();
 
-    try (RecordCache cache = Caches.on(relay).topics(Pattern.compile(cachedTopics)).maxStaleness(forever).build()) { cache.fetch(both);
+    try (RecordCache cache =
+        Caches.on(relay).topics(Pattern.compile(cachedTopics)).maxStaleness(forever).build()) {
+      cache.fetch(both);
       long fetches = relay.to(idleBroker).traffic().fetches();
       for (int call = 0; call < 100; call++) {
         assertThat(cache.fetch(both).partition(busy).nextOffset()).isEqualTo(1);

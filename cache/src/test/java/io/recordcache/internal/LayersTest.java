@@ -21,6 +21,7 @@ import io.recordcache.ReadQuery;
 import io.recordcache.RecordAddress;
 import io.recordcache.RecordCache;
 import io.recordcache.RecordReader;
+import io.recordcache.RecordTable;
 import io.recordcache.storage.internal.BatchHeader;
 import io.recordcache.storage.internal.Uninterruptibly;
 import java.util.List;
@@ -60,7 +61,8 @@ class LayersTest {
           OffsetRange.class,
           ReadQuery.class,
           RecordAddress.class,
-          RecordReader.class);
+          RecordReader.class,
+          RecordTable.class);
 
   /**
    * What Kafka documents as API, and the two classes that a {@code ConsumerRecord} is made with.

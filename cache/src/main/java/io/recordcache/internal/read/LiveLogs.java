@@ -60,7 +60,7 @@ public final class LiveLogs implements Logs {
     routes = new Routes(brokers, cache.environment());
     calls = new Calls(cache.environment(), settings, routes::everAnswered);
     parked = new ParkedFetches(cache.environment());
-readCommitted = settings.readCommitted();
+    readCommitted = settings.readCommitted();
   }
 
   @Override

@@ -1,6 +1,5 @@
 package io.recordcache.internal.read;
 
-import java.util.function.Supplier;
 import io.recordcache.FetchQuery;
 import io.recordcache.internal.failure.Failures;
 import io.recordcache.internal.fetch.CachingTransport;
@@ -18,9 +17,9 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
-import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.errors.ApiException;
@@ -28,7 +27,6 @@ import org.apache.kafka.common.errors.AuthenticationException;
 import org.apache.kafka.common.errors.LeaderNotAvailableException;
 import org.apache.kafka.common.errors.OffsetNotAvailableException;
 import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
-import org.jspecify.annotations.Nullable;
 
 /** The attempts at one {@link FetchQuery}, which may span brokers. */
 final class QueryCall {
@@ -49,8 +47,6 @@ final class QueryCall {
 
   /** Set once a follower has been found to lag, so that the call does not wait for it. */
   private volatile boolean leadersOnly;
-
-  
 
   /** What the last attempt asked of followers. */
   private volatile List<Fetch.Part> ofFollowers = List.of();
@@ -123,15 +119,20 @@ final class QueryCall {
                   query.minBytes(),
                   query.maxBytes(),
                   !leadersOnly);
-          Supplier<CompletableFuture<List<Reply>>> sender = () -> transport.fetch(fetch.with(parts, Math.min(waitMs, waitLeftMs())), this::replayOf);
- sent.put(fetch, parked.send(fetch, sender, returned));
- });
- return enough(sent.values(), waitMs).thenCompose(done -> {
-   returned.complete(null);
-   sent.forEach((fetch, replies) -> answerAll(fetch.parts(), replies, answers));
-   return settled(answers.values()).thenApply(all -> collect(answers));
- });
-}
+          Supplier<CompletableFuture<List<Reply>>> sender =
+              () ->
+                  transport.fetch(
+                      fetch.with(parts, Math.min(waitMs, waitLeftMs())), this::replayOf);
+          sent.put(fetch, parked.send(fetch, sender, returned));
+        });
+    return enough(sent.values(), waitMs)
+        .thenCompose(
+            done -> {
+              returned.complete(null);
+              sent.forEach((fetch, replies) -> answerAll(fetch.parts(), replies, answers));
+              return settled(answers.values()).thenApply(all -> collect(answers));
+            });
+  }
 
   /**
    * Completes when there is something to return. Without a wait every broker is heard, unless a hit
@@ -163,7 +164,7 @@ final class QueryCall {
       Fetch.Part part = parts.get(i);
       Route route = part.route();
       CompletableFuture<Reply> reply =
-           replies.isDone()
+          replies.isDone()
               ? replies.thenApply(all -> all.get(index))
               : CompletableFuture.completedFuture(
                   Reply.empty(
@@ -253,8 +254,7 @@ final class QueryCall {
       }
       return CompletableFuture.completedFuture(answers);
     }
-    boolean again =
-        waitLeftMs() > 0  || (redirected && ++attempts < PARTITION_ATTEMPTS);
+    boolean again = waitLeftMs() > 0 || (redirected && ++attempts < PARTITION_ATTEMPTS);
     redirected = false;
     return again
         ? CompletableFuture.completedFuture(answers)

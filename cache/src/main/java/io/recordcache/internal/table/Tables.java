@@ -1,21 +1,26 @@
 package io.recordcache.internal.table;
 
+import io.recordcache.RecordTable;
 import io.recordcache.internal.failure.Failures;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.Executor;
 import java.util.concurrent.ThreadFactory;
+import java.util.function.Function;
 import java.util.stream.Stream;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.jspecify.annotations.Nullable;
 
 /** A cache's open tables. Those of one topic share an index, until the last closes. Thread-safe. */
 public final class Tables {
   private final TableContext context;
   private final ThreadFactory threads;
-  private final Executor callbacks;
+  final Executor callbacks;
 
   // Guarded by this.
-  private final Set<OpenTable> open = new HashSet<>();
+  private final Set<OpenTable<?, ?>> open = new HashSet<>();
 
   /** Includes those that are still saving their index, for which {@link #close} waits too. */
   private final Set<SharedTable> running = new HashSet<>();
@@ -29,13 +34,17 @@ public final class Tables {
     this.callbacks = callbacks;
   }
 
-  public synchronized OpenTable open(String topic) {
+  public synchronized <K, V> RecordTable<K, V> open(
+      String topic,
+      Function<K, byte @Nullable []> serializer,
+      Function<ConsumerRecord<byte[], byte[]>, ConsumerRecord<K, V>> deserializers) {
+    Objects.requireNonNull(topic, "topic");
     if (closed) {
       throw Failures.closed();
     }
     SharedTable shared =
         of(topic).filter(each -> !each.hasFailed()).findAny().orElseGet(() -> start(topic));
-    OpenTable table = new OpenTable(this, shared, callbacks);
+    OpenTable<K, V> table = new OpenTable<>(this, shared, serializer, deserializers);
     open.add(table);
     return table;
   }
@@ -51,7 +60,7 @@ public final class Tables {
     return shared;
   }
 
-  void release(OpenTable table) {
+  void release(OpenTable<?, ?> table) {
     synchronized (this) {
       if (!open.remove(table) || of(table.shared.topic).anyMatch(table.shared::equals)) {
         return;
@@ -71,7 +80,7 @@ public final class Tables {
   }
 
   public void close() {
-    List<OpenTable> tables;
+    List<OpenTable<?, ?>> tables;
     List<SharedTable> shared;
     synchronized (this) {
       closed = true;
