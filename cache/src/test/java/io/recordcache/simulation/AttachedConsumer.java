@@ -13,6 +13,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.function.IntPredicate;
+import org.apache.kafka.common.errors.PolicyViolationException;
 
 /** Fetches as a consumer does: all its partitions on a broker at once, and one fetch at a time. */
 final class AttachedConsumer extends Client {
@@ -27,6 +28,12 @@ final class AttachedConsumer extends Client {
   /** Whether it keeps to the logs' ends, where it meets the others. */
   private final boolean tails;
 
+  /** Whether it reads each partition from its start to its end, again and again. */
+  private final boolean rebuilds;
+
+  /** By partition, what it has read since it last sought; null before its first fetch. */
+  private final Rebuild[] states;
+
   private List<Route> routes = List.of();
   private boolean routesInDoubt = true;
 
@@ -38,7 +45,9 @@ final class AttachedConsumer extends Client {
     fetching = new boolean[plan.partitions];
     connection.moving = !plan.oneIn(4);
     connection.oneConnection = plan.oneIn(4);
-    tails = plan.oneIn(2);
+    tails = plan.oneIn(3);
+    rebuilds = !tails && plan.oneIn(2);
+    states = new Rebuild[plan.partitions];
     renew();
   }
 
@@ -50,9 +59,14 @@ final class AttachedConsumer extends Client {
   @Override
   void act() {
     int partition = plan.below(plan.partitions);
-    if (!fetching[partition] && plan.oneIn(tails ? 4 : 2)) {
-      positions[partition] =
-          tails ? watermarks(partition).end(connection.readCommitted) : world.someOffset(partition);
+    Watermarks bounds = watermarks(partition);
+    boolean finished = !bounds.contains(positions[partition], connection.readCommitted);
+    if (!fetching[partition] && (finished || !rebuilds) && plan.oneIn(tails ? 4 : 2)) {
+      seek(
+          partition,
+          rebuilds
+              ? bounds.logStart()
+              : tails ? bounds.end(connection.readCommitted) : world.someOffset(partition));
     }
     if (plan.strikes(Trouble.FAILING_CARRIERS, 4)) {
       switch (plan.below(3)) {
@@ -62,6 +76,24 @@ final class AttachedConsumer extends Client {
       }
     }
     poll(any -> !plan.oneIn(6));
+  }
+
+  @Override
+  void startOver() {
+    for (int partition = 0; partition < plan.partitions; partition++) {
+      if (!fetching[partition] && !tails) {
+        seek(partition, watermarks(partition).logStart());
+      }
+    }
+    poll(any -> true);
+  }
+
+  /** Nothing tells the cache of a seek to where the consumer is, so its read then goes on. */
+  private void seek(int partition, long offset) {
+    if (offset != positions[partition]) {
+      positions[partition] = offset;
+      states[partition] = null;
+    }
   }
 
   private void poll(IntPredicate wanted) {
@@ -100,9 +132,14 @@ final class AttachedConsumer extends Client {
   private void send(Fetch fetch) {
     timeline.note(() -> connection.name + " polls " + fetch.parts());
     List<Call> calls = new ArrayList<>();
-    fetch
-        .parts()
-        .forEach(part -> calls.add(oracle.begin(connection, part.route().key().partition())));
+    for (Fetch.Part part : fetch.parts()) {
+      int partition = part.route().key().partition();
+      if (states[partition] == null || states[partition].isEmpty()) {
+        states[partition] = new Rebuild(world, connection, partition);
+      }
+      states[partition].asks(fetch.broker());
+      calls.add(oracle.begin(connection, partition));
+    }
     setUnderWay(fetch, true);
     whenDone(
         transport.fetch(fetch),
@@ -111,7 +148,7 @@ final class AttachedConsumer extends Client {
           for (int i = 0; i < calls.size(); i++) {
             take(calls.get(i), fetch.parts().get(i), replies.get(i));
           }
-          if (!plan.calm && !plan.oneIn(tails ? 8 : 2)) {
+          if (!plan.calm && !plan.oneIn(tails || rebuilds ? 8 : 2)) {
             poll(any -> !plan.oneIn(6));
           }
         },
@@ -131,7 +168,11 @@ final class AttachedConsumer extends Client {
     if (reply.diverging() != null || (reply.hasBatches() && !reply.watermarks().isKnown())) {
       throw oracle.wrong(call, "got " + Connection.describe(reply));
     }
-    if (reply.error() != null) {
+    Rebuild state = states[call.partition()];
+    if (reply.error() instanceof PolicyViolationException) {
+      state.checkFailure();
+      seek(call.partition(), watermarks(call.partition()).logStart());
+    } else if (reply.error() != null) {
       doubt();
     } else if (reply.preferredReplica() >= 0) {
       replicas[call.partition()] = reply.preferredReplica();
@@ -139,6 +180,12 @@ final class AttachedConsumer extends Client {
       Served served = Served.byAbortedList(part.offset(), reply.slices(), connection.readCommitted);
       oracle.checkServed(call, served);
       positions[call.partition()] = served.to();
+      for (int i = 0; i < served.serials.size(); i++) {
+        state.got(served.from + i, served.serials.get(i));
+      }
+      if (served.to() >= reply.watermarks().end(connection.readCommitted)) {
+        state.checkState();
+      }
     }
   }
 
@@ -153,7 +200,9 @@ final class AttachedConsumer extends Client {
 
   @Override
   void replay() {
-    Arrays.setAll(positions, partition -> watermarks(partition).logStart());
+    for (int partition = 0; partition < plan.partitions; partition++) {
+      seek(partition, watermarks(partition).logStart());
+    }
     IntPredicate behind = at -> watermarks(at).contains(positions[at], connection.readCommitted);
     int polls = 0;
     for (int partition = 0; partition < plan.partitions; partition++) {

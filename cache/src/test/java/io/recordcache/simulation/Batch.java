@@ -14,6 +14,7 @@ final class Batch {
   private static final int HEADER_BYTES = 61;
   private static final int CRC_AT = 17;
   private static final int CRC_FROM = 21;
+  private static final int HAS_DELETE_HORIZON = 0x40;
 
   enum Kind {
     PLAIN(0),
@@ -28,8 +29,13 @@ final class Batch {
     }
   }
 
-  /** A record. Its value is null in a tombstone. */
-  record Entry(long offset, String key, String value) {}
+  /** A record. Its value is null in a tombstone, and its key may be null too. */
+  record Entry(long offset, String key, String value) {
+    @Override
+    public String toString() {
+      return offset + ":" + (key == null ? "" : key) + (value == null ? "" : "=");
+    }
+  }
 
   /**
    * What stays the same when the cleaner rewrites a batch.
@@ -86,22 +92,29 @@ final class Batch {
     return false;
   }
 
-  /** The batch as Kafka stores it: magic 2, uncompressed, with fields short enough for one byte. */
+  /**
+   * The batch as Kafka stores it: magic 2, uncompressed, with lengths short enough for one byte. A
+   * delete horizon takes the place of the base timestamp.
+   */
   byte[] bytes() {
     if (bytes == null) {
       ByteBuffer out = ByteBuffer.allocate(HEADER_BYTES + 64 * entries.size());
       out.putLong(base).putInt(0).putInt(id.epoch).put((byte) 2).putInt(0);
-      out.putShort((short) id.kind.attributes).putInt((int) (next - base - 1));
-      out.putLong(id.serial).putLong(id.serial);
+      boolean stamped = deleteHorizonMs != NONE;
+      long baseTimestamp = stamped ? deleteHorizonMs : id.serial;
+      out.putShort((short) (id.kind.attributes | (stamped ? HAS_DELETE_HORIZON : 0)));
+      out.putInt((int) (next - base - 1)).putLong(baseTimestamp).putLong(id.serial);
       out.putLong(id.producer).putShort((short) Math.min(0, id.producer)).putInt(-1);
       out.putInt(entries.size());
       for (Entry entry : entries) {
-        int valueBytes = entry.value == null ? 0 : entry.value.length();
-        out.put(varint(6 + entry.key.length() + valueBytes)).putShort((short) 0);
+        int start = out.position();
+        out.putShort((short) 0);
+        putVarlong(out, id.serial - baseTimestamp);
         out.put(varint(entry.offset - base));
         putField(out, entry.key);
         putField(out, entry.value);
         out.put(varint(0));
+        out.put(start, varint(out.position() - start - 1));
       }
       CRC32C crc = new CRC32C();
       crc.update(out.array(), CRC_FROM, out.position() - CRC_FROM);
@@ -118,13 +131,21 @@ final class Batch {
     }
   }
 
+  private static void putVarlong(ByteBuffer out, long value) {
+    long rest = (value << 1) ^ (value >> 63);
+    for (; rest >>> 7 != 0; rest >>>= 7) {
+      out.put((byte) (rest | 0x80));
+    }
+    out.put((byte) rest);
+  }
+
   private static byte varint(long value) {
     return (byte) ((value << 1) ^ (value >> 63));
   }
 
   @Override
   public String toString() {
-    return "#%d %s%s e%d [%d,%d)x%d"
+    return "#%d %s%s e%d [%d,%d)%s%s"
         .formatted(
             id.serial,
             id.kind,
@@ -132,6 +153,7 @@ final class Batch {
             id.epoch,
             base,
             next,
-            entries.size());
+            isMarker() ? "x" + entries.size() : entries,
+            deleteHorizonMs == NONE ? "" : " until " + deleteHorizonMs);
   }
 }

@@ -11,8 +11,8 @@ import java.util.Map;
 import java.util.function.Predicate;
 
 /**
- * One pass of Kafka's log cleaner. It drops superseded and aborted records. A tombstone, or a
- * marker with no batch left before it, gets a delete horizon and goes in a pass after that.
+ * One pass of Kafka's log cleaner. It drops superseded, aborted and keyless records. A tombstone,
+ * or a marker with no batch left before it, gets a delete horizon and goes in a pass after that.
  */
 final class Cleaner {
   private final Log log;
@@ -34,6 +34,20 @@ final class Cleaner {
    */
   static Log clean(
       Log log, long upTo, long nowMs, long deleteRetentionMs, Predicate<Batch> holdsProducerState) {
+    return clean(log, upTo, upTo, nowMs, deleteRetentionMs, holdsProducerState);
+  }
+
+  /**
+   * A pass that has compared the keys below {@code upTo}, and stops before it has rewritten them
+   * all.
+   */
+  static Log clean(
+      Log log,
+      long upTo,
+      long stopAt,
+      long nowMs,
+      long deleteRetentionMs,
+      Predicate<Batch> holdsProducerState) {
     Cleaner cleaner = new Cleaner(log, nowMs, deleteRetentionMs);
     for (Batch batch : log.kept()) {
       if (batch.next <= upTo && !batch.isMarker() && !log.isAborted(batch)) {
@@ -43,14 +57,17 @@ final class Cleaner {
     List<Batch> left = new ArrayList<>();
     for (Batch batch : log.kept()) {
       Batch cleaned =
-          batch.next > upTo
+          batch.next > stopAt
               ? batch
               : batch.isMarker() ? cleaner.marker(batch) : cleaner.data(batch);
-      if (!cleaned.entries.isEmpty() || batch.next >= upTo || holdsProducerState.test(batch)) {
+      if (!cleaned.entries.isEmpty()
+          || batch.next > stopAt
+          || batch.next == upTo
+          || holdsProducerState.test(batch)) {
         left.add(cleaned);
       }
     }
-    return log.cleaned(left, upTo);
+    return log.cleaned(left, upTo, stopAt == upTo);
   }
 
   private Batch marker(Batch batch) {
@@ -68,7 +85,8 @@ final class Cleaner {
     List<Entry> left = new ArrayList<>();
     boolean tombstones = false;
     for (Entry entry : log.isAborted(batch) ? List.<Entry>of() : batch.entries) {
-      if (latest.get(entry.key()) == entry.offset()
+      if (entry.key() != null
+          && latest.get(entry.key()) == entry.offset()
           && (entry.value() != null || !isPastHorizon(batch))) {
         left.add(entry);
         tombstones |= entry.value() == null;
@@ -84,6 +102,7 @@ final class Cleaner {
   private Batch rewritten(Batch batch, List<Entry> left, boolean doomed) {
     long horizonMs =
         doomed && batch.deleteHorizonMs == NONE ? nowMs + deleteRetentionMs : batch.deleteHorizonMs;
-    return new Batch(batch.id, batch.base, batch.next, left, NONE, horizonMs);
+    return new Batch(
+        batch.id, batch.base, batch.next, left, NONE, left.isEmpty() ? NONE : horizonMs);
   }
 }

@@ -29,6 +29,9 @@ abstract class Client {
   /** Starts some call. */
   abstract void act();
 
+  /** Goes back to the start of the logs, if it is one that keeps a position. */
+  void startOver() {}
+
   /** Forgets what a real client does in a long pause. */
   void rest() {}
 

@@ -5,6 +5,7 @@ import io.recordcache.simulation.Plan.Policy;
 import io.recordcache.simulation.Plan.Trouble;
 import io.recordcache.storage.PartitionKey;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.UUID;
 
@@ -21,8 +22,8 @@ final class Cluster {
     private final long[] heardAt;
     private Version latest;
 
-    /** What the other replicas serve. */
-    Log followed;
+    /** By broker, what the other replicas serve. Each has a cleaner of its own. */
+    private final Log[] followers = {new Log(), new Log(), new Log()};
 
     private Term(Route route, long[] heardAt) {
       this.route = route;
@@ -31,6 +32,15 @@ final class Cluster {
 
     Log log() {
       return latest.log;
+    }
+
+    Log logOn(int broker) {
+      return broker == route.leader() ? log() : followers[broker];
+    }
+
+    /** Brings the followers to a log, which the leader has or once had. */
+    void follow(Log log) {
+      Arrays.setAll(followers, broker -> log.cleanedLike(followers[broker]));
     }
   }
 
@@ -46,20 +56,29 @@ final class Cluster {
     }
   }
 
+  /** The topic's settings from a time on. */
+  record Settings(long since, boolean compacted, long deleteRetentionMs) {}
+
+  /** A pass of a cleaner, with the settings in force and the log that it left. */
+  record Pass(int partition, long at, long atMs, long deleteRetentionMs, Log log) {}
+
+  final List<Pass> passes = new ArrayList<>();
+  private final List<Settings> settings = new ArrayList<>();
   private final Plan plan;
   private final Timeline timeline;
   private final List<List<Term>> terms = new ArrayList<>();
   private final List<List<Version>> versions = new ArrayList<>();
   private final long[] mayReadUntil = {NEVER, NEVER};
   private long[] heardAt = new long[BROKERS];
-  private long compactedSince;
+
   private int incarnations;
   private long absentUntil;
 
   Cluster(Plan plan, Timeline timeline) {
     this.plan = plan;
     this.timeline = timeline;
-    compactedSince = plan.policy == Policy.COMPACTED ? Long.MIN_VALUE : NEVER;
+    settings.add(
+        new Settings(Long.MIN_VALUE, plan.policy == Policy.COMPACTED, plan.deleteRetentionMs));
     for (int partition = 0; partition < plan.partitions; partition++) {
       terms.add(new ArrayList<>());
       versions.add(new ArrayList<>());
@@ -107,7 +126,7 @@ final class Cluster {
       announce();
     }
     for (int partition = 0; partition < plan.partitions; partition++) {
-      begin(new PartitionKey("cluster", TOPIC, id, partition), new Log());
+      begin(new PartitionKey("cluster", TOPIC, id, partition), someLeader(), new Log());
     }
   }
 
@@ -127,9 +146,27 @@ final class Cluster {
     return timeline.now() >= absentUntil;
   }
 
+  int someLeader() {
+    return plan.oneOf(0, 0, 0, 1, 2);
+  }
+
   void elect(int partition, Log log) {
+    elect(partition, someLeader(), log);
+  }
+
+  void elect(int partition, int leader, Log log) {
     announce();
-    begin(current(partition).route.key(), log);
+    begin(current(partition).route.key(), leader, log);
+  }
+
+  /** Changes one replica's log, as its cleaner does. */
+  void setOn(int broker, int partition, Log log) {
+    if (broker == current(partition).route.leader()) {
+      set(partition, log);
+    } else {
+      current(partition).followers[broker] = log;
+      timeline.note(() -> "on follower " + broker + ", partition " + partition + " is " + log);
+    }
   }
 
   /** Each broker hears of changes in order, but in its own time. */
@@ -141,16 +178,16 @@ final class Cluster {
     }
   }
 
-  private void begin(PartitionKey key, Log log) {
+  private void begin(PartitionKey key, int leader, Log log) {
     int partition = key.partition();
+    Term term = new Term(new Route(key, leader, log.epoch(), plan.partitions), heardAt);
     if (!terms(partition).isEmpty()) {
       Term old = current(partition);
       old.latest.until = heardAt[old.route.leader()];
+      Arrays.setAll(term.followers, old::logOn);
     }
-    int leader = plan.oneOf(0, 0, 0, 1, 2);
-    Term term = new Term(new Route(key, leader, log.epoch(), plan.partitions), heardAt);
     timeline.note(() -> "broker " + leader + " leads " + key);
-    term.followed = log;
+    term.follow(log);
     terms(partition).add(term);
     set(partition, log);
   }
@@ -169,12 +206,21 @@ final class Cluster {
     return principal == 0;
   }
 
-  long compactedSince() {
-    return compactedSince;
+  Settings settings() {
+    return settings.get(settings.size() - 1);
   }
 
-  void turnOnCompaction() {
-    timeline.note(() -> "the topic is compacted");
-    compactedSince = Math.min(compactedSince, timeline.tick());
+  /** The settings that were in force at any time from then until now. */
+  List<Settings> settingsSince(long since) {
+    int first = settings.size() - 1;
+    while (settings.get(first).since > since) {
+      first--;
+    }
+    return settings.subList(first, settings.size());
+  }
+
+  void configure(boolean compacted, long deleteRetentionMs) {
+    timeline.note(() -> "compacted: " + compacted + ", delete.retention.ms " + deleteRetentionMs);
+    settings.add(new Settings(timeline.tick(), compacted, deleteRetentionMs));
   }
 }

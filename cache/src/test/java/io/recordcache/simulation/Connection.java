@@ -73,7 +73,7 @@ final class Connection implements Brokers {
   private final Plan plan;
   private final Timeline timeline;
   private final Workers workers;
-  private final boolean hasRack;
+  final boolean hasRack;
 
   /** When it sent a fetch for an offset whose last fetch was out of range. */
   final Set<Long> askedAgainAt = new HashSet<>();
@@ -238,7 +238,7 @@ final class Connection implements Brokers {
     Response.Reader reader = new Response.Reader(fetch);
     List<Reply> replies = new ArrayList<>();
     for (Fetch.Part part : fetch.parts()) {
-      Reply reply = answer(fetch.broker(), part, reader, sent);
+      Reply reply = answer(fetch, part, reader, sent);
       timeline.note(
           () ->
               "broker %d answers %s on %s (epoch %d, probing %d): %s"
@@ -254,7 +254,8 @@ final class Connection implements Brokers {
     return replies;
   }
 
-  private Reply answer(int broker, Fetch.Part part, Response.Reader reader, long sent) {
+  private Reply answer(Fetch fetch, Fetch.Part part, Response.Reader reader, long sent) {
+    int broker = fetch.broker();
     int partition = part.route().key().partition();
     Term term = world.cluster.heardBy(broker, partition);
     if (!term.route.key().equals(part.route().key()) || !world.cluster.topicExists()) {
@@ -264,15 +265,19 @@ final class Connection implements Brokers {
       return Reply.failed(Errors.TOPIC_AUTHORIZATION_FAILED.exception());
     }
     boolean leads = broker == term.route.leader();
-    Watermarks watermarks = (leads ? term.log() : term.followed).watermarks();
-    if (leads && hasRack && term.route.equals(part.route()) && isFollowed(term, part)) {
+    Watermarks watermarks = term.logOn(broker).watermarks();
+    if (leads
+        && hasRack
+        && fetch.redirectable()
+        && term.route.equals(part.route())
+        && isFollowed(term.logOn((broker + 1) % Cluster.BROKERS), part)) {
       return new Reply(null, watermarks, List.of(), 0, null, (broker + 1) % Cluster.BROKERS, true);
     }
     // A broker takes the watermarks first, so the records may reach past them.
     if (leads && plan.strikes(Trouble.LAGGING_WATERMARKS, 12)) {
       world.operator.replicate(partition);
     }
-    Log log = leads ? term.log() : term.followed;
+    Log log = term.logOn(broker);
     int segmentBatches = plan.has(Trouble.SHORT_SEGMENTS) ? 1 + plan.below(6) : Integer.MAX_VALUE;
     Response response = reader.read(log, part, segmentBatches);
     if (response.error() == Errors.OFFSET_OUT_OF_RANGE) {
@@ -294,7 +299,11 @@ final class Connection implements Brokers {
       for (Slice slice : slices) {
         world.oracle.downloaded(
             new Oracle.Download(
-                this, sent, new Cluster.Version(term.route, log), slice.from(), slice.to()));
+                this,
+                sent,
+                broker,
+                new Cluster.Version(term.route, log),
+                slice.from(), slice.to(), part.maxBytes()));
       }
       return new Reply(
           null, watermarks, slices, records.remaining(), response.diverging(), -1, true);
@@ -303,9 +312,8 @@ final class Connection implements Brokers {
     }
   }
 
-  private static boolean isFollowed(Term term, Fetch.Part part) {
-    return part.offset() >= term.followed.watermarks().logStart()
-        && part.offset() <= term.followed.end();
+  private static boolean isFollowed(Log follower, Fetch.Part part) {
+    return part.offset() >= follower.watermarks().logStart() && part.offset() <= follower.end();
   }
 
   /** Changes a batch's timestamp, which the CRC covers and by which records are told apart. */
@@ -327,18 +335,24 @@ final class Connection implements Brokers {
   }
 
   @Override
-  public CompletableFuture<Map<String, CleanupPolicy>> cleanupPolicies(
-      int broker, Set<String> topics) {
-    return ask(() -> Map.of(Cluster.TOPIC, policy()));
+  public CompletableFuture<Map<String, CleanupPolicy>> cleanupPolicies(int broker, Set<String> topics) {
+    CompletableFuture<Map<String, CleanupPolicy>> answer =
+        ask(() -> Map.of(Cluster.TOPIC, policy()));
+    return answer.thenApply(policies -> {
+          timeline.note(() -> name + " is told " + policies);
+          world.oracle.told.add(new Oracle.Told( timeline.now(), policies.get(Cluster.TOPIC)));
+          return policies;
+        });
   }
 
   private CleanupPolicy policy() {
     if (!Cluster.mayReadSettings(principal)) {
       return CleanupPolicy.UNREADABLE;
     }
-    return world.cluster.compactedSince() == Cluster.NEVER
-        ? CleanupPolicy.APPEND_ONLY
-        : new CleanupPolicy(CleanupPolicy.Kind.COMPACTED, plan.deleteRetentionMs);
+    Cluster.Settings settings = world.cluster.settings();
+    return settings.compacted()
+        ? new CleanupPolicy(CleanupPolicy.Kind.COMPACTED, settings.deleteRetentionMs())
+        : CleanupPolicy.APPEND_ONLY;
   }
 
   @Override

@@ -28,6 +28,12 @@ final class Log {
   private long high;
   private long cleanedUpTo;
 
+  /** The high watermark at the latest pass, which relied on all below it. */
+  private long cleanedUnder;
+
+  /** The log before the passes that have begun and not ended, or null if there are none. */
+  private Log beforePass;
+
   /** The highest watermark of any leader so far, as far as its records have survived. */
   private long acknowledged;
 
@@ -41,6 +47,8 @@ final class Log {
     log.start = start;
     log.high = high;
     log.cleanedUpTo = cleanedUpTo;
+    log.cleanedUnder = cleanedUnder;
+    log.beforePass = beforePass;
     log.acknowledged = acknowledged;
     return log;
   }
@@ -116,6 +124,23 @@ final class Log {
     return index < kept.size() && kept.get(index).holds(offset);
   }
 
+  /** Whether a record is there, or was erased by a pass that has not ended. */
+  boolean keepsUntilPassEnds(long offset) {
+    return keeps(offset)
+        || (beforePass != null && (offset >= beforePass.end() || beforePass.keeps(offset)));
+  }
+
+  /** The record that was written at an offset. */
+  Entry entryAt(long offset) {
+    Batch batch = writtenAt(offset);
+    return batch.entries.get((int) (offset - batch.base));
+  }
+
+  /** Whether the same was written to both logs below an offset. */
+  boolean sharesWith(Log other, long below) {
+    return below == 0 || (below <= end() && writtenAt(below - 1) == other.writtenAt(below - 1));
+  }
+
   /** The index of the first batch that reaches past an offset. */
   static int indexOf(List<Batch> batches, long offset) {
     int low = 0;
@@ -159,7 +184,7 @@ final class Log {
    * Appends a batch, above the high watermark.
    *
    * @param producer -1 outside a transaction
-   * @param records each {@code key=value}, or a tombstone's key
+   * @param records each {@code key=value}, {@code =value} without a key, or a tombstone's key
    */
   Log append(long serial, int producer, List<String> records) {
     List<Entry> entries = new ArrayList<>();
@@ -169,7 +194,10 @@ final class Log {
       entries.add(
           split < 0
               ? new Entry(offset, record, null)
-              : new Entry(offset, record.substring(0, split), record.substring(split + 1)));
+              : new Entry(
+                  offset,
+                  split == 0 ? null : record.substring(0, split),
+                  record.substring(split + 1)));
     }
     Kind kind = producer < 0 ? Kind.PLAIN : Kind.TRANSACTIONAL;
     Identity id = new Identity(serial, kind, producer, epoch());
@@ -218,16 +246,28 @@ final class Log {
     return log;
   }
 
-  Log cleaned(List<Batch> left, long upTo) {
+  Log cleaned(List<Batch> left, long upTo, boolean passEnded) {
     Log log = copy();
     log.kept = left;
     log.cleanedUpTo = upTo;
+    log.cleanedUnder = high;
+    log.beforePass = passEnded ? null : beforePass == null ? this : beforePass;
     return log;
   }
 
-  /** The same log on a replica whose cleaner has not run. */
-  Log uncleaned() {
-    return cleaned(written, 0);
+  /**
+   * The same log on another replica, with what that one's cleaner has done. A replica whose cleaner
+   * relied on records that this log lacks is replaced by one whose cleaner has not run.
+   */
+  Log cleanedLike(Log replica) {
+    Log model = sharesWith(replica, replica.cleanedUnder) ? replica : new Log();
+    Log log = copy();
+    log.cleanedUpTo = model.cleanedUpTo;
+    log.cleanedUnder = model.cleanedUnder;
+    log.beforePass = model.beforePass;
+    log.kept = new ArrayList<>(model.kept.subList(0, indexOf(model.kept, model.cleanedUpTo)));
+    log.kept.addAll(written.subList(indexOf(written, model.cleanedUpTo), written.size()));
+    return log;
   }
 
   /**
@@ -246,10 +286,9 @@ final class Log {
     log.epochs = new ArrayList<>(epochs);
     log.epochs.removeIf(entry -> entry.offset >= end);
     log.epochs.add(new EpochStart(epoch, end));
+    log = log.cleanedLike(this);
     // No replica cleans past its own last stable offset.
-    return log.watermarks().lastStable() < cleanedUpTo
-        ? log.uncleaned()
-        : log.cleaned(kept.subList(0, indexOf(kept, end)), cleanedUpTo);
+    return log.replicated(log.cleanedUnder);
   }
 
   @Override

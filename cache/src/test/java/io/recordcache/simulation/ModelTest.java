@@ -84,6 +84,28 @@ class ModelTest {
   }
 
   @Test
+  void aTombstoneKeepsTheHorizonOfItsFirstPassAndKeylessRecordsGoAlike() {
+    try (Twin twin = new Twin(KafkaCluster.shared())) {
+      twin.append(PLAIN, "a=1", "=keyless", "b=1");
+      twin.append(PLAIN, "a", "c=1");
+      twin.append(PLAIN, "b", "d=1");
+      twin.assertSameAnswers();
+      twin.compact(3_600_000);
+      twin.assertSameAnswers();
+      assertThat(twin.log().keeps(1)).as("the record without a key").isFalse();
+
+      twin.append(PLAIN, "b=2", "c");
+      long tombstone = twin.log().end() - 1;
+      for (int pass = 0; pass < 2; pass++) {
+        twin.compact(0);
+        twin.assertSameAnswers();
+      }
+      assertThat(twin.log().keeps(3)).as("the tombstone that was given an hour").isTrue();
+      assertThat(twin.log().keeps(tombstone)).as("the one that was given no time").isFalse();
+    }
+  }
+
+  @Test
   void deletionInsideABatchOfAnOpenTransactionIsAnsweredAlike() {
     try (Twin twin = new Twin(KafkaCluster.shared())) {
       twin.append(0, "a=1", "b=1", "c=1");

@@ -1,5 +1,7 @@
 package io.recordcache.simulation;
 
+import java.util.Optional;
+import io.recordcache.internal.transport.CleanupPolicy;
 import static io.recordcache.simulation.Batch.NONE;
 import static io.recordcache.simulation.Plan.MS;
 
@@ -28,11 +30,15 @@ final class Oracle {
   /** How long a download may wait for its reader, however short the age limit. */
   private static final long DOWNLOAD_GRACE_MS = 1000;
 
-  record Download(Connection by, long sent, Version source, long from, long to) {}
+  record Download(Connection by, long sent, int broker, Version source, long from, long to, int maxBytes) {}
 
   /** A call on one partition, and when it began. */
   record Call(Connection by, int partition, long began, long invalidated) {}
 
+  /** An answer about the topic's settings, and when it arrived. */
+  record Told(long at, CleanupPolicy policy) {}
+
+  final List<Told> told = new ArrayList<>();
   private final Plan plan;
   private final Timeline timeline;
   private final Cluster cluster;
@@ -40,6 +46,7 @@ final class Oracle {
   private final long[] invalidated;
   private final long[] durablyInvalidated;
   private long offsetsJudged;
+private long openedAt;
 
   Oracle(Plan plan, Timeline timeline, Cluster cluster) {
     this.plan = plan;
@@ -78,6 +85,7 @@ final class Oracle {
   }
 
   void reopened() {
+openedAt = timeline.now();
     Arrays.setAll(invalidated, partition -> durablyInvalidated[partition]);
   }
 
@@ -121,44 +129,64 @@ final class Oracle {
     return (serial == NONE || serial == batch.id.serial())
         && anyDownload(
             call,
-            oldestDownload(call),
+            Math.max(call.invalidated, before(call, plan.maxAgeMs)),
             got ->
                 got.from <= offset
                     && offset < got.to
                     && got.source.log.writtenAt(offset) == batch
-                    && got.source.log.keeps(offset) == (serial != NONE));
+                    && got.source.log.keeps(offset) == (serial != NONE)
+                    && (serial == NONE || mayOutliveErasure(call, got, offset)));
   }
 
-  private long oldestDownload(Call call) {
-    long limitMs = plan.maxAgeMs;
-    long believedNanos = Math.max(plan.maxStalenessNanos, plan.compactedMaxAgeMs * MS);
-    if (!Cluster.mayReadSettings(call.by.principal)
-        || cluster.compactedSince() < call.began - believedNanos
-        || plan.policy == Policy.COMPACTED) {
-      limitMs = ageLimitMs(call.by);
-    }
-    if (limitMs == Long.MAX_VALUE) {
-      return call.invalidated;
-    }
-    long ageMs = Math.max(limitMs, DOWNLOAD_GRACE_MS) + timeline.setBackMs() + 1;
-    return Math.max(call.invalidated, call.began - ageMs * MS);
+  /** Whether a downloaded record is still in the log, or has not been gone for long. */
+  private boolean mayOutliveErasure(Call call, Download got, long offset) {
+    Batch batch = got.source.log.writtenAt(offset);
+    long since = before(call, Math.max(plan.compactedMaxAgeMs, plan.maxStalenessNanos / MS));
+    return got.sent >= since
+        || anyLeader(
+            call.partition,
+            since,
+            log -> log.writtenAt(offset) == batch && log.keepsUntilPassEnds(offset))
+        || isTombstoneThatItsSenderKeeps(call, got, offset)
+        || compactionWasUnseen(call, got); }
+
+  /** Each replica gives a tombstone a delete horizon of its own, and the cache knows only the sender's. */
+  private boolean isTombstoneThatItsSenderKeeps(Call call, Download got, long offset) {
+    Log sender = cluster.current(call.partition).logOn(got.broker);
+    return got.source.log.entryAt(offset).value() == null
+        && sender.writtenAt(offset) == got.source.log.writtenAt(offset)
+        && sender.keepsUntilPassEnds(offset);
   }
 
-  /** How long batches live for a connection that knows all that it may of the topic's settings. */
-  long ageLimitMs(Connection connection) {
-    if (plan.policy == Policy.DECLARED_APPEND_ONLY || !plan.cached) {
-      return plan.maxAgeMs;
-    }
-    long limitMs = Math.min(plan.maxAgeMs, plan.compactedMaxAgeMs);
-    if (!Cluster.mayReadSettings(connection.principal)) {
-      return limitMs;
-    }
-    return cluster.compactedSince() == Cluster.NEVER
-        ? plan.maxAgeMs
-        : Math.min(limitMs, plan.deleteRetentionMs / 2);
+  /**
+   * Whether nothing that the cache was sent after a download and before a call showed that the topic
+   * was compacted. Settings that cannot be read count as compacted, unless it is declared append-only.
+   */
+  private boolean compactionWasUnseen(Call call, Download got) {
+    return (plan.declaredAppendOnly || Cluster.mayReadSettings(call.by.principal))
+        && told.stream().noneMatch(each -> each.at > Math.max(got.sent, openedAt) && each.at < call.began && each.policy.kind() == CleanupPolicy.Kind.COMPACTED);
   }
 
-  /** Checks that an offset lay below the log start or past all that had been acknowledged. */
+  /**
+   * The earliest moment that the cache's wall clock may take for less than an age before a call.
+   */
+  private long before(Call call, long ageMs) {
+    return ageMs == Long.MAX_VALUE
+        ? Long.MIN_VALUE
+        : call.began - (Math.max(ageMs, DOWNLOAD_GRACE_MS) + timeline.setBackMs() + 1) * MS;
+  }
+
+  /** The settings as this opening of the cache was last shown them, if that was shortly before a time. */
+  Optional<CleanupPolicy> lastShown(long before) {
+    long since = Math.max(openedAt, before - 2 * Math.max(plan.maxStalenessNanos, 1000 * MS));
+    return told.stream()
+        .filter(each -> since < each.at && each.at < before)
+        .map(Told::policy)
+        .filter(policy -> policy.kind() != CleanupPolicy.Kind.UNREADABLE)
+        .reduce((earlier, later) -> later);
+  }
+
+/** Checks that an offset lay below the log start or past all that had been acknowledged. */
   void checkOutside(Call call, long offset) {
     if (!wasOutside(call, offset)) {
       throw wrong(call, "was told that offset " + offset + " is outside the log");
@@ -209,7 +237,7 @@ final class Oracle {
     return false;
   }
 
-  private boolean anyDownload(Call call, long since, Predicate<Download> test) {
+  boolean anyDownload(Call call, long since, Predicate<Download> test) {
     for (int i = downloads.size() - 1; i >= 0; i--) {
       Download got = downloads.get(i);
       if (got.sent >= since

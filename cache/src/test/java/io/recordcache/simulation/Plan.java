@@ -39,17 +39,23 @@ final class Plan {
     INVALIDATION,
     REOPENING,
     CRASHES,
-    CLOCK_JUMPS
+    CLOCK_JUMPS,
+    CHANGING_RETENTION,
+    UNFINISHED_PASSES,
+    BREAKS
   }
 
   enum Policy {
     APPEND_ONLY,
-    DECLARED_APPEND_ONLY,
     COMPACTED,
-    BECOMES_COMPACTED
+    /** Compaction is turned on and off. */
+    CHANGING
   }
 
   static final long MS = TimeUnit.MILLISECONDS.toNanos(1);
+
+  /** The longest {@code delete.retention.ms} that a run waits out. */
+  static final int LONGEST_WAIT_MS = 5000;
 
   int partitions = 1;
   long maxStalenessNanos = 5000 * MS;
@@ -60,11 +66,20 @@ final class Plan {
   Policy policy = Policy.COMPACTED;
   boolean cached = true;
 
+  /** Whether {@code appendOnlyTopics} names the topic, rightly or not. */
+  boolean declaredAppendOnly;
+
+  /** Of sixteen records, how many have a key that is never written again but for a tombstone. */
+  int uniqueKeys;
+
   /** Whether the storage never blocks, so that small downloads are stored where they land. */
   boolean inMemory;
 
   /** One action in this many changes the cluster, and the others read. */
   int changeRarity = 2;
+
+  /** While the topic is compacted, about one change in this many is a pass of a cleaner. */
+  int passRarity = 6;
 
   /** Once set, no trouble strikes. */
   boolean calm;
@@ -83,15 +98,19 @@ final class Plan {
     maxStalenessNanos = oneOf(0, 100, 400, 1500) * MS;
     compactedMaxAgeMs = oneOf(1500, 4000, 300_000);
     maxAgeMs = oneIn(8) ? 2000 : Long.MAX_VALUE;
-    deleteRetentionMs = oneOf(0, 2000, 2000, 86_400_000);
-    policy = oneIn(3) ? Policy.COMPACTED : oneOf(List.of(Policy.values()));
+    deleteRetentionMs = someDeleteRetentionMs();
+    policy = oneIn(4) ? Policy.COMPACTED : oneOf(List.of(Policy.values()));
+    declaredAppendOnly = oneIn(policy == Policy.APPEND_ONLY ? 2 : 6);
+    uniqueKeys = oneOf(0, 0, 12, 16);
     cached = !oneIn(50);
     inMemory = oneIn(4);
     changeRarity = oneOf(2, 2, 4);
+    passRarity = oneOf(4, 12, 60);
     idleNanos = oneOf(40, 200, 2000, 60_000) * MS;
     int rarity = oneOf(2, 2, 4);
     for (Trouble trouble : Trouble.values()) {
-      if (oneIn(rarity) || (trouble == Trouble.TRANSACTIONS && oneIn(2))) {
+      if (oneIn(rarity)
+          || ((trouble == Trouble.TRANSACTIONS || trouble == Trouble.BREAKS) && oneIn(2))) {
         troubles.add(trouble);
       }
     }
@@ -103,9 +122,13 @@ final class Plan {
         compactedMaxAgeMs,
         maxAgeMs,
         topic -> cached,
-        topic -> policy == Policy.DECLARED_APPEND_ONLY,
+        topic -> declaredAppendOnly,
         "model",
         idleNanos);
+  }
+
+  long someDeleteRetentionMs() {
+    return oneOf(0, 500, 2000, 2000, LONGEST_WAIT_MS, 86_400_000);
   }
 
   void add(Trouble trouble) {
@@ -157,7 +180,12 @@ final class Plan {
   @Override
   public String toString() {
     return "%d partitions, %s, maxStaleness %d ms, compactedMaxAge %d ms, maxAge %d ms,"
-            .formatted(partitions, policy, maxStalenessNanos / MS, compactedMaxAgeMs, maxAgeMs)
+            .formatted(
+                partitions,
+                policy + (declaredAppendOnly ? " (declared append-only)" : ""),
+                maxStalenessNanos / MS,
+                compactedMaxAgeMs,
+                maxAgeMs)
         + " delete.retention.ms %d, cached %s, in memory %s, idle after %d ms, %s"
             .formatted(deleteRetentionMs, cached, inMemory, idleNanos / MS, troubles);
   }

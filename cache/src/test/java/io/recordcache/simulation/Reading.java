@@ -8,6 +8,7 @@ import io.recordcache.internal.read.BackwardSource;
 import io.recordcache.internal.read.ForwardSource;
 import io.recordcache.internal.read.ReadContext;
 import io.recordcache.simulation.Oracle.Call;
+import org.apache.kafka.clients.consumer.LogTruncationException;
 import org.apache.kafka.common.TopicPartition;
 
 /** One {@code read} or {@code readBackward}, checked record by record. Its methods block. */
@@ -22,24 +23,40 @@ final class Reading implements AutoCloseable {
   private final long limit;
 
   private final long opened;
+  private final Rebuild rebuild;
+
+  /** Whether it reads from the log's end, or up to it. */
+  private final boolean reachesEnd;
+
   private long expected;
   private long lastSerial = NONE;
 
   /** The call that entered the current batch. A reader asks nothing again inside a batch. */
   private Call entered;
 
-  Reading(Caller caller, Decoder decoder) {
+  /** Opens any range, in either direction. */
+  static Reading any(Caller caller, Decoder decoder) {
+    return new Reading(caller, decoder, caller.plan.below(caller.plan.partitions), false);
+  }
+
+  /** Opens a partition to read all of it forward. */
+  static Reading whole(Caller caller, Decoder decoder, int partition) {
+    return new Reading(caller, decoder, partition, true);
+  }
+
+  private Reading(Caller caller, Decoder decoder, int partition, boolean whole) {
     ReadContext context = caller.readContext;
     this.caller = caller;
     oracle = caller.oracle;
     Plan plan = caller.plan;
-    partition = plan.below(plan.partitions);
+    this.partition = partition;
+    rebuild = new Rebuild(caller.world, caller.connection, partition);
     TopicPartition at = Client.topicPartition(partition);
     entered = oracle.begin(caller.connection, partition);
     opened = entered.began();
-    long to = plan.oneIn(2) ? Long.MAX_VALUE : caller.world.someOffset(partition);
+    long to = whole || plan.oneIn(2) ? Long.MAX_VALUE : caller.world.someOffset(partition);
     long end;
-    if (plan.oneIn(3)) {
+    if (!whole && plan.oneIn(3)) {
       caller.timeline.note(() -> "a reader opens " + at + " backward from " + to);
       BackwardSource source = BackwardSource.open(context, at, to);
       end = source.to();
@@ -48,7 +65,7 @@ final class Reading implements AutoCloseable {
       limit = -1;
       reader = decoder.backward(at, source, end);
     } else {
-      long from = plan.oneIn(2) ? -1 : Math.min(to, caller.world.someOffset(partition));
+      long from = whole || plan.oneIn(2) ? -1 : Math.min(to, caller.world.someOffset(partition));
       caller.timeline.note(() -> "a reader opens " + at + " from " + from + " to " + to);
       ForwardSource source = ForwardSource.open(context, at, from, to, plan.oneIn(2));
       end = source.range().to();
@@ -57,7 +74,8 @@ final class Reading implements AutoCloseable {
       limit = end;
       reader = decoder.forward(at, source, expected, end);
     }
-    if (end < to) {
+    reachesEnd = end < to;
+    if (reachesEnd) {
       oracle.checkOutside(entered, end);
     }
   }
@@ -65,9 +83,12 @@ final class Reading implements AutoCloseable {
   /** Reads and checks one record, or returns false at the end. */
   boolean next() {
     Call call = oracle.begin(caller.connection, partition);
-    if (!reader.next()) {
+    if (!advance()) {
       caller.timeline.note(() -> "the reader ends");
       checkEnd();
+      if (reachesEnd) {
+        rebuild.checkState();
+      }
       return false;
     }
     long offset = reader.offset();
@@ -83,12 +104,25 @@ final class Reading implements AutoCloseable {
     }
     for (; expected != offset; expected += direction) {
       oracle.checkOffset(entered, expected, NONE);
+      rebuild.got(expected, NONE);
     }
     entered = serial == lastSerial ? entered : call;
     oracle.checkOffset(entered, offset, serial);
+    rebuild.got(offset, serial);
     expected += direction;
     lastSerial = serial;
     return true;
+  }
+
+  private boolean advance() {
+    try {
+      return reader.next();
+    } catch (LogTruncationException e) {
+      if (!rebuild.wasTruncated()) {
+        rebuild.checkFailure();
+      }
+      throw e;
+    }
   }
 
   /** A reader ends early only where the log does: at its start, or where it has been cut off. */
@@ -99,6 +133,7 @@ final class Reading implements AutoCloseable {
         oracle.checkOutside(new Call(caller.connection, partition, began, 0), expected);
         return;
       }
+      rebuild.got(expected, NONE);
     }
   }
 

@@ -3,12 +3,32 @@ package io.recordcache.simulation;
 import io.recordcache.simulation.Oracle.Download;
 import java.util.List;
 
-/** The two cases in which the cache downloads, once more, batches that it holds. */
+/** The cases in which the cache downloads, once more, batches that it holds. */
 final class Repeats {
   private Repeats() {}
 
   static boolean isMeant(Download repeat, List<Download> all, long calmSince) {
-    return asksAgainAfterOutOfRange(repeat) || renewsAVerdict(repeat, all, calmSince);
+    return isFirst(repeat, all, calmSince) || checksASentinel(repeat) || mixesCleanedReplicas(repeat, all, calmSince) || asksAgainAfterOutOfRange(repeat) || renewsAVerdict(repeat, all, calmSince);
+  }
+
+  /** A check catches up to the high watermark, where no reader may have been yet. */
+  private static boolean isFirst(Download repeat, List<Download> all, long calmSince) {
+    return repeat.from() >= repeat.source().log.watermarks().lastStable()
+        && all.stream()
+            .filter(each -> calmSince < each.sent() && each.sent() < repeat.sent())
+            .filter(each -> each.source().route.key().equals(repeat.source().route.key()))
+            .noneMatch(each -> each.from() <= repeat.from() && repeat.from() < each.to());
+  }
+
+/** The gaps of one replica say nothing of another's. */
+  private static boolean mixesCleanedReplicas(Download repeat, List<Download> all, long calmSince) {
+    List<Download> calm = all.stream().filter(each -> each.sent() > calmSince && each.source().route.key().equals(repeat.source().route.key())).toList();
+    return calm.stream().anyMatch(each -> each.broker() != repeat.broker() || each.broker() != each.source().route.leader())
+        && calm.stream().anyMatch(each -> each.source().log.cleanedUpTo() > 0);
+  }
+
+  private static boolean checksASentinel(Download repeat) {
+    return repeat.maxBytes() == 1;
   }
 
   /** A refusal that still waits for its connection's next fetch is put to the broker again. */

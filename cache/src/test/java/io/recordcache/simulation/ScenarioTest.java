@@ -89,9 +89,25 @@ class ScenarioTest {
 
     world.cluster.elect(0, log.elected(1, log.end(), log.end()));
     assertThat(read(0, ALL, false)).containsExactly(1L, 2L, 3L, NONE, NONE);
+    assertThat(read(0, ALL, true)).as("ends before the batches with no verdict").containsExactly(1L);
+    assertThat(read(1, ALL, true)).containsExactly(2L, NONE, NONE, NONE);
+  }
+
+  @Test
+  void aDownloadWithoutVerdictsKeepsTheStoredOnes() {
+    world.cluster.set(
+        0,
+        replicated(
+            new Log()
+                .append(1, -1, List.of("a=1"))
+                .append(2, 0, List.of("b=1"))
+                .endTransaction(3, 0, false)));
+    assertThat(read(1, ALL, true)).containsExactly(NONE, NONE);
+    assertThat(read(0, ALL, false)).containsExactly(1L, 2L, NONE);
+
     int downloads = world.oracle.downloads();
-    assertThat(read(0, ALL, true)).containsExactly(1L, 2L, NONE, NONE, NONE);
-    assertThat(world.oracle.downloads()).as("the verdicts were kept").isEqualTo(downloads);
+    assertThat(read(0, ALL, true)).containsExactly(1L, NONE, NONE);
+    assertThat(world.oracle.downloads()).isEqualTo(downloads);
   }
 
   @Test
@@ -132,7 +148,7 @@ class ScenarioTest {
   void aFollowerGrantsNoLease() {
     Log log = replicated(new Log().append(1, -1, List.of("a=1")).append(2, -1, List.of("b=1")));
     world.cluster.set(0, log);
-    world.cluster.current(0).followed = log;
+    world.cluster.current(0).follow(log);
     assertThat(read(0, 1, true)).containsExactly(1L);
 
     world.cluster.set(0, log.deleteBefore(1));
@@ -190,7 +206,7 @@ class ScenarioTest {
     world.cluster.elect(0, old.elected(1, 1, 1));
     world.cluster.set(
         0, replicated(log().endTransaction(4, 0, false).append(5, -1, List.of("c=1"))));
-    world.cluster.current(0).followed = old.elected(1, old.end(), old.end());
+    world.cluster.current(0).follow(old.elected(1, old.end(), old.end()));
     return (route().leader() + 1) % Cluster.BROKERS;
   }
 

@@ -30,11 +30,13 @@ class SharingScenarioTest {
   private static Plan twoPartitions() {
     Plan plan = new Plan();
     plan.partitions = 2;
+    plan.policy = Plan.Policy.APPEND_ONLY;
     return plan;
   }
 
   @BeforeEach
   void writeOneRecordEach() {
+    connection.principal = 0;
     append(0, 1);
     append(1, 2);
     // So that one broker leads both.
@@ -127,7 +129,7 @@ class SharingScenarioTest {
 
   /** A follower's batches are stored only once the leader has confirmed them. */
   private CompletableFuture<Void> flushBehindAProbeThatTakes(long nanos) {
-    world.cluster.current(0).followed = world.cluster.current(0).log();
+    world.cluster.current(0).follow(world.cluster.current(0).log());
     int follower = (route(0).leader() + 1) % Cluster.BROKERS;
     world.timeline.runUntilDone(send(first, follower, part(0, 0)));
     world.outageEnd = world.timeline.now() + nanos;

@@ -8,6 +8,7 @@ import io.recordcache.simulation.Plan.Trouble;
 import io.recordcache.simulation.Timeline.Role;
 import java.util.ArrayList;
 import java.util.List;
+import org.apache.kafka.clients.consumer.LogTruncationException;
 import org.apache.kafka.common.KafkaException;
 
 /**
@@ -35,6 +36,9 @@ final class Simulation {
   private int actionsLeft = ACTIONS;
   private long earlierHits;
 
+  /** While it is set, no client begins a call. */
+  private boolean away;
+
   /** Adds what happens to a trace, unless that is null. */
   Simulation(long seed, Decoder decoder, List<String> trace) {
     world = new World(new Plan(seed), trace);
@@ -50,20 +54,28 @@ final class Simulation {
     }
     open();
     act();
-    boolean reads = plan.oneIn(2);
+    boolean reads = !plan.oneIn(3);
     while (actionsLeft > 0) {
       timeline.runFor(pause() * 4);
       if (plan.strikes(Trouble.CRASHES, 16)) {
         crash();
       } else if (plan.strikes(Trouble.REOPENING, 16)) {
         reopen();
+      } else if (plan.strikes(Trouble.BREAKS, 24)) {
+        deploy();
+        takeBreak();
+        deploy();
       } else if (reads) {
         read();
       }
     }
     closeReading();
+    if (plan.strikes(Trouble.BREAKS, 2)) {
+      takeBreak();
+    }
     boolean storesFailed = plan.has(Trouble.EVICTION) || plan.has(Trouble.STORAGE_FAULTS);
     settle();
+    replay();
     boolean repeatChecked = replayTwice(storesFailed);
     return new Tally(
         world.oracle.offsetsJudged(),
@@ -80,6 +92,10 @@ final class Simulation {
 
   /** Goes on beside whatever blocks. */
   private void act() {
+    if (away) {
+      timeline.after(100 * MS, Role.CALLER, this::act);
+      return;
+    }
     if (--actionsLeft > 0) {
       timeline.after(pause(), Role.CALLER, this::act);
     }
@@ -100,6 +116,28 @@ final class Simulation {
     }
   }
 
+  /** Clients begin to rebuild their state. */
+  private void deploy() {
+    clients.forEach(Client::startOver);
+    timeline.runFor(plan.oneOf(0, 50) * MS);
+    for (int partition = 0; partition < plan.partitions; partition++) {
+      try {
+        if (!plan.oneIn(3)) {
+          readWhole(partition);
+        }
+      } catch (RuntimeException e) {
+        caller.tolerate(e);
+      }
+    }
+  }
+
+  private void takeBreak() {
+    timeline.note(() -> "the clients take a break");
+    away = true;
+    world.operator.deleteWithoutTrace();
+    away = false;
+  }
+
   private void invalidate() {
     int partition = plan.below(plan.partitions);
     long began = timeline.tick();
@@ -115,9 +153,9 @@ final class Simulation {
   private void read() {
     try {
       if (reading == null) {
-        reading = new Reading(caller, decoder);
+        reading = Reading.any(caller, decoder);
       }
-      for (int records = plan.oneOf(1, 3, 10); records > 0 && reading != null; records--) {
+      for (int records = plan.oneOf(1, 3, 10, 100); records > 0 && reading != null; records--) {
         if (!reading.next()) {
           closeReading();
         }
@@ -149,6 +187,14 @@ final class Simulation {
     world.oracle.reopened();
   }
 
+  private void openAgain() {
+    clients.clear();
+    if (plan.strikes(Trouble.BREAKS, 2)) {
+      takeBreak(); } open(); if (!plan.calm && plan.oneIn(2)) {
+      deploy();
+    }
+  }
+
   private void stop() {
     closeReading();
     workers.stop();
@@ -159,8 +205,7 @@ final class Simulation {
     timeline.note(() -> "the process crashes");
     stop();
     world.storage.crash();
-    clients.clear();
-    open();
+    openAgain();
   }
 
   private void reopen() {
@@ -168,8 +213,7 @@ final class Simulation {
     stop();
     caller.logs.close();
     timeline.withoutStalls(cache::close);
-    clients.clear();
-    open();
+    openAgain();
   }
 
   /** Ends the troubles, and waits until the slowest request and the longest lease are over. */
@@ -188,17 +232,13 @@ final class Simulation {
 
   /** Returns whether the settings let the second replay be all hits. */
   private boolean replayTwice(boolean storesFailed) {
-    long ageLimitMs = Long.MAX_VALUE;
-    for (Client client : clients) {
-      ageLimitMs = Math.min(ageLimitMs, world.oracle.ageLimitMs(client.connection));
-    }
-    if (ageLimitMs != Long.MAX_VALUE) {
-      // Or what was fetched earlier might expire between the two.
+    if (plan.maxAgeMs != Long.MAX_VALUE || !world.cluster.passes.isEmpty()) {
+      // Or what was fetched earlier might expire, or be found erased, between the two.
       for (int partition = 0; partition < plan.partitions; partition++) {
         cache.catalog().invalidate(null, Client.topicPartition(partition));
       }
     }
-    long began = timeline.now();
+long began = timeline.now();
     long invalidations = cache.counters().invalidations.sum();
     replay();
     // It may have been served a download that the storage once refused, or have come upon an
@@ -206,25 +246,57 @@ final class Simulation {
     if (storesFailed || cache.counters().invalidations.sum() > invalidations) {
       replay();
     }
-    if (plan.oneIn(2)) {
-      world.operator.electCleanly(plan.below(plan.partitions));
+    if (world.cluster.passes.isEmpty() && plan.oneIn(2)) { world.operator.electCleanly(plan.below(plan.partitions));
       world.operator.heal();
     }
-    timeline.runFor(plan.oneOf(0, 1) * plan.maxStalenessNanos);
+    if (plan.oneIn(4)) {
+      boolean hadVerdicts = clients.stream().anyMatch(each -> each.connection.readCommitted);
+      reopen();
+      if (!hadVerdicts) {
+        replay();
+      }
+    }
+    timeline.runFor(plan.oneIn(3) ? Plan.LONGEST_WAIT_MS * MS : plan.oneOf(0, 1) * plan.maxStalenessNanos);
     int downloads = world.oracle.downloads();
     replay();
-    boolean mustHit = plan.cached && (timeline.now() - began) / MS + 1 < ageLimitMs;
+    boolean mustHit = plan.cached && (timeline.now() - began) / MS + 1 < plan.maxAgeMs;
     List<Oracle.Download> all = world.oracle.allDownloads();
     if (mustHit
         && !all.stream().skip(downloads).allMatch(each -> Repeats.isMeant(each, all, began))) {
-      throw timeline.fail("A repeated read was downloaded again");
+      throw timeline.fail("A repeated read was downloaded again: " + all.stream().skip(downloads).filter(each -> !Repeats.isMeant(each, all, began)).map(each -> Timeline.time(each.sent())).toList());
     }
     return mustHit;
   }
 
   private void replay() {
     timeline.note(() -> "a replay begins");
-    clients.forEach(Client::replay);
+    boolean readersFirst = plan.oneIn(2);
+    if (readersFirst) {
+      readAll();
+    }
+    for (int i = clients.size() - 1; i >= 0; i--) {
+      clients.get(i).replay();
+    }
+    if (!readersFirst) {
+      readAll();
+    }
     timeline.runFor(20 * MS);
+  }
+
+  private void readAll() {
+    for (int partition = 0; partition < plan.partitions; partition++) {
+      try {
+        readWhole(partition);
+      } catch (LogTruncationException e) {
+        // The reading has judged the failure. The next try must be right.
+        readWhole(partition);
+      }
+    }
+  }
+
+  private void readWhole(int partition) {
+    try (Reading whole = Reading.whole(caller, decoder, partition)) {
+      while (whole.next()) {}
+    }
   }
 }

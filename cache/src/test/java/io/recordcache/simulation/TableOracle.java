@@ -2,10 +2,11 @@ package io.recordcache.simulation;
 
 import io.recordcache.simulation.Batch.Entry;
 import io.recordcache.simulation.Cluster.Version;
-import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.function.BiPredicate;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 
@@ -40,27 +41,55 @@ final class TableOracle {
     if (!world.cluster.mayRead(connection.principal, since)) {
       throw world.timeline.fail("The table answered without READ");
     }
-    List<Set<Latest>> partitions = new ArrayList<>();
-    for (int partition = 0; partition < world.plan.partitions; partition++) {
-      partitions.add(candidates(partition, key, since));
+    List<Set<Latest>> partitions = candidates(key, since);
+    boolean right =
+        answer == null
+            ? mayWin(partitions, (partition, latest) -> latest.hides)
+            : mayWin(
+                partitions,
+                (partition, latest) ->
+                    latest.live
+                        && answer.partition() == partition
+                        && answer.offset() == latest.offset
+                        && answer.timestamp() == latest.serial);
+    if (!right) {
+      throw world.timeline.fail(
+          "The table has %s for %s, but since %s the partitions' latest were %s"
+              .formatted(answer, key, Timeline.time(since), partitions));
     }
+  }
+
+  /** Checks a count of live keys against the keys that must be live, and those that may be. */
+  void checkSize(long size, long since) {
+    int least = 0;
+    int most = 0;
+    for (String key : world.operator.keys()) {
+      List<Set<Latest>> partitions = candidates(key, since);
+      least += mayWin(partitions, (partition, latest) -> latest.hides) ? 0 : 1;
+      most += mayWin(partitions, (partition, latest) -> latest.live) ? 1 : 0;
+    }
+    if (size < least || size > most) {
+      throw world.timeline.fail(
+          "The table counts %d keys, and not %d to %d".formatted(size, least, most));
+    }
+  }
+
+  private List<Set<Latest>> candidates(String key, long since) {
+    return IntStream.range(0, world.plan.partitions)
+        .mapToObj(partition -> candidates(partition, key, since))
+        .toList();
+  }
+
+  private static boolean mayWin(List<Set<Latest>> partitions, BiPredicate<Integer, Latest> test) {
     for (int partition = 0; partition < partitions.size(); partition++) {
       for (Latest latest : partitions.get(partition)) {
-        boolean explains =
-            answer == null
-                ? latest.hides
-                : latest.live
-                    && answer.partition() == partition
-                    && answer.offset() == latest.offset
-                    && answer.timestamp() == latest.serial;
-        if (explains && partitions.stream().allMatch(other -> mayYield(other, latest))) {
-          return;
+        if (test.test(partition, latest)
+            && partitions.stream().allMatch(other -> mayYield(other, latest))) {
+          return true;
         }
       }
     }
-    throw world.timeline.fail(
-        "The table has %s for %s, but since %s the partitions' latest were %s"
-            .formatted(answer, key, Timeline.time(since), partitions));
+    return false;
   }
 
   private static boolean mayYield(Set<Latest> partition, Latest winner) {
@@ -94,8 +123,9 @@ final class TableOracle {
 
   /** The logs from which the cleaner had erased a record. Each replica has a cleaner of its own. */
   private Stream<Log> erasers(int partition, Batch batch, long offset) {
-    return world.cluster.versions(partition).stream()
-        .map(version -> version.log)
+    return world.cluster.passes.stream()
+        .filter(pass -> pass.partition() == partition)
+        .map(Cluster.Pass::log)
         .filter(log -> offset < log.cleanedUpTo())
         .filter(log -> log.writtenAt(offset) == batch && !log.keeps(offset));
   }
@@ -103,8 +133,8 @@ final class TableOracle {
   private Latest latestBelow(int partition, Log log, long end, String key) {
     for (long offset = end - 1; offset >= 0; offset--) {
       Batch batch = log.writtenAt(offset);
-      Entry entry = batch.entries.get((int) (offset - batch.base));
-      if (entry.key().equals(key) && !(connection.readCommitted && log.isAborted(batch))) {
+      Entry entry = log.entryAt(offset);
+      if (key.equals(entry.key()) && !(connection.readCommitted && log.isAborted(batch))) {
         boolean inLog = offset >= log.watermarks().logStart();
         boolean live = inLog && entry.value() != null;
         boolean gone = !inLog || erasers(partition, batch, offset).findAny().isPresent();

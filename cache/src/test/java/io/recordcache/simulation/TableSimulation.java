@@ -38,7 +38,6 @@ import org.apache.kafka.common.TopicPartition;
  */
 final class TableSimulation {
   private static final int ACTIONS = 150;
-  private static final List<String> KEYS = List.of("a", "b", "c", "d", "e", "f", "g", "unwritten");
 
   int recordsJudged;
   int absencesJudged;
@@ -56,19 +55,17 @@ final class TableSimulation {
   private byte[] savedIndex;
   private int actionsLeft = ACTIONS;
   private boolean calling;
+  private boolean away;
 
   /** Adds what happens to a trace, unless that is null. */
   TableSimulation(long seed, Threads unusedThreads, List<String> trace) {
     plan = new Plan(seed);
-    // Nothing is promised where a tombstone may go sooner than the cache can know to expect.
-    plan.policy = plan.policy == Policy.BECOMES_COMPACTED ? Policy.COMPACTED : plan.policy;
     if (seed % 2 == 1) {
       // Together these may bring back an erased record, which takes many seeds to come upon.
       plan.policy = Policy.COMPACTED;
       plan.add(Trouble.UNCLEAN_ELECTIONS);
     }
-    plan.compactedMaxAgeMs = 1200;
-    plan.deleteRetentionMs = plan.oneOf(2400, 2400, 86_400_000);
+
     world = new World(plan, trace);
     timeline = world.timeline;
     this.unusedThreads = unusedThreads;
@@ -84,12 +81,17 @@ final class TableSimulation {
       boolean crashes = plan.strikes(Trouble.CRASHES, 20);
       if (crashes || plan.strikes(Trouble.REOPENING, 12)) {
         restart(crashes);
+      } else if (plan.strikes(Trouble.BREAKS, 60)) {
+        whileAway(world.operator::deleteWithoutTrace);
       } else if (plan.strikes(Trouble.INVALIDATION, 40)) {
         invalidate();
       } else if (plan.oneIn(2)) {
         table.step();
       } else {
-        call(plan.oneOf(List.<Runnable>of(this::get, this::get, this::refreshAndGet, this::read)));
+        call(
+            plan.oneOf(
+                List.<Runnable>of(
+                    this::get, this::get, this::size, this::refreshAndGet, this::read)));
       }
     }
     settle();
@@ -97,6 +99,10 @@ final class TableSimulation {
 
   /** Goes on beside whatever blocks. */
   private void act() {
+    if (away) {
+      timeline.after(100 * MS, Role.CALLER, this::act);
+      return;
+    }
     if (--actionsLeft > 0) {
       long pause = plan.oneIn(30) ? plan.longNanos() : plan.between(0, plan.oneOf(2, 30, 100) * MS);
       timeline.after(pause, Role.CALLER, this::act);
@@ -113,6 +119,18 @@ final class TableSimulation {
     }
   }
 
+  private void whileAway(Runnable task) {
+    away = true;
+    task.run();
+    away = false;
+  }
+
+  private void size() {
+    long since = timeline.tick() - plan.maxStalenessNanos;
+    timeline.note(() -> "the table is asked for its size");
+    oracle.checkSize(table.size(), since);
+  }
+
   private void call(Runnable call) {
     if (!calling) {
       calling = true;
@@ -126,7 +144,7 @@ final class TableSimulation {
   }
 
   private void get() {
-    get(plan.oneOf(KEYS), timeline.tick() - plan.maxStalenessNanos);
+    get(plan.oneOf(world.operator.keys()), timeline.tick() - plan.maxStalenessNanos);
   }
 
   private void get(String key, long since) {
@@ -137,7 +155,7 @@ final class TableSimulation {
   private void refreshAndGet() {
     long since = timeline.tick();
     table.refresh();
-    KEYS.forEach(key -> get(key, since));
+    world.operator.keys().forEach(key -> get(key, since));
   }
 
   private void read() {
@@ -154,7 +172,7 @@ final class TableSimulation {
         }
       }
     }
-    KEYS.forEach(key -> judge(key, records.get(key), since));
+    world.operator.keys().forEach(key -> judge(key, records.get(key), since));
   }
 
   private void judge(String key, ConsumerRecord<byte[], byte[]> answer, long since) {
@@ -190,6 +208,9 @@ final class TableSimulation {
       timeline.withoutStalls(cache::close);
     }
     timeline.runFor(plan.oneOf(0, 0, 300, 4000) * MS);
+    if (plan.strikes(Trouble.BREAKS, 2)) {
+      whileAway(world.operator::deleteWithoutTrace);
+    }
     open();
   }
 
@@ -259,5 +280,6 @@ final class TableSimulation {
     }
     refreshAndGet();
     read();
+    size();
   }
 }

@@ -77,6 +77,11 @@ final class Timeline {
     return wallOffsetMs + now / Plan.MS;
   }
 
+  /** The brokers' wall clock, which never jumps. */
+  long brokerMs() {
+    return START_MS + now / Plan.MS;
+  }
+
   void moveWallClock(long byMs) {
     note(() -> "the wall clock moves by " + byMs + " ms");
     wallOffsetMs += byMs;

@@ -15,6 +15,8 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.NavigableMap;
+import java.util.TreeMap;
 import java.util.function.LongUnaryOperator;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
@@ -27,7 +29,7 @@ final class Twin implements AutoCloseable {
   static final int NO_LIMIT = 1 << 20;
 
   private static final Map<String, String> TOPIC_SETTINGS =
-      Map.of("cleanup.policy", "compact,delete", "delete.retention.ms", "0", "retention.ms", "-1");
+      Map.of("cleanup.policy", "delete", "retention.ms", "-1");
 
   private final KafkaCluster kafka;
   private final RawClient client;
@@ -41,6 +43,9 @@ final class Twin implements AutoCloseable {
   private Route route;
   private Log log = new Log();
   private int passes;
+
+  /** For each delete horizon of the model, the latest that the broker may have set in its place. */
+  private final NavigableMap<Long, Long> horizons = new TreeMap<>();
 
   Twin(KafkaCluster kafka) {
     this.kafka = kafka;
@@ -119,18 +124,35 @@ final class Twin implements AutoCloseable {
 
   /** One pass of the cleaner. No transaction may be open. */
   void compact() {
+    compact(0);
+  }
+
+  /** Records without a key can be written only before the first pass. */
+  void compact(long deleteRetentionMs) {
+    long beganMs = System.currentTimeMillis();
+    kafka
+        .topics()
+        .configure(
+            partition.topic(),
+            Map.of(
+                "cleanup.policy",
+                "compact,delete",
+                "delete.retention.ms",
+                Long.toString(deleteRetentionMs)));
     long upTo = kafka.topics().compact(partition);
+    horizons.put(beganMs + deleteRetentionMs, System.currentTimeMillis() + deleteRetentionMs);
     while (log.end() <= upTo) {
       log = log.append(log.end(), -1, List.of(Topics.FILLER_KEY + "="));
     }
     catchUp();
-    log = Cleaner.clean(log, upTo, ++passes, 0, this::isLastOfItsProducer);
+    passes++;
+    log = Cleaner.clean(log, upTo, beganMs, deleteRetentionMs, this::isLastOfItsProducer);
   }
 
   /** Each filler has a producer of its own, and the other plain batches have none. */
   private boolean isLastOfItsProducer(Batch batch) {
     if (batch.id.producer() < 0) {
-      return log.writtenAt(batch.base).entries.get(0).key().equals(Topics.FILLER_KEY);
+      return Topics.FILLER_KEY.equals(log.entryAt(batch.base).key());
     }
     return log.kept().stream()
         .noneMatch(later -> later.base > batch.base && later.id.producer() == batch.id.producer());
@@ -197,13 +219,14 @@ final class Twin implements AutoCloseable {
       batch.ensureValid();
       end = batch.nextOffset();
       lines.add(
-          "[%d, %d) epoch %d, control %s, producer %d"
+          "[%d, %d) epoch %d, control %s, producer %d, delete horizon %s"
               .formatted(
                   batch.baseOffset(),
                   end,
                   batch.partitionLeaderEpoch(),
                   batch.isControlBatch(),
-                  batch.isTransactional() ? producers.applyAsLong(batch.producerId()) : -1));
+                  batch.isTransactional() ? producers.applyAsLong(batch.producerId()) : -1,
+                  batch.deleteHorizonMs().stream().map(this::modelHorizon).boxed().toList()));
       for (Record record : batch) {
         String value = batch.isControlBatch() ? "" : text(record.value());
         lines.add(record.offset() + " " + text(record.key()) + "=" + value);
@@ -217,6 +240,11 @@ final class Twin implements AutoCloseable {
       }
     }
     return lines;
+  }
+
+  private long modelHorizon(long horizonMs) {
+    Map.Entry<Long, Long> pass = horizons.floorEntry(horizonMs);
+    return pass != null && horizonMs <= pass.getValue() ? pass.getKey() : horizonMs;
   }
 
   private static String text(ByteBuffer bytes) {

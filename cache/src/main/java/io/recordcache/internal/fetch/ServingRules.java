@@ -271,8 +271,7 @@ final class ServingRules {
     int askedReplica = Fetched.replica(broker < 0 ? route.leader() : broker, route.leaderEpoch());
     if (ruling == CompactionRules.Plain.DOWNLOAD
         || (replay != null
-            && CompactionRules.isForeignGap(
-                replay, servable, offset, notes.fetched, askedReplica))) {
+            && !replay.acceptsGaps(servable, offset, notes.fetched, lease.partition.lastCheck(candidate.generation), askedReplica))) {
       return null;
     }
     return new Outcome.Hit(

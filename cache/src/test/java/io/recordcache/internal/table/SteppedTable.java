@@ -63,6 +63,10 @@ public final class SteppedTable {
     return new LatestReader(lookups, () -> {});
   }
 
+  public long size() {
+    return lookups.current().keys().liveKeys();
+  }
+
   public void refresh() {
     lookups.refreshed();
   }

@@ -232,20 +232,6 @@ public final class CompactionRules {
     return Math.min(settings.compactedMaxAgeMs(), policy.deleteRetentionMs() / 10);
   }
 
-  /**
-   * Whether a stored gap must be downloaded again, because a replay has been given records of
-   * another replica, which may still have a tombstone there.
-   *
-   * @param askedReplica the one that a download would come from
-   */
-  public static boolean isForeignGap(
-      Replay replay, Slice batches, long offset, Fetched fetched, int askedReplica) {
-    return fetched.mayHaveGap()
-        && fetched.replica() != askedReplica
-        && replay.hasOtherThan(fetched.replica())
-        && batches.hasGapFrom(offset);
-  }
-
   /** The check that may lift a replay's risk before it downloads an offset, or null. */
   public static @Nullable Doubt beforeDownload(PartitionChecks checks, Replay replay, long offset) {
     Replay.Risk risk = replay.riskToCheck(offset);

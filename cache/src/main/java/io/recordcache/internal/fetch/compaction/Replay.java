@@ -48,6 +48,10 @@ public final class Replay {
   private long endAtStart = Long.MAX_VALUE;
   private int replica = Fetched.UNKNOWN;
   private boolean severalReplicas;
+  
+  /** When the oldest batch was downloaded that it was offered on a check of another replica. */
+  private long oldestCheckedElsewhereMs = Long.MAX_VALUE;
+
   private @Nullable Risk risk;
   private boolean riskChecked;
   private boolean outlastedTombstones;
@@ -97,8 +101,31 @@ public final class Replay {
     return sinceMs;
   }
 
+  /**
+   * Notes that cached batches are offered to it, and decides whether their gaps are safe. Each
+   * replica is cleaned on its own, so a gap in one may be a tombstone that another still has. That
+   * matters if the reader's earlier records came from another replica, or came from an earlier read
+   * and were checked against another.
+   *
+   * @param askedReplica the one that a download would come from
+   * @return false if they must be downloaded again
+   */
+  public synchronized boolean acceptsGaps(
+      Slice batches, long offset, Fetched fetched, @Nullable LastCheck last, int askedReplica) {
+    if (fetched.mayHaveGap()
+        && fetched.replica() != askedReplica
+        && (hasOtherThan(fetched.replica()) || fetched.readSinceMs() > oldestCheckedElsewhereMs)
+        && batches.hasGapFrom(offset)) {
+      return false;
+    }
+    if (last != null && last.replica() != fetched.replica() && fetched.atMs() < start.wallMs()) {
+      oldestCheckedElsewhereMs = Math.min(oldestCheckedElsewhereMs, fetched.atMs());
+    }
+    return true;
+  }
+
   /** Whether it has been given batches of another replica than this one. */
-  synchronized boolean hasOtherThan(int other) {
+  private boolean hasOtherThan(int other) {
     return other != Fetched.UNKNOWN
         && replica != Fetched.UNKNOWN
         && (severalReplicas || replica != other);

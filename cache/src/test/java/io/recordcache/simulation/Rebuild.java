@@ -1,0 +1,170 @@
+package io.recordcache.simulation;
+
+import java.util.stream.Stream;
+import static io.recordcache.simulation.Batch.NONE;
+import static io.recordcache.simulation.Plan.MS;
+
+import io.recordcache.simulation.Batch.Entry;
+import io.recordcache.simulation.Cluster.Pass;
+import io.recordcache.simulation.Oracle.Call;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+
+/**
+ * What one reader has been given of a partition, judged as the state that it ends with: it must not
+ * hold a value whose tombstone it did not get, and must not fail because of a cleaner.
+ */
+final class Rebuild {
+  /** A record by its batch's serial, or with {@link Batch#NONE} the lack of one. */
+  private record Got(long serial, long at) {}
+
+  private final World world;
+  private final Plan plan;
+  private final Cluster cluster;
+  private final Call call;
+  private final Map<Long, Got> got = new TreeMap<>();
+  private final Set<Integer> asked = new HashSet<>();
+
+  Rebuild(World world, Connection by, int partition) {
+    this.world = world;
+    plan = world.plan;
+    cluster = world.cluster;
+    call = world.oracle.begin(by, partition);
+  }
+
+  boolean isEmpty() {
+    return got.isEmpty();
+  }
+
+  void asks(int broker) {
+    asked.add(broker);
+  }
+
+  void got(long offset, long serial) {
+    got.put(offset, new Got(serial, world.timeline.now()));
+  }
+
+  /** Judges the state of a reader that has come to the log's end. */
+  void checkState() {
+    if (cluster.passes.isEmpty()) {
+      return;
+    }
+    Log log = cluster.current(call.partition()).log();
+    Map<String, Entry> held = new HashMap<>();
+    Map<String, Entry> latest = new HashMap<>();
+    for (long offset = 0; offset < log.end(); offset++) {
+      Batch batch = log.writtenAt(offset);
+      Entry entry = log.entryAt(offset);
+      if (!batch.isMarker() && entry.key() != null) {
+        if (got.containsKey(offset) && got.get(offset).serial == batch.id.serial()) {
+          held.put(entry.key(), entry);
+        }
+        if (offset < log.watermarks().lastStable() && !log.isAborted(batch)) {
+          latest.put(entry.key(), entry);
+        }
+      }
+    }
+    for (Entry value : held.values()) {
+      Entry tombstone = latest.getOrDefault(value.key(), value);
+      Got instead = got.get(tombstone.offset());
+      if (value.value() != null
+          && tombstone.value() == null
+          && tombstone.offset() > value.offset()
+          && instead != null
+          && instead.serial == NONE
+          && !mayMiss(log, value, tombstone)) {
+        throw world.oracle.wrong(call, "is left with " + value + " and without " + tombstone);
+      }
+    }
+  }
+
+  private boolean mayMiss(Log log, Entry value, Entry tombstone) {
+    long at = Math.max(got.get(value.offset()).at, got.get(tombstone.offset()).at);
+    long retentionMs = retentionMs(log.writtenAt(tombstone.offset()), at);
+    // A tombstone that never expired was missed in another log, and each answer has been judged.
+    return retentionMs == NONE
+        || wasSlow(at, retentionMs)
+        || replicaChanged()
+        || wasSentByAFollower(tombstone.offset());
+  }
+
+  /** Stored batches are checked against the leader, whose cleaner may lag behind a follower's. */
+  private boolean wasSentByAFollower(long offset) {
+    return world.oracle.anyDownload(
+        call,
+        Long.MIN_VALUE, each -> call.by().hasRack && each.broker() != each.source().route.leader()
+                && each.from() <= offset
+                && offset < each.to());
+  }
+
+  /** Where the cache was not told how long tombstones last, {@code maxStaleness} comes off the time. */
+  private boolean wasSlow(long at, long retentionMs) {
+    long unseen = wasTold(retentionMs) ? 0 : plan.maxStalenessNanos;
+    return at - call.began() + unseen + (world.timeline.setBackMs() + 1) * MS > retentionMs * MS * 9 / 10;
+  }
+
+  /** Whether each reading that the reader may have been admitted on showed no longer a time than this. */
+  private boolean wasTold(long retentionMs) {
+    long firstAt = got.values().stream().mapToLong(Got::at).min().orElse(call.began());
+    return Cluster.mayReadSettings(call.by().principal) && Stream.of(call.began(), firstAt)
+        .flatMap(at -> world.oracle.lastShown(at).stream())
+        .allMatch(policy -> policy.deleteRetentionMs() <= retentionMs);
+  }
+
+/** The least time that was given to a batch's tombstones and had run out by then, if any. */
+  private long retentionMs(Batch written, long at) {
+    return cluster.passes.stream()
+        .filter(pass -> pass.at() + (pass.deleteRetentionMs() - 1) * MS <= at)
+        .filter(pass -> stamped(pass, written))
+        .mapToLong(Pass::deleteRetentionMs)
+        .min()
+        .orElse(NONE);
+  }
+
+  private static boolean stamped(Pass pass, Batch written) {
+    List<Batch> kept = pass.log().kept();
+    int index = Log.indexOf(kept, written.base);
+    return index < kept.size()
+        && kept.get(index).id.equals(written.id)
+        && kept.get(index).deleteHorizonMs == pass.atMs() + pass.deleteRetentionMs();
+  }
+
+  private boolean replicaChanged() {
+    return asked.size() > 1
+        || cluster.versions(call.partition()).stream()
+                .filter(version -> version.until > call.began() - plan.maxStalenessNanos)
+                .map(version -> version.route)
+                .distinct()
+                .count()
+            > 1;
+  }
+
+  /** Whether a leader has lacked what an earlier one had, since shortly before the read began. */
+  boolean wasTruncated() {
+    List<Cluster.Version> versions = cluster.versions(call.partition());
+    for (int i = 1; i < versions.size(); i++) {
+      Cluster.Version old = versions.get(i - 1);
+      if (!versions.get(i).log.sharesWith(old.log, old.log.end())) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /** Judges the error that says that tombstones may have been missed. */
+  void checkFailure() {
+    long now = world.timeline.now();
+    boolean excused =
+        cluster.passes.stream()
+            .filter(pass -> pass.partition() == call.partition())
+            .anyMatch(pass -> wasSlow(now, pass.deleteRetentionMs()) || !wasTold(pass.deleteRetentionMs()) || replicaChanged());
+    // Once the clock has been set back, even a new download may look older than the read.
+    if (!excused && world.timeline.setBackMs() == 0) {
+      throw world.oracle.wrong(call, "failed because of a cleaner");
+    }
+  }
+}
