@@ -142,6 +142,10 @@ final class Cluster {
     absentUntil = timeline.now() + forNanos;
   }
 
+  boolean isFirstIncarnation() {
+    return incarnations == 1;
+  }
+
   boolean topicExists() {
     return timeline.now() >= absentUntil;
   }

@@ -303,7 +303,9 @@ final class Connection implements Brokers {
                 sent,
                 broker,
                 new Cluster.Version(term.route, log),
-                slice.from(), slice.to(), part.maxBytes()));
+                slice.from(),
+                slice.to(),
+                part.maxBytes()));
       }
       return new Reply(
           null, watermarks, slices, records.remaining(), response.diverging(), -1, true);
@@ -335,12 +337,14 @@ final class Connection implements Brokers {
   }
 
   @Override
-  public CompletableFuture<Map<String, CleanupPolicy>> cleanupPolicies(int broker, Set<String> topics) {
+  public CompletableFuture<Map<String, CleanupPolicy>> cleanupPolicies(
+      int broker, Set<String> topics) {
     CompletableFuture<Map<String, CleanupPolicy>> answer =
         ask(() -> Map.of(Cluster.TOPIC, policy()));
-    return answer.thenApply(policies -> {
+    return answer.thenApply(
+        policies -> {
           timeline.note(() -> name + " is told " + policies);
-          world.oracle.told.add(new Oracle.Told( timeline.now(), policies.get(Cluster.TOPIC)));
+          world.oracle.told.add(new Oracle.Told(timeline.now(), policies.get(Cluster.TOPIC)));
           return policies;
         });
   }

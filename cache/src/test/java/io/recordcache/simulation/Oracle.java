@@ -1,16 +1,15 @@
 package io.recordcache.simulation;
 
-import java.util.Optional;
-import io.recordcache.internal.transport.CleanupPolicy;
 import static io.recordcache.simulation.Batch.NONE;
 import static io.recordcache.simulation.Plan.MS;
 
 import io.recordcache.internal.log.Watermarks;
+import io.recordcache.internal.transport.CleanupPolicy;
 import io.recordcache.simulation.Cluster.Version;
-import io.recordcache.simulation.Plan.Policy;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Predicate;
 
 /**
@@ -30,7 +29,8 @@ final class Oracle {
   /** How long a download may wait for its reader, however short the age limit. */
   private static final long DOWNLOAD_GRACE_MS = 1000;
 
-  record Download(Connection by, long sent, int broker, Version source, long from, long to, int maxBytes) {}
+  record Download(
+      Connection by, long sent, int broker, Version source, long from, long to, int maxBytes) {}
 
   /** A call on one partition, and when it began. */
   record Call(Connection by, int partition, long began, long invalidated) {}
@@ -46,7 +46,8 @@ final class Oracle {
   private final long[] invalidated;
   private final long[] durablyInvalidated;
   private long offsetsJudged;
-private long openedAt;
+  private long openedAt;
+  private long firstGapServedAt = Cluster.NEVER;
 
   Oracle(Plan plan, Timeline timeline, Cluster cluster) {
     this.plan = plan;
@@ -85,7 +86,8 @@ private long openedAt;
   }
 
   void reopened() {
-openedAt = timeline.now();
+    openedAt = timeline.now();
+    firstGapServedAt = Cluster.NEVER;
     Arrays.setAll(invalidated, partition -> durablyInvalidated[partition]);
   }
 
@@ -106,6 +108,16 @@ openedAt = timeline.now();
     if (!isRight(call, offset, serial)) {
       throw wrong(call, "got " + (serial == NONE ? "nothing" : "#" + serial) + " at " + offset);
     }
+    if (serial == NONE && firstGapServedAt == Cluster.NEVER && isPlainInEveryLog(call, offset)) {
+      firstGapServedAt = timeline.now();
+    }
+  }
+
+  private boolean isPlainInEveryLog(Call call, long offset) {
+    return !anyLeader(
+        call.partition,
+        Long.MIN_VALUE,
+        log -> offset < log.end() && log.writtenAt(offset).id.kind() != Batch.Kind.PLAIN);
   }
 
   boolean isRight(Call call, long offset, long serial) {
@@ -148,9 +160,13 @@ openedAt = timeline.now();
             since,
             log -> log.writtenAt(offset) == batch && log.keepsUntilPassEnds(offset))
         || isTombstoneThatItsSenderKeeps(call, got, offset)
-        || compactionWasUnseen(call, got); }
+        || compactionWasUnseen(call, got);
+  }
 
-  /** Each replica gives a tombstone a delete horizon of its own, and the cache knows only the sender's. */
+  /**
+   * Each replica gives a tombstone a delete horizon of its own, and the cache knows only the
+   * sender's.
+   */
   private boolean isTombstoneThatItsSenderKeeps(Call call, Download got, long offset) {
     Log sender = cluster.current(call.partition).logOn(got.broker);
     return got.source.log.entryAt(offset).value() == null
@@ -159,12 +175,18 @@ openedAt = timeline.now();
   }
 
   /**
-   * Whether nothing that the cache was sent after a download and before a call showed that the topic
-   * was compacted. Settings that cannot be read count as compacted, unless it is declared append-only.
+   * Whether nothing that the cache was sent after a download and before a call showed that the
+   * topic was compacted. Settings that cannot be read count as compacted, unless it is declared
+   * append-only.
    */
   private boolean compactionWasUnseen(Call call, Download got) {
     return (plan.declaredAppendOnly || Cluster.mayReadSettings(call.by.principal))
-        && told.stream().noneMatch(each -> each.at > Math.max(got.sent, openedAt) && each.at < call.began && each.policy.kind() == CleanupPolicy.Kind.COMPACTED);
+        && told.stream()
+            .noneMatch(
+                each ->
+                    each.at > Math.max(got.sent, openedAt)
+                        && each.at < call.began
+                        && each.policy.kind() == CleanupPolicy.Kind.COMPACTED);
   }
 
   /**
@@ -176,9 +198,12 @@ openedAt = timeline.now();
         : call.began - (Math.max(ageMs, DOWNLOAD_GRACE_MS) + timeline.setBackMs() + 1) * MS;
   }
 
-  /** The settings as this opening of the cache was last shown them, if that was shortly before a time. */
+  /**
+   * The settings as this opening of the cache was last shown them, if that was shortly before a
+   * time.
+   */
   Optional<CleanupPolicy> lastShown(long before) {
-    long since = Math.max(openedAt, before - 2 * Math.max(plan.maxStalenessNanos, 1000 * MS));
+    long since = Math.max(openedAt, before - settingsLastNanos());
     return told.stream()
         .filter(each -> since < each.at && each.at < before)
         .map(Told::policy)
@@ -186,7 +211,21 @@ openedAt = timeline.now();
         .reduce((earlier, later) -> later);
   }
 
-/** Checks that an offset lay below the log start or past all that had been acknowledged. */
+  /** How long the cache may go by one reading of the settings when it admits a reader. */
+  long settingsLastNanos() {
+    return 2 * Math.max(plan.maxStalenessNanos, 1000 * MS);
+  }
+
+  /**
+   * Whether this opening of the cache had shown a client the cleaner's work, and must remember it.
+   */
+  boolean servedAGapBefore(Call call) {
+    boolean mayForget =
+        plan.idleNanos < timeline.now() - firstGapServedAt || !cluster.isFirstIncarnation();
+    return firstGapServedAt < call.began && !mayForget;
+  }
+
+  /** Checks that an offset lay below the log start or past all that had been acknowledged. */
   void checkOutside(Call call, long offset) {
     if (!wasOutside(call, offset)) {
       throw wrong(call, "was told that offset " + offset + " is outside the log");

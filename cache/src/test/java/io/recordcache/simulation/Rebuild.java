@@ -1,6 +1,5 @@
 package io.recordcache.simulation;
 
-import java.util.stream.Stream;
 import static io.recordcache.simulation.Batch.NONE;
 import static io.recordcache.simulation.Plan.MS;
 
@@ -13,6 +12,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.stream.Stream;
 
 /**
  * What one reader has been given of a partition, judged as the state that it ends with: it must not
@@ -96,26 +96,36 @@ final class Rebuild {
   private boolean wasSentByAFollower(long offset) {
     return world.oracle.anyDownload(
         call,
-        Long.MIN_VALUE, each -> call.by().hasRack && each.broker() != each.source().route.leader()
+        Long.MIN_VALUE,
+        each ->
+            call.by().hasRack
+                && each.broker() != each.source().route.leader()
                 && each.from() <= offset
                 && offset < each.to());
   }
 
-  /** Where the cache was not told how long tombstones last, {@code maxStaleness} comes off the time. */
+  /**
+   * Where the cache was not told how long tombstones last, {@code maxStaleness} comes off the time.
+   */
   private boolean wasSlow(long at, long retentionMs) {
     long unseen = wasTold(retentionMs) ? 0 : plan.maxStalenessNanos;
-    return at - call.began() + unseen + (world.timeline.setBackMs() + 1) * MS > retentionMs * MS * 9 / 10;
+    return at - call.began() + unseen + (world.timeline.setBackMs() + 1) * MS
+        > retentionMs * MS * 9 / 10;
   }
 
-  /** Whether each reading that the reader may have been admitted on showed no longer a time than this. */
+  /**
+   * Whether each reading that the reader may have been admitted on showed no longer a time than
+   * this.
+   */
   private boolean wasTold(long retentionMs) {
     long firstAt = got.values().stream().mapToLong(Got::at).min().orElse(call.began());
-    return Cluster.mayReadSettings(call.by().principal) && Stream.of(call.began(), firstAt)
-        .flatMap(at -> world.oracle.lastShown(at).stream())
-        .allMatch(policy -> policy.deleteRetentionMs() <= retentionMs);
+    return Cluster.mayReadSettings(call.by().principal)
+        && Stream.of(call.began(), firstAt)
+            .flatMap(at -> world.oracle.lastShown(at).stream())
+            .allMatch(policy -> policy.deleteRetentionMs() <= retentionMs);
   }
 
-/** The least time that was given to a batch's tombstones and had run out by then, if any. */
+  /** The least time that was given to a batch's tombstones and had run out by then, if any. */
   private long retentionMs(Batch written, long at) {
     return cluster.passes.stream()
         .filter(pass -> pass.at() + (pass.deleteRetentionMs() - 1) * MS <= at)
@@ -155,15 +165,16 @@ final class Rebuild {
     return false;
   }
 
-  /** Judges the error that says that tombstones may have been missed. */
+  /**
+   * Judges the error that says that tombstones may have been missed. It is allowed only if the
+   * cache could not know, when the read began, that the topic was compacted.
+   */
   void checkFailure() {
-    long now = world.timeline.now();
-    boolean excused =
-        cluster.passes.stream()
-            .filter(pass -> pass.partition() == call.partition())
-            .anyMatch(pass -> wasSlow(now, pass.deleteRetentionMs()) || !wasTold(pass.deleteRetentionMs()) || replicaChanged());
-    // Once the clock has been set back, even a new download may look older than the read.
-    if (!excused && world.timeline.setBackMs() == 0) {
+    boolean settingsShowedIt =
+        Cluster.mayReadSettings(call.by().principal)
+            && cluster.settingsSince(call.began() - world.oracle.settingsLastNanos()).stream()
+                .allMatch(Cluster.Settings::compacted);
+    if (cluster.passes.isEmpty() || settingsShowedIt || world.oracle.servedAGapBefore(call)) {
       throw world.oracle.wrong(call, "failed because of a cleaner");
     }
   }

@@ -8,7 +8,11 @@ final class Repeats {
   private Repeats() {}
 
   static boolean isMeant(Download repeat, List<Download> all, long calmSince) {
-    return isFirst(repeat, all, calmSince) || checksASentinel(repeat) || mixesCleanedReplicas(repeat, all, calmSince) || asksAgainAfterOutOfRange(repeat) || renewsAVerdict(repeat, all, calmSince);
+    return isFirst(repeat, all, calmSince)
+        || checksASentinel(repeat)
+        || mixesCleanedReplicas(repeat, all, calmSince)
+        || asksAgainAfterOutOfRange(repeat)
+        || renewsAVerdict(repeat, all, calmSince);
   }
 
   /** A check catches up to the high watermark, where no reader may have been yet. */
@@ -20,10 +24,20 @@ final class Repeats {
             .noneMatch(each -> each.from() <= repeat.from() && repeat.from() < each.to());
   }
 
-/** The gaps of one replica say nothing of another's. */
+  /** The gaps of one replica say nothing of another's. */
   private static boolean mixesCleanedReplicas(Download repeat, List<Download> all, long calmSince) {
-    List<Download> calm = all.stream().filter(each -> each.sent() > calmSince && each.source().route.key().equals(repeat.source().route.key())).toList();
-    return calm.stream().anyMatch(each -> each.broker() != repeat.broker() || each.broker() != each.source().route.leader())
+    List<Download> calm =
+        all.stream()
+            .filter(
+                each ->
+                    each.sent() > calmSince
+                        && each.source().route.key().equals(repeat.source().route.key()))
+            .toList();
+    return calm.stream()
+            .anyMatch(
+                each ->
+                    each.broker() != repeat.broker()
+                        || each.broker() != each.source().route.leader())
         && calm.stream().anyMatch(each -> each.source().log.cleanedUpTo() > 0);
   }
 

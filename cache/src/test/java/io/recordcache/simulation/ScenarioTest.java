@@ -89,7 +89,9 @@ class ScenarioTest {
 
     world.cluster.elect(0, log.elected(1, log.end(), log.end()));
     assertThat(read(0, ALL, false)).containsExactly(1L, 2L, 3L, NONE, NONE);
-    assertThat(read(0, ALL, true)).as("ends before the batches with no verdict").containsExactly(1L);
+    assertThat(read(0, ALL, true))
+        .as("ends before the batches with no verdict")
+        .containsExactly(1L);
     assertThat(read(1, ALL, true)).containsExactly(2L, NONE, NONE, NONE);
   }
 

@@ -190,7 +190,10 @@ final class Simulation {
   private void openAgain() {
     clients.clear();
     if (plan.strikes(Trouble.BREAKS, 2)) {
-      takeBreak(); } open(); if (!plan.calm && plan.oneIn(2)) {
+      takeBreak();
+    }
+    open();
+    if (!plan.calm && plan.oneIn(2)) {
       deploy();
     }
   }
@@ -238,7 +241,7 @@ final class Simulation {
         cache.catalog().invalidate(null, Client.topicPartition(partition));
       }
     }
-long began = timeline.now();
+    long began = timeline.now();
     long invalidations = cache.counters().invalidations.sum();
     replay();
     // It may have been served a download that the storage once refused, or have come upon an
@@ -246,7 +249,8 @@ long began = timeline.now();
     if (storesFailed || cache.counters().invalidations.sum() > invalidations) {
       replay();
     }
-    if (world.cluster.passes.isEmpty() && plan.oneIn(2)) { world.operator.electCleanly(plan.below(plan.partitions));
+    if (world.cluster.passes.isEmpty() && plan.oneIn(2)) {
+      world.operator.electCleanly(plan.below(plan.partitions));
       world.operator.heal();
     }
     if (plan.oneIn(4)) {
@@ -256,14 +260,21 @@ long began = timeline.now();
         replay();
       }
     }
-    timeline.runFor(plan.oneIn(3) ? Plan.LONGEST_WAIT_MS * MS : plan.oneOf(0, 1) * plan.maxStalenessNanos);
+    timeline.runFor(
+        plan.oneIn(3) ? Plan.LONGEST_WAIT_MS * MS : plan.oneOf(0, 1) * plan.maxStalenessNanos);
     int downloads = world.oracle.downloads();
     replay();
     boolean mustHit = plan.cached && (timeline.now() - began) / MS + 1 < plan.maxAgeMs;
     List<Oracle.Download> all = world.oracle.allDownloads();
     if (mustHit
         && !all.stream().skip(downloads).allMatch(each -> Repeats.isMeant(each, all, began))) {
-      throw timeline.fail("A repeated read was downloaded again: " + all.stream().skip(downloads).filter(each -> !Repeats.isMeant(each, all, began)).map(each -> Timeline.time(each.sent())).toList());
+      throw timeline.fail(
+          "A repeated read was downloaded again: "
+              + all.stream()
+                  .skip(downloads)
+                  .filter(each -> !Repeats.isMeant(each, all, began))
+                  .map(each -> Timeline.time(each.sent()))
+                  .toList());
     }
     return mustHit;
   }

@@ -169,8 +169,7 @@ public final class CachingTransport implements Transport {
     Slice slice = Objects.requireNonNull(hit.slice().limit(maxBytes, true));
     if (read == null) {
       checkAhead(lease, route, Objects.requireNonNull(slice.origin()), offset, readCommitted);
-    } else if (LeasedOrigin.give(read, slice, offset, cache.environment.currentTimeMillis())
-        != null) {
+    } else if (LeasedOrigin.give(read, slice, offset) != null) {
       return null; // The fetch that follows is told why.
     }
     cache.counters.hit(slice.sizeInBytes());

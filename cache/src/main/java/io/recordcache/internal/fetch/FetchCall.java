@@ -87,12 +87,7 @@ public final class FetchCall {
       Replay read = reads.get(i);
       long offset = step.parts().get(i).offset();
       for (Slice batches : read == null ? List.<Slice>of() : replies.get(i).slices()) {
-        ApiException error =
-            LeasedOrigin.give(
-                Objects.requireNonNull(read),
-                batches,
-                offset,
-                transport.cache.environment.currentTimeMillis());
+        ApiException error = LeasedOrigin.give(Objects.requireNonNull(read), batches, offset);
         if (error != null) {
           given = new ArrayList<>(given);
           given.set(i, Reply.failed(error));

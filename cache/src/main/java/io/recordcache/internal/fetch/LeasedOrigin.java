@@ -1,6 +1,5 @@
 package io.recordcache.internal.fetch;
 
-import io.recordcache.internal.fetch.compaction.CompactionRules;
 import io.recordcache.internal.fetch.compaction.MissedTombstonesException;
 import io.recordcache.internal.fetch.compaction.Replay;
 import io.recordcache.internal.log.Fetched;
@@ -37,8 +36,7 @@ record LeasedOrigin(
   }
 
   /** Hands batches to a replay that stands at an offset. Returns null, or why it must fail. */
-  static @Nullable MissedTombstonesException give(
-      Replay replay, Slice batches, long offset, long nowMs) {
+  static @Nullable MissedTombstonesException give(Replay replay, Slice batches, long offset) {
     if (!(batches.origin() instanceof LeasedOrigin origin)) {
       replay.passed(batches);
       return null;
@@ -47,13 +45,6 @@ record LeasedOrigin(
     if (origin.lease.wasGrantedAfter(replay.startTicket())) {
       replay.sawEnd(partition.view().watermarks().high());
     }
-    long trueAsOfMs =
-        CompactionRules.trueAsOfMs(
-            partition.lastCheck(origin.generation),
-            offset,
-            origin.fetchedAtMs(),
-            origin.replica(),
-            nowMs);
-    return replay.take(partition, batches, offset, origin.fetched, trueAsOfMs);
+    return replay.take(partition, batches, offset, origin.fetched);
   }
 }

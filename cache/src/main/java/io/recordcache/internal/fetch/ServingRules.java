@@ -1,7 +1,6 @@
 package io.recordcache.internal.fetch;
 
 import io.recordcache.internal.fetch.compaction.CompactionRules;
-import io.recordcache.internal.fetch.compaction.Doubt;
 import io.recordcache.internal.fetch.compaction.Replay;
 import io.recordcache.internal.log.ClaimStatus;
 import io.recordcache.internal.log.Fetched;
@@ -79,13 +78,6 @@ final class ServingRules {
       Outcome stored = stored(lease, route, part.offset(), maxBytes, readCommitted, callStart);
       if (stored != null) {
         return stored;
-      }
-      Doubt given =
-          replay == null
-              ? null
-              : CompactionRules.beforeDownload(lease.downloads.checks, replay, part.offset());
-      if (given != null) {
-        return new Outcome.Unchecked(given);
       }
       Download wanted = new Download(lease, part, readCommitted, cache.stamp(), read);
       // A follower's answers renew no lease and move no watermark, so they serve nobody else.
@@ -271,7 +263,12 @@ final class ServingRules {
     int askedReplica = Fetched.replica(broker < 0 ? route.leader() : broker, route.leaderEpoch());
     if (ruling == CompactionRules.Plain.DOWNLOAD
         || (replay != null
-            && !replay.acceptsGaps(servable, offset, notes.fetched, lease.partition.lastCheck(candidate.generation), askedReplica))) {
+            && !replay.acceptsGaps(
+                servable,
+                offset,
+                notes.fetched,
+                lease.partition.lastCheck(candidate.generation),
+                askedReplica))) {
       return null;
     }
     return new Outcome.Hit(

@@ -18,7 +18,6 @@ record Admission(
     Stamp asked,
     long from,
     long end,
-    long givenAtMs,
     long maxAgeMs,
     long safeAgeMs,
     boolean compacted) {}

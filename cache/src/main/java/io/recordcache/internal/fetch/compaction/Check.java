@@ -6,6 +6,7 @@ import io.recordcache.internal.log.Fetched;
 import io.recordcache.internal.log.Watermarks;
 import io.recordcache.internal.stored.CachedPartition;
 import io.recordcache.internal.stored.LastCheck;
+import io.recordcache.internal.transport.CleanupPolicy;
 import io.recordcache.internal.transport.Stamp;
 import io.recordcache.storage.internal.BatchHeader;
 import java.util.List;
@@ -92,14 +93,11 @@ final class Check {
    */
   CompletableFuture<Boolean> run() {
     boolean littleIsNew = stretch.missingBytes() <= Math.min(budgetBytes, CATCH_UP_BYTES);
-    if (doubt.kind() != Doubt.Kind.ALREADY_GIVEN
-        && !littleIsNew
-        && stretch.storedBytes() <= NEGLIGIBLE_BYTES
-        && knownCheck() == null) {
+    if (!littleIsNew && stretch.storedBytes() <= NEGLIGIBLE_BYTES && knownCheck() == null) {
       return reject(stretch.from(), Long.MAX_VALUE);
     }
     return switch (doubt.kind()) {
-      case TOO_OLD, ALREADY_GIVEN -> bySentinel();
+      case TOO_OLD -> bySentinel();
       case BEFORE_REPLAY -> beforeReplay(littleIsNew);
       case UNWATCHED -> unwatched(littleIsNew);
     };
@@ -107,24 +105,31 @@ final class Check {
 
   private CompletableFuture<Boolean> beforeReplay(boolean littleIsNew) {
     long safeAgeMs = doubt.safeAgeMs();
-    long maxAgeMs = rules.caughtUpMaxAgeMs(doubt.policy());
-    LastCheck known = knownCheck();
-    // If the replay should lose batches to eviction, a sentinel tells the gaps that it meets as
-    // old.
-    boolean mayRisk =
-        ageMs <= maxAgeMs
-            && stretch.storedBytes() <= LONG_REPLAY_BYTES
-            && (!partition.topic.cleaning.wasCleaned() || (known != null && known.hasSentinel()));
-    if (littleIsNew && (mayRisk || ageMs <= safeAgeMs)) {
+    if (littleIsNew && ageMs <= maxAgeAfterCatchUpMs()) {
       return catchUp(stretch.from(), end)
           .thenCompose(whole -> whole ? isOneRead() : done(false))
           .thenCompose(
-              oneRead ->
-                  oneRead
-                      ? admit(mayRisk ? Math.max(maxAgeMs, safeAgeMs) : safeAgeMs, safeAgeMs, true)
-                      : bySentinel());
+              oneRead -> {
+                long maxAgeMs = maxAgeAfterCatchUpMs();
+                return oneRead && ageMs <= maxAgeMs
+                    ? admit(maxAgeMs, safeAgeMs, true)
+                    : bySentinel();
+              });
     }
     return ageMs <= safeAgeMs ? admit(safeAgeMs, safeAgeMs, true) : bySentinel();
+  }
+
+  /**
+   * How much older than a replay the batches may be, if the cache has all that was written since. A
+   * topic whose settings cannot be read, and whose log shows no sign of the cleaner, is probably
+   * not compacted. It is spared the sentinel, and its replays fail if they meet a gap after all.
+   */
+  private long maxAgeAfterCatchUpMs() {
+    boolean probablyNotCompacted =
+        doubt.policy().kind() != CleanupPolicy.Kind.COMPACTED
+            && !partition.topic.cleaning.wasCleaned()
+            && stretch.storedBytes() <= LONG_REPLAY_BYTES;
+    return probablyNotCompacted ? rules.caughtUpMaxAgeMs(doubt.policy()) : doubt.safeAgeMs();
   }
 
   /** Looks for signs of the cleaner where that is cheap. The rules change if it finds one. */
@@ -347,7 +352,6 @@ final class Check {
             asked,
             stretch.from(),
             watermarks.high(),
-            rules.environment.currentTimeMillis(),
             maxAgeMs,
             safeAgeMs,
             compacted);

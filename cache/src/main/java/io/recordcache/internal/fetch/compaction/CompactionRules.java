@@ -3,7 +3,6 @@ package io.recordcache.internal.fetch.compaction;
 import io.recordcache.internal.cursor.Decoder;
 import io.recordcache.internal.log.Fetched;
 import io.recordcache.internal.log.Provenance;
-import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.memory.MemoryAccount;
 import io.recordcache.internal.stored.CachedPartition;
 import io.recordcache.internal.stored.Catalog;
@@ -130,6 +129,9 @@ public final class CompactionRules {
     boolean beforeReplay =
         replay != null && !justChecked && trueAsOfMs < replay.start.wallMs() - graceMs;
     if (!tooOld && !beforeReplay) {
+      if (replay != null) {
+        replay.countFrom(trueAsOfMs);
+      }
       return Plain.SERVE;
     }
     policy = beforeReplay ? topic.known(nowNanos, settings.watchBreakNanos(), callStart) : policy;
@@ -140,8 +142,11 @@ public final class CompactionRules {
     if (!(compacted && tooOld)
         && (replay == null
             || !beforeReplay
-            || (!compacted && isWatched(checks, policy, batches, offset, trueAsOfMs))
-            || isAdmitted(checks, replay, batches, offset, trueAsOfMs, compacted))) {
+            || (!compacted
+                && isWatched(checks, policy, batches, offset, trueAsOfMs)
+                && replay.acceptUnchecked(offset))
+            || replay.isAdmitted(
+                checks.admission, batches.generation(), offset, trueAsOfMs, compacted))) {
       return Plain.SERVE;
     }
     Replay.Rejection rejection = replay == null ? checks.rejection : replay.rejection;
@@ -194,28 +199,6 @@ public final class CompactionRules {
         && atMs >= watch.sinceMs() - WATCH_SLACK_MS;
   }
 
-  private static boolean isAdmitted(
-      PartitionChecks checks,
-      Replay replay,
-      Provenance batches,
-      long offset,
-      long trueAsOfMs,
-      boolean compacted) {
-    for (Admission each : new Admission[] {replay.admission, checks.admission}) {
-      if (each != null
-          && each.generation() == batches.generation()
-          && each.from() <= offset
-          && (each.compacted() || !compacted)
-          && each.asked().ticket().isAfter(replay.startTicket())
-          && replay.start.wallMs() - trueAsOfMs <= each.maxAgeMs()) {
-        replay.admission = each;
-        replay.sawEnd(each.end());
-        return true;
-      }
-    }
-    return false;
-  }
-
   /** A tenth of the tombstones' life may be spent before a replay starts, if that life is known. */
   private long safeAgeMs(TopicCleaning cleaning, CleanupPolicy policy, long trueAsOfMs) {
     long unwatchedMs =
@@ -230,27 +213,6 @@ public final class CompactionRules {
   /** How old batches may be for a replay, if the cache has all that was written after them. */
   long caughtUpMaxAgeMs(CleanupPolicy policy) {
     return Math.min(settings.compactedMaxAgeMs(), policy.deleteRetentionMs() / 10);
-  }
-
-  /** The check that may lift a replay's risk before it downloads an offset, or null. */
-  public static @Nullable Doubt beforeDownload(PartitionChecks checks, Replay replay, long offset) {
-    Replay.Risk risk = replay.riskToCheck(offset);
-    if (risk == null
-        || risk.generation() != checks.partition.view().generation()
-        || checks.isOverdue(true)) {
-      return null;
-    }
-    return new Doubt(
-        Doubt.Kind.ALREADY_GIVEN,
-        risk.generation(),
-        risk.from(),
-        LONG_AGO,
-        Fetched.UNKNOWN,
-        0,
-        risk.trueAsOfMs(),
-        CleanupPolicy.UNREADABLE,
-        0,
-        replay);
   }
 
   /**

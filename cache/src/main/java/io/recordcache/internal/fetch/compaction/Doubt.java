@@ -28,8 +28,6 @@ public record Doubt(
     /** They are older than the replay that wants them. */
     BEFORE_REPLAY,
     /** The same, on a topic that is not compacted now, but whose settings were not watched. */
-    UNWATCHED,
-    /** A replay was given them, and the cache no longer has all that comes after them. */
-    ALREADY_GIVEN
+    UNWATCHED
   }
 }

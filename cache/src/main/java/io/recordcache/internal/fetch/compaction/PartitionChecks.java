@@ -138,11 +138,6 @@ public final class PartitionChecks {
                 })
             .whenComplete(
                 (settled, failure) -> {
-                  if (replay != null
-                      && doubt.kind() == Doubt.Kind.ALREADY_GIVEN
-                      && Boolean.TRUE.equals(settled)) {
-                    replay.riskWasChecked();
-                  }
                   running.compareAndSet(check, null);
                   if (failure == null) {
                     check.settled.complete(settled);

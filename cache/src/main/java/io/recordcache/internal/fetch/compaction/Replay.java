@@ -17,8 +17,9 @@ import org.slf4j.LoggerFactory;
  * every value that it is given. Thread-safe.
  *
  * <p>Kafka keeps that promise to a read that takes less than {@code delete.retention.ms}. Batches
- * that were in the log when the replay began change nothing about that. If it is given older ones
- * it is <em>at risk</em>, and fails at a gap that may hide one of their tombstones.
+ * that were in the log when the replay began change nothing about that. Older ones are given to it
+ * <em>unchecked</em> only on a topic that does not seem to be compacted. It then fails at a gap
+ * that may hide one of their tombstones.
  */
 public final class Replay {
   private static final Logger LOG = LoggerFactory.getLogger(Replay.class);
@@ -30,8 +31,7 @@ public final class Replay {
     }
   }
 
-  /** The oldest and the lowest of the batches that put the replay at risk. */
-  record Risk(long generation, long from, long trueAsOfMs) {}
+  private static final long NO_OFFSET = Long.MAX_VALUE;
 
   final Stamp start;
   private final boolean toEnd;
@@ -40,7 +40,6 @@ public final class Replay {
   /** The check that it waits for, if it does. */
   private volatile @Nullable CompletableFuture<Boolean> awaited;
 
-  volatile @Nullable Admission admission;
   volatile @Nullable Rejection rejection;
 
   // Guarded by this.
@@ -48,12 +47,18 @@ public final class Replay {
   private long endAtStart = Long.MAX_VALUE;
   private int replica = Fetched.UNKNOWN;
   private boolean severalReplicas;
-  
+
   /** When the oldest batch was downloaded that it was offered on a check of another replica. */
   private long oldestCheckedElsewhereMs = Long.MAX_VALUE;
 
-  private @Nullable Risk risk;
-  private boolean riskChecked;
+  private @Nullable Admission admission;
+
+  /**
+   * The lowest offset that it was offered unchecked, until it has read up to {@link #endAtStart}.
+   */
+  private long uncheckedFrom = NO_OFFSET;
+
+  private boolean metGap;
   private boolean outlastedTombstones;
   private @Nullable MissedTombstonesException failure;
 
@@ -136,19 +141,56 @@ public final class Replay {
     endAtStart = Math.min(endAtStart, highWatermark);
   }
 
-  /** The risk that a check could lift before this offset is downloaded; null once one has tried. */
-  synchronized @Nullable Risk riskToCheck(long offset) {
-    Admission held = admission;
-    return held != null && held.compacted() && !riskChecked && offset < endAtStart ? risk : null;
+  /** Notes that it is offered batches as if it had begun when they were last known to be true. */
+  synchronized void countFrom(long trueAsOfMs) {
+    if (trueAsOfMs < start.wallMs()) {
+      sinceMs = Math.min(sinceMs, trueAsOfMs);
+    }
   }
 
-  synchronized void riskWasChecked() {
-    riskChecked = true;
+  /**
+   * Notes that it is offered unchecked batches. Returns false if it has seen the cleaner's work.
+   */
+  synchronized boolean acceptUnchecked(long offset) {
+    if (!metGap) {
+      uncheckedFrom = Math.min(uncheckedFrom, offset);
+    }
+    return !metGap;
+  }
+
+  /**
+   * Whether the admission that it holds, or else the partition's latest, lets it have older
+   * batches.
+   */
+  synchronized boolean isAdmitted(
+      @Nullable Admission latest,
+      long generation,
+      long offset,
+      long trueAsOfMs,
+      boolean compacted) {
+    long ageMs = start.wallMs() - trueAsOfMs;
+    for (Admission each : new Admission[] {admission, latest}) {
+      if (each != null
+          && each.generation() == generation
+          && each.from() <= offset
+          && (each.compacted() || !compacted)
+          && each.asked().ticket().isAfter(start.ticket())
+          && ageMs <= each.maxAgeMs()
+          && (ageMs <= each.safeAgeMs() || acceptUnchecked(offset))) {
+        admission = each;
+        sawEnd(each.end());
+        if (ageMs <= each.safeAgeMs()) {
+          countFrom(trueAsOfMs);
+        }
+        return true;
+      }
+    }
+    return false;
   }
 
   /** Whether forgetting this replay could let its reader end wrong and in silence. */
   public synchronized boolean isAtRisk() {
-    return risk != null;
+    return uncheckedFrom != NO_OFFSET;
   }
 
   /**
@@ -163,11 +205,10 @@ public final class Replay {
    * Notes that its reader is being given batches.
    *
    * @param offset where the reader stands in them
-   * @param trueAsOfMs when they were last known to be in the log
    * @return null if it may have them; otherwise the error to give it, from now on
    */
   public synchronized @Nullable MissedTombstonesException take(
-      CachedPartition partition, Slice batches, long offset, Fetched fetched, long trueAsOfMs) {
+      CachedPartition partition, Slice batches, long offset, Fetched fetched) {
     long gap = fetched.mayHaveGap() ? batches.firstGapFrom(offset) : Long.MAX_VALUE;
     if (failure == null && gap < Long.MAX_VALUE) {
       meetGap(partition, gap, fetched);
@@ -178,36 +219,14 @@ public final class Replay {
     passed(batches);
     severalReplicas |= hasOtherThan(fetched.replica());
     replica = fetched.replica() == Fetched.UNKNOWN ? replica : fetched.replica();
-    if (toEnd && trueAsOfMs < start.wallMs()) {
-      takeOlder(batches, offset, trueAsOfMs);
-    }
+
     if (batches.to() >= endAtStart) {
-      risk = null;
+      uncheckedFrom = NO_OFFSET;
     }
     if (batches.to() >= partition.view().watermarks().high()) {
       sinceMs = Math.max(sinceMs, fetched.atMs());
     }
     return null;
-  }
-
-  private void takeOlder(Slice batches, long offset, long trueAsOfMs) {
-    Admission held = admission;
-    long safeAgeMs =
-        Math.max(
-            batches.wasDownloaded() ? CompactionRules.DOWNLOAD_GRACE_MS : 0,
-            held == null ? 0 : held.safeAgeMs());
-    Risk earlier = risk;
-    if (start.wallMs() - trueAsOfMs <= safeAgeMs) {
-      sinceMs = Math.min(sinceMs, trueAsOfMs);
-    } else if (earlier == null) {
-      risk = new Risk(batches.generation(), offset, trueAsOfMs);
-    } else {
-      risk =
-          new Risk(
-              earlier.generation,
-              Math.min(earlier.from, offset),
-              Math.min(earlier.trueAsOfMs, trueAsOfMs));
-    }
   }
 
   private void meetGap(CachedPartition partition, long gap, Fetched fetched) {
@@ -216,17 +235,8 @@ public final class Replay {
         hasOtherThan(fetched.replica())
             || (replica != Fetched.UNKNOWN
                 && CompactionRules.readSinceMs(partition, sinceMs, fetched.atMs()) > sinceMs);
-    Risk open = risk;
-    if (open == null || gap <= open.from || gap >= endAtStart) {
-      return;
-    }
-    LastCheck last = partition.lastCheck(open.generation);
-    Admission held = admission;
-    if (last != null && last.from() <= open.from && last.checkedAtMs() >= start.wallMs()) {
-      risk = null;
-    } else if (held == null || !held.compacted() || fetched.atMs() > held.givenAtMs()) {
-      // The check that admitted it has looked at the gaps that were stored by then, and at no
-      // other.
+    metGap = true;
+    if (uncheckedFrom < gap && gap < endAtStart) {
       failure =
           new MissedTombstonesException(
               new TopicPartition(partition.key.topic(), partition.key.partition()), gap);
