@@ -44,7 +44,7 @@ class KeysIT extends BrokerFixture {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"UTF-8", "UTF-16", "ISO-8859-1"})
+  @ValueSource(strings = {"UTF-8", "UTF-16", "x-UTF-16LE-BOM"})
   void keysComeFromStandardInputHoweverItWasSaved(String charset) {
     String text = "zoë\r\n\r\n".repeat(200) + "ann";
     shell.in = new ByteArrayInputStream(text.getBytes(Charset.forName(charset)));
@@ -53,6 +53,17 @@ class KeysIT extends BrokerFixture {
 
     assertThat(lines.subList(0, 200)).isEqualTo(Collections.nCopies(200, "z1"));
     assertThat(lines).hasSize(201).endsWith("a2");
+  }
+
+  @Test
+  void aKeyThatIsNotUtf8IsAnErrorAndNotAbsent() {
+    shell.in =
+        new ByteArrayInputStream("ann\r\nzoë’s\r\n".getBytes(Charset.forName("windows-1252")));
+
+    Outcome outcome = run(PEOPLE, "get -k -").exits(2);
+
+    assertThat(outcome.text()).isEqualTo("a2\n");
+    assertThat(outcome.err).hasLineCount(1).contains("line 2", "not valid UTF-8");
   }
 
   @Test

@@ -121,9 +121,10 @@ public final class GetCommand extends Subcommand {
   }
 
   private void lookUpInputKeys(PendingKeys pending, Console console) throws IOException {
-    TextLines lines = new TextLines("standard input", console.in());
+    TextLines lines = new TextLines("standard input", console.in(), pending::finish);
     for (String line; pending.wantsMore() && (line = lines.next()) != null; ) {
       if (!TextLines.strip(line).isEmpty()) {
+        lines.requireText(lines.number(), line);
         byte[] key;
         try {
           key = output.keyBytes(line);
@@ -131,9 +132,6 @@ public final class GetCommand extends Subcommand {
           throw lines.error(lines.number(), ErrorLine.describe(e));
         }
         pending.add(line, key);
-      }
-      if (!lines.ready()) {
-        pending.finish();
       }
     }
   }
@@ -152,23 +150,16 @@ public final class GetCommand extends Subcommand {
   }
 
   private void lookUpInput(OpenCache open, PendingGets gets, Console console) throws IOException {
-    TextLines lines = new TextLines("standard input", console.in());
+    TextLines lines = new TextLines("standard input", console.in(), gets::finish);
     OffsetList list = new OffsetList(lines, topic(), partitionNumber);
-    for (String line; gets.wantsMore() && (line = lines.next()) != null; ) {
-      OffsetList.Entry entry = list.parse(line);
-      if (entry != null) {
-        TopicPartition partition;
-        try {
-          partition = open.partition(topic(), entry.partition());
-        } catch (CommandException e) {
-          throw lines.error(lines.number(), ErrorLine.describe(e));
-        }
-        gets.add(partition, entry.offset());
+    for (OffsetList.Entry entry; gets.wantsMore() && (entry = list.next()) != null; ) {
+      TopicPartition partition;
+      try {
+        partition = open.partition(topic(), entry.partition());
+      } catch (CommandException e) {
+        throw list.error(ErrorLine.describe(e));
       }
-      // Whoever types the lines, or writes the next after reading the answer, must not wait.
-      if (!lines.ready()) {
-        gets.finish();
-      }
+      gets.add(partition, entry.offset());
     }
   }
 }

@@ -28,6 +28,8 @@ import org.jspecify.annotations.Nullable;
  * No error quotes a value.
  */
 public final class SettingsFile {
+  private static final int MAX_LINES = 100_000;
+
   private static final Pattern SYNTAX_COMMENT =
       Pattern.compile("(?i)#\\h*syntax\\h*:\\h*(kcat|java)");
 
@@ -36,6 +38,8 @@ public final class SettingsFile {
       Pattern.compile(
           "([\\w.-]++)\\h*+=(.*)|([\\w-]++\\.[\\w.-]++|acks|retries)(?:\\h*+:|\\h|$)(.*)",
           Pattern.DOTALL);
+
+  private static final Pattern NO_PROSE = Pattern.compile("\\x00|^[^\\h/;]*=");
 
   private static final Pattern TRAILING_COMMENT = Pattern.compile("(?<!\\h)\\h++#.*");
   private static final Pattern QUOTED = Pattern.compile("^([\"'])(.*)\\1$");
@@ -64,6 +68,9 @@ public final class SettingsFile {
   private SettingsFile(TextLines text) throws IOException {
     this.text = text;
     for (String line = text.next(); line != null; line = text.next()) {
+      if (text.number() > MAX_LINES) {
+        throw text.error(text.number(), "a settings file may have " + MAX_LINES + " lines");
+      }
       lines.add(TextLines.strip(line));
     }
   }
@@ -75,7 +82,7 @@ public final class SettingsFile {
     file.getFileSystem().provider().checkAccess(file, AccessMode.READ);
     // The stream of Files seeks, which fails on a pipe such as <(command).
     try (InputStream in = new FileInputStream(file.toFile())) {
-      return new SettingsFile(new TextLines(file.toString(), in)).settings(warnings);
+      return new SettingsFile(new TextLines(file.toString(), in, () -> {})).settings(warnings);
     }
   }
 
@@ -182,7 +189,15 @@ public final class SettingsFile {
   private void parse(int number, CharSequence line, boolean asJava, Reading reading)
       throws IOException {
     Matcher parts = SETTING.matcher(line);
-    if (!parts.matches()) {
+    boolean isSetting = parts.matches();
+    // Prose that Java ignores may be in any encoding. Zero bytes or "name=" make it no prose.
+    if (isSetting || NO_PROSE.matcher(line).find()) {
+      boolean dropsComment =
+          isSetting && SettingNames.hasPlainValue(parts.group(parts.start(1) >= 0 ? 1 : 3));
+      text.requireText(
+          number, dropsComment ? TRAILING_COMMENT.matcher(line).replaceFirst("") : line.toString());
+    }
+    if (!isSetting) {
       notASetting(number, "expected key=value, or a comment that starts with #", asJava, reading);
       return;
     }

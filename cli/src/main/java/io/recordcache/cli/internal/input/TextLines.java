@@ -1,51 +1,70 @@
 package io.recordcache.cli.internal.input;
 
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
-import static java.nio.charset.StandardCharsets.UTF_16BE;
-import static java.nio.charset.StandardCharsets.UTF_16LE;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.recordcache.cli.internal.console.CommandException;
 import java.io.BufferedInputStream;
-import java.io.BufferedReader;
+import java.io.Flushable;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.InputStreamReader;
-import java.nio.ByteBuffer;
-import java.nio.charset.CharacterCodingException;
+import java.io.Reader;
+import java.nio.CharBuffer;
 import java.nio.charset.Charset;
+import java.nio.charset.CodingErrorAction;
+import org.apache.commons.io.ByteOrderMark;
+import org.apache.commons.io.input.BOMInputStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The lines of a text as editors and shells save it: UTF-8, UTF-16 or Latin-1, with or without a
- * byte order mark, with any line ending.
+ * The lines of a text in UTF-8, or in UTF-16 if a byte order mark says so, with any line ending.
+ *
+ * <p>Bytes that are not valid in the encoding fail nothing here, since a comment or an unused
+ * column may hold them. Whoever uses a piece of a line first passes it to {@link #requireText}.
  */
 public final class TextLines {
   /** Bounds what a file that is not text can cost. A line may hold a bundle of certificates. */
-  private static final int MAX_LINE_CHARS = 1 << 20;
+  static final int MAX_LINE_CHARS = 1_000_000;
+
+  /** Stands for invalid bytes. It is half of a surrogate pair, which no valid text has alone. */
+  private static final char INVALID = '\uDC00';
 
   private final String source;
-  private final BufferedReader reader;
-  private final boolean readsBytes;
+  private final Charset charset;
+  private final Reader reader;
+  private final Flushable beforeWaiting;
+  private final CharBuffer buffer = CharBuffer.allocate(8192).limit(0);
   private boolean afterCarriageReturn;
-  private int number;
+  private boolean ended;
+  private long number;
 
-  /** Starts reading, which waits for the first two bytes. */
-  public TextLines(String source, InputStream stream) throws IOException {
+  /**
+   * Starts reading, which waits for the first two bytes.
+   *
+   * @param beforeWaiting flushed when all that has arrived is read, so that whoever writes a line
+   *     and waits for its answer gets it
+   */
+  public TextLines(String source, InputStream stream, Flushable beforeWaiting) throws IOException {
+    // The mark is only looked at: BOMInputStream's own reads would wait for more than a short line.
     InputStream in = new BufferedInputStream(stream);
     in.mark(2);
-    int first = in.read();
-    int second = first < 0 ? first : in.read();
+    String marked =
+        BOMInputStream.builder()
+            .setInputStream(in)
+            .setByteOrderMarks(ByteOrderMark.UTF_16LE, ByteOrderMark.UTF_16BE)
+            .get()
+            .getBOMCharsetName();
     in.reset();
-    Charset charset = ISO_8859_1;
-    if ((first == 0xFF && second == 0xFE) || (first > 0 && second == 0)) {
-      charset = UTF_16LE;
-    } else if ((first == 0xFE && second == 0xFF) || (first == 0 && second > 0)) {
-      charset = UTF_16BE;
-    }
     this.source = source;
-    this.readsBytes = charset.equals(ISO_8859_1);
-    this.reader = new BufferedReader(new InputStreamReader(in, charset));
+    this.beforeWaiting = beforeWaiting;
+    this.charset = marked == null ? UTF_8 : Charset.forName(marked);
+    this.reader =
+        new InputStreamReader(
+            in,
+            charset
+                .newDecoder()
+                .onMalformedInput(CodingErrorAction.REPLACE)
+                .replaceWith(String.valueOf(INVALID)));
   }
 
   /** The text without the invisible characters around it. */
@@ -68,56 +87,66 @@ public final class TextLines {
 
   /** The next line, or null at the end. */
   public @Nullable String next() throws IOException {
-    int c = reader.read();
+    int c = read();
     if (afterCarriageReturn && c == '\n') {
-      c = reader.read();
+      c = read();
     }
     if (c < 0) {
       return null;
     }
     number++;
     StringBuilder line = new StringBuilder();
-    for (; c >= 0 && c != '\n' && c != '\r'; c = reader.read()) {
-      if (c == 0 || line.length() == MAX_LINE_CHARS) {
-        throw error(number, "this is not a line of text");
+    for (; c >= 0 && c != '\n' && c != '\r'; c = read()) {
+      if (line.length() == MAX_LINE_CHARS) {
+        throw error(number, "the line is longer than a million characters");
       }
       line.append((char) c);
     }
     afterCarriageReturn = c == '\r';
-    String text = readsBytes ? asUtf8IfValid(line.toString()) : line.toString();
-    return text.startsWith("\uFEFF") ? text.substring(1) : text;
+    // Files that were joined have a byte order mark each.
+    return line.substring(!line.isEmpty() && line.charAt(0) == '\uFEFF' ? 1 : 0);
   }
 
-  /** Whether more has arrived already, so that {@link #next} is unlikely to wait. */
-  public boolean ready() throws IOException {
-    if (afterCarriageReturn && reader.ready()) {
-      afterCarriageReturn = false;
-      reader.mark(1);
-      if (reader.read() != '\n') {
-        reader.reset();
+  private int read() throws IOException {
+    if (!buffer.hasRemaining() && !ended) {
+      if (!reader.ready()) {
+        beforeWaiting.flush();
       }
+      ended = reader.read(buffer.clear()) < 0;
+      buffer.flip();
     }
-    return reader.ready();
+    return ended ? -1 : buffer.get();
   }
 
   /** The number of the line last returned, from 1. */
-  public int number() {
+  public long number() {
     return number;
   }
 
-  public CommandException error(int line, String problem) {
+  /** Fails unless a piece of a line was valid in the file's encoding. It never quotes the piece. */
+  public void requireText(long line, String piece) {
+    String problem = whyNotText(piece);
+    if (problem != null) {
+      throw error(line, problem);
+    }
+  }
+
+  /** Null if the piece is valid text. */
+  @Nullable String whyNotText(String piece) {
+    if (piece.indexOf(0) >= 0) {
+      return "this has zero bytes, as a workbook or UTF-16 without a byte order mark has;"
+          + " save the file as text in UTF-8";
+    }
+    return piece.indexOf(INVALID) >= 0 && piece.codePoints().anyMatch(c -> c == INVALID)
+        ? "this is not valid " + charset + "; save the file as UTF-8"
+        : null;
+  }
+
+  public CommandException error(long line, String problem) {
     return new CommandException(at(line, problem));
   }
 
-  String at(int line, String remark) {
+  String at(long line, String remark) {
     return source + ", line " + line + ": " + remark;
-  }
-
-  private static String asUtf8IfValid(String latin1) {
-    try {
-      return UTF_8.newDecoder().decode(ByteBuffer.wrap(latin1.getBytes(ISO_8859_1))).toString();
-    } catch (CharacterCodingException e) {
-      return latin1;
-    }
   }
 }

@@ -1,5 +1,11 @@
 package io.recordcache.cli.internal.input;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_16LE;
+import java.io.InputStream;
+import java.io.SequenceInputStream;
+import org.apache.commons.io.input.BrokenInputStream;
+import org.apache.commons.io.input.InfiniteCircularInputStream;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -95,15 +101,114 @@ class OffsetListTest {
         .hasMessageContaining("the topic is 'users', but -t is orders");
   }
 
-  private static List<Entry> read(byte[] bytes, Integer partition) throws IOException {
-    TextLines lines = new TextLines("input", new ByteArrayInputStream(bytes));
-    OffsetList list = new OffsetList(lines, "orders", partition);
-    List<Entry> entries = new ArrayList<>();
-    for (String line = lines.next(); line != null; line = lines.next()) {
-      Entry entry = list.parse(line);
-      if (entry != null) {
-        entries.add(entry);
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "ticket,partition,offset\n#41,0,7\n# a remark, with commas, too\n#todo\n#42,12,1234567",
+        "ticket partition offset\n#41 0 7\n# 2 more to come\nT-2 12 1234567",
+        "#,partition,offset\n1,0,7\n2,12,1234567",
+        "partition,offset\n#3,4\n0,7\n# 5,6\n12,1234567",
+        "# offset,partition\n0,7\n12,1234567",
+        "partition,offset,note\n0,7,\"to do:\n3,4\n\n# 5,6\"\n12,1234567,\"say \"\"hi\"\"\"",
+        "id,note,partition,offset\n#1,\"a\nb\",0,7\n#2,,12,1234567",
+        "part;partition;offset\n3\" nail;0;7\n\"big\" nail;12;1234567",
+        "partition,\"free\ntext\",offset\n0,a,7\n12,b,1234567",
+        "Lost orders\nas of 2025-03-01,,\n,,\n\npartition,offset,why\n0,7,\n12,1234567,",
+        "2025-03-01\n\"Hits, by\nday\"\npartition\toffset\n0\t7\n12\t1234567",
+        "Hits by partition and offset\nMarch\noffset;partition\n7;0\n1234567;12",
+        "partition,offset\n0,7\n\uFEFFoffset;partition\n1234567;12",
+        "partition,offset,a,b\n0,7,partition,offset\n12,1234567,,",
+        "kafka_partition,kafka_offset\n0,7\n12,1234567",
+        "_topic,_partition,_offset\norders,0,7\norders,12,1234567",
+        "Partition ID,Kafka Offset,UTC offset\n0,7,1\n12,1234567,2",
+        "srcPartition|tz_offset|srcOffset\n0|1|7\n12|2|1234567",
+        "partition,offset,dlq_partition,dlq_offset\n0,7,1,1\n12,1234567,1,2",
+        "+---+\n| partition | offset |\n+---+\n| 0 | 7 |\n| 12 | 1234567 |\n+---+",
+        "topic:partition:offset\norders:0:7\norders:12:1234567"
+      })
+  void underAHeaderNoRowIsLostAndNoneMadeUp(String text) throws IOException {
+    for (Saved saved : Saved.values()) {
+      // A tab at the end of each line would start another column.
+      if (saved != Saved.SPACES || !text.contains("\t")) {
+        assertThat(read(saved.bytes(text), null)).as(saved.name()).isEqualTo(EXPECTED);
       }
+    }
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      value = {
+        "id,partition,offset/# 41,0,7 | line 2 | may be a comment or a row",
+        "id,partition,offset/#41,0 | line 2 | '' is not an offset",
+        "id,partition,offset/#41,#REF!,7 | line 2 | '#REF!' is not a partition",
+        "partition,offset/0,1/####,7 | line 3 | '####' is not a partition",
+        "id,partition,offset/\"a,0,7/b,1,8 | line 2 | never closed",
+        "id,partition,offset/\"a,0,7/3\" nail,1,8 | line 2 | but in line 3",
+        "partition,offset,note/0,1,\"a/b\"/x,2, | line 4 | 'x' is not a partition",
+        "partition,offset,offset/0,1,2 | line 1 | keep one pair",
+        "a_partition,a_offset,b_partition,b_offset | line 1 | 'b_partition' and 'b_offset'",
+        "partition,utc_offset/0,1 | line 1 | a header that names partition and offset",
+        "Hits/0 7 | line 1 | a header that names partition and offset",
+        "kafka_topic,kafka_partition,kafka_offset/users,0,1 | line 2 | the topic is 'users'"
+      })
+  void aRefusalNamesItsLineAndCause(String text, String line, String cause) {
+    assertThatThrownBy(() -> read(text.replace('/', '\n').getBytes(UTF_8), null))
+        .hasMessageContainingAll(line + ": ", cause);
+  }
+
+  @Test
+  void onlyWhatIsUsedMustBeUtf8() throws IOException {
+    String list = "Aufträge\nGröße;partition;offset\nü\0;0;7\nß;12;1234567\n";
+    assertThat(read(list.getBytes(ISO_8859_1), null)).isEqualTo(EXPECTED);
+    assertThat(read("0 7 # für\n12 1234567".getBytes(ISO_8859_1), null)).isEqualTo(EXPECTED);
+
+    assertThatThrownBy(() -> read((list + "a;1;1\u00a0234").getBytes(ISO_8859_1), null))
+        .hasMessageContainingAll("line 5", "not valid UTF-8");
+    assertThatThrownBy(() -> read(list.getBytes(UTF_16LE), null))
+        .hasMessageContainingAll("line 1", "byte order mark", "UTF-8");
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "'0 ', 7, line 1: the line is longer than a million",
+    "'partition,offset,note/0,7,\"', a/, line 2: a quoted cell makes the row longer than a million",
+    "'', title/, line 1: 'title' is not an offset"
+  })
+  void inputWithoutEndIsRefusedAtALimit(String start, String repeated, String message) {
+    InputStream endless =
+        new SequenceInputStream(
+            new ByteArrayInputStream(start.replace('/', '\n').getBytes(UTF_8)),
+            new InfiniteCircularInputStream(repeated.replace('/', '\n').getBytes(UTF_8)));
+
+    assertThatThrownBy(() -> read(endless, null)).hasMessageContaining(message);
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"7\n", "7\r", "partition,offset,note\r\n0,7,\"a\r\nb\"\r\n"})
+  void aRowIsGivenWithoutWaitingForMore(String text) throws IOException {
+    InputStream keyboard =
+        new SequenceInputStream(
+            new ByteArrayInputStream(text.getBytes(UTF_8)), new BrokenInputStream()) {
+          @Override
+          public int available() {
+            return 0;
+          }
+        };
+
+    assertThat(new OffsetList(new TextLines("input", keyboard, () -> {}), "orders", 0).next())
+        .isEqualTo(new Entry(0, 7));
+  }
+
+  private static List<Entry> read(byte[] bytes, Integer partition) throws IOException {
+    return read(new ByteArrayInputStream(bytes), partition);
+  }
+
+  private static List<Entry> read(InputStream in, Integer partition) throws IOException {
+    OffsetList list = new OffsetList(new TextLines("input", in, () -> {}), "orders", partition);
+    List<Entry> entries = new ArrayList<>();
+    for (Entry entry = list.next(); entry != null; entry = list.next()) {
+      entries.add(entry);
     }
     return entries;
   }

@@ -1,5 +1,6 @@
 package io.recordcache.cli.internal.input;
 
+import java.nio.charset.Charset;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -110,10 +111,31 @@ class SettingsFileTest {
     assertThat(warnings).singleElement().asString().contains("line 1").doesNotContain("SECRET");
   }
 
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "sasl.password=SECRETä",
+        "sasl.password=a # SECRETä",
+        "ssl.truststore.password=a\\\n  SECRETä",
+        "\u00a0ssl.truststore.password=SECRET"
+      })
+  void aSettingInLatin1IsRefused(String setting) {
+    assertThatThrownBy(() -> read(("# für alle\n" + setting).getBytes(ISO_8859_1)))
+        .hasMessageContainingAll("line 2", "not valid UTF-8")
+        .hasMessageNotContaining("SECRET");
+  }
+
   @Test
-  void readsLatin1() throws IOException {
-    assertThat(read("sasl.password=päß".getBytes(ISO_8859_1)))
-        .isEqualTo(Map.of("sasl.password", "päß"));
+  void whatIsIgnoredMayBeLatin1() throws IOException {
+    assertThat(read("// für alle\nclient.id=a # für mich".getBytes(ISO_8859_1)))
+        .isEqualTo(Map.of("client.id", "a"));
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"UTF-16LE", "UTF-16BE"})
+  void utf16WithoutAMarkIsRefused(Charset charset) {
+    assertThatThrownBy(() -> read("# mine\nclient.id=a".getBytes(charset)))
+        .hasMessageContainingAll("byte order mark", "UTF-8");
   }
 
   @ParameterizedTest
