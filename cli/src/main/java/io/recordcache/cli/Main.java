@@ -84,6 +84,7 @@ public final class Main {
     }
     List<String> words = KcatLine.rewrite(args);
     CommandLine commandLine = commandLine(console, words.isEmpty() ? "" : words.get(0));
+    commandLine.setAllowOptionsAsOptionParameters(KcatLine.isRewritten(words));
     ParseResult parsed = commandLine.parseArgs(words.toArray(String[]::new));
     if (CommandLine.printHelpIfRequested(parsed)) {
       return Subcommand.DONE;
@@ -118,6 +119,8 @@ public final class Main {
     return commandLine
         .addSubcommand(new HelpCommand())
         .setExpandAtFiles(false)
+        // No argument can be this, so "--" is a value like any other, as in -D --.
+        .setEndOfOptionsDelimiter("\0")
         .setColorScheme(CommandLine.Help.defaultColorScheme(Ansi.OFF))
         .setOut(new PrintWriter(console.out(), true, StandardCharsets.UTF_8));
   }

@@ -1,15 +1,21 @@
 package io.recordcache.cli;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.recordcache.testkit.Records;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.TimeUnit;
+import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.TopicPartition;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -33,10 +39,76 @@ class KcatIT extends BrokerFixture {
     assertThat(run(NULLS, "read " + flags).exits(0).out).isEqualTo(shell.kcat(on(NULLS, flags)));
   }
 
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "-Ceo -1",
+        "-Cc1",
+        "-eCc 0",
+        "-Ce -c 1 -c -1",
+        "-Ce -D --",
+        "-Ce -K -e -D -C",
+        "-Cef=%o",
+        "-Ceq -o -3 -K=",
+        "-Ce -f %k -f %s -ZZ",
+        "-Ce -o beginning -o 7",
+        "-Ce -o s@1700000008000 -o 2",
+        "-C -o e@1700000009000 -o 1 -o e@1700000004000",
+        "-CEe -m 30 -F none"
+      })
+  void aKcatCommandLineNeedsNoCommand(String flags) throws Exception {
+    Shell.assumeKcat();
+    String line = "-qb " + RELAY.bootstrapServers() + " -t" + SMALL + " -p1 " + flags;
+    byte[] expected =
+        shell.finish(shell.program("kcat -X fetch.wait.max.ms=10 " + line)).exits(0).out;
+
+    assertThat(shell.run(line).exits(0).out).isNotEmpty().isEqualTo(expected);
+  }
+
   @Test
-  void aKcatCommandLineNeedsNoCommand() throws Exception {
-    String flags = "-p 1 -o -3 -K=";
-    assertThat(run(SMALL, "-Ceq " + flags).exits(0).out).isEqualTo(shell.kcat(on(SMALL, flags)));
+  void theModeMayBeJoinedToAnOptionAndPartitionMinusOneIsAll() {
+    assertThat(shell.run("-qCb {} -et {} -p -1 -o9", RELAY.bootstrapServers(), SMALL).lines())
+        .containsExactly("0.9", "1.9");
+  }
+
+  @Test
+  void aBrokerIsAwaitedForTheSecondsOfM() {
+    RELAY.refuse();
+
+    run(SMALL, "-Ce -m 1").failsWith("1000 ms");
+  }
+
+  @Test
+  void withEAReadOutlastsAnOutage() throws Exception {
+    String topic = CLUSTER.topics().create(1);
+    var megabyte = new ProducerRecord<byte[], byte[]>(topic, new byte[900_000]);
+    CLUSTER.records().write(Map.of(), Collections.nCopies(12, megabyte));
+    shell.atFirstOutput.set(
+        () -> {
+          RELAY.refuse();
+          RELAY.dropConnections();
+        });
+
+    var read = shell.start(on(topic, "-CEeu -m 2 -f %o\\n"));
+    await()
+        .atMost(Duration.ofMinutes(1))
+        .until(() -> read.isDone() || shell.err.toString(UTF_8).contains("still trying"));
+    RELAY.reset();
+
+    Outcome outcome = read.get(1, TimeUnit.MINUTES);
+    assertThat(outcome.lines()).hasSize(12);
+    assertThat(outcome.err).contains("still trying");
+  }
+
+  @Test
+  void aLaterFileOverridesAnEarlier() throws IOException {
+    Path first = shell.file("metadata.broker.list=not:a:broker\nclinet.id=a");
+    Path second = shell.file("bootstrap.servers=" + RELAY.bootstrapServers());
+
+    Outcome outcome = shell.run("-Cc1 -t {} -F {} -F {}", SMALL, first, second);
+
+    assertThat(outcome.lines()).hasSize(1);
+    assertThat(outcome.err).contains("clinet.id");
   }
 
   @Test

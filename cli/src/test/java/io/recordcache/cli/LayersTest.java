@@ -75,7 +75,8 @@ class LayersTest {
                             "org.apache.kafka.common",
                             "org.apache.kafka.common.config..",
                             "org.apache.kafka.common.errors",
-                            "org.apache.kafka.common.header")))
+                            "org.apache.kafka.common.header",
+                            "org.apache.kafka.common.serialization")))
                 .and(not(belongToAnyOf(TimestampType.class))))
         .check(MODULE);
   }

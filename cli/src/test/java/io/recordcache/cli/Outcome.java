@@ -14,12 +14,20 @@ import java.util.regex.Pattern;
 final class Outcome {
   final int status;
   final byte[] out;
+
+  /** Standard error, but for the {@link #announcement}, which any test's first command may make. */
   final String err;
+
+  /** The line that says where records are cached, or nothing. */
+  final String announcement;
 
   Outcome(int status, byte[] out, String err) {
     this.status = status;
     this.out = out;
-    this.err = err;
+    Matcher line =
+        Pattern.compile("recordcache: records are cached unencrypted .*\\R").matcher(err);
+    this.announcement = line.find() ? line.group() : "";
+    this.err = line.replaceFirst("");
   }
 
   String text() {

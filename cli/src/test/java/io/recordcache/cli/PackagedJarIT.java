@@ -19,11 +19,14 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.TopicPartition;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.condition.OS;
 
 /** {@code recordcache.jar} as a process. */
 @Timeout(value = 300, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
@@ -61,7 +64,7 @@ class PackagedJarIT extends BrokerFixture {
     process.getInputStream().close();
 
     assertThat(Shell.waitFor(process)).isZero();
-    assertThat(err).isEmptyFile();
+    assertThat(new Outcome(0, new byte[0], Files.readString(err)).err).isEmpty();
   }
 
   @Test
@@ -91,7 +94,9 @@ class PackagedJarIT extends BrokerFixture {
       // What it fetched outlasts a signal.
       holder.toHandle().destroy();
       Shell.waitFor(holder);
-      assertThat(holder.getErrorStream().readAllBytes()).isEmpty();
+      assertThat(new String(holder.getErrorStream().readAllBytes(), UTF_8))
+          .hasLineCount(1)
+          .contains("records are cached");
     } finally {
       holder.destroyForcibly();
     }
@@ -162,6 +167,42 @@ class PackagedJarIT extends BrokerFixture {
     }
     assertThat(shell.run("verify").exits(0).err).contains("unfinished write");
     assertThat(run(LARGE, "read -f %o\\n").lines()).hasSize(3000);
+  }
+
+  @Test
+  void aTerminalIsRecognizedWhileInputIsAFile() throws Exception {
+    assumeTrue(OS.LINUX.isCurrentOs() && Files.isExecutable(Path.of("/usr/bin/script")));
+    TopicPartition partition = CLUSTER.topics().createPartition();
+    CLUSTER.records().write(Map.of(), List.of(Records.of(partition, null, "\033[2J")));
+    String get = String.join("' '", shell.jar(on(partition.topic(), "get")).command());
+
+    Outcome outcome =
+        shell.finish(
+            shell.program("script -qec {} /dev/null", "'" + get + "' <" + shell.file("0 0")));
+
+    assertThat(outcome.exits(0).text()).contains("\\x1b[2J").doesNotContain("\033");
+  }
+
+  @Test
+  @Tag("soak")
+  @Timeout(1800)
+  void tenMillionLinesFitASmallHeap() throws Exception {
+    Path list = shell.file("note,partition,offset\n");
+    Iterable<String> rows =
+        () -> IntStream.range(0, 10_000_000).mapToObj(n -> "\"a, b\",1," + n % 10).iterator();
+    Files.write(list, rows, StandardOpenOption.APPEND);
+    Path out = shell.file("");
+    ProcessBuilder get = shell.jar(on(SMALL, "get -f %o"));
+    get.command().add(1, "-Xmx128m");
+
+    Process process = get.redirectInput(list.toFile()).redirectOutput(out.toFile()).start();
+
+    try {
+      assertThat(process.waitFor()).isZero();
+    } finally {
+      process.destroyForcibly();
+    }
+    assertThat(Files.readString(out).equals("0123456789".repeat(1_000_000))).isTrue();
   }
 
   @Test

@@ -84,7 +84,7 @@ final class Shell {
     out = new Screen();
     err = new Screen();
     Console console =
-        new Console(in, out, new PrintStream(err, true, UTF_8), terminal, environment);
+        new Console(in, out, new PrintStream(err, true, UTF_8), terminal, terminal, environment);
     int status = Main.run(console, words(line, arguments).toArray(String[]::new));
     return new Outcome(status, out.toByteArray(), err.toString(UTF_8));
   }

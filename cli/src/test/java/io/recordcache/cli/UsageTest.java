@@ -16,6 +16,8 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** What the command does before it needs a broker. */
 class UsageTest {
+  private static final String SERDES = "org.apache.kafka.common.serialization.";
+
   @TempDir Path home;
   private Shell shell;
 
@@ -83,6 +85,20 @@ class UsageTest {
         "read -t t --compacted-max-age 5 | '5' is not a length of time",
         "read -t , -b 127.0.0.1:1 | -t is empty",
         "read -t t -X https.ca.location=ca.pem | https.ca.location cannot be honoured",
+        "get -t t -k abc --key-encoding hex | 'abc' is not hex",
+        "read -t t --header trace | 'trace' is not NAME=VALUE",
+        "read -t t --value-deserializer my.Avro | no class my.Avro; put its jar in the plugins",
+        "read -t t --key-deserializer java.lang.String | is not a org.apache.kafka",
+        "get -t t -k a --key-serializer " + SERDES + "LongSerializer | 'a' is not the Long",
+        "get -t t -k a --key-serializer " + SERDES + "BytesSerializer | --key-encoding hex",
+        "get -t t -k 00 --key-serializer my.Avro --key-encoding hex | contradict",
+        "read -t t --key-deserializer "
+            + SERDES
+            + "StringDeserializer -X deserializer.encoding=x | encoding x",
+        "read -t t --no-disk --offline | --no-disk uses no directory",
+        "warm -t t --no-disk | --no-disk forbids",
+        "-C -t | Missing required parameter",
+        "read -t t -f --offline | Expected parameter for option '--format'",
         "get -t t -k a -p 0 | searches the whole topic",
         "get -t t -k a! --key-encoding base64 | 'a!' is not Base64",
         "read -t t --latest --follow | --latest reads whole topics",
@@ -179,6 +195,7 @@ class UsageTest {
   @Test
   void completionKnowsTheCommandsAndTheirFlags() {
     assertThat(shell.run("completion").exits(0).text())
-        .contains("_picocli_recordcache_read", "--compacted-max-age");
+        .contains("_picocli_recordcache_read", "--compacted-max-age", "--header", "--no-disk")
+        .contains("--key-serializer", "--key-deserializer", "--value-deserializer");
   }
 }

@@ -23,7 +23,7 @@ import picocli.CommandLine.Option;
 
 /** What the commands that read a topic through the cache have in common. */
 final class CacheOptions {
-  /** Lets neighbouring lookups share a batch, and reading run ahead, when the disk is read-only. */
+  /** Lets neighbouring lookups share a batch, and reading run ahead, with no disk to write. */
   private static final long MEMORY_BYTES = 64 << 20;
 
   @Option(
@@ -47,6 +47,11 @@ final class CacheOptions {
 
   @Option(names = "--offline", description = "Never connect; serve only what is cached.")
   boolean offline;
+
+  @Option(
+      names = "--no-disk",
+      description = "Cache in memory only and leave no file, for records that may not be kept.")
+  boolean noDisk;
 
   @Option(
       names = "--append-only",
@@ -73,6 +78,11 @@ final class CacheOptions {
     return topics.stream().distinct().toList();
   }
 
+  /** What serializers and deserializers are configured with. */
+  Map<String, String> settingsForPlugins(Console console) throws IOException {
+    return connection.forPlugins(!offline, console);
+  }
+
   /** Opens the cache, or fails if another process holds its directory. */
   OpenCache open(Console console) throws IOException {
     return open(console, false);
@@ -85,6 +95,10 @@ final class CacheOptions {
 
   private OpenCache open(Console console, boolean mayShare) throws IOException {
     List<String> names = topics();
+    if (noDisk && (offline || maxBytes != null || !directory.isDefault())) {
+      throw new CommandException(
+          "--no-disk uses no directory, so it cannot go with --dir, --max-size or --offline");
+    }
     Map<String, Object> config =
         offline ? connection.givenConfig(console) : connection.config(console);
     if (!offline && !config.containsKey("bootstrap.servers")) {
@@ -100,7 +114,9 @@ final class CacheOptions {
     }
     RecordStorage storage = storage(console, mayShare);
     try {
-      return new OpenCache(builder.storage(storage).build(), storage, stats, console);
+      Runnable onceStored =
+          noDisk || storage.isShared() ? () -> {} : () -> directory.announce(console);
+      return new OpenCache(builder.storage(storage).build(), storage, stats, onceStored, console);
     } catch (RuntimeException e) {
       storage.close();
       throw e;
@@ -108,6 +124,9 @@ final class CacheOptions {
   }
 
   private RecordStorage storage(Console console, boolean mayShare) throws IOException {
+    if (noDisk) {
+      return memory();
+    }
     try {
       return offline ? directory.openReadOnly(console) : directory.open(console, maxBytes);
     } catch (StorageLockedException e) {
@@ -117,8 +136,11 @@ final class CacheOptions {
       Path path = directory.path(console);
       console.note("another process holds " + path + "; using it read-only");
       RecordStorage held = RecordStorage.readOnly(path);
-      long memoryBytes = Math.min(MEMORY_BYTES, Runtime.getRuntime().maxMemory() / 8);
-      return RecordStorage.tiered(RecordStorage.inMemory(memoryBytes), held);
+      return RecordStorage.tiered(memory(), held);
     }
+  }
+
+  private static RecordStorage memory() {
+    return RecordStorage.inMemory(Math.min(MEMORY_BYTES, Runtime.getRuntime().maxMemory() / 8));
   }
 }

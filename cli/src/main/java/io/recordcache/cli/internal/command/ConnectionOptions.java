@@ -3,6 +3,7 @@ package io.recordcache.cli.internal.command;
 import io.recordcache.cli.internal.console.CommandException;
 import io.recordcache.cli.internal.console.Console;
 import io.recordcache.cli.internal.console.Logging;
+import io.recordcache.cli.internal.input.NonNegative;
 import io.recordcache.cli.internal.input.SettingNames;
 import io.recordcache.cli.internal.input.SettingsFile;
 import io.recordcache.internal.security.Translation;
@@ -32,8 +33,8 @@ final class ConnectionOptions {
       names = {"-F", "--config"},
       paramLabel = "FILE",
       description =
-          "A kcat file or a Java client.properties. Default, if no broker is named: $KCAT_CONFIG or ~/.config/kcat.conf.")
-  @Nullable Path file;
+          "A kcat file or a Java client.properties. Repeatable. Default, if no broker is named: $KCAT_CONFIG or ~/.config/kcat.conf.")
+  List<Path> files = new ArrayList<>();
 
   @Option(
       names = "-X",
@@ -46,6 +47,18 @@ final class ConnectionOptions {
       description = "Log what the Kafka client and the cache do.")
   boolean verbose;
 
+  /** kcat's limit on the wait for a broker. */
+  @Option(names = "-m", converter = NonNegative.Int.class, hidden = true)
+  @Nullable Integer timeoutSeconds;
+
+  /** The settings as given. They are read once, since a file may be a pipe. */
+  private @Nullable Map<String, String> given;
+
+  private final Set<String> writtenForJava = new HashSet<>();
+
+  /** Whether a serializer or deserializer has the settings too, and may know others. */
+  private boolean sharedWithPlugins;
+
   /** The Java client's settings. If nothing names a broker, kcat's own file is read. */
   Map<String, Object> config(Console console) throws IOException {
     return config(console, settings -> {});
@@ -54,12 +67,18 @@ final class ConnectionOptions {
   /** The same, once a check has passed the settings as they were given. */
   Map<String, Object> config(Console console, Consumer<Map<String, String>> check)
       throws IOException {
-    return config(file != null || namesBrokers() ? file : kcatsFile(console), console, check);
+    return config(given(true, console), console, check);
   }
 
   /** The same from the command line alone, for a command that needs no broker. */
   Map<String, Object> givenConfig(Console console) throws IOException {
-    return config(file, console, settings -> {});
+    return config(given(false, console), console, settings -> {});
+  }
+
+  /** All settings as they were given, those about schemas and deserializing included. */
+  Map<String, String> forPlugins(boolean connects, Console console) throws IOException {
+    sharedWithPlugins = true;
+    return new LinkedHashMap<>(given(connects, console));
   }
 
   private boolean namesBrokers() {
@@ -69,30 +88,34 @@ final class ConnectionOptions {
             .anyMatch("bootstrap.servers"::equals);
   }
 
-  private static @Nullable Path kcatsFile(Console console) {
+  private static List<Path> kcatsFile(Console console) {
     String named = console.variable("KCAT_CONFIG");
     if (named != null && !named.isEmpty()) {
       if (!Files.exists(Path.of(named))) {
         throw new CommandException("$KCAT_CONFIG is " + named + ", which does not exist");
       }
-      return Path.of(named);
+      return List.of(Path.of(named));
     }
     Path usual = console.home().resolve(".config/kcat.conf");
-    return Files.exists(usual) ? usual : null;
+    return Files.exists(usual) ? List.of(usual) : List.of();
   }
 
-  private Map<String, Object> config(
-      @Nullable Path source, Console console, Consumer<Map<String, String>> check)
-      throws IOException {
+  private Map<String, String> given(boolean connects, Console console) throws IOException {
+    if (given != null) {
+      return given;
+    }
     if (verbose) {
       Logging.enable();
     }
     Map<String, String> settings = new LinkedHashMap<>();
-    Set<String> writtenForJava = new HashSet<>();
-    if (source != null) {
-      SettingsFile.Contents contents = SettingsFile.read(source, console::note);
-      settings.putAll(contents.settings());
-      writtenForJava.addAll(contents.suitsJava() ? settings.keySet() : Set.of());
+    for (Path file : connects && files.isEmpty() && !namesBrokers() ? kcatsFile(console) : files) {
+      // As in kcat, these stand for no file at all.
+      if (!file.toString().matches("-|none")) {
+        SettingsFile.Contents contents = SettingsFile.read(file, console::note);
+        contents.settings().keySet().forEach(key -> remove(settings, key));
+        settings.putAll(contents.settings());
+        writtenForJava.addAll(contents.suitsJava() ? contents.settings().keySet() : Set.of());
+      }
     }
     for (String override : overrides) {
       int equals = override.indexOf('=');
@@ -106,6 +129,17 @@ final class ConnectionOptions {
     if (brokers != null) {
       override(settings, "bootstrap.servers", brokers);
     }
+    if (timeoutSeconds != null) {
+      long timeoutMs = Math.min(Integer.MAX_VALUE, 1000L * timeoutSeconds);
+      settings.put("default.api.timeout.ms", Long.toString(timeoutMs));
+    }
+    given = settings;
+    return settings;
+  }
+
+  private Map<String, Object> config(
+      Map<String, String> all, Console console, Consumer<Map<String, String>> check) {
+    Map<String, String> settings = new LinkedHashMap<>(all);
     settings.keySet().removeIf(SettingNames::isIrrelevant);
     // librdkafka takes it in any case.
     settings.computeIfPresent("isolation.level", (key, level) -> level.toLowerCase(Locale.ROOT));
@@ -115,15 +149,23 @@ final class ConnectionOptions {
     Map<String, Object> config = Translation.of(settings, writtenForJava, console::note);
     for (String key : settings.keySet()) {
       if (config.containsKey(key) && !SettingNames.isKnown(key)) {
-        console.note(key + " is not a known setting" + SettingNames.suggest(key));
+        String suggestion = SettingNames.suggest(key);
+        if (!sharedWithPlugins || !suggestion.isEmpty()) {
+          console.note(key + " is not a known setting" + suggestion);
+        }
       }
     }
     return config;
   }
 
   private static void override(Map<String, String> settings, String key, String value) {
+    remove(settings, key);
+    settings.put(key, value);
+  }
+
+  /** Removes a setting under both its names. */
+  private static void remove(Map<String, String> settings, String key) {
     String name = SettingNames.canonical(key);
     settings.keySet().removeIf(other -> SettingNames.canonical(other).equals(name));
-    settings.put(key, value);
   }
 }

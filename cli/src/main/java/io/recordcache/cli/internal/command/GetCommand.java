@@ -9,7 +9,6 @@ import io.recordcache.cli.internal.input.NonNegative;
 import io.recordcache.cli.internal.input.OffsetArgument;
 import io.recordcache.cli.internal.input.OffsetList;
 import io.recordcache.cli.internal.input.TextLines;
-import io.recordcache.cli.internal.output.RecordFormat;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -63,18 +62,23 @@ public final class GetCommand extends Subcommand {
 
   @Override
   public int run(Console console) throws IOException {
-    RecordFormat format = output.format();
     if (positions.stream().anyMatch(position -> position.kind() == OffsetArgument.Kind.END_TIME)) {
       throw new CommandException("-o e@ ends a range, which get does not take; use read");
     }
     if (options.topics().size() > 1) {
       throw new CommandException("get takes one topic; read takes several");
     }
-    if (!keys.isEmpty()) {
-      return lookUpKeys(format, console);
+    try (RecordPrinter printer = output.printer(options, console);
+        KeyParser parser = output.keyParser(options, console)) {
+      return keys.isEmpty()
+          ? lookUpOffsets(printer, console)
+          : lookUpKeys(parser, printer, console);
     }
+  }
+
+  private int lookUpOffsets(RecordPrinter printer, Console console) throws IOException {
     try (OpenCache open = options.openOrShare(console)) {
-      PendingGets gets = new PendingGets(open.cache(), format, output.count, console);
+      PendingGets gets = new PendingGets(open.cache(), printer, output.count, console);
       try {
         if (positions.isEmpty()) {
           lookUpInput(open, gets, console);
@@ -86,7 +90,7 @@ public final class GetCommand extends Subcommand {
         throw badLine;
       }
       gets.finish();
-      return gets.allFound() ? DONE : NEGATIVE;
+      return gets.allPrinted() ? DONE : NEGATIVE;
     }
   }
 
@@ -94,21 +98,24 @@ public final class GetCommand extends Subcommand {
     return options.topics().get(0);
   }
 
-  private int lookUpKeys(RecordFormat format, Console console) throws IOException {
+  private int lookUpKeys(KeyParser parser, RecordPrinter printer, Console console)
+      throws IOException {
     if (partitionNumber != null || !positions.isEmpty()) {
       throw new CommandException("get -k searches the whole topic; read -k takes -p and -o");
     }
     // A mistyped key must not cost the building of an index.
-    keys.stream().filter(key -> !key.equals(STANDARD_INPUT)).forEach(output::keyBytes);
+    keys.stream()
+        .filter(key -> !key.equals(STANDARD_INPUT))
+        .forEach(key -> parser.parse(topic(), key));
     try (OpenCache open = options.openOrShare(console);
         RecordTable<byte[], byte[]> table = open.table(topic())) {
-      PendingKeys pending = new PendingKeys(table, format, output.count, console);
+      PendingKeys pending = new PendingKeys(table, printer, output.count, console);
       try {
         for (String key : keys) {
           if (key.equals(STANDARD_INPUT)) {
-            lookUpInputKeys(pending, console);
+            lookUpInputKeys(parser, pending, console);
           } else {
-            pending.add(key, output.keyBytes(key));
+            pending.add(key, parser.parse(topic(), key));
           }
         }
       } catch (CommandException badLine) {
@@ -116,18 +123,20 @@ public final class GetCommand extends Subcommand {
         throw badLine;
       }
       pending.finish();
-      return pending.allFound() ? DONE : NEGATIVE;
+      return pending.allPrinted() ? DONE : NEGATIVE;
     }
   }
 
-  private void lookUpInputKeys(PendingKeys pending, Console console) throws IOException {
+  private void lookUpInputKeys(KeyParser parser, PendingKeys pending, Console console)
+      throws IOException {
     TextLines lines = new TextLines("standard input", console.in(), pending::finish);
+    String topic = topic();
     for (String line; pending.wantsMore() && (line = lines.next()) != null; ) {
       if (!TextLines.strip(line).isEmpty()) {
         lines.requireText(lines.number(), line);
         byte[] key;
         try {
-          key = output.keyBytes(line);
+          key = parser.parse(topic, line);
         } catch (CommandException e) {
           throw lines.error(lines.number(), ErrorLine.describe(e));
         }
@@ -151,11 +160,12 @@ public final class GetCommand extends Subcommand {
 
   private void lookUpInput(OpenCache open, PendingGets gets, Console console) throws IOException {
     TextLines lines = new TextLines("standard input", console.in(), gets::finish);
-    OffsetList list = new OffsetList(lines, topic(), partitionNumber);
+    String topic = topic();
+    OffsetList list = new OffsetList(lines, topic, partitionNumber);
     for (OffsetList.Entry entry; gets.wantsMore() && (entry = list.next()) != null; ) {
       TopicPartition partition;
       try {
-        partition = open.partition(topic(), entry.partition());
+        partition = open.partition(topic, entry.partition());
       } catch (CommandException e) {
         throw list.error(ErrorLine.describe(e));
       }

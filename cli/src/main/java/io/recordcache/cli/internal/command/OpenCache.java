@@ -24,19 +24,28 @@ final class OpenCache implements AutoCloseable {
   private final RecordCache cache;
   private final RecordStorage storage;
   private final boolean reportStats;
+  private final Runnable onceStored;
   private final Console console;
   private final Thread onSignal;
   private final Flusher flusher;
   private final Map<String, List<TopicPartition>> partitions = new HashMap<>();
 
-  OpenCache(RecordCache cache, RecordStorage storage, boolean reportStats, Console console) {
+  /** Takes over the cache. {@code onceStored} runs at the end if any record was downloaded. */
+  OpenCache(
+      RecordCache cache,
+      RecordStorage storage,
+      boolean reportStats,
+      Runnable onceStored,
+      Console console) {
     this.cache = cache;
     this.storage = storage;
     this.reportStats = reportStats;
+    this.onceStored = onceStored;
     this.console = console;
     this.onSignal =
         new Thread(
             () -> {
+              noteWhatWasStored();
               console.silence();
               cache.close();
             },
@@ -93,11 +102,18 @@ final class OpenCache implements AutoCloseable {
   public void close() {
     try (cache;
         flusher) {
+      noteWhatWasStored();
       if (reportStats) {
         console.note(describe(cache.stats()));
       }
     }
     Runtime.getRuntime().removeShutdownHook(onSignal);
+  }
+
+  private void noteWhatWasStored() {
+    if (cache.stats().bytesFromBrokers() > 0) {
+      onceStored.run();
+    }
   }
 
   private static String describe(CacheStats stats) {

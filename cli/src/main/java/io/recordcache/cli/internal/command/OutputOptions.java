@@ -1,22 +1,38 @@
 package io.recordcache.cli.internal.command;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import io.recordcache.cli.internal.console.CommandException;
-import io.recordcache.cli.internal.console.ErrorLine;
+import io.recordcache.cli.internal.console.Console;
 import io.recordcache.cli.internal.input.NonNegative;
 import io.recordcache.cli.internal.input.Spelling;
+import io.recordcache.cli.internal.output.Encoding;
 import io.recordcache.cli.internal.output.JsonFormat;
 import io.recordcache.cli.internal.output.RecordFormat;
 import io.recordcache.cli.internal.output.TemplateFormat;
-import java.util.Base64;
+import java.io.IOException;
 import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.apache.kafka.common.serialization.Deserializer;
 import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.ITypeConverter;
 import picocli.CommandLine.Option;
+import picocli.CommandLine.TypeConversionException;
 
 /** How many records to print, and how. */
 final class OutputOptions {
-  private static final List<String> ENCODINGS = List.of("auto", "base64");
+  static final class EncodingName implements ITypeConverter<Encoding> {
+    @Override
+    public Encoding convert(String text) {
+      try {
+        return Encoding.valueOf(text.toUpperCase(Locale.ROOT));
+      } catch (IllegalArgumentException e) {
+        List<String> names = Stream.of(Encoding.values()).map(Encoding::toString).toList();
+        throw new TypeConversionException(
+            "'" + text + "' is not auto, base64 or hex" + Spelling.suggest(text, names));
+      }
+    }
+  }
 
   @Option(
       names = {"-c", "--count"},
@@ -54,15 +70,32 @@ final class OutputOptions {
 
   @Option(
       names = "--payload-encoding",
-      paramLabel = "auto|base64",
-      description = "With base64, -J gives every value that form, text or not.")
-  String payloadEncoding = "auto";
+      paramLabel = "auto|base64|hex",
+      converter = EncodingName.class,
+      description = "With base64 or hex, -J gives every value that form, text or not.")
+  Encoding payloadEncoding = Encoding.AUTO;
 
   @Option(
       names = "--key-encoding",
-      paramLabel = "auto|base64",
-      description = "The same for keys, and -k then takes them in Base64.")
-  String keyEncoding = "auto";
+      paramLabel = "auto|base64|hex",
+      converter = EncodingName.class,
+      description = "The same for keys, and -k then takes them in that form.")
+  Encoding keyEncoding = Encoding.AUTO;
+
+  @Option(
+      names = "--value-deserializer",
+      paramLabel = "CLASS",
+      description = "Print values through this Kafka Deserializer, configured by -X and -F.")
+  @Nullable String valueDeserializer;
+
+  @Option(names = "--key-deserializer", paramLabel = "CLASS", description = "The same for keys.")
+  @Nullable String keyDeserializer;
+
+  @Option(
+      names = "--key-serializer",
+      paramLabel = "CLASS",
+      description = "Turn the keys of -k into bytes with this Kafka Serializer.")
+  @Nullable String keySerializer;
 
   @Option(names = "-u", description = "Write each record out at once.")
   boolean unbuffered;
@@ -71,64 +104,82 @@ final class OutputOptions {
   @Option(names = "-e", hidden = true)
   boolean[] stopAtEnd = {};
 
+  /** kcat's flag to outlast an outage. It matters to a read that does not follow. */
+  @Option(names = "-E", hidden = true)
+  boolean[] keepTrying = {};
+
   /** They change nothing here, and are taken so that a kcat command line can be reused. */
   @Option(
       names = {"-C", "-q"},
       hidden = true)
   boolean[] kcatFlags = {};
 
-  /** A key as the user wrote it. */
-  byte[] keyBytes(String key) {
-    if (!keysInBase64()) {
-      return key.getBytes(UTF_8);
-    }
-    try {
-      return Base64.getDecoder().decode(key.strip());
-    } catch (IllegalArgumentException e) {
-      throw new CommandException(
-          ErrorLine.oneLine("the key '" + key + "' is not Base64, as --key-encoding says"));
-    }
+  /** Reads the keys of {@code -k}. The caller closes it. */
+  KeyParser keyParser(CacheOptions options, Console console) throws IOException {
+    return keySerializer == null
+        ? new KeyParser(keyEncoding)
+        : new KeyParser(keySerializer, options.settingsForPlugins(console));
   }
 
-  private boolean keysInBase64() {
-    return isBase64("--key-encoding", keyEncoding);
+  /** Checks these options before anything is opened. The caller closes it. */
+  RecordPrinter printer(CacheOptions options, Console console) throws IOException {
+    if (keySerializer != null && keyEncoding != Encoding.AUTO) {
+      throw contradiction("--key-encoding", "--key-serializer");
+    }
+    if (valueDeserializer != null && payloadEncoding != Encoding.AUTO) {
+      throw contradiction("--payload-encoding", "--value-deserializer");
+    }
+    RecordFormat buffered = format(console.outIsTerminal());
+    RecordFormat flushing =
+        (record, out) -> {
+          buffered.write(record, out);
+          out.flush();
+        };
+    return new RecordPrinter(
+        unbuffered ? flushing : buffered,
+        deserializer(keyDeserializer, true, options, console),
+        deserializer(valueDeserializer, false, options, console),
+        console);
   }
 
-  RecordFormat format() {
-    RecordFormat format = bufferedFormat();
-    if (!unbuffered) {
-      return format;
+  @SuppressWarnings("unchecked") // Only a raw type has a class literal.
+  private static @Nullable Deserializer<?> deserializer(
+      @Nullable String className, boolean isKey, CacheOptions options, Console console)
+      throws IOException {
+    if (className == null) {
+      return null;
     }
-    return (record, out) -> {
-      format.write(record, out);
-      out.flush();
-    };
+    Map<String, String> settings = options.settingsForPlugins(console);
+    return Plugins.create(
+        isKey ? "--key-deserializer" : "--value-deserializer",
+        className,
+        Deserializer.class,
+        made -> made.configure(settings, isKey));
   }
 
   /** As in kcat, {@code -f} overrides {@code -K} and {@code -D}. */
-  private RecordFormat bufferedFormat() {
-    boolean keysInBase64 = keysInBase64();
-    boolean valuesInBase64 = isBase64("--payload-encoding", payloadEncoding);
+  private RecordFormat format(boolean terminal) {
     if (json) {
       if (template != null) {
-        throw new CommandException("-f and -J contradict each other; give one");
+        throw contradiction("-f", "-J");
       }
-      return new JsonFormat(keysInBase64, valuesInBase64, TemplateFormat.unescape("-D", delimiter));
+      // Beside a deserializer, the key's encoding is only that of -k.
+      return new JsonFormat(
+          keyDeserializer == null ? keyEncoding : Encoding.AUTO,
+          payloadEncoding,
+          TemplateFormat.unescape("-D", delimiter),
+          terminal);
     }
-    if (valuesInBase64) {
+    if (payloadEncoding != Encoding.AUTO) {
       throw new CommandException("--payload-encoding needs -J");
     }
+    TemplateFormat.Style style = new TemplateFormat.Style(spellNull, terminal);
     return template != null
-        ? TemplateFormat.of(template, spellNull)
-        : TemplateFormat.delimited(keyDelimiter, delimiter, spellNull);
+        ? TemplateFormat.of(template, style)
+        : TemplateFormat.delimited(keyDelimiter, delimiter, style);
   }
 
-  private static boolean isBase64(String option, String encoding) {
-    if (ENCODINGS.stream().noneMatch(encoding::equalsIgnoreCase)) {
-      throw new CommandException(
-          "%s takes auto or base64, not '%s'%s"
-              .formatted(option, encoding, Spelling.suggest(encoding, ENCODINGS)));
-    }
-    return encoding.equalsIgnoreCase("base64");
+  private static CommandException contradiction(String one, String other) {
+    return new CommandException(one + " and " + other + " contradict each other; give one");
   }
 }

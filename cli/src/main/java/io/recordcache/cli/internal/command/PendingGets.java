@@ -2,7 +2,6 @@ package io.recordcache.cli.internal.command;
 
 import io.recordcache.RecordCache;
 import io.recordcache.cli.internal.console.Console;
-import io.recordcache.cli.internal.output.RecordFormat;
 import java.io.IOException;
 import java.util.ArrayDeque;
 import java.util.Optional;
@@ -22,15 +21,15 @@ final class PendingGets {
       CompletableFuture<Optional<ConsumerRecord<byte[], byte[]>>> result) {}
 
   private final RecordCache cache;
-  private final RecordFormat format;
+  private final RecordPrinter printer;
   private final Console console;
   private final Queue<Lookup> inFlight = new ArrayDeque<>();
   private long recordsLeft;
   private boolean allFound = true;
 
-  PendingGets(RecordCache cache, RecordFormat format, long maxRecords, Console console) {
+  PendingGets(RecordCache cache, RecordPrinter printer, long maxRecords, Console console) {
     this.cache = cache;
-    this.format = format;
+    this.printer = printer;
     this.recordsLeft = maxRecords;
     this.console = console;
   }
@@ -64,15 +63,15 @@ final class PendingGets {
     console.flush();
   }
 
-  boolean allFound() {
-    return allFound;
+  boolean allPrinted() {
+    return allFound && printer.allPrinted();
   }
 
   private void printOldest() throws IOException {
     Lookup lookup = inFlight.remove();
     Optional<ConsumerRecord<byte[], byte[]>> record = lookup.result().join();
     if (record.isPresent()) {
-      format.write(record.get(), console.out());
+      printer.print(record.get());
       recordsLeft--;
     } else {
       allFound = false;

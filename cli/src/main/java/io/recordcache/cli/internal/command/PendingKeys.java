@@ -4,7 +4,6 @@ import io.recordcache.RecordTable;
 import io.recordcache.cli.internal.console.Console;
 import io.recordcache.cli.internal.console.ErrorLine;
 import io.recordcache.cli.internal.input.TextLines;
-import io.recordcache.cli.internal.output.RecordFormat;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -21,16 +20,16 @@ final class PendingKeys {
   private record Key(String text, ByteBuffer bytes) {}
 
   private final RecordTable<byte[], byte[]> table;
-  private final RecordFormat format;
+  private final RecordPrinter printer;
   private final Console console;
   private final List<Key> pending = new ArrayList<>();
   private long recordsLeft;
   private boolean allFound = true;
 
   PendingKeys(
-      RecordTable<byte[], byte[]> table, RecordFormat format, long maxRecords, Console console) {
+      RecordTable<byte[], byte[]> table, RecordPrinter printer, long maxRecords, Console console) {
     this.table = table;
-    this.format = format;
+    this.printer = printer;
     this.recordsLeft = maxRecords;
     this.console = console;
   }
@@ -58,7 +57,7 @@ final class PendingKeys {
     for (Key key : pending) {
       ConsumerRecord<byte[], byte[]> record = found.get(key.bytes());
       if (record != null) {
-        format.write(record, console.out());
+        printer.print(record);
         recordsLeft--;
       } else {
         allFound = false;
@@ -70,8 +69,8 @@ final class PendingKeys {
     console.flush();
   }
 
-  boolean allFound() {
-    return allFound;
+  boolean allPrinted() {
+    return allFound && printer.allPrinted();
   }
 
   /** A key is taken as it is, so what an editor or an export may have added is pointed out. */

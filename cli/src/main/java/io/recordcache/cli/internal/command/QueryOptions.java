@@ -1,6 +1,8 @@
 package io.recordcache.cli.internal.command;
 
+import io.recordcache.OffsetRange;
 import io.recordcache.ReadQuery;
+import io.recordcache.RecordReader;
 import io.recordcache.cli.internal.console.CommandException;
 import io.recordcache.cli.internal.input.NonNegative;
 import java.util.ArrayList;
@@ -22,6 +24,13 @@ final class QueryOptions {
   @Nullable String key;
 
   @Option(
+      names = "--header",
+      paramLabel = "NAME=VALUE",
+      converter = HeaderFilter.Converter.class,
+      description = "Only the records with this header. If repeated, with all of them.")
+  List<HeaderFilter> headers = new ArrayList<>();
+
+  @Option(
       names = "--last",
       paramLabel = "N",
       converter = NonNegative.class,
@@ -41,6 +50,16 @@ final class QueryOptions {
     return range.isEverything() && key == null && last == null && !merge && !reverse && !follow;
   }
 
+  boolean hasEnd() {
+    return range.hasEnd();
+  }
+
+  /** Whether the reader's record has every header of {@code --header}. */
+  boolean hasHeaders(RecordReader reader) {
+    return headers.isEmpty()
+        || headers.stream().allMatch(header -> header.matches(reader.headers()));
+  }
+
   /** Refuses options that contradict each other, before anything is opened. */
   void check() {
     range.check();
@@ -52,22 +71,29 @@ final class QueryOptions {
     }
   }
 
-  /** A query for all that these options say, but for the key. */
-  ReadQuery.Builder query(OpenCache open, List<String> topics) {
+  /** A query for what these options say. The caller still checks {@link #hasHeaders}. */
+  ReadQuery query(OpenCache open, List<String> topics, byte @Nullable [] key, long count) {
     List<TopicPartition> chosen = new ArrayList<>(range.chosen(open, topics));
     if (reverse) {
       // Of records with one timestamp, the later partition's comes first: --merge, backward.
       Collections.reverse(chosen);
     }
-    ReadQuery.Builder query = range.query(chosen);
+    ReadQuery.Builder query = matching(chosen, key);
+    if (headers.isEmpty()) {
+      query.limit(count);
+    }
     // Backward from the end to the end there is nothing to read, and a query refuses to try.
     if (reverse && !range.startsAtTheEnd()) {
       query.order(ReadQuery.Order.NEWEST_FIRST);
     } else if (merge) {
       query.order(ReadQuery.Order.OLDEST_FIRST);
     }
-    if (last != null) {
+    if (last != null && (headers.isEmpty() || last == 0)) {
       query.last(last);
+    } else if (last != null) {
+      long records = last;
+      SideBySide.all(chosen, partition -> lastWithHeaders(open, partition, key, records))
+          .forEach((partition, offsets) -> narrow(query, partition, offsets));
     }
     if (follow) {
       query.follow();
@@ -76,6 +102,40 @@ final class QueryOptions {
         topics.forEach(query::topic);
       }
     }
-    return query;
+    return query.build();
+  }
+
+  private ReadQuery.Builder matching(List<TopicPartition> partitions, byte @Nullable [] key) {
+    ReadQuery.Builder query = range.query(partitions);
+    return key == null ? query : query.key(key);
+  }
+
+  /**
+   * The offsets from the first to the last of a partition's last matching records. A query knows no
+   * headers, so its own {@code last} would count the other records too.
+   */
+  private OffsetRange lastWithHeaders(
+      OpenCache open, TopicPartition partition, byte @Nullable [] key, long records) {
+    long end = Math.min(range.to, open.cache().offsets(partition).to());
+    OffsetRange found = new OffsetRange(end, end);
+    ReadQuery backward =
+        matching(List.of(partition), key).order(ReadQuery.Order.NEWEST_FIRST).build();
+    try (RecordReader reader = open.cache().read(backward)) {
+      for (long left = records; left > 0 && reader.next(); ) {
+        if (hasHeaders(reader)) {
+          found =
+              new OffsetRange(reader.offset(), found.isEmpty() ? reader.offset() + 1 : found.to());
+          left--;
+        }
+      }
+    }
+    return found;
+  }
+
+  private void narrow(ReadQuery.Builder query, TopicPartition partition, OffsetRange offsets) {
+    query.from(partition, offsets.from());
+    if (!follow) {
+      query.to(partition, offsets.to());
+    }
   }
 }

@@ -1,19 +1,19 @@
 package io.recordcache.cli.internal.command;
 
-import io.recordcache.ReadQuery;
 import io.recordcache.RecordReader;
 import io.recordcache.RecordTable;
 import io.recordcache.cli.internal.console.CommandException;
 import io.recordcache.cli.internal.console.Console;
 import io.recordcache.cli.internal.console.ErrorLine;
-import io.recordcache.cli.internal.output.RecordFormat;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.Arrays;
+import java.util.List;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.errors.TimeoutException;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -55,40 +55,65 @@ public final class ReadCommand extends Subcommand {
 
   @Override
   public int run(Console console) throws IOException {
-    RecordFormat format = output.format();
-    if (latest) {
-      return printLatest(format, console);
+    try (RecordPrinter printer = output.printer(options, console)) {
+      if (latest) {
+        printLatest(printer, console);
+      } else {
+        printRange(printer, console);
+      }
+      return printer.allPrinted() ? DONE : NEGATIVE;
     }
+  }
+
+  private void printRange(RecordPrinter printer, Console console) throws IOException {
     boolean mustStop = options.offline || output.stopAtEnd.length > 0;
     if (selection.follow && mustStop) {
       throw new CommandException("--follow waits for new records, which --offline and -e forbid");
     }
     // kcat follows unless something tells it to stop.
-    selection.follow |= asKcat && !mustStop && !selection.reverse && !selection.range.hasEnd();
+    selection.follow |= asKcat && !mustStop && !selection.reverse && !selection.hasEnd();
     selection.check();
-    byte[] key = selection.key == null ? null : output.keyBytes(selection.key);
+    boolean keepsTrying = selection.follow || output.keepTrying.length > 0;
+    byte[] key = key(console);
     try (OpenCache open = options.openOrShare(console)) {
-      ReadQuery.Builder query = selection.query(open, options.topics()).limit(output.count);
-      if (key != null) {
-        query.key(key);
-      }
-      try (RecordReader reader = open.cache().read(query.build())) {
-        while (selection.follow ? awaitNext(reader, open, console) : reader.next()) {
-          format.write(reader.copy(), console.out());
+      try (RecordReader reader =
+          open.cache().read(selection.query(open, options.topics(), key, output.count))) {
+        long left = output.count;
+        while (left > 0 && (keepsTrying ? awaitNext(reader, open, console) : reader.next())) {
+          if (selection.hasHeaders(reader)) {
+            printer.print(reader.copy());
+            left--;
+          }
         }
       } catch (KafkaException e) {
         throw new CommandException(describe(e, open));
       }
       console.flush();
-      return DONE;
     }
   }
 
-  private int printLatest(RecordFormat format, Console console) throws IOException {
+  /** The bytes of {@code -k}. */
+  private byte @Nullable [] key(Console console) throws IOException {
+    try (KeyParser parser = output.keyParser(options, console)) {
+      String text = selection.key;
+      if (text == null) {
+        return null;
+      }
+      List<byte[]> keys =
+          options.topics().stream().map(topic -> parser.parse(topic, text)).toList();
+      if (!keys.stream().allMatch(key -> Arrays.equals(key, keys.get(0)))) {
+        throw new CommandException(
+            "--key-serializer gives -k other bytes in each topic; read one topic at a time");
+      }
+      return keys.get(0);
+    }
+  }
+
+  private void printLatest(RecordPrinter printer, Console console) throws IOException {
     if (!selection.isEverything()) {
       throw new CommandException(
           "--latest reads whole topics as they are now; of the options that choose records it takes"
-              + " only -c. For single keys, use get -k");
+              + " only -c and --header. For single keys, use get -k");
     }
     try (OpenCache open = options.openOrShare(console)) {
       options.topics().forEach(open::partitions);
@@ -99,17 +124,19 @@ public final class ReadCommand extends Subcommand {
         }
         try (RecordTable<byte[], byte[]> table = open.table(topic);
             RecordReader reader = table.read()) {
-          for (; left > 0 && reader.next(); left--) {
-            format.write(reader.copy(), console.out());
+          while (left > 0 && reader.next()) {
+            if (selection.hasHeaders(reader)) {
+              printer.print(reader.copy());
+              left--;
+            }
           }
         }
       }
       console.flush();
-      return DONE;
     }
   }
 
-  /** A follower outlasts an outage: it says so, and the reader tries again. */
+  /** Outlasts an outage: it says so, and the reader tries again. */
   private boolean awaitNext(RecordReader reader, OpenCache open, Console console)
       throws IOException {
     while (true) {

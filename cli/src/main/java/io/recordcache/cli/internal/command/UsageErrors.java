@@ -11,7 +11,7 @@ import picocli.CommandLine.ParameterException;
 /** Puts a mistake in a command line on one line, with what was probably meant. */
 public final class UsageErrors {
   /** kcat's flags for producing, metadata, groups, deserializing and its own workings. */
-  private static final Pattern ONLY_IN_KCAT = Pattern.compile("-[PLQGMsrOmdEzHlT].*");
+  private static final Pattern ONLY_IN_KCAT = Pattern.compile("-[PLQGMsrOdzHlT].*");
 
   private UsageErrors() {}
 

@@ -65,6 +65,9 @@ public final class WarmCommand extends Subcommand {
     if (options.offline) {
       throw new CommandException("warm downloads, which --offline forbids");
     }
+    if (options.noDisk) {
+      throw new CommandException("warm fills the directory, which --no-disk forbids");
+    }
     Queue<TimeoutException> unanswered = new ConcurrentLinkedQueue<>();
     int status;
     try (OpenCache open = options.open(console)) {

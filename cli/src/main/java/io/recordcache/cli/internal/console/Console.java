@@ -18,9 +18,15 @@ import org.jspecify.annotations.Nullable;
 public final class Console {
   private static final int BUFFER_BYTES = 64 << 10;
 
+  /** The bits of a file's mode that give its type, and their value for a character device. */
+  private static final int FILE_TYPE = 0xF000;
+
+  private static final int CHARACTER_DEVICE = 0x2000;
+
   private final InputStream in;
   private final OutputStream out;
   private final PrintStream err;
+  private final boolean outIsTerminal;
   private final boolean errIsTerminal;
   private final Map<String, String> environment;
   private volatile boolean silenced;
@@ -29,11 +35,13 @@ public final class Console {
       InputStream in,
       OutputStream out,
       PrintStream err,
+      boolean outIsTerminal,
       boolean errIsTerminal,
       Map<String, String> environment) {
     this.in = in;
     this.out = new BufferedOutputStream(new StandardOutput(out), BUFFER_BYTES);
     this.err = err;
+    this.outIsTerminal = outIsTerminal;
     this.errIsTerminal = errIsTerminal;
     this.environment = environment;
   }
@@ -41,16 +49,30 @@ public final class Console {
   public static Console system() {
     // System.out would swallow the failure of a write.
     OutputStream out = new FileOutputStream(FileDescriptor.out);
-    return new Console(System.in, out, System.err, standardErrorIsTerminal(), System.getenv());
+    return new Console(System.in, out, System.err, isTerminal(1), isTerminal(2), System.getenv());
   }
 
-  @SuppressWarnings("SystemConsoleNull") // It is null without a terminal on most JDKs.
-  private static boolean standardErrorIsTerminal() {
+  /** Java can tell only whether input and output are both a terminal, so this asks the system. */
+  private static boolean isTerminal(int descriptor) {
     try {
-      String device = Files.readSymbolicLink(Path.of("/proc/self/fd/2")).toString();
-      return device.startsWith("/dev/pts/") || device.startsWith("/dev/tty");
-    } catch (IOException | UnsupportedOperationException notLinux) {
-      return System.console() != null;
+      Map<String, Object> file =
+          Files.readAttributes(Path.of("/dev/fd/" + descriptor), "unix:mode,rdev");
+      return file.get("mode") instanceof Integer mode
+          && (mode & FILE_TYPE) == CHARACTER_DEVICE
+          && !Files.getAttribute(Path.of("/dev/null"), "unix:rdev").equals(file.get("rdev"));
+    } catch (IOException | UnsupportedOperationException notUnix) {
+      return hasTerminal();
+    }
+  }
+
+  @SuppressWarnings("SystemConsoleNull") // Since Java 22, which can be asked, it may not be null.
+  private static boolean hasTerminal() {
+    java.io.Console console = System.console();
+    try {
+      return console != null
+          && (boolean) java.io.Console.class.getMethod("isTerminal").invoke(console);
+    } catch (ReflectiveOperationException beforeJava22) {
+      return true;
     }
   }
 
@@ -63,7 +85,7 @@ public final class Console {
   }
 
   public void println(String data) throws IOException {
-    out.write((data + "\n").getBytes(UTF_8));
+    out.write(((outIsTerminal ? TerminalText.escape(data) : data) + "\n").getBytes(UTF_8));
   }
 
   public void flush() throws IOException {
@@ -72,7 +94,7 @@ public final class Console {
 
   /** Writes one line to standard error. */
   public void note(String message) {
-    status("recordcache: " + message + System.lineSeparator());
+    status("recordcache: " + TerminalText.escape(message) + System.lineSeparator());
   }
 
   /** Writes to standard error as it is. */
@@ -86,6 +108,10 @@ public final class Console {
   /** Drops further notes: after a signal, the failures that closing causes are no news. */
   public void silence() {
     silenced = true;
+  }
+
+  public boolean outIsTerminal() {
+    return outIsTerminal;
   }
 
   public boolean errIsTerminal() {

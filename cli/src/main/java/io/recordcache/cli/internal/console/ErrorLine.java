@@ -8,6 +8,10 @@ import java.util.regex.Pattern;
 
 /** Puts a failure and its causes on one line. */
 public final class ErrorLine {
+  /** The end of a message about a class that is missing. */
+  public static final String ADD_PLUGIN =
+      "; put its jar in the plugins folder beside bin/recordcache, or on the class path";
+
   private static final int MAX_CAUSES = 10;
 
   /** How Kafka and JAAS say that a setting names a class that is not there. */
@@ -60,7 +64,7 @@ public final class ErrorLine {
       return ": not a directory";
     }
     if (MISSING_CLASS.matcher(String.valueOf(failure.getMessage())).find()) {
-      return "; put its jar in the plugins folder beside bin/recordcache, or on the class path";
+      return ADD_PLUGIN;
     }
     return failure instanceof OutOfMemoryError
         ? ": out of memory; run java with a larger -Xmx (JAVA_OPTS)"

@@ -20,11 +20,34 @@ public final class CacheDirectory {
   static final long DEFAULT_MAX_BYTES = 10L << 30;
   static final long MIN_BYTES = 32 << 10;
 
+  /** An empty file that says that the user has been told of the directory. */
+  private static final String ANNOUNCED = "recordcache.announced";
+
   @Option(
       names = "--dir",
       paramLabel = "DIR",
       description = "The cache's directory. Default: recordcache in $XDG_CACHE_HOME or ~/.cache.")
   @Nullable Path chosen;
+
+  public boolean isDefault() {
+    return chosen == null;
+  }
+
+  /** Says that records are kept in the default directory, unless that has been said before. */
+  public void announce(Console console) {
+    if (!isDefault()) {
+      return;
+    }
+    try {
+      Files.createFile(path(console).resolve(ANNOUNCED));
+    } catch (IOException saidBeforeOrNotWritable) {
+      return;
+    }
+    console.note(
+        "records are cached unencrypted in "
+            + path(console)
+            + "; 'recordcache purge' deletes them, and get and read keep none with --no-disk");
+  }
 
   public Path path(Console console) {
     if (chosen != null) {

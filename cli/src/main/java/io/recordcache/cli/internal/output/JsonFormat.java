@@ -5,7 +5,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonGenerator;
 import com.fasterxml.jackson.core.StreamWriteFeature;
+import io.recordcache.cli.internal.console.TerminalText;
 import io.recordcache.internal.cursor.HeaderNames;
+import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.ByteBuffer;
@@ -13,6 +15,7 @@ import java.nio.CharBuffer;
 import java.nio.charset.CharsetDecoder;
 import java.nio.charset.CoderResult;
 import java.util.Arrays;
+import java.util.HexFormat;
 import java.util.List;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.common.header.Header;
@@ -33,15 +36,21 @@ public final class JsonFormat implements RecordFormat {
   private final CharsetDecoder decoder = UTF_8.newDecoder();
   private final CharBuffer scratch = CharBuffer.allocate(4096);
 
-  private final boolean keysInBase64;
-  private final boolean valuesInBase64;
+  private final Encoding keys;
+  private final Encoding values;
   private final byte[] delimiter;
+  private final boolean terminal;
 
-  /** Keys or values may be Base64 always, so that those of a binary topic have one form. */
-  public JsonFormat(boolean keysInBase64, boolean valuesInBase64, byte[] delimiter) {
-    this.keysInBase64 = keysInBase64;
-    this.valuesInBase64 = valuesInBase64;
+  /**
+   * Keys or values may always be encoded, so that those of a binary topic have one form.
+   *
+   * @param terminal whether to escape all that a terminal would obey, and not only what JSON must
+   */
+  public JsonFormat(Encoding keys, Encoding values, byte[] delimiter, boolean terminal) {
+    this.keys = keys;
+    this.values = values;
     this.delimiter = delimiter;
+    this.terminal = terminal;
   }
 
   /** A generator that neither flushes nor closes the stream. */
@@ -50,7 +59,19 @@ public final class JsonFormat implements RecordFormat {
   }
 
   @Override
-  public void write(ConsumerRecord<byte[], byte[]> record, OutputStream out) throws IOException {
+  public void write(Printable record, OutputStream out) throws IOException {
+    if (terminal) {
+      ByteArrayOutputStream json = new ByteArrayOutputStream();
+      writeObject(record, json);
+      out.write(TerminalText.escapeJson(json.toString(UTF_8)).getBytes(UTF_8));
+    } else {
+      writeObject(record, out);
+    }
+    out.write(delimiter);
+  }
+
+  private void writeObject(Printable printable, OutputStream out) throws IOException {
+    ConsumerRecord<byte[], byte[]> record = printable.stored();
     try (JsonGenerator json = generator(out)) {
       json.writeStartObject();
       json.writeStringField("topic", record.topic());
@@ -65,11 +86,10 @@ public final class JsonFormat implements RecordFormat {
           });
       json.writeNumberField("ts", record.timestamp());
       writeHeaders(json, record);
-      writeField(json, "key", record.key(), keysInBase64);
-      writeField(json, "payload", record.value(), valuesInBase64);
+      writeField(json, "key", printable.key(), keys);
+      writeField(json, "payload", printable.value(), values);
       json.writeEndObject();
     }
-    out.write(delimiter);
   }
 
   /** Names and values alternate in one array, as in kcat, so order and repeated names survive. */
@@ -89,7 +109,7 @@ public final class JsonFormat implements RecordFormat {
       } else {
         json.writeBinary(names.get(i));
       }
-      writeBytes(json, headers[i].value(), text);
+      writeBytes(json, headers[i].value(), text ? Encoding.AUTO : Encoding.BASE64);
     }
     json.writeEndArray();
     if (!textNames) {
@@ -100,22 +120,24 @@ public final class JsonFormat implements RecordFormat {
     }
   }
 
-  private void writeField(JsonGenerator json, String name, byte @Nullable [] bytes, boolean base64)
+  private void writeField(JsonGenerator json, String name, byte @Nullable [] bytes, Encoding asked)
       throws IOException {
-    boolean text = !base64 && isText(bytes);
+    Encoding used = asked == Encoding.AUTO && !isText(bytes) ? Encoding.BASE64 : asked;
     json.writeFieldName(name);
-    writeBytes(json, bytes, text);
-    if (!text) {
-      json.writeStringField(name + "_encoding", "base64");
+    writeBytes(json, bytes, used);
+    if (used != Encoding.AUTO) {
+      json.writeStringField(name + "_encoding", used.toString());
     }
   }
 
-  private static void writeBytes(JsonGenerator json, byte @Nullable [] bytes, boolean text)
+  private static void writeBytes(JsonGenerator json, byte @Nullable [] bytes, Encoding encoding)
       throws IOException {
     if (bytes == null) {
       json.writeNull();
-    } else if (text) {
+    } else if (encoding == Encoding.AUTO) {
       json.writeUTF8String(bytes, 0, bytes.length);
+    } else if (encoding == Encoding.HEX) {
+      json.writeString(HexFormat.of().formatHex(bytes));
     } else {
       json.writeBinary(bytes);
     }

@@ -3,6 +3,7 @@ package io.recordcache.cli.internal.output;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.recordcache.cli.internal.console.CommandException;
+import io.recordcache.cli.internal.console.TerminalText;
 import io.recordcache.internal.cursor.HeaderNames;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -17,7 +18,7 @@ import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.common.header.Header;
 import org.jspecify.annotations.Nullable;
 
-/** The format strings of {@code kcat -f}. Keys, values and headers pass byte for byte. */
+/** The format strings of {@code kcat -f}. A pipe gets a record byte for byte. */
 public final class TemplateFormat implements RecordFormat {
   private static final Pattern TOKEN =
       Pattern.compile("%.?|\\\\x\\p{XDigit}{1,2}|\\\\.|[^%\\\\]+|\\\\", Pattern.DOTALL);
@@ -32,28 +33,36 @@ public final class TemplateFormat implements RecordFormat {
   }
 
   /**
-   * The format of {@code -f}.
+   * How a record's own bytes are written. The text of the format is the user's, and always passes.
    *
    * @param spellNull whether a key or value with no bytes is written as NULL, as by kcat's -Z
+   * @param terminal whether what a terminal would obey is spelled out
    */
-  public static TemplateFormat of(String template, boolean spellNull) {
+  public record Style(boolean spellNull, boolean terminal) {
+    private void write(byte[] bytes, OutputStream out) throws IOException {
+      out.write(terminal ? TerminalText.escape(bytes) : bytes);
+    }
+  }
+
+  /** The format of {@code -f}. */
+  public static TemplateFormat of(String template, Style style) {
     List<RecordFormat> parts = new ArrayList<>();
     for (Matcher token = TOKEN.matcher(template); token.find(); ) {
       String text = token.group();
-      parts.add(text.startsWith("%") ? field(text, spellNull) : fixed(literal("-f", text)));
+      parts.add(text.startsWith("%") ? field(text, style) : fixed(literal("-f", text)));
     }
     return new TemplateFormat(parts);
   }
 
   /** The format of {@code -K} and {@code -D}: the key if it has a delimiter, and the value. */
   public static TemplateFormat delimited(
-      @Nullable String keyDelimiter, String delimiter, boolean spellNull) {
+      @Nullable String keyDelimiter, String delimiter, Style style) {
     List<RecordFormat> parts = new ArrayList<>();
     if (keyDelimiter != null) {
-      parts.add(field("%k", spellNull));
+      parts.add(field("%k", style));
       parts.add(fixed(unescape("-K", keyDelimiter)));
     }
-    parts.add(field("%s", spellNull));
+    parts.add(field("%s", style));
     parts.add(fixed(unescape("-D", delimiter)));
     return new TemplateFormat(parts);
   }
@@ -72,26 +81,28 @@ public final class TemplateFormat implements RecordFormat {
   }
 
   @Override
-  public void write(ConsumerRecord<byte[], byte[]> record, OutputStream out) throws IOException {
+  public void write(Printable record, OutputStream out) throws IOException {
     for (RecordFormat part : parts) {
       part.write(record, out);
     }
   }
 
-  private static RecordFormat field(String token, boolean spellNull) {
+  private static RecordFormat field(String token, Style style) {
     return switch (token) {
       case "%t" -> text(ConsumerRecord::topic);
       case "%p" -> text(ConsumerRecord::partition);
       case "%o" -> text(ConsumerRecord::offset);
       case "%T" -> text(ConsumerRecord::timestamp);
-      case "%k" -> (record, out) -> writeBytes(record.key(), spellNull, out);
-      case "%s" -> (record, out) -> writeBytes(record.value(), spellNull, out);
+      case "%k" -> (record, out) -> writeBytes(record.key(), style, out);
+      case "%s" -> (record, out) -> writeBytes(record.value(), style, out);
       case "%K" -> text(record -> length(record.key()));
       case "%S" -> text(record -> length(record.value()));
+      // It frames the value that follows, so it is the size of what is printed.
       case "%R" ->
           (record, out) ->
-              out.write(ByteBuffer.allocate(Integer.BYTES).putInt(length(record.value())).array());
-      case "%h" -> TemplateFormat::writeHeaders;
+              style.write(
+                  ByteBuffer.allocate(Integer.BYTES).putInt(length(record.value())).array(), out);
+      case "%h" -> (record, out) -> writeHeaders(record.stored(), style, out);
       case "%%" -> text(record -> "%");
       default ->
           throw new CommandException(
@@ -117,14 +128,14 @@ public final class TemplateFormat implements RecordFormat {
   }
 
   private static RecordFormat text(Function<ConsumerRecord<byte[], byte[]>, Object> field) {
-    return (record, out) -> out.write(field.apply(record).toString().getBytes(UTF_8));
+    return (record, out) -> out.write(field.apply(record.stored()).toString().getBytes(UTF_8));
   }
 
-  private static void writeBytes(byte @Nullable [] bytes, boolean spellNull, OutputStream out)
+  private static void writeBytes(byte @Nullable [] bytes, Style style, OutputStream out)
       throws IOException {
     if (bytes != null && bytes.length > 0) {
-      out.write(bytes);
-    } else if (spellNull) {
+      style.write(bytes, out);
+    } else if (style.spellNull()) {
       out.write(NULL);
     }
   }
@@ -133,17 +144,17 @@ public final class TemplateFormat implements RecordFormat {
     return bytes == null ? -1 : bytes.length;
   }
 
-  private static void writeHeaders(ConsumerRecord<byte[], byte[]> record, OutputStream out)
-      throws IOException {
+  private static void writeHeaders(
+      ConsumerRecord<byte[], byte[]> record, Style style, OutputStream out) throws IOException {
     Header[] headers = record.headers().toArray();
     List<byte[]> names = HeaderNames.of(record);
     for (int i = 0; i < headers.length; i++) {
       if (i > 0) {
         out.write(',');
       }
-      out.write(names.get(i));
+      style.write(names.get(i), out);
       out.write('=');
-      out.write(headers[i].value() == null ? NULL : headers[i].value());
+      style.write(headers[i].value() == null ? NULL : headers[i].value(), out);
     }
   }
 }

@@ -33,7 +33,8 @@ enum Saved {
       case UTF_16_FROM_POWERSHELL -> ("\uFEFF" + text.replace("\n", "\r\n")).getBytes(UTF_16LE);
       case UTF_16_BIG_ENDIAN -> ("\uFEFF" + text).getBytes(UTF_16BE);
       case WINDOWS_1252_COMMENT ->
-          ("# f\u00fcr 5 \u0080\n" + new String(text.getBytes(UTF_8), ISO_8859_1)).getBytes(ISO_8859_1);
+          ("# f\u00fcr 5 \u0080\n" + new String(text.getBytes(UTF_8), ISO_8859_1))
+              .getBytes(ISO_8859_1);
     };
   }
 }

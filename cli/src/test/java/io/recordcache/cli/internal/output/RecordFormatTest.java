@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import io.recordcache.cli.internal.output.TemplateFormat.Style;
 import io.recordcache.testkit.Seeds;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -20,10 +21,13 @@ import org.apache.kafka.common.header.internals.RecordHeaders;
 import org.apache.kafka.common.record.TimestampType;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class RecordFormatTest {
   private static final ObjectMapper JSON = new ObjectMapper();
+  private static final Style PIPE = new Style(false, false);
+  private static final Style TERMINAL = new Style(false, true);
   private static final byte[] EMPTY = {};
   private static final Header[] HEADERS = {
     new RecordHeader("x", bytes("1")),
@@ -35,7 +39,7 @@ class RecordFormatTest {
   @Test
   void writesEveryFieldOfATemplate() throws IOException {
     RecordFormat format =
-        TemplateFormat.of("%t %p %o %T %k %s %K %S %h\\t100%%→\\x41\\\\\\n", false);
+        TemplateFormat.of("%t %p %o %T %k %s %K %S %h\\t100%%→\\x41\\\\\\n", PIPE);
 
     assertThat(write(format, record(bytes("key"), bytes("välue"), HEADERS)))
         .asString(UTF_8)
@@ -44,22 +48,22 @@ class RecordFormatTest {
 
   @Test
   void aTemplateTellsNullFromEmptyBySize() throws IOException {
-    assertThat(write(TemplateFormat.of("[%k][%s] %K %S", false), record(null, EMPTY)))
+    assertThat(write(TemplateFormat.of("[%k][%s] %K %S", PIPE), record(null, EMPTY)))
         .asString(UTF_8)
         .isEqualTo("[][] -1 0");
-    assertThat(write(TemplateFormat.of("%R", false), record(null, null)))
+    assertThat(write(TemplateFormat.of("%R", PIPE), record(null, null)))
         .containsExactly(-1, -1, -1, -1);
   }
 
   @ParameterizedTest
   @ValueSource(strings = {"%z", "ends %", "\\xZ"})
   void refusesABadTemplate(String template) {
-    assertThatThrownBy(() -> TemplateFormat.of(template, false)).hasMessageStartingWith("-f has '");
+    assertThatThrownBy(() -> TemplateFormat.of(template, PIPE)).hasMessageStartingWith("-f has '");
   }
 
   @Test
   void jsonKeepsNullEmptyAndRepeatedHeadersApart() throws IOException {
-    assertThat(write(new JsonFormat(false, false, bytes("\n")), record(null, EMPTY, HEADERS)))
+    assertThat(write(json(false), record(null, EMPTY, HEADERS)))
         .asString(UTF_8)
         .isEqualTo(
             """
@@ -83,15 +87,50 @@ class RecordFormatTest {
       byte[] bytes = new byte[random.nextInt(i % 2 == 0 ? 4 : 200)];
       random.nextBytes(bytes);
       assertLossless(bytes);
-      assertThat(write(TemplateFormat.of("%s", false), record(null, bytes))).isEqualTo(bytes);
+      assertThat(write(TemplateFormat.of("%s", PIPE), record(null, bytes))).isEqualTo(bytes);
     }
   }
 
+  @ParameterizedTest
+  @CsvSource({
+    "1b5b324a, \\x1b[2J",
+    "c29b324a, \\xc2\\x9b2J",
+    "9b324a, \\x9b2J",
+    "610d62087f00, a\\x0db\\x08\\x7f\\x00",
+    "e280ae61, \\xe2\\x80\\xaea",
+    "e282c3a4f09f9491c2, \\xe2\\x82ä🔑\\xc2",
+    "61090d0a62, 'a\t\r\nb'"
+  })
+  void aTerminalIsShownWhatItWouldObeyAndAPipeGetsTheBytes(String hex, String shown)
+      throws IOException {
+    byte[] bytes = HexFormat.of().parseHex(hex);
+    var record = record(bytes, bytes, new RecordHeader("\033", bytes));
+
+    assertThat(write(TemplateFormat.of("\\x1b[1m%k %s %h", TERMINAL), record))
+        .asString(UTF_8)
+        .isEqualTo("\033[1m%s %s \\x1b=%s", shown, shown, shown);
+    assertThat(write(TemplateFormat.of("%s", PIPE), record)).isEqualTo(bytes);
+  }
+
+  @Test
+  void jsonMeansTheSameOnATerminalWithoutItsControls() throws IOException {
+    String text = "ä\033\177" + (char) 0x9B + (char) 0x202E;
+    var record = record(bytes(text), bytes(text), new RecordHeader(text, bytes(text)));
+
+    byte[] shown = write(json(true), record);
+    byte[] piped = write(json(false), record);
+
+    assertThat(shown).asString(UTF_8).matches("[ -~ä]*\n");
+    assertThat(piped).asString(UTF_8).contains(text.substring(2));
+    assertThat(JSON.readTree(shown)).isEqualTo(JSON.readTree(piped));
+  }
+
+  private static JsonFormat json(boolean terminal) {
+    return new JsonFormat(Encoding.AUTO, Encoding.AUTO, bytes("\n"), terminal);
+  }
+
   private static void assertLossless(byte[] bytes) throws IOException {
-    byte[] line =
-        write(
-            new JsonFormat(false, false, bytes("\n")),
-            record(bytes, bytes, new RecordHeader("h\"", bytes)));
+    byte[] line = write(json(false), record(bytes, bytes, new RecordHeader("h\"", bytes)));
     JsonNode json = JSON.readTree(line);
 
     assertThat(new String(line, UTF_8).getBytes(UTF_8)).as("valid UTF-8").isEqualTo(line);
@@ -108,7 +147,7 @@ class RecordFormatTest {
   private static byte[] write(RecordFormat format, ConsumerRecord<byte[], byte[]> record)
       throws IOException {
     ByteArrayOutputStream out = new ByteArrayOutputStream();
-    format.write(record, out);
+    format.write(new Printable(record, record.key(), record.value()), out);
     return out.toByteArray();
   }
 
