@@ -202,6 +202,17 @@ public final class CachingTransport implements Transport {
     return true;
   }
 
+  /** Whether the partition's leader is known to lack what the cache needs. */
+  public boolean bypasses(Route route) {
+    Lease lease = leases.find(route.key());
+    return lease != null && !lease.isPossible(route);
+  }
+
+  /** Whether records that go past the cache could leave this part's reader with a deleted key. */
+  public boolean isReplayAtRisk(Fetch.Part part) {
+    return replayByOffset(part).isAtRisk();
+  }
+
   /** The log's bounds, if a lease holds. */
   public @Nullable Watermarks leasedWatermarks(Route route) {
     Lease lease = leases.find(route.key());

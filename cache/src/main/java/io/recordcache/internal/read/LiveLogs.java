@@ -15,6 +15,7 @@ import io.recordcache.internal.pages.Page;
 import io.recordcache.internal.stored.CachedPartition;
 import io.recordcache.internal.stored.LogView;
 import io.recordcache.internal.transport.Brokers;
+import io.recordcache.internal.transport.CleanupPolicy;
 import io.recordcache.internal.transport.ClientSettings;
 import io.recordcache.internal.transport.Fetch;
 import io.recordcache.internal.transport.Reply;
@@ -28,6 +29,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.OptionalLong;
+import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
@@ -45,6 +47,7 @@ public final class LiveLogs implements Logs {
   private final FetchCache cache;
   private final Brokers brokers;
   private final CachingTransport transport;
+  private final SkippedEnds skippedEnds;
   private final Routes routes;
   private final Calls calls;
   private final ParkedFetches parked;
@@ -57,6 +60,7 @@ public final class LiveLogs implements Logs {
     this.cache = cache;
     this.brokers = brokers;
     transport = new CachingTransport(cache, brokers);
+    skippedEnds = new SkippedEnds(transport, brokers, cache.environment());
     routes = new Routes(brokers, cache.environment());
     calls = new Calls(cache.environment(), settings, routes::everAnswered);
     parked = new ParkedFetches(cache.environment());
@@ -106,7 +110,7 @@ public final class LiveLogs implements Logs {
   private CompletableFuture<Chunk> read(Fetch.Part part, @Nullable Replay read, boolean nearest) {
     Route route = part.route();
     int broker = nearest ? routes.brokerToRead(route) : route.leader();
-    return transport
+    return skippedEnds
         .fetch(
             new Fetch(broker, List.of(part), readCommitted, 0, 0, part.maxBytes(), nearest),
             any -> read)
@@ -214,6 +218,24 @@ public final class LiveLogs implements Logs {
     return routes.lastKnown(partition);
   }
 
+  @Override
+  public boolean bypassesCache(TopicPartition partition) {
+    Route route = routes.lastKnown(partition);
+    return route != null && transport.bypasses(route);
+  }
+
+  @Override
+  public CompletableFuture<CleanupPolicy> cleanupPolicy(TopicPartition partition) {
+    String topic = partition.topic();
+    return call(
+            () -> "reading the settings of " + topic,
+            0,
+            () ->
+                routes.with(
+                    partition, route -> brokers.cleanupPolicies(route.leader(), Set.of(topic))))
+        .thenApply(policies -> policies.getOrDefault(topic, CleanupPolicy.UNREADABLE));
+  }
+
   private CompletableFuture<Bounds> bounds(Route route, @Nullable EpochEnd claim) {
     return toBounds(route, transport.confirm(route, claim));
   }
@@ -297,6 +319,7 @@ public final class LiveLogs implements Logs {
             replays,
             readCommitted,
             transport,
+            skippedEnds,
             routes,
             parked,
             cache.environment(),

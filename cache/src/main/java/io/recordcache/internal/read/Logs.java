@@ -6,6 +6,7 @@ import io.recordcache.internal.log.EpochEnd;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.log.Watermarks;
 import io.recordcache.internal.pages.Page;
+import io.recordcache.internal.transport.CleanupPolicy;
 import io.recordcache.internal.transport.Route;
 import io.recordcache.storage.PartitionKey;
 import java.util.Collection;
@@ -79,6 +80,16 @@ public interface Logs extends AutoCloseable {
   /** The newest route by which the partition has been read, if one is known. */
   default @Nullable Route lastRoute(TopicPartition partition) {
     return null;
+  }
+
+  /** Whether the partition's leader is known to lack what the cache needs. */
+  default boolean bypassesCache(TopicPartition partition) {
+    return false;
+  }
+
+  /** How the partition's topic is cleaned, as of this call. */
+  default CompletableFuture<CleanupPolicy> cleanupPolicy(TopicPartition partition) {
+    return CompletableFuture.completedFuture(CleanupPolicy.UNREADABLE);
   }
 
   /**

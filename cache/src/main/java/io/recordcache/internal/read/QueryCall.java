@@ -37,6 +37,7 @@ final class QueryCall {
   private final Map<TopicPartition, Replay> replays;
   private final boolean readCommitted;
   private final CachingTransport transport;
+  private final SkippedEnds skippedEnds;
   private final Routes routes;
   private final ParkedFetches parked;
   private final Environment environment;
@@ -56,6 +57,7 @@ final class QueryCall {
       Map<TopicPartition, Replay> replays,
       boolean readCommitted,
       CachingTransport transport,
+      SkippedEnds skippedEnds,
       Routes routes,
       ParkedFetches parked,
       Environment environment,
@@ -64,6 +66,7 @@ final class QueryCall {
     this.replays = replays;
     this.readCommitted = readCommitted;
     this.transport = transport;
+    this.skippedEnds = skippedEnds;
     this.routes = routes;
     this.parked = parked;
     this.environment = environment;
@@ -121,7 +124,7 @@ final class QueryCall {
                   !leadersOnly);
           Supplier<CompletableFuture<List<Reply>>> sender =
               () ->
-                  transport.fetch(
+                  skippedEnds.fetch(
                       fetch.with(parts, Math.min(waitMs, waitLeftMs())), this::replayOf);
           sent.put(fetch, parked.send(fetch, sender, returned));
         });

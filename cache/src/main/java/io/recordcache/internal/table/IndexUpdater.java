@@ -163,6 +163,7 @@ final class IndexUpdater {
     index.dropOldTombstones();
     overtakenBuilds = 0;
     index.complete = true;
+    current.skippedOffsets.hasAllUpTo(began);
     if (!positions(index).equals(before)) {
       poll = null;
     }

@@ -40,6 +40,7 @@ final class Indexer {
   private static final Duration POLL_WAIT = Duration.ofSeconds(1);
 
   final TopicIndex index;
+  final SkippedOffsets skippedOffsets;
   private final TableContext context;
   private final Logs logs;
   private final Awaiter awaiter;
@@ -61,6 +62,10 @@ final class Indexer {
     this.awaiter = awaiter;
     logs = context.logs();
     inHand = context.cache().account().newShare().take(0);
+    skippedOffsets = new SkippedOffsets(context, awaiter);
+    if (!index.complete) {
+      skippedOffsets.hasAllUpTo(began);
+    }
   }
 
   /**
@@ -255,7 +260,7 @@ final class Indexer {
       // another epoch, and so would not show that.
       checkClaims(List.of(position));
     }
-    if (mayLackTombstones(position, batches)) {
+    if (mayLackTombstones(position, batches) && !skippedOffsets.explainGap(position.partition)) {
       if (index.complete || strict) {
         overtaken = !index.complete;
         throw LogChangedException.rebuild(
@@ -307,6 +312,7 @@ final class Indexer {
 
   /** Notes that reading has stopped for a while, in which the cleaner may have done anything. */
   void interrupted() {
+    skippedOffsets.interrupted();
     for (Position position : index.positions) {
       position.newGapsFrom = position.next == position.logStart ? -1 : position.next;
     }

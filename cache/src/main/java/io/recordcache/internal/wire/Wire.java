@@ -39,6 +39,7 @@ import org.apache.kafka.common.message.DescribeConfigsResponseData;
 import org.apache.kafka.common.message.FetchResponseData;
 import org.apache.kafka.common.protocol.ApiKeys;
 import org.apache.kafka.common.protocol.Errors;
+import org.apache.kafka.common.requests.AbstractRequest;
 import org.apache.kafka.common.requests.DescribeConfigsRequest;
 import org.apache.kafka.common.requests.DescribeConfigsResponse;
 import org.apache.kafka.common.requests.FetchMetadata;
@@ -50,6 +51,9 @@ import org.jspecify.annotations.Nullable;
 public final class Wire {
   /** The first version of Fetch that names topics by id. */
   public static final short FETCH_BY_TOPIC_ID = 13;
+
+  /** The first version of Fetch that has {@code last_fetched_epoch}. */
+  private static final short FETCH_WITH_LAST_EPOCH = 12;
 
   /**
    * The {@code max_wait_ms} of a fetch that should not wait. Kafka 3.6 and 3.7 take it as the
@@ -87,7 +91,32 @@ public final class Wire {
     return fetch.mayWait() ? fetch.maxWaitMs() : fetch.isProbe() ? 0 : SLOW_READ_MS;
   }
 
-  public static FetchRequest.Builder request(BrokerRequest request, String rack) {
+  public static AbstractRequest.Builder<FetchRequest> request(BrokerRequest request, String rack) {
+    FetchRequest.Builder builder = builder(request, rack);
+    return request.fetch().isProbe() ? inAnyVersion(builder) : builder;
+  }
+
+  /**
+   * A server may have topic ids and yet too old a Fetch for a probe, which it is left to refuse.
+   */
+  private static AbstractRequest.Builder<FetchRequest> inAnyVersion(FetchRequest.Builder probe) {
+    return new AbstractRequest.Builder<>(
+        ApiKeys.FETCH, probe.oldestAllowedVersion(), probe.latestAllowedVersion()) {
+      @Override
+      public FetchRequest build(short version) {
+        FetchRequest built = probe.build(version);
+        if (version < FETCH_WITH_LAST_EPOCH) {
+          built
+              .data()
+              .topics()
+              .forEach(topic -> topic.partitions().forEach(part -> part.setLastFetchedEpoch(-1)));
+        }
+        return built;
+      }
+    };
+  }
+
+  private static FetchRequest.Builder builder(BrokerRequest request, String rack) {
     Fetch fetch = request.fetch();
     Map<TopicPartition, FetchRequest.PartitionData> parts = new LinkedHashMap<>();
     boolean byTopicId = true;
@@ -138,6 +167,8 @@ public final class Wire {
         answered.put(new PartitionId(id, partition.partitionIndex()), partition);
       }
     }
+    boolean throttled =
+        data.throttleTimeMs() > 0 && data.sessionId() == FetchMetadata.INVALID_SESSION_ID;
     Map<PartitionKey, Reply> replies = new HashMap<>();
     for (int i = 0; i < fetch.parts().size() && !answered.isEmpty(); i++) {
       Fetch.Part part = fetch.parts().get(i);
@@ -146,7 +177,11 @@ public final class Wire {
           answered.remove(
               new PartitionId(byTopicId ? key.topicId() : key.topic(), key.partition()));
       if (partition != null) {
-        replies.put(key, reply(part, partition, fetch.readCommitted(), byTopicId));
+        Reply reply = reply(part, partition, fetch.readCommitted(), byTopicId);
+        // Kafka leaves out what a quota holds back. Other servers may name it, without records.
+        if (!throttled || reply.isNews() || part.isProbe()) {
+          replies.put(key, reply);
+        }
       }
     }
     return new BrokerResponse(
