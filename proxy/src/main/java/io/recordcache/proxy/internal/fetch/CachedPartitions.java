@@ -50,6 +50,11 @@ final class CachedPartitions {
     }
   }
 
+  /** See {@link CachingTransport#isReplayAtRisk}. */
+  boolean isReplayAtRisk(Fetch.Part part) {
+    return transport.isReplayAtRisk(part);
+  }
+
   /** Frees the leases, and the downloads that wait for this client's next fetch. */
   void free() {
     transport.freeLeases();

@@ -2,7 +2,6 @@ package io.recordcache.proxy.internal.fetch;
 
 import io.recordcache.internal.transport.Fetch;
 import io.recordcache.internal.transport.Reply;
-import io.recordcache.internal.transport.Route;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.LinkedHashMap;
@@ -10,6 +9,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import org.apache.kafka.common.IsolationLevel;
+import org.apache.kafka.common.errors.CorruptRecordException;
+import org.apache.kafka.common.errors.PolicyViolationException;
 import org.apache.kafka.common.message.FetchRequestData;
 import org.apache.kafka.common.message.FetchResponseData;
 import org.apache.kafka.common.record.internal.MemoryRecords;
@@ -137,7 +138,7 @@ final class FetchCall {
         .thenCompose(
             replies -> {
               for (int i = 0; i < replies.size(); i++) {
-                take(routed.get(i), asked.get(i).route(), replies.get(i));
+                take(routed.get(i), asked.get(i), replies.get(i));
               }
               return relayTheRest();
             })
@@ -148,13 +149,21 @@ final class FetchCall {
                     : relay(wanted.values(), true));
   }
 
-  private void take(WantedPartition partition, Route route, Reply reply) {
-    if (reply.error() != null) {
+  private void take(WantedPartition partition, Fetch.Part part, Reply reply) {
+    // The broker must still be free to show a client that a batch is corrupt.
+    partition.takesNoRelayedRecords =
+        !reply.hasBatches()
+            && !(reply.error() instanceof CorruptRecordException)
+            && parts.cache.isReplayAtRisk(part);
+    if (reply.error() instanceof PolicyViolationException) {
+      // The client may have missed tombstones, which the broker knows nothing of.
+      partition.answer = CachedPartitions.answer(part.route(), reply, isReadCommitted());
+    } else if (reply.error() != null) {
       if (!reply.isOutOfRange()) {
         parts.routes.doubt(partition.topic);
       }
     } else if (reply.watermarks().isKnown()) {
-      partition.answer = CachedPartitions.answer(route, reply, isReadCommitted());
+      partition.answer = CachedPartitions.answer(part.route(), reply, isReadCommitted());
     } else {
       partition.lacksOnlyWatermarks = !reply.hasBatches();
     }
@@ -224,7 +233,8 @@ final class FetchCall {
           parts.shared.relayedBytes.add(size);
           // The broker let its first batch pass the limits, not knowing that it was not the first.
           boolean fits = size <= Math.min(maxBytes - bytes, each.request.partitionMaxBytes());
-          each.answer = bytesBefore == 0 || fits ? answer : answer.setRecords(MemoryRecords.EMPTY);
+          boolean taken = (bytesBefore == 0 || fits) && !each.takesNoRelayedRecords;
+          each.answer = taken ? answer : answer.setRecords(MemoryRecords.EMPTY);
           bytes += each.recordBytes();
         }
       }
