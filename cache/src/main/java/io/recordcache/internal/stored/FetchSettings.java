@@ -46,6 +46,11 @@ public record FetchSettings(
     return Math.max(maxStalenessNanos, TimeUnit.MILLISECONDS.toNanos(compactedMaxAgeMs));
   }
 
+  /** The same for a replay, which also needs the settings to be watched without a break. */
+  public long replayPolicyNanos() {
+    return Math.min(policyNanos(), watchBreakNanos());
+  }
+
   /** How often the settings of the topics in use are read: each {@code maxStaleness}, or second. */
   public long watchNanos() {
     return Math.max(maxStalenessNanos, TimeUnit.SECONDS.toNanos(1));

@@ -134,7 +134,7 @@ public final class CompactionRules {
       }
       return Plain.SERVE;
     }
-    policy = beforeReplay ? topic.known(nowNanos, settings.watchBreakNanos(), callStart) : policy;
+    policy = beforeReplay ? topic.known(nowNanos, settings.replayPolicyNanos(), callStart) : policy;
     if (policy == null) {
       return Plain.READ_SETTINGS;
     }

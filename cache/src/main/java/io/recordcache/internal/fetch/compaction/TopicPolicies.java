@@ -53,7 +53,7 @@ public final class TopicPolicies {
       return !shared.stored
           || known(
                   nowNanos,
-                  forReplay ? settings.watchBreakNanos() : settings.policyNanos(),
+                  forReplay ? settings.replayPolicyNanos() : settings.policyNanos(),
                   callStart)
               != null;
     }
