@@ -4,9 +4,8 @@ import static io.recordcache.Witnesses.NOTHING;
 import static org.apache.kafka.common.IsolationLevel.READ_COMMITTED;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.recordcache.Witnesses.Way;
 import io.recordcache.testkit.KafkaCluster;
-import io.recordcache.testkit.RecordSnapshot;
-import io.recordcache.testkit.Records;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -17,7 +16,7 @@ import org.apache.kafka.common.TopicPartition;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** Compaction is invisible to a fetch, so what it may erase is cached only for a time. */
+/** How long a lookup may be served a record that the cleaner has erased, and what else ages. */
 class AgeLimitsTest {
   private static final Duration SHORT = Duration.ofMillis(300);
   private static final Map<String, String> COMPACTED = Map.of("cleanup.policy", "compact");
@@ -30,35 +29,27 @@ class AgeLimitsTest {
   void aKeyDoesNotComeBackOnceItsTombstoneIsDropped() {
     TopicPartition partition =
         written(Map.of("cleanup.policy", "compact", "delete.retention.ms", "1000"));
-    try (Witnesses closed = Witnesses.onDisk(config, partition, directory)) {
-      closed.cache(0, "value-0");
-    }
-    try (Witnesses open = new Witnesses(config, partition, Duration.ofDays(1))) {
-      open.cache(0, "value-0");
+    try (Witnesses patient = new Witnesses(config, partition, SHORT);
+        Witnesses strict = new Witnesses(config, partition, compactedMaxAge(SHORT))) {
+      patient.cache(0, "value-0");
+      strict.cache(0, "value-0");
 
-      kafka.records().write(Map.of(), List.of(Records.of(partition, "key-0", null)));
-      Polls.patiently()
-          .until(
-              () -> {
-                open.see(0);
-                kafka.topics().compact(partition);
-                return kafka.records().read(partition, READ_COMMITTED).stream()
-                    .map(RecordSnapshot::key)
-                    .noneMatch("key-0"::equals);
-              });
+      TableChecks.write(kafka, partition, "key-0");
+      kafka.topics().compactAway(partition, "key-0");
 
-      open.allSee(0, NOTHING);
-      open.allSee(1, "value-1");
-    }
-    try (Witnesses reopened = Witnesses.onDisk(config, partition, directory)) {
-      reopened.allSee(0, NOTHING);
+      // Readers that may go on to the end are safe at once, and lookups after compactedMaxAge.
+      assertThat(List.of(Way.FETCH, Way.CLASSIC_CONSUMER, Way.CONSUMER))
+          .allSatisfy(way -> assertThat(patient.see(way, 0)).isEqualTo(NOTHING));
+      strict.keepReading(0, SHORT);
+      strict.allSee(0, NOTHING);
+      strict.allSee(1, "value-1");
     }
   }
 
   @Test
   void anOverwrittenValueIsServedForCompactedMaxAgeAtMost() {
     TopicPartition partition = written(COMPACTED);
-    try (Witnesses patient = new Witnesses(config, partition, Duration.ZERO);
+    try (Witnesses patient = new Witnesses(config, partition, Duration.ofHours(1));
         Witnesses strict = new Witnesses(config, partition, compactedMaxAge(SHORT))) {
       patient.cache(0, "value-0");
       strict.cache(0, "value-0");
@@ -67,7 +58,7 @@ class AgeLimitsTest {
       strict.keepReading(0, SHORT);
 
       strict.allSee(0, NOTHING);
-      patient.allSee(0, "value-0");
+      assertThat(patient.see(Way.GET, 0)).isEqualTo("value-0");
     }
   }
 
@@ -93,14 +84,23 @@ class AgeLimitsTest {
   }
 
   @Test
-  void appendOnlyTopicsIsBelievedOverTheBroker() {
-    TopicPartition partition = written(COMPACTED);
-    Pattern name = Pattern.compile(partition.topic());
+  void aCompactedTopicInWhichNoKeyRepeatsOutlivesCompactedMaxAge() {
+    assertThat(downloadsAgain(written(COMPACTED), compactedMaxAge(SHORT))).containsOnly(false);
+  }
 
-    assertThat(
-            downloadsAgain(
-                partition, builder -> builder.compactedMaxAge(SHORT).appendOnlyTopics(name)))
-        .containsOnly(false);
+  @Test
+  void theBrokerIsBelievedOverAppendOnlyTopics() {
+    TopicPartition partition = written(COMPACTED);
+    UnaryOperator<RecordCacheBuilder> options =
+        builder -> builder.compactedMaxAge(SHORT).appendOnlyTopics(Pattern.compile(".*"));
+    try (Witnesses witnesses = new Witnesses(config, partition, options)) {
+      witnesses.cache(0, "value-0");
+
+      overwriteFirstKey(partition);
+      witnesses.keepReading(0, SHORT);
+
+      witnesses.allSee(0, NOTHING);
+    }
   }
 
   @Test
@@ -160,6 +160,6 @@ class AgeLimitsTest {
 
   private void overwriteFirstKey(TopicPartition partition) {
     kafka.records().write(partition, "later", 1);
-    kafka.topics().compact(partition);
+    kafka.topics().compactQuietly(partition);
   }
 }

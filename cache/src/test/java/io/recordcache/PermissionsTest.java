@@ -191,7 +191,7 @@ class PermissionsTest {
   }
 
   @Test
-  void aPolicyThatMayNotBeReadCountsAsCompacted() {
+  void aTopicWhosePolicyMayNotBeReadIsCheckedAsIfCompacted() {
     assertThat(downloadsAgain(builder -> builder)).containsOnly(true);
 
     security.grant(ALICE, topic, DESCRIBE_CONFIGS);
@@ -204,7 +204,9 @@ class PermissionsTest {
         .containsOnly(false);
   }
 
+  /** A check downloads a batch only if a key repeats. */
   private List<Boolean> downloadsAgain(UnaryOperator<RecordCacheBuilder> options) {
+    TableChecks.write(kafka, partition, "key-9=again");
     try (Witnesses witnesses =
         new Witnesses(
             login(ALICE), partition, builder -> options.apply(builder.compactedMaxAge(SHORT)))) {

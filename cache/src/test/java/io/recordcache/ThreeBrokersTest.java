@@ -57,9 +57,17 @@ class ThreeBrokersTest {
     }
   }
 
-  /** This and the next come last, since their thousand partitions would slow every restart. */
   @Nested
   @Order(5)
+  class UnevenCleaning extends UnevenCleaningCases {
+    UnevenCleaning() {
+      super(ThreeBrokersTest.kafka);
+    }
+  }
+
+  /** This and the next come last, since their thousand partitions would slow every restart. */
+  @Nested
+  @Order(6)
   class Routing extends RoutingCases {
     Routing() {
       super(ThreeBrokersTest.kafka);
@@ -68,7 +76,7 @@ class ThreeBrokersTest {
 
   @Nested
   @Tag("soak")
-  @Order(6)
+  @Order(7)
   class WideQuery extends WideQueryCases {
     WideQuery() {
       super(ThreeBrokersTest.kafka);

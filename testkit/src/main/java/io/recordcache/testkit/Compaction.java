@@ -11,6 +11,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.apache.kafka.clients.admin.OffsetSpec;
 import org.apache.kafka.clients.producer.ProducerRecord;
@@ -22,11 +23,13 @@ final class Compaction {
 
   private final KafkaCluster cluster;
   private final TopicPartition partition;
+  private final Supplier<String> fillerKeys;
   private final Path log;
 
-  Compaction(KafkaCluster cluster, TopicPartition partition) {
+  Compaction(KafkaCluster cluster, TopicPartition partition, Supplier<String> fillerKeys) {
     this.cluster = cluster;
     this.partition = partition;
+    this.fillerKeys = fillerKeys;
     this.log = cluster.leaders().of(partition).logDirectory(partition);
   }
 
@@ -62,7 +65,7 @@ final class Compaction {
         Math.max(
             System.currentTimeMillis(),
             Wait.result(latest.partitionResult(partition)).timestamp() + 2);
-    byte[] key = Topics.FILLER_KEY.getBytes(UTF_8);
+    byte[] key = fillerKeys.get().getBytes(UTF_8);
     var filler =
         new ProducerRecord<>(partition.topic(), partition.partition(), timestamp, key, new byte[0]);
     return cluster.records().write(Map.of(), List.of(filler)).get(0);

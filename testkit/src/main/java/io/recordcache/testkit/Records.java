@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -57,6 +58,16 @@ public final class Records {
     }
   }
 
+  /**
+   * Appends records {@code prefix-N} for N from 0, with values of 1,000 bytes, in 16 KiB batches.
+   */
+  public void writeKilobytes(TopicPartition partition, String prefix, int count) {
+    String value = "v".repeat(1000);
+    write(
+        Map.of("linger.ms", 60_000),
+        IntStream.range(0, count).mapToObj(n -> of(partition, prefix + "-" + n, value)).toList());
+  }
+
   private static List<ProducerRecord<byte[], byte[]>> numbered(
       TopicPartition partition, String prefix, int count) {
     return IntStream.range(0, count)
@@ -82,6 +93,17 @@ public final class Records {
   /** Everything that a consumer reads from the log's start to its current end. */
   public List<RecordSnapshot> read(TopicPartition partition, IsolationLevel isolation) {
     return read(partition, 0, Long.MAX_VALUE, isolation);
+  }
+
+  /** Each key's latest value, for a consumer that reads the whole log. Deleted keys are absent. */
+  public Map<String, String> state(TopicPartition partition, IsolationLevel isolation) {
+    Map<String, String> state = new HashMap<>();
+    for (RecordSnapshot record : read(partition, isolation)) {
+      if (record.key() != null) {
+        state.compute(record.key(), (key, old) -> record.value());
+      }
+    }
+    return state;
   }
 
   /** What a consumer reads in the part of {@code [from, to)} that the log holds now. */

@@ -160,7 +160,26 @@ public final class Topics {
    * after the first that saw it.
    */
   public long compact(TopicPartition partition) {
-    return new Compaction(cluster, partition).run();
+    return new Compaction(cluster, partition, () -> FILLER_KEY).run();
+  }
+
+  /**
+   * As {@link #compact}, with fillers whose keys begin with {@link #FILLER_KEY} and never repeat.
+   * The cleaner erases none of them, so they do not show that it has run.
+   */
+  public long compactQuietly(TopicPartition partition) {
+    return new Compaction(cluster, partition, () -> uniqueName(FILLER_KEY)).run();
+  }
+
+  /** Compacts quietly until the leader has no record of a deleted key, not even its tombstone. */
+  public void compactAway(TopicPartition partition, String key) {
+    Wait.until(
+        partition + " has no trace of " + key,
+        () -> {
+          compactQuietly(partition);
+          return cluster.records().read(partition, IsolationLevel.READ_UNCOMMITTED).stream()
+              .noneMatch(record -> key.equals(record.key()));
+        });
   }
 
   public long startOffset(TopicPartition partition) {

@@ -9,6 +9,7 @@ import org.apache.kafka.clients.admin.ProducerState;
 import org.apache.kafka.clients.admin.TransactionDescription;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.common.TopicPartition;
+import org.jspecify.annotations.Nullable;
 
 /** One transactional producer on one partition. Each step is in the log when it returns. */
 public final class Transactions implements AutoCloseable {
@@ -28,7 +29,7 @@ public final class Transactions implements AutoCloseable {
   }
 
   /** Writes a batch of one record, beginning a transaction if none is open. */
-  public Transactions write(String key, String value) {
+  public Transactions write(String key, @Nullable String value) {
     if (!open) {
       producer.beginTransaction();
       open = true;

@@ -20,13 +20,14 @@ import org.junit.jupiter.api.Test;
 class CacheOptionsIT extends Served {
   private static final Duration AGE = Duration.ofMillis(300);
 
-  /** A fetch of a new topic with one record. */
+  /** A fetch of a new topic with two records of one key. */
   private static FetchRequestData topic(String prefix, String cleanupPolicy) {
     NewTopic topic =
         new NewTopic(Topics.uniqueName(prefix), Map.of(0, List.of(0)))
             .configs(Map.of("cleanup.policy", cleanupPolicy));
     TopicPartition partition = new TopicPartition(CLUSTER.topics().create(topic), 0);
-    CLUSTER.records().write(partition, "value", 1);
+    CLUSTER.records().write(partition, "old", 1);
+    CLUSTER.records().write(partition, "new", 1);
     return RawClient.fetch(partition, CLUSTER.topics().describe(topic.name()).topicId(), 0);
   }
 
@@ -40,25 +41,21 @@ class CacheOptionsIT extends Served {
   }
 
   @Test
-  void topicsCompactedMaxAgeAndAppendOnlyDecideWhatIsDownloadedAgain() {
+  void topicsAndCompactedMaxAgeDecideWhatIsDownloadedAgain() {
     FetchRequestData plain = topic("listed", "delete");
-    FetchRequestData declared = topic("listed-declared", "compact");
     FetchRequestData compacted = topic("listed", "compact");
     FetchRequestData unlisted = topic("other", "delete");
 
     try (ProxyProcess proxy =
         ProxyProcess.builder(CLUSTER.bootstrapServers())
-            .arguments("--topics", "listed.*", "--append-only", "listed-declared.*")
-            .arguments("--compacted-max-age", AGE.toMillis() + "ms")
+            .arguments("--topics", "listed.*", "--compacted-max-age", AGE.toMillis() + "ms")
             .start()) {
-      assertThat(List.of(plain, declared, unlisted, compacted))
-          .allMatch(each -> downloads(proxy, each));
+      assertThat(List.of(plain, unlisted, compacted)).allMatch(each -> downloads(proxy, each));
 
-      // The others were fetched before this one, and so are older still.
+      // Its first record is downloaded for a check. The others were fetched before it.
       await().until(() -> downloads(proxy, compacted));
 
       assertThat(downloads(proxy, plain)).isFalse();
-      assertThat(downloads(proxy, declared)).isFalse();
       assertThat(downloads(proxy, unlisted)).isTrue();
     }
   }
