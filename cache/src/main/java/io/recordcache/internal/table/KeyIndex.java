@@ -44,10 +44,6 @@ final class KeyIndex {
    */
   boolean keysSpanPartitions;
 
-  /** Keeps the compiler from dropping the reads that only fetch slots into the CPU's cache. */
-  @SuppressWarnings("unused")
-  private int touched;
-
   KeyIndex(SipHash keyHash, IndexBudget budget) {
     this.keyHash = keyHash;
     this.budget = budget;
@@ -147,7 +143,6 @@ final class KeyIndex {
       resize(size + count);
     }
     int mask = slots.length - 1;
-    touch(slots, count, i -> records[i].hash);
     long stamp = lock.writeLock();
     try {
       for (int i = 0; i < count; i++) {
@@ -156,17 +151,6 @@ final class KeyIndex {
     } finally {
       lock.unlockWrite(stamp);
     }
-  }
-
-  /**
-   * These reads miss the CPU's cache side by side; in a loop that inserts they would one by one.
-   */
-  private void touch(int[] table, int count, IntToLongFunction hashes) {
-    int sum = 0;
-    for (int i = 0; i < count; i++) {
-      sum += table[home(hashes.applyAsLong(i), table.length - 1)];
-    }
-    touched = sum;
   }
 
   private void put(Entry record, boolean keep, int mask) {
@@ -273,20 +257,13 @@ final class KeyIndex {
   private int[] rehashed(int slotCount) {
     int[] table = new int[slotCount];
     int mask = slotCount - 1;
-    long[] hashes = new long[KEYS_AT_A_TIME];
-    for (int from = 0; from < size; from += hashes.length) {
-      int count = Math.min(hashes.length, size - from);
-      for (int i = 0; i < count; i++) {
-        hashes[i] = entries.hash(from + i);
+    for (int number = 0; number < size; number++) {
+      long hash = entries.hash(number);
+      int at = home(hash, mask);
+      while (table[at] != 0) {
+        at = (at + 1) & mask;
       }
-      touch(table, count, i -> hashes[i]);
-      for (int i = 0; i < count; i++) {
-        int at = home(hashes[i], mask);
-        while (table[at] != 0) {
-          at = (at + 1) & mask;
-        }
-        table[at] = slot(hashes[i], from + i, mask);
-      }
+      table[at] = slot(hash, number, mask);
     }
     return table;
   }
