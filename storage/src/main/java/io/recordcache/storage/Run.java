@@ -18,6 +18,13 @@ public final class Run {
   /** The most metadata that a run may carry. A few dozen bytes are usual. */
   public static final int MAX_METADATA_BYTES = 1024;
 
+  /**
+   * Runs from this offset on are no part of the log. They are pages: a form of its records that the
+   * cache makes for lookups, framed as batches. A storage need not treat them apart, but one that
+   * must evict does best to drop them first, oldest first, since they can be made again.
+   */
+  public static final long PAGES_FROM = 1L << 62;
+
   private final long from;
   private final long to;
   private final byte[] metadata;

@@ -5,7 +5,6 @@ import java.nio.LongBuffer;
 import java.util.List;
 import java.util.concurrent.locks.StampedLock;
 import java.util.function.Consumer;
-import java.util.function.IntToLongFunction;
 import java.util.function.Predicate;
 
 /**

@@ -14,6 +14,9 @@ final class RunCutter {
   /** A batch this large gets a block to itself, so that its neighbours are read without it. */
   private static final int LARGE_BATCH_BYTES = 2 * BLOCK_BYTES;
 
+  /** A lookup reads a whole block, and pages are there to make that short. */
+  private static final int PAGES_BLOCK_BYTES = 1 << 10;
+
   private final Run run;
   private final int blockOverhead;
 
@@ -26,10 +29,12 @@ final class RunCutter {
   /**
    * Finds the blocks.
    *
-   * @param blockBytes at most {@link #BLOCK_BYTES}; less only where segments are smaller than that
+   * @param maxBlockBytes at most {@link #BLOCK_BYTES}; less only where segments are smaller than
+   *     that
    * @throws IllegalArgumentException if the run is not whole, ordered batches that end at its end
    */
-  RunCutter(Run run, int blockBytes) {
+  RunCutter(Run run, int maxBlockBytes) {
+    int blockBytes = run.from() < Run.PAGES_FROM ? maxBlockBytes : PAGES_BLOCK_BYTES;
     this.run = run;
     this.blockOverhead = Checksum.SIZE + run.metadata().length;
     this.starts = new int[run.length() / blockBytes + 2];
