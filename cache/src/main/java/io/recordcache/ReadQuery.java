@@ -1,5 +1,6 @@
 package io.recordcache;
 
+import io.recordcache.internal.query.RecordFilter;
 import io.recordcache.internal.query.Selection;
 import java.nio.ByteBuffer;
 import java.time.Instant;
@@ -54,7 +55,7 @@ public final class ReadQuery {
   }
 
   /**
-   * Builds a {@link ReadQuery}. Not thread-safe. The range applies first, then {@link #key}, {@link
+   * Builds a {@link ReadQuery}. Not thread-safe. The range applies first, then {@link #between} and {@link #key}, {@link
    * #last} and {@link #limit}.
    */
   public static final class Builder {
@@ -63,7 +64,9 @@ public final class ReadQuery {
     private final Map<TopicPartition, Long> toOffsets = new HashMap<>();
     private @Nullable Instant fromTime;
     private @Nullable Instant toTime;
-    private long beforeEnd = Selection.ALL;
+    private @Nullable Instant windowFrom;
+ private Instant windowTo = Instant.MAX;
+ private long beforeEnd = Selection.ALL;
     private long last = Selection.ALL;
     private @Nullable ByteBuffer key;
     private Order order = Order.BY_PARTITION;
@@ -130,6 +133,18 @@ public final class ReadQuery {
     }
 
     /**
+ * Keeps exactly the records whose timestamps lie in {@code [from, to)}, whatever their order. Those without a timestamp lie in no window. Each partition is read from its first such record to its end, since a later one may have an earlier timestamp; {@link #from(Instant)} and {@link #to(Instant)} read less.
+ */
+public Builder between(Instant from, Instant to) {
+  if (Objects.requireNonNull(from, "from").isAfter(Objects.requireNonNull(to, "to"))) {
+    throw new IllegalArgumentException("reversed window [" + from + ", " + to + ")");
+  }
+  windowFrom = from;
+  windowTo = to;
+  return this;
+}
+
+/**
      * Keeps the last so many records of each partition. Markers, aborted records, gaps and records
      * with another key do not count.
      */
@@ -184,23 +199,28 @@ public final class ReadQuery {
       refuse(
           fromTime != null && toTime != null && fromTime.isAfter(toTime),
           "from(" + fromTime + ") is after to(" + toTime + ")");
-      List<TopicPartition> bounded = new ArrayList<>(fromOffsets.keySet());
+      refuse(windowFrom != null && (fromTime != null || toTime != null), "between() cannot go with from(Instant) or to(Instant)");
+List<TopicPartition> bounded = new ArrayList<>(fromOffsets.keySet());
       bounded.addAll(toOffsets.keySet());
       bounded.forEach(this::checkOffsets);
+ Instant start = windowFrom != null ? windowFrom : fromTime;
       return new ReadQuery(
           new Selection(
               List.copyOf(targets),
               Map.copyOf(fromOffsets),
               Map.copyOf(toOffsets),
-              fromTime == null ? null : Arguments.firstTimestampAtOrAfter(fromTime),
+              start == null ? null : Arguments.firstTimestampAtOrAfter(start),
               toTime == null ? null : Arguments.firstTimestampAtOrAfter(toTime),
               beforeEnd,
-              last,
-              key,
-              order,
-              limit,
-              follow));
-    }
+              last, filter(), order, limit, follow)); }
+
+private @Nullable RecordFilter filter() {
+  if (windowFrom == null) {
+    return key == null ? null : new RecordFilter(key, Long.MIN_VALUE, Long.MAX_VALUE);
+  }
+  boolean endless = windowTo.isAfter(Instant.ofEpochMilli(Long.MAX_VALUE));
+  return new RecordFilter(key, Arguments.firstTimestampAtOrAfter(windowFrom), endless ? Long.MAX_VALUE : Arguments.firstTimestampAtOrAfter(windowTo) - 1);
+}
 
     private void checkOffsets(TopicPartition partition) {
       refuse(

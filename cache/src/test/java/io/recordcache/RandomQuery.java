@@ -36,7 +36,8 @@ final class RandomQuery {
   private final ReadQuery.Order order;
   private Long fromTime;
   private Long toTime;
-  private Long beforeEnd;
+  private long[] window;
+private Long beforeEnd;
   private Long last;
   private String key;
   private long limit = Long.MAX_VALUE;
@@ -85,6 +86,11 @@ final class RandomQuery {
   private void chooseTimes() {
     long one = time();
     long other = time();
+ if (oneIn(3)) {
+   window = new long[] {Math.min(one, other), Math.max(one, other)};
+   builder.between(Instant.ofEpochMilli(note("between", window[0])), Instant.ofEpochMilli(note("and", window[1])));
+   return;
+ }
     if (oneIn(2)) {
       fromTime = Math.min(one, other);
       builder.from(Instant.ofEpochMilli(note("from", fromTime)));
@@ -158,7 +164,8 @@ final class RandomQuery {
     List<RecordSnapshot> records = new ArrayList<>(log.records);
     records.removeIf(record -> record.offset() < from || record.offset() >= to);
     records.removeIf(record -> key != null && !key.equals(record.key()));
-    if (last != null && last < records.size()) {
+    records.removeIf(record -> window != null && (record.timestamp() < window[0] || record.timestamp() >= window[1]));
+if (last != null && last < records.size()) {
       records.subList(0, records.size() - last.intValue()).clear();
     }
     if (order == NEWEST_FIRST) {

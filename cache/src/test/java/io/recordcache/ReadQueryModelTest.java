@@ -1,5 +1,6 @@
 package io.recordcache;
 
+import org.apache.kafka.common.errors.TimeoutException;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -114,9 +115,9 @@ class ReadQueryModelTest extends OnSharedBroker {
         // Those that are spared keep the stretches that earlier queries have left.
         partitions.stream().filter(each -> random.nextInt(4) > 0).forEach(cold::invalidate);
         assertAnswers(
-            offline, query.build(false), expected, "offline, " + isolation + ", " + query);
-        assertAnswers(warm, query.build(false), expected, "warm, " + isolation + ", " + query);
-        assertAnswers(cold, query.build(true), expected, "cold, " + isolation + ", " + query);
+            offline, query, false, expected, "offline, " + isolation + ", " + query);
+        assertAnswers(warm, query, false, expected, "warm, " + isolation + ", " + query);
+        assertAnswers(cold, query, true, expected, "cold, " + isolation + ", " + query);
       }
       assertThat(warm.stats().bytesFromBrokers()).isEqualTo(filled);
     }
@@ -142,10 +143,11 @@ class ReadQueryModelTest extends OnSharedBroker {
   }
 
   private static void assertAnswers(
-      RecordCache cache, ReadQuery query, List<RecordSnapshot> expected, String description) {
+      RecordCache cache, RandomQuery random, boolean mayFollow, List<RecordSnapshot> expected, String description) {
+ boolean follows = random.follows && mayFollow;
     List<RecordSnapshot> actual = new ArrayList<>();
-    try (RecordReader reader = cache.read(query)) {
-      while (reader.next(Duration.ZERO)) {
+    try (RecordReader reader = cache.read(random.build(mayFollow))) {
+      while (next(reader, follows, actual.size() < expected.size())) {
         actual.add(RecordSnapshot.of(reader.copy()));
       }
     } catch (RuntimeException e) {
@@ -155,7 +157,21 @@ class ReadQueryModelTest extends OnSharedBroker {
     assertThat(actual).as(description).isEqualTo(expected);
   }
 
-  private static List<String> addresses(List<RecordSnapshot> records) {
+  /** Gives no call any time, so that a search is stopped and resumed at every batch. */
+private static boolean next(RecordReader reader, boolean follows, boolean expected) {
+  if (follows) {
+    return reader.next(Duration.ZERO) || reader.next(expected ? PATIENCE : Duration.ofMillis(100));
+  }
+  while (true) {
+    try {
+      return reader.next(Duration.ZERO);
+    } catch (TimeoutException e) {
+      assertThat(e).hasMessageContaining("call next again");
+    }
+  }
+}
+
+private static List<String> addresses(List<RecordSnapshot> records) {
     return records.stream().map(r -> r.topic() + "-" + r.partition() + "@" + r.offset()).toList();
   }
 }

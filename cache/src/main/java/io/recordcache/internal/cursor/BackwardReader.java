@@ -62,7 +62,7 @@ final class BackwardReader extends SourceReader {
         break;
       }
       reached = Slice.nextOffset(array, at);
-      if (reached > floor && RawBatch.isVisible(read, at)) {
+      if (reached > floor && RawBatch.isVisible(read, at) && source.isWanted(array, at)) {
         into.add(at);
       }
       at += size;

@@ -19,6 +19,11 @@ public interface BatchSource extends AutoCloseable {
   /** Promises that nothing uses one read's batches once the next read begins. */
   default void allowArrayReuse() {}
 
+  /** Whether the batch at this position is worth decompressing, judged by its header. */
+  default boolean isWanted(byte[] array, int at) {
+    return true;
+  }
+
   /**
    * Whether the batches last read may still be served. A reader asks before it enters each batch
    * but the first that it takes from them; on false it drops them and reads again at its position.

@@ -59,7 +59,7 @@ final class ForwardReader extends SourceReader {
         return read.end();
       }
       long reached = Slice.nextOffset(array, at);
-      if (reached > position && RawBatch.isVisible(read, at)) {
+      if (reached > position && RawBatch.isVisible(read, at) && source.isWanted(array, at)) {
         into.add(at);
       }
       at = reached < to ? at + size : read.end();

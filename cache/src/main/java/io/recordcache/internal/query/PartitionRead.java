@@ -35,7 +35,7 @@ final class PartitionRead {
   private final Decoder decoder;
   private final Selection selection;
   private final RangeFinder finder;
-  private final @Nullable ByteBuffer key;
+  private final Scan scan;
 
   /** The leader's word, if that must be heard before anything more is read. */
   private @Nullable CompletableFuture<Bounds> confirmation;
@@ -61,17 +61,15 @@ final class PartitionRead {
   PartitionRead(
       ReadContext context,
       Decoder decoder,
-      Selection selection,
-      TopicPartition partition,
-      int rank) {
+      Selection selection, Scan scan, TopicPartition partition, int rank) {
     this.context = context;
     this.decoder = decoder;
     this.selection = selection;
     this.partition = partition;
     this.rank = rank;
     began = context.cache().stamp();
-    finder = new RangeFinder(context, decoder, selection, partition);
-    key = selection.key();
+    finder = new RangeFinder(context, decoder, selection, scan, partition);
+ this.scan = scan;
     left = selection.isBackward() ? selection.last() : Selection.ALL;
   }
 
@@ -125,7 +123,7 @@ final class PartitionRead {
     for (int restarts = 0; ; restarts++) {
       try {
         if (!opened) {
-          open(awaitBounds(), key == null ? Math.min(expected, left) : Selection.ALL);
+          open(awaitBounds(), scan.offsetsFor(Math.min(expected, left)));
         } else if (confirmation != null) {
           awaitBounds();
         }
@@ -162,11 +160,11 @@ final class PartitionRead {
     if (!selection.isBackward()) {
       source = ForwardSource.open(context, partition, known, range, replay);
       source.expect(expected);
-      reader = decoder.forward(partition, source, range.from(), range.to());
+      reader = decoder.forward(partition, scan.over(source), range.from(), range.to());
     } else if (!range.isEmpty()) {
       BackwardSource backward = BackwardSource.open(context, partition, known, range, replay);
       backward.expect(expected);
-      reader = decoder.backward(partition, backward, range.to());
+      reader = decoder.backward(partition, scan.over(backward), range.to());
     }
     opened = true;
   }
@@ -177,7 +175,7 @@ final class PartitionRead {
       passedAny = true;
       if (notBefore == Long.MIN_VALUE || records.timestamp() >= notBefore) {
         notBefore = Long.MIN_VALUE;
-        if (key == null || key.equals(records.key())) {
+        if (scan.accepts(records)) {
           left--;
           return records;
         }
@@ -202,11 +200,12 @@ final class PartitionRead {
     ForwardSource log = Objects.requireNonNull(source);
     log.follow(answer);
     if (!log.range().isEmpty()) {
-      reader = decoder.forward(partition, log, log.range().from(), log.range().to());
+      reader = decoder.forward(partition, scan.over(log), log.range().from(), log.range().to());
     }
   }
 
   void close() {
+ finder.close();
     if (reader != null) {
       reader.close();
       reader = null;

@@ -38,13 +38,15 @@ final class PartitionReads {
   private final ReadContext context;
   private final Decoder decoder;
   private final Selection selection;
+ private final Scan scan;
   private final Set<TopicPartition> known = new HashSet<>();
   private final List<PartitionRead> all = new ArrayList<>();
   private final Map<PartitionRead, KafkaException> failures = new LinkedHashMap<>();
   private int openedAhead;
 
   /** Lists the partitions, and waits a while for their leaders. */
-  PartitionReads(ReadContext context, Decoder decoder, Selection selection) {
+  PartitionReads(ReadContext context, Decoder decoder, Selection selection, Scan scan) {
+ this.scan = scan;
     this.context = context;
     this.decoder = decoder;
     this.selection = selection;
@@ -95,7 +97,7 @@ final class PartitionReads {
     List<PartitionRead> added = new ArrayList<>();
     for (TopicPartition partition : partitions) {
       if (known.add(partition)) {
-        added.add(new PartitionRead(context, decoder, wanted, partition, known.size() - 1));
+        added.add(new PartitionRead(context, decoder, wanted, scan, partition, known.size() - 1));
       }
     }
     all.addAll(added);

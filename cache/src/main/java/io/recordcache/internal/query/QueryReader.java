@@ -1,5 +1,6 @@
 package io.recordcache.internal.query;
 
+import org.apache.kafka.common.errors.TimeoutException;
 import io.recordcache.RecordReader;
 import io.recordcache.internal.cursor.Decoder;
 import io.recordcache.internal.cursor.ForwardingReader;
@@ -12,7 +13,8 @@ import org.jspecify.annotations.Nullable;
 
 /** The reader of a query. It shows the record that one of the partitions' readers is on. */
 public final class QueryReader extends ForwardingReader {
-  private final PartitionReads reads;
+  private final Scan scan;
+private final PartitionReads reads;
   private final PartitionOrder order;
   private final @Nullable Tail tail;
 
@@ -23,7 +25,8 @@ public final class QueryReader extends ForwardingReader {
 
   /** Lists the partitions and asks for their ends, but downloads nothing yet. */
   public QueryReader(ReadContext context, Decoder decoder, Selection selection) {
-    reads = new PartitionReads(context, decoder, selection);
+    scan = new Scan(selection.filter());
+reads = new PartitionReads(context, decoder, selection, scan);
     order =
         selection.isMerge()
             ? new ByTimestamp(reads, selection.isBackward())
@@ -43,7 +46,8 @@ public final class QueryReader extends ForwardingReader {
 
   @Override
   public boolean next() {
-    return nextAtHand() || awaitNext(Long.MAX_VALUE);
+    scan.allow(Long.MAX_VALUE);
+return nextAtHand() || awaitNext(Long.MAX_VALUE);
   }
 
   @Override
@@ -51,7 +55,17 @@ public final class QueryReader extends ForwardingReader {
     if (timeout.isNegative()) {
       throw new IllegalArgumentException("timeout must not be negative: " + timeout);
     }
-    return nextAtHand() || awaitNext(TimeUnit.NANOSECONDS.convert(timeout));
+    long nanos = TimeUnit.NANOSECONDS.convert(timeout);
+ scan.allow(nanos);
+ try {
+   return nextAtHand() || awaitNext(nanos);
+ } catch (Scan.TimeIsUp e) {
+   if (tail != null) {
+     return false;
+   }
+   // False would say that the reader has ended.
+   throw new TimeoutException("No matching record was found within " + timeout.toMillis() + " ms; call next again to go on");
+ }
   }
 
   /** Moves to a record that was written before the logs' ends were last heard, if there is one. */

@@ -1,5 +1,6 @@
 package io.recordcache.internal.query;
 
+import org.apache.kafka.common.KafkaException;
 import io.recordcache.NotCachedException;
 import io.recordcache.OffsetRange;
 import io.recordcache.RecordReader;
@@ -23,6 +24,7 @@ final class RangeFinder {
   private final ReadContext context;
   private final Decoder decoder;
   private final Selection selection;
+ private final Scan scan;
   private final TopicPartition partition;
 
   /** Null if there is none, or if an offset takes its place. */
@@ -33,6 +35,9 @@ final class RangeFinder {
   /** Searches that were begun ahead, by timestamp. */
   private final Map<Long, CompletableFuture<OptionalLong>> searches = new HashMap<>();
 
+  /** The search for the last records, while a call whose time was up has left it unfinished. */
+  private @Nullable LastRecords last;
+
   /**
    * The offsets to read. Reading backward, {@code last} is left to the caller.
    *
@@ -40,7 +45,8 @@ final class RangeFinder {
    */
   record Found(OffsetRange range, long notBefore) {}
 
-  RangeFinder(ReadContext context, Decoder decoder, Selection selection, TopicPartition partition) {
+  RangeFinder(ReadContext context, Decoder decoder, Selection selection, Scan scan, TopicPartition partition) {
+ this.scan = scan;
     this.context = context;
     this.decoder = decoder;
     this.selection = selection;
@@ -92,6 +98,29 @@ final class RangeFinder {
    * @param end the log's end as of the query, which the bounds may have passed since
    */
   Found find(Bounds bounds, long end) {
+  if (selection.last() == Selection.ALL || selection.isBackward()) {
+    return byTimes(bounds, end);
+  }
+  LastRecords search = last != null ? last : new LastRecords(bounds, byTimes(bounds, end));
+  last = search;
+  try {
+    Found found = search.find();
+    close();
+    return found;
+  } catch (KafkaException e) {
+    close();
+    throw e;
+  }
+}
+
+void close() {
+  if (last != null) {
+    last.reader.close();
+    last = null;
+  }
+}
+
+private Found byTimes(Bounds bounds, long end) {
     OffsetRange range = byOffsets(bounds, end);
     if (range.from() < bounds.watermarks().logStart()) {
       throw Failures.outOfRange(
@@ -107,9 +136,7 @@ final class RangeFinder {
       notBefore = from == range.to() ? fromTimestamp : notBefore;
       range = new OffsetRange(Math.max(range.from(), from), range.to());
     }
-    if (selection.last() != Selection.ALL && !selection.isBackward()) {
-      range = new OffsetRange(startOfLast(bounds, range), range.to());
-    }
+    
     return new Found(range, notBefore);
   }
 
@@ -151,19 +178,30 @@ final class RangeFinder {
     }
   }
 
-  private long startOfLast(Bounds bounds, OffsetRange range) {
-    ByteBuffer key = selection.key();
-    BackwardSource source = BackwardSource.open(context, partition, bounds, range, null);
-    source.expect(key == null ? selection.last() : Selection.ALL);
-    long start = range.to();
-    try (RecordReader reader = decoder.backward(partition, source, range.to())) {
-      for (long left = selection.last(); left > 0 && !range.isEmpty() && reader.next(); ) {
-        if (key == null || key.equals(reader.key())) {
+
+  /** Reads a range backward, to where its last records begin. */
+  private final class LastRecords {
+    final RecordReader reader;
+    private final Found within;
+    private long left = selection.last();
+    private long start;
+
+    LastRecords(Bounds bounds, Found within) {
+      this.within = within;
+      start = within.range.to();
+      BackwardSource source = BackwardSource.open(context, partition, bounds, within.range, null);
+      source.expect(scan.offsetsFor(left));
+      reader = decoder.backward(partition, scan.over(source), start);
+    }
+
+    Found find() {
+      while (left > 0 && !within.range.isEmpty() && reader.next()) {
+        if (scan.accepts(reader)) {
           start = reader.offset();
           left--;
         }
       }
+      return new Found(new OffsetRange(start, within.range.to()), within.notBefore);
     }
-    return start;
   }
 }

@@ -16,7 +16,7 @@ public record Selection(
     @Nullable Long toTimestamp,
     long beforeEnd,
     long last,
-    @Nullable ByteBuffer key,
+    @Nullable RecordFilter filter,
     ReadQuery.Order order,
     long limit,
     boolean follow) {
@@ -56,8 +56,7 @@ public record Selection(
         fromTimestamp,
         toTimestamp,
         ALL,
-        ALL,
-        key,
+        ALL, filter,
         order,
         limit,
         follow);

@@ -71,7 +71,8 @@ public final class BackwardSource extends LogSource {
 
   @Override
   public @Nullable Slice read(long position) {
-    takeBack();
+    Failures.checkInterrupt();
+takeBack();
     Slice top = stack.peek();
     if (top == null || !top.covers(position - 1) || !isStillGood(top)) {
       stack.clear();

@@ -121,7 +121,8 @@ public final class ForwardSource extends LogSource {
     if (position >= range.to()) {
       return null;
     }
-    pass(position);
+    Failures.checkInterrupt();
+pass(position);
     Slice slice = takeInHand(position);
     while (slice == null) {
       room.close();

@@ -132,7 +132,8 @@ abstract class LogSource implements BatchSource {
 
   @Override
   public final boolean isCurrent() {
-    long before = logStart;
+    Failures.checkInterrupt();
+long before = logStart;
     return current != null
         && isStillGood(current)
         && (logStart == before || logStart <= current.from());

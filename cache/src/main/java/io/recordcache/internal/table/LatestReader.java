@@ -1,5 +1,6 @@
 package io.recordcache.internal.table;
 
+import io.recordcache.internal.failure.Failures;
 import io.recordcache.RecordReader;
 import io.recordcache.internal.cursor.BatchSource;
 import io.recordcache.internal.cursor.ForwardingReader;
@@ -128,6 +129,7 @@ final class LatestReader extends ForwardingReader {
     @Override
     public @Nullable Slice read(long position) {
       checkOpen.run();
+Failures.checkInterrupt();
       skipTo(position);
       while (wanted < offsets.length) {
         long offset = offsets[wanted];
