@@ -55,8 +55,8 @@ public final class ReadQuery {
   }
 
   /**
-   * Builds a {@link ReadQuery}. Not thread-safe. The range applies first, then {@link #between} and {@link #key}, {@link
-   * #last} and {@link #limit}.
+   * Builds a {@link ReadQuery}. Not thread-safe. The range applies first, then {@link #between} and
+   * {@link #key}, {@link #last} and {@link #limit}.
    */
   public static final class Builder {
     private final Set<Selection.Target> targets = new LinkedHashSet<>();
@@ -65,8 +65,8 @@ public final class ReadQuery {
     private @Nullable Instant fromTime;
     private @Nullable Instant toTime;
     private @Nullable Instant windowFrom;
- private Instant windowTo = Instant.MAX;
- private long beforeEnd = Selection.ALL;
+    private Instant windowTo = Instant.MAX;
+    private long beforeEnd = Selection.ALL;
     private long last = Selection.ALL;
     private @Nullable ByteBuffer key;
     private Order order = Order.BY_PARTITION;
@@ -133,18 +133,21 @@ public final class ReadQuery {
     }
 
     /**
- * Keeps exactly the records whose timestamps lie in {@code [from, to)}, whatever their order. Those without a timestamp lie in no window. Each partition is read from its first such record to its end, since a later one may have an earlier timestamp; {@link #from(Instant)} and {@link #to(Instant)} read less.
- */
-public Builder between(Instant from, Instant to) {
-  if (Objects.requireNonNull(from, "from").isAfter(Objects.requireNonNull(to, "to"))) {
-    throw new IllegalArgumentException("reversed window [" + from + ", " + to + ")");
-  }
-  windowFrom = from;
-  windowTo = to;
-  return this;
-}
+     * Keeps exactly the records whose timestamps lie in {@code [from, to)}, whatever their order.
+     * Those without a timestamp lie in no window. Each partition is read from its first such record
+     * to its end, since a later one may have an earlier timestamp; {@link #from(Instant)} and
+     * {@link #to(Instant)} read less.
+     */
+    public Builder between(Instant from, Instant to) {
+      if (Objects.requireNonNull(from, "from").isAfter(Objects.requireNonNull(to, "to"))) {
+        throw new IllegalArgumentException("reversed window [" + from + ", " + to + ")");
+      }
+      windowFrom = from;
+      windowTo = to;
+      return this;
+    }
 
-/**
+    /**
      * Keeps the last so many records of each partition. Markers, aborted records, gaps and records
      * with another key do not count.
      */
@@ -199,11 +202,13 @@ public Builder between(Instant from, Instant to) {
       refuse(
           fromTime != null && toTime != null && fromTime.isAfter(toTime),
           "from(" + fromTime + ") is after to(" + toTime + ")");
-      refuse(windowFrom != null && (fromTime != null || toTime != null), "between() cannot go with from(Instant) or to(Instant)");
-List<TopicPartition> bounded = new ArrayList<>(fromOffsets.keySet());
+      refuse(
+          windowFrom != null && (fromTime != null || toTime != null),
+          "between() cannot go with from(Instant) or to(Instant)");
+      List<TopicPartition> bounded = new ArrayList<>(fromOffsets.keySet());
       bounded.addAll(toOffsets.keySet());
       bounded.forEach(this::checkOffsets);
- Instant start = windowFrom != null ? windowFrom : fromTime;
+      Instant start = windowFrom != null ? windowFrom : fromTime;
       return new ReadQuery(
           new Selection(
               List.copyOf(targets),
@@ -212,15 +217,23 @@ List<TopicPartition> bounded = new ArrayList<>(fromOffsets.keySet());
               start == null ? null : Arguments.firstTimestampAtOrAfter(start),
               toTime == null ? null : Arguments.firstTimestampAtOrAfter(toTime),
               beforeEnd,
-              last, filter(), order, limit, follow)); }
+              last,
+              filter(),
+              order,
+              limit,
+              follow));
+    }
 
-private @Nullable RecordFilter filter() {
-  if (windowFrom == null) {
-    return key == null ? null : new RecordFilter(key, Long.MIN_VALUE, Long.MAX_VALUE);
-  }
-  boolean endless = windowTo.isAfter(Instant.ofEpochMilli(Long.MAX_VALUE));
-  return new RecordFilter(key, Arguments.firstTimestampAtOrAfter(windowFrom), endless ? Long.MAX_VALUE : Arguments.firstTimestampAtOrAfter(windowTo) - 1);
-}
+    private @Nullable RecordFilter filter() {
+      if (windowFrom == null) {
+        return key == null ? null : new RecordFilter(key, Long.MIN_VALUE, Long.MAX_VALUE);
+      }
+      boolean endless = windowTo.isAfter(Instant.ofEpochMilli(Long.MAX_VALUE));
+      return new RecordFilter(
+          key,
+          Arguments.firstTimestampAtOrAfter(windowFrom),
+          endless ? Long.MAX_VALUE : Arguments.firstTimestampAtOrAfter(windowTo) - 1);
+    }
 
     private void checkOffsets(TopicPartition partition) {
       refuse(

@@ -62,10 +62,14 @@ public interface RecordReader extends AutoCloseable {
   boolean next();
 
   /**
-   * As {@link #next()}, but it waits only so long for a record to be written, and searches only so long, to the end of a batch, for one that a query's {@code key} or {@code between} accepts. It may be asked again afterwards. A download of what the log had already is not cut short: that is limited by {@code default.api.timeout.ms}.
+   * As {@link #next()}, but it waits only so long for a record to be written, and searches only so
+   * long, to the end of a batch, for one that a query's {@code key} or {@code between} accepts. It
+   * may be asked again afterwards. A download of what the log had already is not cut short: that is
+   * limited by {@code default.api.timeout.ms}.
    *
    * @return false at the end, or if a reader that follows has no record in time
-   * @throws org.apache.kafka.common.errors.TimeoutException if a reader that does not follow is still searching
+   * @throws org.apache.kafka.common.errors.TimeoutException if a reader that does not follow is
+   *     still searching
    */
   default boolean next(Duration timeout) {
     if (timeout.isNegative()) {

@@ -1,22 +1,23 @@
 package io.recordcache;
 
-import org.junit.jupiter.api.AfterEach;
-import org.apache.kafka.clients.producer.ProducerRecord;
-import java.util.List;
-import org.apache.kafka.common.TopicPartition;
-import java.util.Map;
-import java.util.stream.LongStream;
-import io.recordcache.testkit.RecordSnapshot;
-import org.apache.kafka.common.IsolationLevel;
-import org.apache.kafka.common.errors.InterruptException;
-import java.util.stream.IntStream;
-import java.time.Duration;
-import org.junit.jupiter.api.Test;
-import java.time.Instant;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.recordcache.testkit.RecordSnapshot;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.IsolationLevel;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.errors.InterruptException;
 import org.apache.kafka.common.errors.TimeoutException;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
 
 /** Queries that pass over records: {@code between} and {@code key}. */
 class FilteredQueryTest extends OnSharedBroker {
@@ -29,7 +30,12 @@ class FilteredQueryTest extends OnSharedBroker {
   }
 
   private ProducerRecord<byte[], byte[]> at(TopicPartition partition, int second) {
-    return new ProducerRecord<>(partition.topic(), 0, start.plusSeconds(second).toEpochMilli(), "key".getBytes(UTF_8), new byte[100]);
+    return new ProducerRecord<>(
+        partition.topic(),
+        0,
+        start.plusSeconds(second).toEpochMilli(),
+        "key".getBytes(UTF_8),
+        new byte[100]);
   }
 
   private List<Long> between(TopicPartition partition, int from, int to) {
@@ -48,12 +54,16 @@ class FilteredQueryTest extends OnSharedBroker {
   @Test
   void aTimestampInTheFutureHidesNoRecordOfAWindow() {
     TopicPartition partition = kafka.topics().createPartition();
-    SampleLog.append(Map.of(), 10, IntStream.range(0, 100).mapToObj(n -> at(partition, n == 1 ? 600 : n)).toList());
+    SampleLog.append(
+        Map.of(),
+        10,
+        IntStream.range(0, 100).mapToObj(n -> at(partition, n == 1 ? 600 : n)).toList());
 
     assertThat(between(partition, 50, 100)).isEqualTo(range(50, 100));
     assertThat(between(partition, 100, 601)).containsExactly(1L);
     assertThat(between(partition, 50, 50)).isEmpty();
-    assertThat(offsets(ReadQuery.builder().partition(partition).between(Instant.MIN, Instant.MAX))).isEqualTo(range(0, 100));
+    assertThat(offsets(ReadQuery.builder().partition(partition).between(Instant.MIN, Instant.MAX)))
+        .isEqualTo(range(0, 100));
   }
 
   /** A broker searches only the first segment that has had such a timestamp. */
@@ -66,25 +76,35 @@ class FilteredQueryTest extends OnSharedBroker {
     kafka.topics().deleteRecordsBefore(partition, 2);
 
     assertThat(between(partition, 50, 100)).containsExactly(4L);
+    assertThat(offsets(ReadQuery.builder().partition(partition).from(start.plusSeconds(50))))
+        .isEqualTo(range(3, 6));
   }
 
   @Test
   void timestampsThatTheBrokerSetAreFilteredToo() {
-    TopicPartition partition = kafka.topics().createPartition(Map.of("message.timestamp.type", "LogAppendTime"));
+    TopicPartition partition =
+        kafka.topics().createPartition(Map.of("message.timestamp.type", "LogAppendTime"));
     kafka.records().writeSingly(partition, "value", 30);
     List<RecordSnapshot> all = kafka.records().read(partition, IsolationLevel.READ_COMMITTED);
     long from = all.get(10).timestamp();
     long to = all.get(20).timestamp() + 1;
 
-    assertThat(offsets(ReadQuery.builder().partition(partition).between(Instant.ofEpochMilli(from), Instant.ofEpochMilli(to))))
-        .isEqualTo(Caches.offsets(all.stream().filter(it -> it.timestamp() >= from && it.timestamp() < to).toList()));
+    assertThat(
+            offsets(
+                ReadQuery.builder()
+                    .partition(partition)
+                    .between(Instant.ofEpochMilli(from), Instant.ofEpochMilli(to))))
+        .isEqualTo(
+            Caches.offsets(
+                all.stream().filter(it -> it.timestamp() >= from && it.timestamp() < to).toList()));
   }
 
   @Test
   void aSearchStopsWhenItsTimeIsUpAndGoesOnAtTheNextCall() {
     TopicPartition partition = kafka.topics().createPartition();
     kafka.records().writeSingly(partition, "value", 20);
-    ReadQuery.Builder query = ReadQuery.builder().partition(partition).key("key-10".getBytes(UTF_8));
+    ReadQuery.Builder query =
+        ReadQuery.builder().partition(partition).key("key-10".getBytes(UTF_8));
 
     try (RecordReader forward = cache.read(query.build());
         RecordReader last = cache.read(query.last(1).build());
@@ -106,10 +126,13 @@ class FilteredQueryTest extends OnSharedBroker {
     cache.warm(partition, 0, 20);
 
     try (RecordTable<byte[], byte[]> table = cache.table(partition.topic());
-        RecordReader search = cache.read(ReadQuery.builder().partition(partition).key(new byte[1]).build());
+        RecordReader search =
+            cache.read(ReadQuery.builder().partition(partition).key(new byte[1]).build());
         RecordReader backward = cache.readBackward(partition, 20);
         RecordReader latest = table.read()) {
-      for (Runnable call : List.<Runnable>of(search::next, backward::next, latest::next, () -> cache.warm(partition, 0, 20))) {
+      for (Runnable call :
+          List.<Runnable>of(
+              search::next, backward::next, latest::next, () -> cache.warm(partition, 0, 20))) {
         Thread.currentThread().interrupt();
         assertThatThrownBy(call::run).isInstanceOf(InterruptException.class);
         assertThat(Thread.interrupted()).isTrue();

@@ -37,7 +37,7 @@ final class RandomQuery {
   private Long fromTime;
   private Long toTime;
   private long[] window;
-private Long beforeEnd;
+  private Long beforeEnd;
   private Long last;
   private String key;
   private long limit = Long.MAX_VALUE;
@@ -86,11 +86,13 @@ private Long beforeEnd;
   private void chooseTimes() {
     long one = time();
     long other = time();
- if (oneIn(3)) {
-   window = new long[] {Math.min(one, other), Math.max(one, other)};
-   builder.between(Instant.ofEpochMilli(note("between", window[0])), Instant.ofEpochMilli(note("and", window[1])));
-   return;
- }
+    if (oneIn(3)) {
+      window = new long[] {Math.min(one, other), Math.max(one, other)};
+      builder.between(
+          Instant.ofEpochMilli(note("between", window[0])),
+          Instant.ofEpochMilli(note("and", window[1])));
+      return;
+    }
     if (oneIn(2)) {
       fromTime = Math.min(one, other);
       builder.from(Instant.ofEpochMilli(note("from", fromTime)));
@@ -164,8 +166,10 @@ private Long beforeEnd;
     List<RecordSnapshot> records = new ArrayList<>(log.records);
     records.removeIf(record -> record.offset() < from || record.offset() >= to);
     records.removeIf(record -> key != null && !key.equals(record.key()));
-    records.removeIf(record -> window != null && (record.timestamp() < window[0] || record.timestamp() >= window[1]));
-if (last != null && last < records.size()) {
+    records.removeIf(
+        record ->
+            window != null && (record.timestamp() < window[0] || record.timestamp() >= window[1]));
+    if (last != null && last < records.size()) {
       records.subList(0, records.size() - last.intValue()).clear();
     }
     if (order == NEWEST_FIRST) {

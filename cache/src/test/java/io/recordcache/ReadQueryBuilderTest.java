@@ -27,8 +27,8 @@ class ReadQueryBuilderTest {
     assertRefused(orders().fromEnd().last(1), "fromEnd() cannot go with last()");
     assertRefused(orders().from(NOON.plusNanos(1)).to(NOON), "is after to(" + NOON + ")");
     assertRefused(orders().between(NOON, NOON).to(NOON), "between() cannot go with");
-assertRefused(orders().from(NOON).between(NOON, NOON), "between() cannot go with");
-assertRefused(orders().from(FIRST, 6).to(FIRST, 5), "[6, 5) in orders-0");
+    assertRefused(orders().from(NOON).between(NOON, NOON), "between() cannot go with");
+    assertRefused(orders().from(FIRST, 6).to(FIRST, 5), "[6, 5) in orders-0");
     assertRefused(ReadQuery.builder().partition(FIRST).from(SECOND, 0), "orders-1, which");
     assertRefused(ReadQuery.builder().topic("other").to(FIRST, 1), "orders-0, which");
   }
@@ -42,8 +42,9 @@ assertRefused(orders().from(FIRST, 6).to(FIRST, 5), "[6, 5) in orders-0");
     assertThatIllegalArgumentException().isThrownBy(() -> orders().to(FIRST, -1));
     assertThatIllegalArgumentException()
         .isThrownBy(() -> orders().partition(new TopicPartition("orders", -1)));
-    assertThatIllegalArgumentException().isThrownBy(() -> orders().between(NOON.plusNanos(1), NOON));
-assertThatNullPointerException().isThrownBy(() -> orders().topic(null));
+    assertThatIllegalArgumentException()
+        .isThrownBy(() -> orders().between(NOON.plusNanos(1), NOON));
+    assertThatNullPointerException().isThrownBy(() -> orders().topic(null));
     assertThatNullPointerException().isThrownBy(() -> orders().key(null));
     assertThatNullPointerException().isThrownBy(() -> orders().order(null));
     assertThatNullPointerException().isThrownBy(() -> orders().from(null));

@@ -1,6 +1,5 @@
 package io.recordcache;
 
-import org.apache.kafka.common.errors.TimeoutException;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -19,6 +18,7 @@ import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.IsolationLevel;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.errors.TimeoutException;
 import org.junit.jupiter.api.Test;
 
 /** Random queries give what is worked out from a plain consumer's records. */
@@ -114,8 +114,7 @@ class ReadQueryModelTest extends OnSharedBroker {
         answered += expected.isEmpty() ? 0 : 1;
         // Those that are spared keep the stretches that earlier queries have left.
         partitions.stream().filter(each -> random.nextInt(4) > 0).forEach(cold::invalidate);
-        assertAnswers(
-            offline, query, false, expected, "offline, " + isolation + ", " + query);
+        assertAnswers(offline, query, false, expected, "offline, " + isolation + ", " + query);
         assertAnswers(warm, query, false, expected, "warm, " + isolation + ", " + query);
         assertAnswers(cold, query, true, expected, "cold, " + isolation + ", " + query);
       }
@@ -143,8 +142,12 @@ class ReadQueryModelTest extends OnSharedBroker {
   }
 
   private static void assertAnswers(
-      RecordCache cache, RandomQuery random, boolean mayFollow, List<RecordSnapshot> expected, String description) {
- boolean follows = random.follows && mayFollow;
+      RecordCache cache,
+      RandomQuery random,
+      boolean mayFollow,
+      List<RecordSnapshot> expected,
+      String description) {
+    boolean follows = random.follows && mayFollow;
     List<RecordSnapshot> actual = new ArrayList<>();
     try (RecordReader reader = cache.read(random.build(mayFollow))) {
       while (next(reader, follows, actual.size() < expected.size())) {
@@ -158,20 +161,21 @@ class ReadQueryModelTest extends OnSharedBroker {
   }
 
   /** Gives no call any time, so that a search is stopped and resumed at every batch. */
-private static boolean next(RecordReader reader, boolean follows, boolean expected) {
-  if (follows) {
-    return reader.next(Duration.ZERO) || reader.next(expected ? PATIENCE : Duration.ofMillis(100));
-  }
-  while (true) {
-    try {
-      return reader.next(Duration.ZERO);
-    } catch (TimeoutException e) {
-      assertThat(e).hasMessageContaining("call next again");
+  private static boolean next(RecordReader reader, boolean follows, boolean expected) {
+    if (follows) {
+      return reader.next(Duration.ZERO)
+          || reader.next(expected ? PATIENCE : Duration.ofMillis(100));
+    }
+    while (true) {
+      try {
+        return reader.next(Duration.ZERO);
+      } catch (TimeoutException e) {
+        assertThat(e).hasMessageContaining("call next again");
+      }
     }
   }
-}
 
-private static List<String> addresses(List<RecordSnapshot> records) {
+  private static List<String> addresses(List<RecordSnapshot> records) {
     return records.stream().map(r -> r.topic() + "-" + r.partition() + "@" + r.offset()).toList();
   }
 }

@@ -45,6 +45,8 @@ public final class KafkaBrokers implements Brokers {
   /** How often a fetch that should wait asks instead, when there is no connection to wait on. */
   private static final int OVERFLOW_POLL_MS = 100;
 
+  private static final long MAX_TIMESTAMP = -3;
+
   private final ClientSettings settings;
   private final Environment environment;
   private final Lanes lanes = new Lanes();
@@ -172,6 +174,16 @@ public final class KafkaBrokers implements Brokers {
 
   @Override
   public CompletableFuture<Long> listOffset(Route route, long timestamp, boolean readCommitted) {
+    return search(route, timestamp, readCommitted).thenApply(found -> found.offset());
+  }
+
+  @Override
+  public CompletableFuture<Long> maxTimestamp(Route route) {
+    return search(route, MAX_TIMESTAMP, false).thenApply(found -> found.timestamp());
+  }
+
+  private CompletableFuture<ListOffsetsResponseData.ListOffsetsPartitionResponse> search(
+      Route route, long timestamp, boolean readCommitted) {
     String topic = route.key().topic();
     ListOffsetsRequestData.ListOffsetsPartition partition =
         new ListOffsetsRequestData.ListOffsetsPartition()
@@ -199,7 +211,7 @@ public final class KafkaBrokers implements Brokers {
               if (error != Errors.NONE) {
                 throw Wire.exception(error, topic, route.topicPartition());
               }
-              return found.offset();
+              return found;
             });
   }
 

@@ -123,13 +123,13 @@ public final class Failures {
   }
 
   /** Ends long work that has nothing to wait for, as {@link #await} would. The flag stays set. */
-public static void checkInterrupt() {
-  if (Thread.currentThread().isInterrupted()) {
-    throw new InterruptException("Interrupted while reading");
+  public static void checkInterrupt() {
+    if (Thread.currentThread().isInterrupted()) {
+      throw new InterruptException("Interrupted while reading");
+    }
   }
-}
 
-public static Throwable unwrap(Throwable failure) {
+  public static Throwable unwrap(Throwable failure) {
     Throwable cause = failure.getCause();
     return cause != null
             && (failure instanceof CompletionException || failure instanceof ExecutionException)

@@ -11,7 +11,6 @@ import io.recordcache.internal.read.ForwardSource;
 import io.recordcache.internal.read.QueryAnswer;
 import io.recordcache.internal.read.ReadContext;
 import io.recordcache.internal.transport.Stamp;
-import java.nio.ByteBuffer;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import org.apache.kafka.clients.consumer.OffsetOutOfRangeException;
@@ -61,7 +60,10 @@ final class PartitionRead {
   PartitionRead(
       ReadContext context,
       Decoder decoder,
-      Selection selection, Scan scan, TopicPartition partition, int rank) {
+      Selection selection,
+      Scan scan,
+      TopicPartition partition,
+      int rank) {
     this.context = context;
     this.decoder = decoder;
     this.selection = selection;
@@ -69,7 +71,7 @@ final class PartitionRead {
     this.rank = rank;
     began = context.cache().stamp();
     finder = new RangeFinder(context, decoder, selection, scan, partition);
- this.scan = scan;
+    this.scan = scan;
     left = selection.isBackward() ? selection.last() : Selection.ALL;
   }
 
@@ -205,7 +207,7 @@ final class PartitionRead {
   }
 
   void close() {
- finder.close();
+    finder.close();
     if (reader != null) {
       reader.close();
       reader = null;

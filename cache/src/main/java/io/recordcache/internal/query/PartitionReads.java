@@ -38,7 +38,7 @@ final class PartitionReads {
   private final ReadContext context;
   private final Decoder decoder;
   private final Selection selection;
- private final Scan scan;
+  private final Scan scan;
   private final Set<TopicPartition> known = new HashSet<>();
   private final List<PartitionRead> all = new ArrayList<>();
   private final Map<PartitionRead, KafkaException> failures = new LinkedHashMap<>();
@@ -46,7 +46,7 @@ final class PartitionReads {
 
   /** Lists the partitions, and waits a while for their leaders. */
   PartitionReads(ReadContext context, Decoder decoder, Selection selection, Scan scan) {
- this.scan = scan;
+    this.scan = scan;
     this.context = context;
     this.decoder = decoder;
     this.selection = selection;

@@ -1,6 +1,5 @@
 package io.recordcache.internal.query;
 
-import org.apache.kafka.common.errors.TimeoutException;
 import io.recordcache.RecordReader;
 import io.recordcache.internal.cursor.Decoder;
 import io.recordcache.internal.cursor.ForwardingReader;
@@ -9,12 +8,13 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
+import org.apache.kafka.common.errors.TimeoutException;
 import org.jspecify.annotations.Nullable;
 
 /** The reader of a query. It shows the record that one of the partitions' readers is on. */
 public final class QueryReader extends ForwardingReader {
   private final Scan scan;
-private final PartitionReads reads;
+  private final PartitionReads reads;
   private final PartitionOrder order;
   private final @Nullable Tail tail;
 
@@ -26,7 +26,7 @@ private final PartitionReads reads;
   /** Lists the partitions and asks for their ends, but downloads nothing yet. */
   public QueryReader(ReadContext context, Decoder decoder, Selection selection) {
     scan = new Scan(selection.filter());
-reads = new PartitionReads(context, decoder, selection, scan);
+    reads = new PartitionReads(context, decoder, selection, scan);
     order =
         selection.isMerge()
             ? new ByTimestamp(reads, selection.isBackward())
@@ -47,7 +47,7 @@ reads = new PartitionReads(context, decoder, selection, scan);
   @Override
   public boolean next() {
     scan.allow(Long.MAX_VALUE);
-return nextAtHand() || awaitNext(Long.MAX_VALUE);
+    return nextAtHand() || awaitNext(Long.MAX_VALUE);
   }
 
   @Override
@@ -56,16 +56,19 @@ return nextAtHand() || awaitNext(Long.MAX_VALUE);
       throw new IllegalArgumentException("timeout must not be negative: " + timeout);
     }
     long nanos = TimeUnit.NANOSECONDS.convert(timeout);
- scan.allow(nanos);
- try {
-   return nextAtHand() || awaitNext(nanos);
- } catch (Scan.TimeIsUp e) {
-   if (tail != null) {
-     return false;
-   }
-   // False would say that the reader has ended.
-   throw new TimeoutException("No matching record was found within " + timeout.toMillis() + " ms; call next again to go on");
- }
+    scan.allow(nanos);
+    try {
+      return nextAtHand() || awaitNext(nanos);
+    } catch (Scan.TimeIsUp e) {
+      if (tail != null) {
+        return false;
+      }
+      // False would say that the reader has ended.
+      throw new TimeoutException(
+          "No matching record was found within "
+              + timeout.toMillis()
+              + " ms; call next again to go on");
+    }
   }
 
   /** Moves to a record that was written before the logs' ends were last heard, if there is one. */

@@ -1,6 +1,5 @@
 package io.recordcache.internal.query;
 
-import org.apache.kafka.common.KafkaException;
 import io.recordcache.NotCachedException;
 import io.recordcache.OffsetRange;
 import io.recordcache.RecordReader;
@@ -10,12 +9,12 @@ import io.recordcache.internal.read.BackwardSource;
 import io.recordcache.internal.read.Bounds;
 import io.recordcache.internal.read.ForwardSource;
 import io.recordcache.internal.read.ReadContext;
-import java.nio.ByteBuffer;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Objects;
 import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
+import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.TopicPartition;
 import org.jspecify.annotations.Nullable;
 
@@ -24,7 +23,7 @@ final class RangeFinder {
   private final ReadContext context;
   private final Decoder decoder;
   private final Selection selection;
- private final Scan scan;
+  private final Scan scan;
   private final TopicPartition partition;
 
   /** Null if there is none, or if an offset takes its place. */
@@ -45,8 +44,13 @@ final class RangeFinder {
    */
   record Found(OffsetRange range, long notBefore) {}
 
-  RangeFinder(ReadContext context, Decoder decoder, Selection selection, Scan scan, TopicPartition partition) {
- this.scan = scan;
+  RangeFinder(
+      ReadContext context,
+      Decoder decoder,
+      Selection selection,
+      Scan scan,
+      TopicPartition partition) {
+    this.scan = scan;
     this.context = context;
     this.decoder = decoder;
     this.selection = selection;
@@ -63,7 +67,7 @@ final class RangeFinder {
   void searchAhead() {
     for (Long timestamp : new Long[] {fromTimestamp, toTimestamp}) {
       if (timestamp != null) {
-        searches.computeIfAbsent(timestamp, time -> context.logs().offsetAt(partition, time));
+        searches.computeIfAbsent(timestamp, time -> context.logs().searchStart(partition, time));
       }
     }
   }
@@ -98,29 +102,29 @@ final class RangeFinder {
    * @param end the log's end as of the query, which the bounds may have passed since
    */
   Found find(Bounds bounds, long end) {
-  if (selection.last() == Selection.ALL || selection.isBackward()) {
-    return byTimes(bounds, end);
+    if (selection.last() == Selection.ALL || selection.isBackward()) {
+      return byTimes(bounds, end);
+    }
+    LastRecords search = last != null ? last : new LastRecords(bounds, byTimes(bounds, end));
+    last = search;
+    try {
+      Found found = search.find();
+      close();
+      return found;
+    } catch (KafkaException e) {
+      close();
+      throw e;
+    }
   }
-  LastRecords search = last != null ? last : new LastRecords(bounds, byTimes(bounds, end));
-  last = search;
-  try {
-    Found found = search.find();
-    close();
-    return found;
-  } catch (KafkaException e) {
-    close();
-    throw e;
-  }
-}
 
-void close() {
-  if (last != null) {
-    last.reader.close();
-    last = null;
+  void close() {
+    if (last != null) {
+      last.reader.close();
+      last = null;
+    }
   }
-}
 
-private Found byTimes(Bounds bounds, long end) {
+  private Found byTimes(Bounds bounds, long end) {
     OffsetRange range = byOffsets(bounds, end);
     if (range.from() < bounds.watermarks().logStart()) {
       throw Failures.outOfRange(
@@ -136,7 +140,7 @@ private Found byTimes(Bounds bounds, long end) {
       notBefore = from == range.to() ? fromTimestamp : notBefore;
       range = new OffsetRange(Math.max(range.from(), from), range.to());
     }
-    
+
     return new Found(range, notBefore);
   }
 
@@ -151,7 +155,7 @@ private Found byTimes(Bounds bounds, long end) {
   private long firstAtOrAfter(long timestamp, Bounds bounds, long end) {
     CompletableFuture<OptionalLong> begun = searches.remove(timestamp);
     long found =
-        Failures.await(begun != null ? begun : context.logs().offsetAt(partition, timestamp))
+        Failures.await(begun != null ? begun : context.logs().searchStart(partition, timestamp))
             .orElse(end);
     long start = Math.max(found, bounds.watermarks().logStart());
     if (start >= end) {
@@ -177,7 +181,6 @@ private Found byTimes(Bounds bounds, long end) {
       return start;
     }
   }
-
 
   /** Reads a range backward, to where its last records begin. */
   private final class LastRecords {

@@ -1,11 +1,13 @@
 package io.recordcache.internal.query;
 
-import org.jspecify.annotations.Nullable;
+import io.recordcache.RecordReader;
 import io.recordcache.internal.cursor.BatchSource;
 import io.recordcache.internal.log.Slice;
-import io.recordcache.RecordReader;
+import org.jspecify.annotations.Nullable;
+
 /**
- * A query's search for the records that its filter accepts. That may pass over gigabytes within one call of {@code next}, so it stops between two batches when the call's time is up. One thread.
+ * A query's search for the records that its filter accepts. That may pass over gigabytes within one
+ * call of {@code next}, so it stops between two batches when the call's time is up. One thread.
  */
 final class Scan {
   /** Ends a call whose time is up. The next call goes on at the same batch. */

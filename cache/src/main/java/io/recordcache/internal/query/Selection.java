@@ -1,7 +1,6 @@
 package io.recordcache.internal.query;
 
 import io.recordcache.ReadQuery;
-import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.Map;
 import org.apache.kafka.common.TopicPartition;
@@ -56,7 +55,8 @@ public record Selection(
         fromTimestamp,
         toTimestamp,
         ALL,
-        ALL, filter,
+        ALL,
+        filter,
         order,
         limit,
         follow);

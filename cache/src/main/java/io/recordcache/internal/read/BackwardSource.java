@@ -72,7 +72,7 @@ public final class BackwardSource extends LogSource {
   @Override
   public @Nullable Slice read(long position) {
     Failures.checkInterrupt();
-takeBack();
+    takeBack();
     Slice top = stack.peek();
     if (top == null || !top.covers(position - 1) || !isStillGood(top)) {
       stack.clear();

@@ -122,7 +122,7 @@ public final class ForwardSource extends LogSource {
       return null;
     }
     Failures.checkInterrupt();
-pass(position);
+    pass(position);
     Slice slice = takeInHand(position);
     while (slice == null) {
       room.close();

@@ -337,26 +337,59 @@ public final class LiveLogs implements Logs {
 
   @Override
   public CompletableFuture<OptionalLong> offsetAt(TopicPartition partition, long timestamp) {
+    return offsetAt(partition, timestamp, false);
+  }
+
+  @Override
+  public CompletableFuture<OptionalLong> searchStart(TopicPartition partition, long timestamp) {
+    return offsetAt(partition, timestamp, true);
+  }
+
+  private CompletableFuture<OptionalLong> offsetAt(
+      TopicPartition partition, long timestamp, boolean mayBeLow) {
     return call(
             () -> "searching " + partition + " for timestamp " + timestamp,
             0,
-            () -> routes.with(partition, route -> search(route, timestamp)))
+            () -> routes.with(partition, route -> search(route, timestamp, mayBeLow)))
         .thenApply(offset -> offset < 0 ? OptionalLong.empty() : OptionalLong.of(offset));
   }
 
-  private CompletableFuture<Long> search(Route route, long timestamp) {
-    if (!route.identifiesLog()) {
-      return brokers.listOffset(route, timestamp, readCommitted);
-    }
-    CachedPartition partition = cache.catalog().partition(route.key());
-    LogView asked = partition.view();
+  private CompletableFuture<Long> search(Route route, long timestamp, boolean mayBeLow) {
+    CachedPartition partition =
+        route.identifiesLog() ? cache.catalog().partition(route.key()) : null;
+    LogView asked = partition == null ? null : partition.view();
     return brokers
         .listOffset(route, timestamp, readCommitted)
-        .thenApply(
+        .thenCompose(
             offset -> {
-              partition.observeSearch(asked, timestamp, offset);
-              return offset;
+              CompletableFuture<Boolean> missed =
+                  offset < 0 && mayBeLow
+                      ? missesRecords(route, timestamp)
+                      : CompletableFuture.completedFuture(false);
+              return missed.thenApply(
+                  wrong -> {
+                    if (!wrong && partition != null && asked != null) {
+                      partition.observeSearch(asked, timestamp, offset);
+                    }
+                    return wrong ? 0 : offset;
+                  });
             });
+  }
+
+  /** Whether the leader has so late a timestamp, and yet finds none. A refusal tells nothing. */
+  private CompletableFuture<Boolean> missesRecords(Route route, long timestamp) {
+    return brokers
+        .maxTimestamp(route)
+        .exceptionallyCompose(
+            failure ->
+                Failures.isRetriable(Failures.unwrap(failure))
+                    ? CompletableFuture.failedFuture(failure)
+                    : CompletableFuture.completedFuture(-1L))
+        .thenCompose(
+            max ->
+                max < timestamp
+                    ? CompletableFuture.completedFuture(false)
+                    : brokers.listOffset(route, timestamp, false).thenApply(offset -> offset < 0));
   }
 
   @Override

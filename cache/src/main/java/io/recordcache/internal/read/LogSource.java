@@ -133,7 +133,7 @@ abstract class LogSource implements BatchSource {
   @Override
   public final boolean isCurrent() {
     Failures.checkInterrupt();
-long before = logStart;
+    long before = logStart;
     return current != null
         && isStillGood(current)
         && (logStart == before || logStart <= current.from());

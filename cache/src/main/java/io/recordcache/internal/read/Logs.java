@@ -117,6 +117,15 @@ public interface Logs extends AutoCloseable {
 
   CompletableFuture<OptionalLong> offsetAt(TopicPartition partition, long timestamp);
 
+  /**
+   * As {@link #offsetAt}, for a caller that reads on from the answer, which may be too low. A
+   * broker searches only the first segment that has had so late a timestamp, and finds nothing if
+   * those records have been deleted from it. The answer is then 0.
+   */
+  default CompletableFuture<OptionalLong> searchStart(TopicPartition partition, long timestamp) {
+    return offsetAt(partition, timestamp);
+  }
+
   /** The cluster's id, if it is known without asking. */
   @Nullable String clusterId();
 

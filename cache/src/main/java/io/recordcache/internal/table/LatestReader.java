@@ -1,9 +1,9 @@
 package io.recordcache.internal.table;
 
-import io.recordcache.internal.failure.Failures;
 import io.recordcache.RecordReader;
 import io.recordcache.internal.cursor.BatchSource;
 import io.recordcache.internal.cursor.ForwardingReader;
+import io.recordcache.internal.failure.Failures;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.memory.Reservation;
 import io.recordcache.internal.read.Chunk;
@@ -129,7 +129,7 @@ final class LatestReader extends ForwardingReader {
     @Override
     public @Nullable Slice read(long position) {
       checkOpen.run();
-Failures.checkInterrupt();
+      Failures.checkInterrupt();
       skipTo(position);
       while (wanted < offsets.length) {
         long offset = offsets[wanted];

@@ -17,6 +17,11 @@ public interface Brokers extends Transport, AutoCloseable {
   /** Asks the leader for the first offset at or after a time; -1 if there is none. */
   CompletableFuture<Long> listOffset(Route route, long timestamp, boolean readCommitted);
 
+  /** Asks the leader for the latest timestamp in any of a log's segments; -1 if it has none. */
+  default CompletableFuture<Long> maxTimestamp(Route route) {
+    return CompletableFuture.completedFuture(-1L);
+  }
+
   /** Fails what is in flight and ends the I/O thread. */
   @Override
   void close();
