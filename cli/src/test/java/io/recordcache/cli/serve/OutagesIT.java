@@ -271,6 +271,7 @@ class OutagesIT extends Served {
         status = proxy.terminate();
         assertThat(idle.readUntilClosed()).isEmpty();
         assertThat(proxy.get("/health")).isEqualTo(new ProxyProcess.Page(503, "stopping\n"));
+        assertThat(proxy.get("/ready")).isEqualTo(new ProxyProcess.Page(503, "stopping\n"));
         assertThatThrownBy(() -> new RawClient(proxy.port()))
             .hasCauseInstanceOf(ConnectException.class);
         fill(history, 1);

@@ -71,8 +71,9 @@ class SecuredIT {
             .start();
     security = cluster.security();
     relay = cluster.relay();
+    // The proxy's probes of its bootstrap server stay out of the relay's counts.
     proxy =
-        ProxyProcess.builder(relay.bootstrapServers())
+        ProxyProcess.builder(relay.brokerAddresses())
             .arguments("--max-staleness", MAX_STALENESS.toMillis() + "ms", "--verbose")
             .start();
     // A first client shows the proxy the broker.

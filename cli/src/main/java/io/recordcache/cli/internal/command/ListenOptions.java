@@ -9,10 +9,14 @@ import io.recordcache.proxy.internal.server.ProxySettings;
 import java.net.InetAddress;
 import java.net.UnknownHostException;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import org.apache.kafka.common.config.ConfigException;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
@@ -35,6 +39,13 @@ final class ListenOptions {
       paramLabel = "ID",
       description = "The broker that is at PORT + 1. Default: 0.")
   int firstBrokerId;
+
+  @Option(
+      names = "--broker-ports",
+      paramLabel = "ID=PORT",
+      split = ",",
+      description = "Brokers' ports by hand, with commas, for proxies that must agree.")
+  List<String> brokerPorts = new ArrayList<>();
 
   @Option(
       names = "--advertise",
@@ -64,7 +75,7 @@ final class ListenOptions {
   @Option(
       names = "--metrics",
       paramLabel = "HOST:PORT",
-      description = "Answer /metrics and /health there.")
+      description = "Answer /metrics, /health and /ready there.")
   @Nullable String metrics;
 
   @Option(
@@ -121,12 +132,44 @@ final class ListenOptions {
     }
     return new ProxySettings(
         servers,
-        new AddressPlan(bound, known, firstBrokerId),
+        plan(bound, known),
         brokersUseTls ? config : null,
         clientTls,
         metrics == null ? null : address("--metrics", metrics, 0),
         connections,
         directory);
+  }
+
+  private AddressPlan plan(HostPort bound, HostPort known) {
+    Map<Integer, Integer> ports = new HashMap<>();
+    for (String pair : brokerPorts) {
+      Matcher parts = Pattern.compile("(\\d{1,10}) *= *(\\d{1,5})").matcher(pair.strip());
+      if (!parts.matches() || Long.parseLong(parts.group(1)) > Integer.MAX_VALUE) {
+        throw new CommandException("--broker-ports: '" + pair + "' is not ID=PORT");
+      }
+      int port = Integer.parseInt(parts.group(2));
+      int advertised = port + known.port() - bound.port();
+      if (Math.min(port, advertised) < 1 || Math.max(port, advertised) > HostPort.MAX_PORT) {
+        throw new CommandException(
+            "--broker-ports: %s would be port %d for clients; ports are from 1 to %d"
+                .formatted(pair, advertised, HostPort.MAX_PORT));
+      }
+      if (port == bound.port()
+          || ports.containsValue(port)
+          || ports.put(Integer.valueOf(parts.group(1)), port) != null) {
+        throw new CommandException(
+            "--broker-ports: " + pair + " repeats a broker or a port, or takes that of --listen");
+      }
+    }
+    AddressPlan plan = new AddressPlan(bound, known, firstBrokerId, ports, false);
+    if (plan.maxOffset() == 0 && ports.isEmpty()) {
+      throw new CommandException(
+          "brokers get the ports above that of %s, and there is none above %d; choose a lower one"
+              .formatted(
+                  bound.port() == HostPort.MAX_PORT ? "--listen" : "--advertise",
+                  HostPort.MAX_PORT));
+    }
+    return plan;
   }
 
   private static boolean leadsTo(HostPort broker, InetAddress listening) {

@@ -1,40 +1,73 @@
 package io.recordcache.proxy.internal.brokers;
 
+import java.util.Map;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
 /**
- * Gives each broker a port that follows from its id alone, so that it is the same after a restart
- * and on every proxy of a fleet.
+ * Where brokers' ports lie, each as an offset from the bootstrap port. An offset that follows from
+ * a broker's id is the same after a restart and on every proxy of a fleet.
  *
  * @param listen the bootstrap address
  * @param advertise the same as clients know it; {@code {broker}} in its host is a broker's id
+ * @param portsByHand ports to listen on, by broker id, in place of those that follow from the ids
+ * @param sni whether all brokers share the bootstrap port, and are told apart by their host names
  */
-public record AddressPlan(HostPort listen, HostPort advertise, int firstBrokerId) {
+public record AddressPlan(
+    HostPort listen,
+    HostPort advertise,
+    int firstBrokerId,
+    Map<Integer, Integer> portsByHand,
+    boolean sni) {
   public static final String BROKER_PLACEHOLDER = "{broker}";
 
-  /**
-   * The port to listen on for a broker.
-   *
-   * @throws IllegalArgumentException if its id leads to none
-   */
-  int listenPort(int brokerId) {
-    long distance = distance(brokerId);
-    if (distance < 1) {
-      throw new IllegalArgumentException("its id is below --first-broker-id " + firstBrokerId);
-    }
-    long highest = Math.max(listen.port(), advertise.port()) + distance;
-    if (highest > HostPort.MAX_PORT) {
-      throw new IllegalArgumentException(
-          "it would be " + highest + "; set --first-broker-id to the cluster's lowest id");
-    }
-    return listen.port() + (int) distance;
+  /** The search for a free port starts past those of the brokers with small ids. */
+  private static final int FIRST_FREE_OFFSET = 100;
+
+  /** The largest offset that leads to a port both where the proxy listens and for clients. */
+  public int maxOffset() {
+    return HostPort.MAX_PORT - Math.max(listen.port(), advertise.port());
   }
 
-  HostPort advertised(int brokerId) {
-    return new HostPort(
-        advertise.host().replace(BROKER_PLACEHOLDER, Integer.toString(brokerId)),
-        advertise.port() + (int) distance(brokerId));
+  /** The offset that was given for a broker, or null. */
+  @Nullable Integer offsetByHand(int brokerId) {
+    Integer port = portsByHand.get(brokerId);
+    return port == null ? null : port - listen.port();
   }
 
-  private long distance(int brokerId) {
-    return 1L + brokerId - firstBrokerId;
+  /** The offset that follows from a broker's id, or null if none does. */
+  @Nullable Integer offsetFromId(int brokerId) {
+    long offset = 1L + brokerId - firstBrokerId;
+    return offset >= 1 && offset <= maxOffset() ? (int) offset : null;
+  }
+
+  /** The offsets to try for other brokers, in order. */
+  IntStream freeOffsets(int count) {
+    int first = Math.max(1, Math.min(FIRST_FREE_OFFSET, maxOffset() - count + 1));
+    return IntStream.rangeClosed(first, maxOffset()).limit(count);
+  }
+
+  HostPort advertised(int brokerId, int offset) {
+    return new HostPort(host(brokerId), advertise.port() + offset);
+  }
+
+  /** The broker id that a name in a TLS handshake stands for, or null if it stands for none. */
+  public @Nullable Integer brokerNamed(String serverName) {
+    int start = advertise.host().indexOf(BROKER_PLACEHOLDER);
+    int longest = Math.min(serverName.length(), start + 10);
+    for (int end = start + 1; start >= 0 && end <= longest; end++) {
+      String digits = serverName.substring(start, end);
+      if (!digits.matches("[0-9]+") || Long.parseLong(digits) > Integer.MAX_VALUE) {
+        return null;
+      }
+      if (host(Integer.parseInt(digits)).equalsIgnoreCase(serverName)) {
+        return Integer.valueOf(digits);
+      }
+    }
+    return null;
+  }
+
+  private String host(int brokerId) {
+    return advertise.host().replace(BROKER_PLACEHOLDER, Integer.toString(brokerId));
   }
 }

@@ -11,6 +11,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Properties;
 import java.util.TreeMap;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -21,7 +22,8 @@ import org.slf4j.LoggerFactory;
  * nothing.
  *
  * <p>It is a properties file: {@code bootstrap.servers}, and {@code <id>=<host>:<port>} for each
- * broker. One that is damaged, or was written for other bootstrap servers, counts as empty.
+ * broker, followed by a space and an offset if it was given a free port. One that is damaged, or
+ * was written for other bootstrap servers, counts as empty.
  */
 public final class BrokerFile {
   private static final Logger LOG = LoggerFactory.getLogger(BrokerFile.class);
@@ -36,14 +38,16 @@ public final class BrokerFile {
         bootstrapServers.stream().map(HostPort::toString).sorted().collect(Collectors.joining(","));
   }
 
-  public Map<Integer, HostPort> read() {
-    Map<Integer, HostPort> brokers = new TreeMap<>();
+  public Map<Integer, KnownBroker> read() {
+    Map<Integer, KnownBroker> brokers = new TreeMap<>();
     try (Reader reader = Files.newBufferedReader(path)) {
       Properties lines = new Properties();
       lines.load(reader);
       if (cluster.equals(lines.remove(CLUSTER_KEY))) {
         for (String id : lines.stringPropertyNames()) {
-          brokers.put(Integer.parseInt(id), HostPort.ofBroker(lines.getProperty(id)));
+          String[] fields = lines.getProperty(id).split(" ", 2);
+          int offset = fields.length == 1 ? 0 : Integer.parseInt(fields[1]);
+          brokers.put(Integer.parseInt(id), new KnownBroker(HostPort.ofBroker(fields[0]), offset));
         }
       }
       return brokers;
@@ -55,10 +59,17 @@ public final class BrokerFile {
     }
   }
 
-  public synchronized void write(Map<Integer, HostPort> brokers) {
+  /** Asks for the brokers under its lock, so that the last write has the latest. */
+  public synchronized void write(Supplier<Map<Integer, KnownBroker>> brokers) {
     Properties lines = new Properties();
     lines.setProperty(CLUSTER_KEY, cluster);
-    brokers.forEach((id, address) -> lines.setProperty(id.toString(), address.toString()));
+    brokers
+        .get()
+        .forEach(
+            (id, broker) -> {
+              String offset = broker.freePortOffset() == 0 ? "" : " " + broker.freePortOffset();
+              lines.setProperty(id.toString(), broker.address() + offset);
+            });
     Path next = path.resolveSibling(path.getFileName() + ".tmp");
     try {
       try (Writer writer = Files.newBufferedWriter(next)) {

@@ -9,7 +9,7 @@ import org.apache.kafka.common.utils.Utils;
 
 /** An address as it was written, unresolved. An IPv6 host has no brackets here. */
 public record HostPort(String host, int port) {
-  static final int MAX_PORT = 65_535;
+  public static final int MAX_PORT = 65_535;
 
   private static final Pattern FORM =
       Pattern.compile("(?:\\[([\\w:.%{}]+)]|([\\w.{}-]+))(?::(\\d{1,5}))?");

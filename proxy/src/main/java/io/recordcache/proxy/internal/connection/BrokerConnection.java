@@ -6,6 +6,7 @@ import io.recordcache.proxy.internal.brokers.HostPort;
 import io.recordcache.proxy.internal.fetch.BrokerRequests;
 import io.recordcache.proxy.internal.frame.FrameReader;
 import io.recordcache.proxy.internal.frame.FrameSink;
+import io.recordcache.proxy.internal.frame.RequestHead;
 import io.recordcache.proxy.internal.limits.BufferBudget;
 import io.recordcache.proxy.internal.limits.Incident;
 import io.recordcache.proxy.internal.limits.IncidentException;
@@ -22,6 +23,7 @@ import org.apache.kafka.clients.ClientResponse;
 import org.apache.kafka.common.errors.NetworkException;
 import org.apache.kafka.common.errors.UnsupportedVersionException;
 import org.apache.kafka.common.message.ApiVersionsResponseData;
+import org.apache.kafka.common.protocol.ApiKeys;
 import org.apache.kafka.common.requests.AbstractRequest;
 import org.apache.kafka.common.requests.AbstractResponse;
 import org.apache.kafka.common.requests.ApiVersionsRequest;
@@ -45,6 +47,12 @@ public final class BrokerConnection implements BrokerRequests, FrameReader.Recei
   /** What a response may have besides its records, before it counts as past its fetch's room. */
   private static final int SLACK_BYTES = 16 << 10;
 
+  /** The default {@code request.timeout.ms} of Kafka's clients. */
+  private static final long TIMEOUT_SECONDS = 30;
+
+  /** A client that leaves after so long a silence has probably left because of it. */
+  private static final long SUSPICIOUS_SILENCE_SECONDS = 10;
+
   /** Whoever the connection works for. */
   public interface Owner {
     /** Where a frame goes that answers no request; null to wait. It throws if none is due. */
@@ -61,16 +69,24 @@ public final class BrokerConnection implements BrokerRequests, FrameReader.Recei
 
   /** Says where a response goes, or null to be asked again after {@link #resume}. */
   interface ResponseReceiver {
-    @Nullable FrameSink open(int size);
+    @Nullable FrameSink open(int size, ByteBuffer start);
   }
 
-  private record Awaited(int correlationId, ResponseReceiver receiver) {}
+  /**
+   * A request that the broker has not begun to answer.
+   *
+   * @param request the client's, or null for one of the proxy's own
+   * @param waitMs how long the broker was asked or is known to hold the response back
+   */
+  private record Awaited(
+      int correlationId, @Nullable RequestHead request, long waitMs, ResponseReceiver receiver) {}
 
   private final Channel channel;
   private final HostPort address;
   private final Owner owner;
   private final Permit permit;
   private final FrameReader reader;
+  private final BrokerSilence silence;
   private final Deque<Awaited> awaited = new ArrayDeque<>();
 
   /** Own requests that wait for the end of a client's frame, or of its login. */
@@ -81,6 +97,7 @@ public final class BrokerConnection implements BrokerRequests, FrameReader.Recei
 
   private @Nullable CompletableFuture<ApiVersionsResponseData> versions;
   private String clientId = "recordcache";
+  private int lastThrottleMs;
   private boolean closed;
   private boolean insideClientFrame;
   private volatile boolean insideLogin;
@@ -92,6 +109,7 @@ public final class BrokerConnection implements BrokerRequests, FrameReader.Recei
     this.address = dialed.address();
     this.owner = owner;
     reader = new FrameReader(channel, this);
+    silence = new BrokerSilence(channel);
   }
 
   public void start() {
@@ -110,8 +128,8 @@ public final class BrokerConnection implements BrokerRequests, FrameReader.Recei
         });
   }
 
-  FrameSink forward(int correlationId, ResponseReceiver response) {
-    awaited.add(new Awaited(correlationId, response));
+  FrameSink forward(RequestHead request, ResponseReceiver response) {
+    awaited.add(new Awaited(request.correlationId(), request, 0, response));
     return forward();
   }
 
@@ -137,6 +155,47 @@ public final class BrokerConnection implements BrokerRequests, FrameReader.Recei
     return versions != null && versions.isDone() && !versions.isCompletedExceptionally();
   }
 
+  /**
+   * Notices a silent broker. Call it every {@link ClientStallDetector#PERIOD_SECONDS}. A client
+   * times its own requests out, so they have a limit here only if its leaving could not be seen.
+   *
+   * @param clientIsRead false while the client's socket is not read, so that its end would not be
+   * @return why the connection must end, or null
+   */
+  @Nullable IncidentException check(boolean clientIsRead) {
+    Awaited oldest = awaited.peek();
+    boolean insideResponse = reader.isHandingOnFrame();
+    // A broker cannot answer a request whose end the client has not sent yet.
+    boolean requestIsWhole = awaited.size() > 1 || !insideClientFrame || !clientIsRead;
+    silence.check(reader.receivedBytes(), insideResponse || (oldest != null && requestIsWhole));
+    long limitSeconds = TIMEOUT_SECONDS;
+    if (oldest != null && !insideResponse) {
+      if (oldest.request == null) {
+        limitSeconds += oldest.waitMs / 1000;
+      } else if (clientIsRead) {
+        return null;
+      } else {
+        limitSeconds = Math.max(limitSeconds, oldest.request.produceTimeoutMs() / 1000);
+      }
+    }
+    return silence.seconds() > limitSeconds ? silent() : null;
+  }
+
+  /** The broker's silence if that is the likely reason for which the client has left, or null. */
+  @Nullable IncidentException explainLeaving() {
+    Awaited oldest = awaited.peek();
+    ApiKeys api = oldest == null || oldest.request == null ? null : oldest.request.api();
+    boolean waitsForGroup = api == ApiKeys.JOIN_GROUP || api == ApiKeys.SYNC_GROUP;
+    long overdueSeconds = silence.seconds() - (oldest == null ? 0 : oldest.waitMs / 1000);
+    return overdueSeconds >= SUSPICIOUS_SILENCE_SECONDS && !waitsForGroup ? silent() : null;
+  }
+
+  private IncidentException silent() {
+    return new IncidentException(
+        Incident.BROKER_FAILED,
+        "the broker at " + address + " has been silent for " + silence.seconds() + " s");
+  }
+
   void resume() {
     reader.resume();
   }
@@ -159,7 +218,8 @@ public final class BrokerConnection implements BrokerRequests, FrameReader.Recei
         .thenCompose(offered -> exchange(request.build(usableVersion(request, offered))));
   }
 
-  private CompletableFuture<ApiVersionsResponseData> versions() {
+  /** The broker's versions. It asks only once, as a broker that wants a login demands. */
+  public CompletableFuture<ApiVersionsResponseData> versions() {
     if (versions == null) {
       versions =
           exchange(new ApiVersionsRequest.Builder().build((short) 0))
@@ -202,25 +262,37 @@ public final class BrokerConnection implements BrokerRequests, FrameReader.Recei
     RequestHeader header =
         new RequestHeader(request.apiKey(), request.version(), clientId, correlationId);
     ByteBuffer bytes = request.serializeWithHeader(header);
-    long roomBytes =
-        request instanceof FetchRequest fetch
-            ? (long) Math.max(fetch.maxBytes(), BufferBudget.MIN_SHARE_BYTES) + SLACK_BYTES
-            : MAX_OWN_RESPONSE_BYTES;
-    awaited.add(new Awaited(correlationId, size -> collect(size, roomBytes, header, response)));
+    long waitMs = (request instanceof FetchRequest fetch ? fetch.maxWait() : 0L) + lastThrottleMs;
+    awaited.add(
+        new Awaited(
+            correlationId,
+            null,
+            waitMs,
+            (size, start) -> collect(size, request, header, response)));
     ByteBuf frame = channel.alloc().ioBuffer(FrameReader.SIZE_BYTES + bytes.remaining());
     frame.writeInt(bytes.remaining()).writeBytes(bytes);
     var unused = channel.writeAndFlush(frame, channel.voidPromise());
   }
 
-  /** Null while a batch that is larger than its room has to stay in the socket. */
+  /** Null while a response that is larger than what was reserved has to stay in the socket. */
   private @Nullable FrameSink collect(
-      int size, long roomBytes, RequestHeader header, CompletableFuture<ClientResponse> response) {
+      int size,
+      AbstractRequest request,
+      RequestHeader header,
+      CompletableFuture<ClientResponse> response) {
     if (size > MAX_OWN_RESPONSE_BYTES) {
       throw new IncidentException(
           Incident.BROKER_FAILED, "the broker sent a response of " + size + " bytes");
     }
+    long unreservedBytes =
+        request instanceof FetchRequest fetch
+            ? (long) size - Math.max(fetch.maxBytes(), BufferBudget.MIN_SHARE_BYTES) - SLACK_BYTES
+            : (long) size * BufferBudget.DECODED_SIZE_FACTOR - BufferBudget.MIN_SHARE_BYTES;
+    if (unreservedBytes > permit.maxBytes()) {
+      throw IncidentException.noBuffer(size);
+    }
     permit.begin(response);
-    if (!permit.tryTake(size - roomBytes)) {
+    if (!permit.tryTake(unreservedBytes)) {
       return null;
     }
     return FrameSink.collecting(
@@ -228,6 +300,7 @@ public final class BrokerConnection implements BrokerRequests, FrameReader.Recei
         frame -> {
           AbstractResponse body = parse(() -> AbstractResponse.parseResponse(frame, header));
           var unused = unanswered.remove();
+          lastThrottleMs = body.throttleTimeMs();
           response.complete(
               new ClientResponse(header, null, address.host(), 0, 0, false, null, null, body));
           permit.end(response);
@@ -249,6 +322,10 @@ public final class BrokerConnection implements BrokerRequests, FrameReader.Recei
       throw new IncidentException(
           Incident.BROKER_FAILED, "the broker speaks TLS; give -X security.protocol=ssl");
     }
+    if (FrameSizes.looksLikeHttp(size)) {
+      throw new IncidentException(
+          Incident.BROKER_FAILED, address + " speaks HTTP; give -b the port of a Kafka listener");
+    }
     Awaited next = awaited.peek();
     if (next == null && size >= 0) {
       return owner.unsolicited(size);
@@ -256,10 +333,12 @@ public final class BrokerConnection implements BrokerRequests, FrameReader.Recei
     if (size >= Integer.BYTES && start.remaining() < Integer.BYTES) {
       return null;
     }
-    if (next == null || size < Integer.BYTES || start.getInt() != next.correlationId) {
+    if (next == null
+        || size < Integer.BYTES
+        || start.getInt(start.position()) != next.correlationId) {
       throw new IncidentException(Incident.BROKER_FAILED, "the broker answered out of turn");
     }
-    FrameSink sink = next.receiver.open(size);
+    FrameSink sink = next.receiver.open(size, start);
     if (sink != null) {
       awaited.remove();
     }
@@ -268,6 +347,7 @@ public final class BrokerConnection implements BrokerRequests, FrameReader.Recei
 
   @Override
   public void writable() {
+    silence.reset();
     owner.brokerWritable();
   }
 

@@ -159,11 +159,11 @@ public final class ClientConnection implements FrameReader.Receiver, BrokerConne
     }
     inFlight++;
     if (!isAnsweredLocally(request)) {
-      return broker.forward(request.correlationId(), bytes -> receive(request, bytes));
+      return broker.forward(request, (bytes, start) -> receive(request, bytes, start));
     }
     FrameSizes.check(size, FrameSizes.MAX_FETCH_BYTES, "for a fetch");
     answeringLocally = true;
-    BufferBudget.Charge charge = responses.charge(size);
+    BufferBudget.Charge charge = responses.charge(size, size);
     return FrameSink.collecting(
         size,
         frame -> {
@@ -199,18 +199,18 @@ public final class ClientConnection implements FrameReader.Receiver, BrokerConne
   }
 
   /** Where the broker's response to one of the client's requests goes. */
-  private @Nullable FrameSink receive(RequestHead request, int size) {
+  private @Nullable FrameSink receive(RequestHead request, int size, ByteBuffer start) {
     if (closed) {
       return null;
     }
     if (request.api() == ApiKeys.SASL_HANDSHAKE) {
-      return responses.edit(size, frame -> handshakeAnswered(request, frame));
+      return responses.edit(size, request, frame -> handshakeAnswered(request, frame));
     }
     FrameSink sink;
     if (request.api() == ApiKeys.API_VERSIONS) {
-      sink = responses.edit(size, frame -> versionsAnswered(request, frame));
+      sink = responses.edit(size, request, frame -> versionsAnswered(request, frame));
     } else if (AddressRewriter.namesBrokers(request.api(), request.version())) {
-      sink = responses.rewrite(size, request);
+      sink = responses.rewrite(size, start, request);
     } else {
       sink = responses.forward(size);
     }
@@ -279,6 +279,9 @@ public final class ClientConnection implements FrameReader.Receiver, BrokerConne
     boolean blocksOthers = isBehind && permit.keepsOthersWaiting();
     boolean holdsScarceMemory = blocksOthers || (isBehind && shared.limits().buffers().isTight());
     IncidentException stall = stalls.check(reader, holdsScarceMemory, blocksOthers);
+    if (stall == null) {
+      stall = broker.check(client.config().isAutoRead());
+    }
     if (stall != null) {
       close(stall);
     }
@@ -301,7 +304,10 @@ public final class ClientConnection implements FrameReader.Receiver, BrokerConne
 
   @Override
   public void ended(boolean insideFrame) {
-    close(insideFrame ? IncidentException.badInput("it left in the middle of a frame") : null);
+    close(
+        insideFrame
+            ? IncidentException.badInput("it left in the middle of a frame")
+            : broker.explainLeaving());
   }
 
   @Override
@@ -311,7 +317,7 @@ public final class ClientConnection implements FrameReader.Receiver, BrokerConne
       close(IncidentException.badInput("TLS failed: " + ThrowableMessages.innermost(cause)));
     } else {
       // A reset is how many clients say goodbye.
-      close(cause instanceof IOException ? null : cause);
+      close(cause instanceof IOException ? broker.explainLeaving() : cause);
     }
   }
 

@@ -2,10 +2,8 @@ package io.recordcache.proxy.internal.connection;
 
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandlerContext;
-import io.netty.channel.ChannelOutboundBuffer;
 import io.netty.channel.ChannelOutboundHandlerAdapter;
 import io.netty.channel.ChannelPromise;
-import io.netty.channel.nio.AbstractNioChannel;
 import io.recordcache.proxy.internal.frame.FrameReader;
 import io.recordcache.proxy.internal.limits.Incident;
 import io.recordcache.proxy.internal.limits.IncidentException;
@@ -54,10 +52,10 @@ final class ClientStallDetector extends ChannelOutboundHandlerAdapter {
       FrameReader reader, boolean holdsScarceMemory, boolean blocksOthers) {
     boolean silent = reader.awaitsRestOfFrame() && reader.receivedBytes() == receivedBytesSeen;
     checksWithoutInput = silent ? checksWithoutInput + 1 : 0;
-    if (holdsScarceMemory && client.unsafe() instanceof AbstractNioChannel.NioUnsafe socket) {
-      socket.forceFlush(); // Linux calls a socket writable only when a third of its buffer is free.
+    if (holdsScarceMemory) {
+      UnsentBytes.retry(client);
     }
-    long unsentBytes = unsentBytes();
+    long unsentBytes = UnsentBytes.of(client);
     boolean stuck = writes == writesSeen && unsentBytes == unsentBytesSeen;
     checksWithoutOutput = holdsScarceMemory && stuck ? checksWithoutOutput + 1 : 0;
     receivedBytesSeen = reader.receivedBytes();
@@ -81,12 +79,6 @@ final class ClientStallDetector extends ChannelOutboundHandlerAdapter {
    * A channel with only the end of a response unsent is writable, but that holds all its memory.
    */
   boolean isBehind() {
-    return !client.isWritable() || unsentBytes() > 0;
-  }
-
-  /** A slow client needs many checks for one write, and only this buffer shows how far it is. */
-  private long unsentBytes() {
-    ChannelOutboundBuffer unsent = client.unsafe().outboundBuffer();
-    return unsent == null ? 0 : unsent.totalPendingWriteBytes() - unsent.currentProgress();
+    return !client.isWritable() || UnsentBytes.of(client) > 0;
   }
 }

@@ -37,8 +37,10 @@ final class FrameSizes {
     return size >>> 16 == 0x1503 || size >>> 16 == 0x1603;
   }
 
-  private static boolean looksLikeHttp(int size) {
+  /** A request starts with its method and a response with HTTP, all in capital letters. */
+  static boolean looksLikeHttp(int size) {
     byte[] letters = ByteBuffer.allocate(Integer.BYTES).putInt(size).array();
-    return new String(letters, StandardCharsets.US_ASCII).matches("[A-Z]{3}[A-Z ]");
+    return size > MAX_BYTES
+        && new String(letters, StandardCharsets.US_ASCII).matches("[A-Z]{3}[A-Z ]");
   }
 }

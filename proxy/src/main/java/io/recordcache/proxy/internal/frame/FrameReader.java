@@ -20,6 +20,9 @@ public final class FrameReader extends ChannelInboundHandlerAdapter {
   /** Reading goes on this far past a frame that has to wait, to notice a peer that has left. */
   public static final int READ_AHEAD_BYTES = 64 << 10;
 
+  /** The most of a frame's start that a receiver may wait for. */
+  public static final int MAX_START_BYTES = READ_AHEAD_BYTES - SIZE_BYTES;
+
   /** The owner of a channel. What its methods throw comes back to it in {@link #failed}. */
   public interface Receiver {
     /**

@@ -32,6 +32,29 @@ public interface FrameSink {
     };
   }
 
+  /** Passes the frame on with its first bytes replaced by {@code head}, which it releases. */
+  static FrameSink replacingStart(int replacedBytes, ByteBuf head, FrameSink target) {
+    return new FrameSink() {
+      private boolean started;
+
+      @Override
+      public boolean isReady() {
+        return target.isReady();
+      }
+
+      /** The first piece holds all that had arrived when the frame was opened. */
+      @Override
+      public void accept(ByteBuf piece, boolean last) {
+        if (!started) {
+          started = true;
+          piece.skipBytes(replacedBytes);
+          target.accept(head, false);
+        }
+        target.accept(piece, last);
+      }
+    };
+  }
+
   /** Gathers the frame on the heap, and passes on what follows its size. */
   static FrameSink collecting(int size, Consumer<ByteBuffer> whole) {
     ByteBuffer frame = ByteBuffer.allocate(FrameReader.SIZE_BYTES + size);

@@ -14,12 +14,13 @@ import org.jspecify.annotations.Nullable;
  *
  * <pre>
  * header:         api key int16, version int16, correlation id int32, client id, [tagged fields]
- * Produce:        transactional id (from version 3), acks int16, ...
+ * Produce:        transactional id (from version 3), acks int16, timeout int32, ...
  * SaslHandshake:  mechanism
  * </pre>
  *
  * @param bodyOffset where the message starts, counted from after the frame's size
  * @param expectsResponse false for a Produce with {@code acks=0}
+ * @param produceTimeoutMs how long the broker may hold a Produce back, and 0 for other requests
  * @param saslMechanism empty unless this is a SaslHandshake
  */
 public record RequestHead(
@@ -29,6 +30,7 @@ public record RequestHead(
     @Nullable String clientId,
     int bodyOffset,
     boolean expectsResponse,
+    int produceTimeoutMs,
     String saslMechanism) {
 
   /** The bytes that {@link #startsRequest} looks at. */
@@ -37,8 +39,6 @@ public record RequestHead(
   /** Above every version there is, and below what two characters of text make. */
   private static final int VERSION_LIMIT = 32;
 
-  private static final int MAX_BYTES = FrameReader.READ_AHEAD_BYTES - FrameReader.SIZE_BYTES;
-
   /** Whether a frame starts as a request does. No SASL mechanism's token does. */
   public static boolean startsRequest(ByteBuffer start) {
     if (start.remaining() < KEY_AND_VERSION_BYTES) {
@@ -46,10 +46,12 @@ public record RequestHead(
     }
     short key = start.getShort(start.position());
     short version = start.getShort(start.position() + 2);
-    return ApiKeys.hasId(key)
-        && ApiKeys.forId(key).hasValidVersion()
-        && version >= 0
-        && version < VERSION_LIMIT;
+    // A client may try any version of ApiVersions, to be told which there are.
+    return key == ApiKeys.API_VERSIONS.id
+        || (ApiKeys.hasId(key)
+            && ApiKeys.forId(key).hasValidVersion()
+            && version >= 0
+            && version < VERSION_LIMIT);
   }
 
   /**
@@ -67,7 +69,7 @@ public record RequestHead(
     try {
       return read(start.slice());
     } catch (RuntimeException cutOrMalformed) {
-      if (start.remaining() < Math.min(size, MAX_BYTES)) {
+      if (start.remaining() < Math.min(size, FrameReader.MAX_START_BYTES)) {
         return null;
       }
       throw IncidentException.badInput("it sent a request with a malformed header");
@@ -82,12 +84,14 @@ public record RequestHead(
     RequestHeaderData header = new RequestHeaderData(reader, headerVersion);
     int bodyOffset = bytes.position();
     boolean expectsResponse = true;
+    int produceTimeoutMs = 0;
     if (api == ApiKeys.PRODUCE) {
       if (version >= 3) {
         int idLength = headerVersion >= 2 ? reader.readUnsignedVarint() - 1 : reader.readShort();
         bytes.position(bytes.position() + Math.max(0, idLength));
       }
       expectsResponse = reader.readShort() != 0;
+      produceTimeoutMs = reader.readInt();
     }
     String mechanism = api == ApiKeys.SASL_HANDSHAKE ? reader.readString(reader.readShort()) : "";
     return new RequestHead(
@@ -97,6 +101,7 @@ public record RequestHead(
         header.clientId(),
         bodyOffset,
         expectsResponse,
+        produceTimeoutMs,
         mechanism);
   }
 

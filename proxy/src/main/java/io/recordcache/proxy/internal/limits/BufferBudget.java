@@ -15,6 +15,9 @@ public final class BufferBudget {
   /** A connection may always hold this much, uncounted, so that each keeps moving. */
   public static final int MIN_SHARE_BYTES = 64 << 10;
 
+  /** The heap that a message without records takes once it is decoded, for each of its bytes. */
+  public static final int DECODED_SIZE_FACTOR = 8;
+
   private static final int MAX_SHARE_BYTES = 1 << 20;
 
   private final MemoryAccount account;

@@ -15,6 +15,13 @@ public final class IncidentException extends RuntimeException {
     return new IncidentException(Incident.BAD_INPUT, message);
   }
 
+  /** A frame cannot be held in the heap. */
+  public static IncidentException noBuffer(int frameBytes) {
+    return new IncidentException(
+        Incident.NO_BUFFER,
+        "no room for a frame of " + frameBytes + " bytes; run with a larger -Xmx");
+  }
+
   public Incident incident() {
     return incident;
   }

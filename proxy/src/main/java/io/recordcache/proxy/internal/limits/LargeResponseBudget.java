@@ -96,6 +96,11 @@ public final class LargeResponseBudget {
       }
     }
 
+    /** The most that one response may take when it goes alone: half of the server's memory. */
+    public long maxBytes() {
+      return 3 * limitBytes;
+    }
+
     /** Whether it holds bytes while others wait. */
     public boolean keepsOthersWaiting() {
       if (bytes == 0) {

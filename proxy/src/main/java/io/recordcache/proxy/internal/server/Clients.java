@@ -17,6 +17,9 @@ import io.recordcache.proxy.internal.limits.Slots;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
+import javax.net.ssl.SSLEngine;
 import org.apache.kafka.common.security.ssl.SslFactory;
 import org.jspecify.annotations.Nullable;
 
@@ -29,9 +32,15 @@ final class Clients {
   private final ServerContext shared;
   private final Dialer dialer;
   private final @Nullable SslFactory tls;
+  private final @Nullable Function<HostPort, SSLEngine> brokerTls;
   private volatile boolean draining;
 
-  Clients(ServerContext shared, Dialer dialer, @Nullable SslFactory tls) {
+  Clients(
+      ServerContext shared,
+      Dialer dialer,
+      @Nullable SslFactory tls,
+      @Nullable Function<HostPort, SSLEngine> brokerTls) {
+    this.brokerTls = brokerTls;
     this.shared = shared;
     this.dialer = dialer;
     this.tls = tls;
@@ -51,7 +60,7 @@ final class Clients {
     open.add(client);
     client.closeFuture().addListener(closed -> slots.giveBack(1));
     dialer
-        .dial(client.eventLoop(), brokers)
+        .dial(client.eventLoop(), brokers, brokerTls)
         .whenCompleteAsync(
             (dialed, failure) -> {
               if (failure != null) {
@@ -100,6 +109,6 @@ final class Clients {
               });
     }
     allClosed.awaitUninterruptibly(limit.toMillis());
-    open.close().awaitUninterruptibly(limit.toMillis());
+    open.close().awaitUninterruptibly(1, TimeUnit.SECONDS);
   }
 }

@@ -28,7 +28,7 @@ import java.util.function.LongSupplier;
 import java.util.function.Supplier;
 import org.apache.kafka.common.protocol.ApiKeys;
 
-/** Answers {@code /metrics} for Prometheus, and {@code /health}. */
+/** Answers {@code /metrics} for Prometheus, and the probes {@code /health} and {@code /ready}. */
 final class Monitoring implements AutoCloseable {
   private static final String PREFIX = "recordcache.proxy.";
   private static final String PROMETHEUS_TEXT = "text/plain; version=0.0.4; charset=utf-8";
@@ -39,19 +39,23 @@ final class Monitoring implements AutoCloseable {
   private final ExecutorService threads =
       Executors.newFixedThreadPool(THREADS, new DefaultThreadFactory("recordcache-http", true));
   private final Supplier<List<String>> problems;
+  private final Supplier<List<String>> readiness;
   private final HttpServer server;
 
   /**
    * Starts listening.
    *
    * @param problems why the proxy is not healthy; empty if it is
+   * @param readiness why it is not ready for clients; empty if it is
    */
   Monitoring(
       InetSocketAddress address,
       RecordCache cache,
       ServerContext shared,
-      Supplier<List<String>> problems)
+      Supplier<List<String>> problems,
+      Supplier<List<String>> readiness)
       throws IOException {
+    this.readiness = readiness;
     this.problems = problems;
     // The JDK's server has no other way to bound its connections and their time.
     System.getProperties().putIfAbsent("sun.net.httpserver.maxReqTime", "10");
@@ -78,6 +82,7 @@ final class Monitoring implements AutoCloseable {
         limits.largeResponses()::waitingConnections);
     gauge("session.partitions", "Partitions in fetch sessions", limits.sessionPartitions()::used);
     gauge("problems", "Reasons for which /health fails", () -> problems.get().size());
+    gauge("ready", "1 while /ready succeeds", () -> readiness.get().isEmpty() ? 1 : 0);
     TrafficCounts traffic = shared.traffic();
     counter("received.bytes", "Bytes of clients' requests", Tags.empty(), traffic::receivedBytes);
     counter("sent.bytes", "Bytes of responses to clients", Tags.empty(), traffic::sentBytes);
@@ -115,15 +120,18 @@ final class Monitoring implements AutoCloseable {
     try (exchange) {
       switch (exchange.getRequestURI().getPath()) {
         case "/metrics" -> send(exchange, 200, registry.scrape());
-        case "/health" -> {
-          List<String> found = problems.get();
-          send(
-              exchange,
-              found.isEmpty() ? 200 : 503,
-              (found.isEmpty() ? "ok" : String.join("\n", found)) + "\n");
-        }
-        default -> send(exchange, 404, "There are /metrics and /health\n");
+        case "/health" -> sendVerdict(exchange, problems.get());
+        case "/ready" -> sendVerdict(exchange, readiness.get());
+        default -> send(exchange, 404, "There are /metrics, /health and /ready\n");
       }
+    }
+  }
+
+  private static void sendVerdict(HttpExchange exchange, List<String> problems) throws IOException {
+    if (problems.isEmpty()) {
+      send(exchange, 200, "ok\n");
+    } else {
+      send(exchange, 503, String.join("\n", problems) + "\n");
     }
   }
 

@@ -3,19 +3,23 @@ package io.recordcache.proxy.internal.server;
 import io.netty.bootstrap.ServerBootstrap;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelInitializer;
-import io.netty.channel.ChannelOption;
 import io.netty.channel.EventLoopGroup;
 import io.netty.channel.ServerChannel;
 import io.netty.channel.group.ChannelGroup;
 import io.netty.channel.group.DefaultChannelGroup;
 import io.netty.channel.socket.nio.NioServerSocketChannel;
 import io.netty.util.concurrent.ImmediateEventExecutor;
-import io.recordcache.proxy.internal.connection.Dialer;
+import io.recordcache.proxy.internal.connection.SocketOptions;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.net.NetworkInterface;
+import java.net.SocketException;
 import java.net.StandardSocketOptions;
 import java.nio.channels.ServerSocketChannel;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 
 /** The ports that clients connect to. Thread-safe. */
@@ -25,6 +29,7 @@ final class Ports implements AutoCloseable {
   private final EventLoopGroup loops;
   private final InetAddress host;
   private final ChannelGroup listening = new DefaultChannelGroup(ImmediateEventExecutor.INSTANCE);
+  private final Set<Integer> numbers = ConcurrentHashMap.newKeySet();
   private boolean closed;
 
   Ports(EventLoopGroup loops, InetAddress host) {
@@ -37,35 +42,54 @@ final class Ports implements AutoCloseable {
    * is read. The port is bound here and not by Netty, so that an event loop can call this and learn
    * the outcome without waiting for another.
    */
-  synchronized void open(int port, Consumer<Channel> accepted) throws IOException {
+  synchronized Channel open(int number, Consumer<Channel> accepted) throws IOException {
     if (closed) {
       throw new IOException("the proxy is stopping");
     }
     ServerSocketChannel socket = ServerSocketChannel.open();
     try {
       socket.setOption(StandardSocketOptions.SO_REUSEADDR, true);
-      socket.bind(new InetSocketAddress(host, port), BACKLOG);
+      socket.bind(new InetSocketAddress(host, number), BACKLOG);
     } catch (IOException e) {
       socket.close();
       throw e;
     }
     io.netty.channel.ChannelFactory<ServerChannel> bound = () -> new NioServerSocketChannel(socket);
-    listening.add(
+    Channel port =
         new ServerBootstrap()
             .group(loops)
             .channelFactory(bound)
-            .childOption(ChannelOption.AUTO_READ, false)
-            .childOption(ChannelOption.SO_KEEPALIVE, true)
-            .childOption(ChannelOption.RECVBUF_ALLOCATOR, Dialer.receiveBuffers())
             .childHandler(
                 new ChannelInitializer<>() {
                   @Override
                   protected void initChannel(Channel client) {
+                    SocketOptions.apply(client);
                     accepted.accept(client);
                   }
                 })
             .register()
-            .channel());
+            .channel();
+    listening.add(port);
+    numbers.add(number);
+    var unused = port.closeFuture().addListener(done -> numbers.remove(number));
+    return port;
+  }
+
+  /** Whether a connection to this address would arrive at one of these ports. It may block. */
+  boolean isOwn(InetSocketAddress address) {
+    if (!numbers.contains(address.getPort())) {
+      return false;
+    }
+    InetAddress target = address.getAddress();
+    if (target.isAnyLocalAddress() || target.equals(host)) {
+      return true;
+    }
+    try {
+      return host.isAnyLocalAddress()
+          && (target.isLoopbackAddress() || NetworkInterface.getByInetAddress(target) != null);
+    } catch (SocketException e) {
+      throw new UncheckedIOException(e);
+    }
   }
 
   @Override

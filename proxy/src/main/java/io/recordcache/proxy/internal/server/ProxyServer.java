@@ -1,5 +1,7 @@
 package io.recordcache.proxy.internal.server;
 
+import io.netty.channel.Channel;
+import io.netty.channel.EventLoop;
 import io.netty.channel.EventLoopGroup;
 import io.netty.channel.MultiThreadIoEventLoopGroup;
 import io.netty.channel.nio.NioIoHandler;
@@ -18,16 +20,16 @@ import java.io.IOException;
 import java.net.InetAddress;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
+import java.util.Optional;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Function;
+import javax.net.ssl.SSLEngine;
 import org.apache.kafka.common.config.ConfigDef;
 import org.apache.kafka.common.network.ConnectionMode;
 import org.apache.kafka.common.security.ssl.SslFactory;
@@ -51,24 +53,27 @@ public final class ProxyServer implements AutoCloseable {
   private final BrokerFile file;
   private final BrokerDirectory directory;
   private final ServerContext shared;
-  private final Dialer dialer;
+  private final Discovery discovery;
+  private final LoopHeartbeats heartbeats;
   private final Ports ports;
   private final Clients clients;
-  private final AtomicInteger bootstrapTurn = new AtomicInteger();
+
   private volatile @Nullable Monitoring monitoring;
   private volatile boolean stopping;
 
   private ProxyServer(ProxySettings settings, RecordCache cache) throws IOException {
     this.settings = settings;
     InetAddress host = settings.addresses().listen().resolve().getAddress();
-    dialer = new Dialer(tls(ConnectionMode.CLIENT, settings.brokerTls()), helpers);
+    SslFactory factory = tls(ConnectionMode.CLIENT, settings.brokerTls());
+    Function<HostPort, SSLEngine> brokerTls =
+        factory == null ? null : broker -> factory.createSslEngine(broker.host(), broker.port());
     SslFactory clientTls = tls(ConnectionMode.SERVER, settings.clientTls());
     SharedCache sharedCache = new SharedCache(cache);
     Limits limits = sharedCache.limits(settings.maxConnections());
     file = new BrokerFile(settings.directory(), settings.bootstrapServers());
     directory =
         new BrokerDirectory(
-            settings.addresses(), this::openBrokerPort, limits.incidents(), this::keepBrokers);
+            settings.addresses(), this::openBrokerPort, limits.incidents(), this::brokerChanged);
     shared =
         new ServerContext(
             sharedCache,
@@ -76,13 +81,24 @@ public final class ProxyServer implements AutoCloseable {
             limits,
             new TrafficCounts(),
             new AtomicBoolean());
-    clients = new Clients(shared, dialer, clientTls);
+
     loops =
         new MultiThreadIoEventLoopGroup(
             Runtime.getRuntime().availableProcessors(),
             new DefaultThreadFactory("recordcache-proxy", true),
             NioIoHandler.newFactory());
     ports = new Ports(loops, host);
+    heartbeats = new LoopHeartbeats(loops, System::nanoTime);
+    Dialer dialer = new Dialer(helpers, ports::isOwn);
+    clients = new Clients(shared, dialer, clientTls, brokerTls);
+    EventLoop loop = loops.next();
+    BrokerProbe probe = new BrokerProbe(loop, dialer, shared);
+    discovery =
+        new Discovery(
+            loop,
+            (broker, forBrokers) -> probe.ask(broker, brokerTls, forBrokers),
+            settings.bootstrapServers(),
+            directory);
   }
 
   /**
@@ -104,24 +120,23 @@ public final class ProxyServer implements AutoCloseable {
   private void listen(RecordCache cache) throws IOException {
     HostPort listen = settings.addresses().listen();
     try {
-      ports.open(listen.port(), client -> clients.admit(client, bootstrapServers()));
+      ports.open(listen.port(), client -> clients.admit(client, discovery.bootstrapOrder()));
     } catch (IOException e) {
       throw new IOException("cannot listen on --listen " + listen, e);
     }
-    file.read().forEach(directory::learn);
-    // Those may have left the cluster since. If not, they are tried again when it names them.
-    directory.keepProblemsOf(id -> false);
-    new Discovery(loops.next(), dialer, this::bootstrapServers, shared).start().join();
-    if (!directory.problems().isEmpty()) {
-      throw new IOException(directory.problems().get(0));
-    }
+    directory.restore(file.read());
     HostPort metrics = settings.metrics();
     if (metrics != null) {
       try {
-        monitoring = new Monitoring(metrics.resolve(), cache, shared, this::problems);
+        monitoring =
+            new Monitoring(metrics.resolve(), cache, shared, this::problems, this::readiness);
       } catch (IOException e) {
         throw new IOException("cannot listen on --metrics " + metrics, e);
       }
+    }
+    discovery.start().join();
+    if (!directory.problems().isEmpty()) {
+      throw new IOException(directory.problems().get(0));
     }
   }
 
@@ -142,27 +157,38 @@ public final class ProxyServer implements AutoCloseable {
     return factory;
   }
 
-  private void openBrokerPort(int port, int brokerId) throws IOException {
-    ports.open(
-        port,
-        client ->
-            clients.admit(
-                client, List.of(Objects.requireNonNull(directory.addresses().get(brokerId)))));
+  private Runnable openBrokerPort(int number, int brokerId) throws IOException {
+    Channel port = ports.open(number, client -> clients.admit(client, brokersFor(brokerId)));
+    return () -> {
+      var unused = port.close();
+    };
   }
 
-  private void keepBrokers() {
-    helpers.execute(() -> file.write(directory.addresses()));
+  /** Where a client goes that asks for a broker. If that is not known, the client bootstraps. */
+  private List<HostPort> brokersFor(int brokerId) {
+    HostPort address = directory.address(brokerId);
+    return address != null ? List.of(address) : discovery.bootstrapOrder();
   }
 
-  /** All of them, with another in front each time. */
-  private List<HostPort> bootstrapServers() {
-    List<HostPort> servers = new ArrayList<>(settings.bootstrapServers());
-    Collections.rotate(servers, bootstrapTurn.getAndIncrement());
-    return servers;
+  private void brokerChanged(int brokerId) {
+    helpers.execute(() -> file.write(directory::known));
   }
 
+  /** Why the process should be restarted, or is about to end. */
   private List<String> problems() {
-    return stopping ? List.of("stopping") : directory.problems();
+    if (stopping) {
+      return List.of("stopping");
+    }
+    List<String> problems = new ArrayList<>(directory.problems());
+    Optional.ofNullable(heartbeats.problem()).ifPresent(problems::add);
+    return problems;
+  }
+
+  /** Why clients should not be sent here. */
+  private List<String> readiness() {
+    List<String> problems = new ArrayList<>(problems());
+    Optional.ofNullable(discovery.problem()).ifPresent(problems::add);
+    return problems;
   }
 
   /** Stops listening, answers the requests that it has taken, and closes the connections. */
@@ -171,7 +197,7 @@ public final class ProxyServer implements AutoCloseable {
     stopping = true;
     ports.close();
     clients.drain(DRAIN_LIMIT);
-    loops.shutdownGracefully(0, 1, TimeUnit.SECONDS).awaitUninterruptibly();
+    loops.shutdownGracefully(0, 1, TimeUnit.SECONDS).awaitUninterruptibly(2, TimeUnit.SECONDS);
     helpers.shutdown();
     Monitoring running = monitoring;
     if (running != null) {

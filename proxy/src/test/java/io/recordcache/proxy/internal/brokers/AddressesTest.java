@@ -11,10 +11,11 @@ import java.nio.file.StandardOpenOption;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.TreeMap;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class AddressesTest {
   private static final HostPort KAFKA = new HostPort("kafka", 9092);
@@ -22,17 +23,32 @@ class AddressesTest {
   private final List<Integer> opened = new ArrayList<>();
   private boolean portsAreTaken;
 
+  private final List<Integer> closed = new ArrayList<>();
+  private Runnable whileOpening = () -> {};
+
   private BrokerDirectory directory(String advertise, int firstBrokerId) {
+    return directory(advertise, firstBrokerId, Map.of());
+  }
+
+  private BrokerDirectory directory(
+      String advertise, int firstBrokerId, Map<Integer, Integer> byHand) {
     return new BrokerDirectory(
-        new AddressPlan(new HostPort("::", 19092), HostPort.parse(advertise, 19092), firstBrokerId),
+        new AddressPlan(
+            new HostPort("::", 19092),
+            HostPort.parse(advertise, 19092),
+            firstBrokerId,
+            byHand,
+            false),
         (port, id) -> {
+          whileOpening.run();
           if (portsAreTaken) {
             throw new BindException("Address already in use");
           }
           opened.add(port);
+          return () -> closed.add(port);
         },
         new IncidentLog(),
-        () -> {});
+        id -> {});
   }
 
   @Test
@@ -44,22 +60,77 @@ class AddressesTest {
         .hasToString("kafka-1003.cache:9003");
 
     assertThat(opened).containsExactly(19095);
-    assertThat(directory.addresses()).containsExactly(Map.entry(1003, new HostPort("moved", 1)));
+    assertThat(directory.address(1003)).isEqualTo(new HostPort("moved", 1));
+  }
+
+  @Test
+  void aBrokerIsNotPublishedBeforeItsPortIsOpen() {
+    BrokerDirectory directory = directory("proxy", 0);
+    whileOpening = () -> assertThat(directory.known()).isEmpty();
+    directory.learn(1, KAFKA);
+    assertThat(directory.known()).containsOnlyKeys(1);
+  }
+
+  @Test
+  void anyIdGetsAPortAndKeepsItOverARestart() {
+    // The port that follows from 99 has been given away by then.
+    List<Integer> ids = List.of(Integer.MAX_VALUE, 100_001, 1, 99);
+    BrokerDirectory first = directory("proxy", 0);
+    assertThat(ids)
+        .map(id -> first.learn(id, KAFKA).port())
+        .containsExactly(19192, 19193, 19094, 19194);
+    BrokerDirectory second = directory("proxy", 0);
+    second.restore(new TreeMap<>(first.known()));
+    assertThat(ids)
+        .map(id -> second.learn(id, KAFKA).port())
+        .containsExactly(19192, 19193, 19094, 19194);
+  }
+
+  @Test
+  void aPortGivenByHandIsKeptForItsBroker() {
+    BrokerDirectory directory = directory("proxy:9092", 0, Map.of(7, 19093));
+    assertThat(directory.learn(0, KAFKA)).hasToString("proxy:9192");
+    assertThat(directory.learn(7, KAFKA)).hasToString("proxy:9093");
+    assertThat(opened).containsExactly(19192, 19093);
+  }
+
+  @Test
+  void idsThatKeepChangingDisplaceThoseThatAreNamedNoMore() {
+    BrokerDirectory directory = directory("proxy", 0);
+    for (int n = 0; n < BrokerDirectory.MAX_BROKERS + 50; n++) {
+      assertThat(directory.learn(1, KAFKA)).hasToString("proxy:19094");
+      assertThat(directory.learn(1_000_000 + n, KAFKA)).isNotNull();
+    }
+    assertThat(directory.known()).hasSize(BrokerDirectory.MAX_BROKERS).doesNotContainKey(1_000_000);
+    assertThat(closed).hasSize(51).doesNotContain(19094);
+  }
+
+  @Test
+  void whenNoPortIsLeftTheOptionThatLeavesNoneIsNamed() {
+    BrokerDirectory directory = directory("proxy:65534", 0);
+    assertThat(directory.learn(0, KAFKA)).hasToString("proxy:65535");
+    assertThat(directory.learn(1, KAFKA)).isNull();
+    assertThat(directory.problems()).singleElement().asString().contains("Broker 1", "--advertise");
+    directory.keepProblemsOf(live -> live != 1);
+    assertThat(directory.problems()).isEmpty();
   }
 
   @ParameterizedTest
-  @ValueSource(ints = {4, 50_000, Integer.MAX_VALUE})
-  void anIdThatLeadsToNoPortNamesTheOption(int id) {
-    BrokerDirectory directory = directory("proxy", 5);
-
-    assertThat(directory.learn(id, KAFKA)).isNull();
-
-    assertThat(directory.problems())
-        .singleElement()
-        .asString()
-        .contains("Broker " + id, "--first-broker-id");
-    directory.keepProblemsOf(live -> live != id);
-    assertThat(directory.problems()).isEmpty();
+  @CsvSource({
+    "b7.cache, 7",
+    "B2147483647.CACHE, 2147483647",
+    "b2147483648.cache,",
+    "b07.cache,",
+    "b-1.cache,",
+    "b7.cache.other,",
+    "x7.cache,",
+    "b,",
+    "cache,"
+  })
+  void onlyABrokersOwnNameStandsForIt(String name, Integer id) {
+    AddressPlan plan =
+        new AddressPlan(KAFKA, new HostPort("b{broker}.cache", 9092), 0, Map.of(), true);
+    assertThat(plan.brokerNamed(name)).isEqualTo(id);
   }
 
   @Test
@@ -77,11 +148,12 @@ class AddressesTest {
 
   @Test
   void rememberedBrokersBelongToTheirBootstrapServers(@TempDir Path folder) throws IOException {
-    Map<Integer, HostPort> brokers = Map.of(1, KAFKA, 2, new HostPort("::1", 9093));
+    Map<Integer, KnownBroker> brokers =
+        Map.of(1, new KnownBroker(KAFKA, 0), 2, new KnownBroker(new HostPort("::1", 9093), 100));
     BrokerFile file = new BrokerFile(folder, List.of(KAFKA));
     assertThat(file.read()).isEmpty();
 
-    file.write(brokers);
+    file.write(() -> brokers);
 
     assertThat(file.read()).isEqualTo(brokers);
     assertThat(new BrokerFile(folder, List.of(new HostPort("other", 9092))).read()).isEmpty();

@@ -25,6 +25,8 @@ import javax.net.ssl.SSLEngine;
 import org.apache.kafka.common.compress.Compression;
 import org.apache.kafka.common.message.ApiVersionsRequestData;
 import org.apache.kafka.common.message.ApiVersionsResponseData;
+import org.apache.kafka.common.message.DescribeClusterRequestData;
+import org.apache.kafka.common.message.DescribeClusterResponseData;
 import org.apache.kafka.common.message.FetchRequestData;
 import org.apache.kafka.common.message.FetchResponseData;
 import org.apache.kafka.common.message.FindCoordinatorRequestData;
@@ -52,6 +54,7 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class ClientConnectionTest {
   private static final List<RawTaggedField> TWO_TAGS =
@@ -149,8 +152,8 @@ class ClientConnectionTest {
 
   @Test
   void aClientThatDoesNotReadIsClosedOnlyWhileOthersAreShortOfMemory() {
-    byte[] response = largeMetadata();
-    wiring.arrive(wiring.client, Wiring.request(1, new MetadataRequestData(), 12));
+    byte[] response = largeResponse();
+    wiring.arrive(wiring.client, describeCluster());
     wiring.arrive(wiring.broker, Arrays.copyOf(response, 100));
     wiring.setWritable(wiring.client, false);
     wiring.arrive(wiring.broker, Arrays.copyOfRange(response, 100, response.length));
@@ -176,30 +179,29 @@ class ClientConnectionTest {
 
   @Test
   void aUsualResponseIsOneWrite() {
-    wiring.arrive(wiring.client, Wiring.request(1, new MetadataRequestData(), 12));
-    wiring.arrive(wiring.broker, largeMetadata());
+    wiring.arrive(wiring.client, describeCluster());
+    wiring.arrive(wiring.broker, largeResponse());
 
     assertThat(wiring.client.outboundMessages()).hasSize(1);
   }
 
   /** A response of 300 kB, which the proxy holds whole. */
-  private static byte[] largeMetadata() {
-    MetadataResponseData large = new MetadataResponseData();
-    for (int n = 0; n < 10; n++) {
-      large
-          .topics()
-          .add(new MetadataResponseData.MetadataResponseTopic().setName(n + "x".repeat(30_000)));
-    }
-    return Wiring.response(1, large, 12);
+  private static byte[] largeResponse() {
+    DescribeClusterResponseData large = new DescribeClusterResponseData();
+    large.unknownTaggedFields().add(new RawTaggedField(9, new byte[300_000]));
+    return Wiring.response(1, large, 0);
+  }
+
+  private static byte[] describeCluster() {
+    return Wiring.request(1, new DescribeClusterRequestData(), 0);
   }
 
   @Test
   void aResponseWithTagsOutOfOrderIsBlamedOnTheBroker() {
-    MetadataResponseData response = new MetadataResponseData();
+    DescribeClusterResponseData response = new DescribeClusterResponseData();
     response.unknownTaggedFields().addAll(TWO_TAGS);
-    wiring.arrive(wiring.client, Wiring.request(1, new MetadataRequestData(), 12));
-
-    wiring.arrive(wiring.broker, withLastTagOutOfOrder(Wiring.response(1, response, 12)));
+    wiring.arrive(wiring.client, describeCluster());
+    wiring.arrive(wiring.broker, withLastTagOutOfOrder(Wiring.response(1, response, 0)));
 
     assertThat(wiring.count(Incident.BROKER_FAILED)).isOne();
   }
@@ -248,8 +250,8 @@ class ClientConnectionTest {
   @Test
   void aClientThatLeavesOnlyALittleUnreadIsClosedLikeAnyOther() {
     wiring.client.pipeline().addFirst(fullSocket());
-    wiring.arrive(wiring.client, Wiring.request(1, new MetadataRequestData(), 12));
-    wiring.arrive(wiring.broker, Wiring.response(1, new MetadataResponseData(), 12));
+    wiring.arrive(wiring.client, describeCluster());
+    wiring.arrive(wiring.broker, Wiring.response(1, new DescribeClusterResponseData(), 0));
     assertThat(wiring.client.isWritable()).isTrue();
 
     try (BufferBudget.Charge others = wiring.limits.buffers().open()) {
@@ -267,11 +269,12 @@ class ClientConnectionTest {
     };
   }
 
-  @Test
-  void aResponseThatMustBeHeldAndHasNoRoomEndsTheConnection() {
-    wiring.arrive(wiring.client, Wiring.request(1, new MetadataRequestData(), 12));
-
-    wiring.arrive(wiring.broker, ByteBuffer.allocate(8).putInt(1 << 30).putInt(1).array());
+  /** The smaller one would fit as it is, but not once it is decoded. */
+  @ParameterizedTest
+  @ValueSource(ints = {8 << 20, 1 << 30})
+  void aResponseThatMustBeHeldAndHasNoRoomEndsTheConnection(int size) {
+    wiring.arrive(wiring.client, describeCluster());
+    wiring.arrive(wiring.broker, ByteBuffer.allocate(8).putInt(size).putInt(1).array());
 
     assertThat(wiring.client.isActive()).isFalse();
     assertThat(wiring.count(Incident.NO_BUFFER)).isOne();
@@ -342,10 +345,11 @@ class ClientConnectionTest {
             });
   }
 
-  @Test
-  void aNewerApiVersionsIsRefusedAsABrokerRefusesIt() {
+  @ParameterizedTest
+  @ValueSource(shorts = {30, Short.MAX_VALUE})
+  void aNewerApiVersionsIsRefusedAsABrokerRefusesIt(short version) {
     byte[] request = Wiring.request(3, new ApiVersionsRequestData(), 3);
-    request[7] = 30;
+    ByteBuffer.wrap(request).putShort(6, version);
 
     wiring.arrive(wiring.client, request);
 
@@ -398,7 +402,7 @@ class ClientConnectionTest {
   @Test
   void aBrokerWithoutAPortIsLeftOutRatherThanNamed() {
     MetadataResponseData metadata = new MetadataResponseData();
-    for (int id : List.of(1, Wiring.UNLUCKY_BROKER, 70_000)) {
+    for (int id : List.of(1, Wiring.UNLUCKY_BROKER)) {
       metadata
           .brokers()
           .add(
@@ -416,7 +420,7 @@ class ClientConnectionTest {
     assertThat(wiring.exchange(new FindCoordinatorRequestData(), 2, coordinator))
         .matches(answer -> answer.errorCode() == Errors.COORDINATOR_NOT_AVAILABLE.code())
         .matches(answer -> answer.host().isEmpty());
-    assertThat(wiring.count(Incident.PORT_UNAVAILABLE)).isEqualTo(3);
+    assertThat(wiring.count(Incident.PORT_UNAVAILABLE)).isEqualTo(2);
   }
 
   /** If a new kafka-clients adds such a response, this fails until it is rewritten or listed. */

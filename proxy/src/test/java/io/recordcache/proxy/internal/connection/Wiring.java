@@ -19,6 +19,7 @@ import java.io.ByteArrayOutputStream;
 import java.net.BindException;
 import java.nio.ByteBuffer;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.apache.kafka.common.message.ResponseHeaderData;
@@ -50,10 +51,14 @@ final class Wiring implements AutoCloseable {
           if (id == UNLUCKY_BROKER) {
             throw new BindException("Address already in use");
           }
+          return () -> {};
         };
     BrokerDirectory directory =
         new BrokerDirectory(
-            new AddressPlan(listen, listen, 0), ports, limits.incidents(), () -> {});
+            new AddressPlan(listen, listen, 0, Map.of(), false),
+            ports,
+            limits.incidents(),
+            id -> {});
     ServerContext shared =
         new ServerContext(
             new SharedCache(cache),
