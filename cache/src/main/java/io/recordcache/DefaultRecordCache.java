@@ -6,7 +6,6 @@ import io.recordcache.internal.client.NoBrokers;
 import io.recordcache.internal.cursor.Decoder;
 import io.recordcache.internal.failure.Failures;
 import io.recordcache.internal.fetch.FetchCache;
-import io.recordcache.internal.fetch.FetchCacheOwner;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.log.Watermarks;
 import io.recordcache.internal.memory.MemoryAccount;
@@ -23,6 +22,7 @@ import io.recordcache.internal.read.OfflineLogs;
 import io.recordcache.internal.read.ReadContext;
 import io.recordcache.internal.read.Threads;
 import io.recordcache.internal.read.Windows;
+import io.recordcache.internal.serve.FetchService;
 import io.recordcache.internal.stored.Counters;
 import io.recordcache.internal.stored.FetchSettings;
 import io.recordcache.internal.table.IndexBudget;
@@ -57,7 +57,7 @@ import org.apache.kafka.common.serialization.Serializer;
 import org.jspecify.annotations.Nullable;
 
 /** Puts a cache's parts together, checks arguments, and closes the parts in order. */
-final class DefaultRecordCache implements RecordCache, FetchCacheOwner {
+final class DefaultRecordCache implements RecordCache {
   private static final long DEFAULT_STORAGE_BYTES = 256 << 20;
 
   private final Threads threads = new Threads();
@@ -70,6 +70,7 @@ final class DefaultRecordCache implements RecordCache, FetchCacheOwner {
   private final Lookups lookups;
   private final AsyncLookups asyncLookups;
   private final Tables tables;
+  private final FetchService service;
   private final Attachments attachments;
   private final @Nullable StatsBean bean;
   private final boolean offline;
@@ -119,11 +120,12 @@ final class DefaultRecordCache implements RecordCache, FetchCacheOwner {
             storage,
             client,
             settings,
-            new IndexBudget(options.indexBytes),
+            new IndexBudget(account, options.indexBytes),
             reads.windows().maxBytes,
             offline);
     tables = new Tables(shared, threads.factory("table"), threads::callback);
-    attachments = new Attachments(fetchCache);
+    service = new FetchService(fetchCache);
+    attachments = new Attachments(service);
     bean = options.jmx ? StatsBean.register(options.config, this::stats) : null;
   }
 
@@ -330,9 +332,8 @@ final class DefaultRecordCache implements RecordCache, FetchCacheOwner {
     }
   }
 
-  @Override
-  public FetchCache fetchCache() {
-    return fetchCache;
+  FetchService service() {
+    return service;
   }
 
   @Override

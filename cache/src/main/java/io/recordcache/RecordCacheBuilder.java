@@ -1,6 +1,7 @@
 package io.recordcache;
 
 import io.recordcache.internal.memory.MemoryAccount;
+import io.recordcache.internal.serve.FetchService;
 import io.recordcache.internal.stored.FetchSettings;
 import io.recordcache.internal.transport.ClientSettings;
 import io.recordcache.storage.RecordStorage;
@@ -13,7 +14,7 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** Builds a {@link RecordCache}. Not thread-safe. A value out of range is refused at once. */
-public final class RecordCacheBuilder {
+public final class RecordCacheBuilder extends FetchService.Builder<RecordCache> {
   final Map<String, Object> config;
   @Nullable RecordStorage storage;
   Duration maxStaleness = Duration.ofSeconds(5);
@@ -156,6 +157,13 @@ public final class RecordCacheBuilder {
    */
   public RecordCache build() {
     return new DefaultRecordCache(this);
+  }
+
+  /** Not API. */
+  @Override
+  protected FetchService.Built<RecordCache> buildWithService() {
+    DefaultRecordCache cache = new DefaultRecordCache(this);
+    return new FetchService.Built<>(cache, cache.service());
   }
 
   FetchSettings fetchSettings(ClientSettings client) {

@@ -2,7 +2,7 @@ package io.recordcache;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.recordcache.internal.fetch.FetchCacheOwner;
+import io.recordcache.internal.fetch.FetchCache;
 import io.recordcache.internal.stored.Catalog;
 import io.recordcache.storage.PartitionKey;
 import io.recordcache.storage.RecordStorage;
@@ -19,6 +19,7 @@ import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.serialization.ByteArraySerializer;
 import org.junit.jupiter.api.Test;
+import org.junit.platform.commons.support.ReflectionSupport;
 
 /** Topics that come and go leave nothing behind, in a JVM of its own whose heap is measured. */
 class ChurnTest extends OnSharedBroker {
@@ -94,8 +95,13 @@ class ChurnTest extends OnSharedBroker {
       }
     }
 
-    private static void awaitForgotten(RecordCache cache, RecordStorage storage) {
-      Catalog catalog = ((FetchCacheOwner) cache).fetchCache().catalog();
+    private static void awaitForgotten(RecordCache cache, RecordStorage storage) throws Exception {
+      Catalog catalog =
+          ((FetchCache)
+                  ReflectionSupport.tryToReadFieldValue(
+                          DefaultRecordCache.class.getDeclaredField("fetchCache"), cache)
+                      .get())
+              .catalog();
       List<PartitionKey> last = storage.partitions();
       assertThat(last).isNotEmpty();
       eventually().until(() -> storage.partitions().isEmpty());

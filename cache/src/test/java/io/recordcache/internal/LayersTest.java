@@ -24,7 +24,9 @@ import io.recordcache.RecordReader;
 import io.recordcache.RecordTable;
 import io.recordcache.storage.internal.BatchHeader;
 import io.recordcache.storage.internal.Uninterruptibly;
+import java.util.Arrays;
 import java.util.List;
+import java.util.stream.Stream;
 import org.apache.kafka.common.header.internals.RecordHeaders;
 import org.apache.kafka.common.record.TimestampType;
 import org.junit.jupiter.api.AfterAll;
@@ -40,7 +42,7 @@ class LayersTest {
       List.of(
           List.of("query", "table"),
           List.of("read", "attach", "client", "metrics", "security"),
-          List.of("connection"),
+          List.of("connection", "serve"),
           List.of("wire"),
           List.of("fetch"),
           List.of("pages"),
@@ -121,6 +123,40 @@ class LayersTest {
   }
 
   @Test
+  void aPartOfTheFetchCacheUsesOnlyThoseBelowIt() {
+    String[] fromTheTop =
+        Stream.of("", ".longpoll", ".download", ".lease", ".compaction")
+            .map(name -> "io.recordcache.internal.fetch" + name)
+            .toArray(String[]::new);
+    classes()
+        .that()
+        .resideInAPackage("io.recordcache.internal.fetch..")
+        .should()
+        .resideInAnyPackage(fromTheTop)
+        .check(module);
+    for (int part = 1; part < fromTheTop.length; part++) {
+      noClasses()
+          .that()
+          .resideInAPackage(fromTheTop[part])
+          .should()
+          .dependOnClassesThat()
+          .resideInAnyPackage(Arrays.copyOf(fromTheTop, part))
+          .check(module);
+    }
+  }
+
+  @Test
+  void attachedConsumersReachTheFetchCacheOnlyThroughServe() {
+    noClasses()
+        .that()
+        .resideInAPackage("io.recordcache.internal.attach")
+        .should()
+        .dependOnClassesThat()
+        .resideInAPackage("io.recordcache.internal.fetch..")
+        .check(module);
+  }
+
+  @Test
   void internalPackagesFormNoCycle() {
     slices().matching("io.recordcache.internal.(**)").should().beFreeOfCycles().check(module);
   }
@@ -139,11 +175,11 @@ class LayersTest {
   }
 
   @Test
-  void kafkasInternalsStayInFourPackages() {
+  void kafkasInternalsStayInFivePackages() {
     noClasses()
         .that()
         .resideOutsideOfPackages(
-            packages(List.of(List.of("wire", "connection", "client", "attach"))))
+            packages(List.of(List.of("wire", "connection", "serve", "client", "attach"))))
         .should()
         .dependOnClassesThat(resideInAPackage("org.apache.kafka..").and(not(KAFKA_API)))
         .check(module);

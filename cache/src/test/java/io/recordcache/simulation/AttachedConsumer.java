@@ -1,6 +1,6 @@
 package io.recordcache.simulation;
 
-import io.recordcache.internal.fetch.CachingTransport;
+import io.recordcache.internal.fetch.CachingConnection;
 import io.recordcache.internal.fetch.FetchCache;
 import io.recordcache.internal.log.Watermarks;
 import io.recordcache.internal.transport.Fetch;
@@ -19,7 +19,7 @@ import org.apache.kafka.common.errors.PolicyViolationException;
 final class AttachedConsumer extends Client {
   private static final int MAX_POLLS_PER_REPLAY = 2000;
 
-  private final CachingTransport transport;
+  private final CachingConnection transport;
   private final long[] positions;
   private final int[] replicas;
   private final boolean[] fetching;
@@ -39,7 +39,7 @@ final class AttachedConsumer extends Client {
 
   AttachedConsumer(World world, Workers workers, FetchCache cache, int number) {
     super(world, workers, "consumer" + number);
-    transport = CachingTransport.forConsumer(cache, connection);
+    transport = cache.connect(connection);
     positions = new long[plan.partitions];
     replicas = new int[plan.partitions];
     fetching = new boolean[plan.partitions];
@@ -142,7 +142,7 @@ final class AttachedConsumer extends Client {
     }
     setUnderWay(fetch, true);
     whenDone(
-        transport.fetch(fetch),
+        Caches.fetch(transport, fetch),
         replies -> {
           setUnderWay(fetch, false);
           for (int i = 0; i < calls.size(); i++) {

@@ -3,7 +3,7 @@ package io.recordcache.simulation;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.recordcache.internal.fetch.CachingTransport;
+import io.recordcache.internal.fetch.CachingConnection;
 import io.recordcache.internal.fetch.FetchCache;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.log.Watermarks;
@@ -74,8 +74,8 @@ class BypassNoticeTest {
     World world = new World(new Plan(), null);
     world.plan.cached = each.listed;
     Workers workers = new Workers(world.plan, world.timeline);
-    FetchCache cache = new FetchCache(world.storage, world.plan.fetchSettings(), workers);
-    CachingTransport transport = new CachingTransport(cache, broker(each.quirk));
+    FetchCache cache = Caches.open(world.storage, world.plan.fetchSettings(), workers);
+    CachingConnection transport = cache.connect(broker(each.quirk));
     Fetch fetch = new Fetch(0, List.of(new Fetch.Part(each.route, 0, 1000)), true, 0, 0, 1000);
 
     PrintStream console = System.err;
@@ -86,7 +86,7 @@ class BypassNoticeTest {
         world.timeline.runUntilDone(transport.confirm(each.route, null));
       }
       for (int pass = 0; pass < 3; pass++) {
-        assertThat(transport.fetch(fetch).join().get(0).hasBatches()).isTrue();
+        assertThat(Caches.fetch(transport, fetch).join().get(0).hasBatches()).isTrue();
         world.timeline.runFor(Plan.MS);
       }
     } finally {

@@ -19,8 +19,7 @@ import org.junit.jupiter.api.Test;
 class ChurnScenarioTest {
   private final World world = new World(new Plan(), null);
   private final Workers workers = new Workers(world.plan, world.timeline);
-  private final FetchCache cache =
-      new FetchCache(world.storage, world.plan.fetchSettings(), workers);
+  private final FetchCache cache = Caches.open(world.storage, world.plan.fetchSettings(), workers);
   private final Caller caller = new Caller(world, workers, cache);
   private final PartitionKey key = world.cluster.current(0).route.key();
   private final TopicPartition partition = Client.topicPartition(0);

@@ -2,6 +2,7 @@ package io.recordcache.simulation;
 
 import static io.recordcache.simulation.Plan.MS;
 
+import io.recordcache.internal.fetch.longpoll.LongPolls;
 import io.recordcache.internal.log.BatchValidator;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.log.Watermarks;
@@ -206,8 +207,8 @@ final class Connection implements Brokers {
   }
 
   @Override
-  public boolean hasOneConnection() {
-    return oneConnection;
+  public long maxPartialPollNanos() {
+    return oneConnection ? LongPolls.HANDOVER_NANOS : Long.MAX_VALUE;
   }
 
   void stall(long nanos) {

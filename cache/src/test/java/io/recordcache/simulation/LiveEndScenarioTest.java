@@ -45,7 +45,7 @@ class LiveEndScenarioTest {
     plan.policy = Plan.Policy.APPEND_ONLY;
     world = new World(plan, null);
     workers = new Workers(plan, world.timeline);
-    cache = new FetchCache(world.storage, plan.fetchSettings(), workers);
+    cache = Caches.open(world.storage, plan.fetchSettings(), workers);
     for (int at = 0; at < partitions; at++) {
       while (world.cluster.current(at).route.leader() != 0) {
         world.operator.electCleanly(at);

@@ -32,7 +32,7 @@ class PageScenarioTest {
     world.plan.compactedMaxAgeMs = COMPACTED_MAX_AGE / MS;
     world.plan.maxAgeMs = MAX_AGE / MS;
     Workers workers = new Workers(world.plan, world.timeline);
-    FetchCache cache = new FetchCache(world.storage, world.plan.fetchSettings(), workers);
+    FetchCache cache = Caches.open(world.storage, world.plan.fetchSettings(), workers);
     lookups =
         new Lookups(
             new Caller(world, workers, cache).readContext.logs(), pages, threads, cache.account());

@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.recordcache.RecordReader;
 import io.recordcache.internal.cursor.Decoder;
-import io.recordcache.internal.fetch.CachingTransport;
+import io.recordcache.internal.fetch.CachingConnection;
 import io.recordcache.internal.fetch.FetchCache;
 import io.recordcache.internal.memory.MemoryAccount;
 import io.recordcache.internal.read.BackwardSource;
@@ -28,10 +28,9 @@ class ScenarioTest {
 
   private final World world = new World(new Plan(), null);
   private final Workers workers = new Workers(world.plan, world.timeline);
-  private final FetchCache cache =
-      new FetchCache(world.storage, world.plan.fetchSettings(), workers);
+  private final FetchCache cache = Caches.open(world.storage, world.plan.fetchSettings(), workers);
   private final Connection connection = new Connection(world, workers, "test");
-  private final CachingTransport transport = new CachingTransport(cache, connection);
+  private final CachingConnection transport = cache.connect(connection);
 
   @Test
   void aVerdictDiesWithItsMarkerAboveTheLastStableOffset() {
@@ -182,11 +181,12 @@ class ScenarioTest {
   void whatAFollowerSentDoesNotLastByTheLeadersLease(long clockMovesMs) {
     int follower = cutOffAllButOneFollower();
     Fetch.Part part = new Fetch.Part(route(), 0, ALL);
-    var ofFollower = transport.fetch(new Fetch(follower, List.of(part), true, 0, 0, ALL));
+    var ofFollower = Caches.fetch(transport, new Fetch(follower, List.of(part), true, 0, 0, ALL));
     world.timeline.runFor(world.plan.maxStalenessNanos + 1000 * MS);
     world.timeline.moveWallClock(clockMovesMs);
     var confirmation = transport.confirm(route(), null);
-    var ofLeader = transport.fetch(new Fetch(route().leader(), List.of(part), true, 0, 0, ALL));
+    var ofLeader =
+        Caches.fetch(transport, new Fetch(route().leader(), List.of(part), true, 0, 0, ALL));
     world.timeline.runFor(50 * MS);
 
     assertThat(confirmation).isCompleted();
@@ -217,7 +217,7 @@ class ScenarioTest {
     world.cluster.set(0, replicated(new Log().append(1, -1, List.of("a=1"))));
     connection.nextFault = new IllegalStateException("The request cannot be built");
     Fetch.Part part = new Fetch.Part(route(), 0, ALL);
-    assertThat(transport.fetch(new Fetch(route().leader(), List.of(part), true, 0, 0, ALL)))
+    assertThat(Caches.fetch(transport, new Fetch(route().leader(), List.of(part), true, 0, 0, ALL)))
         .isCompletedExceptionally();
 
     assertThat(read(0, ALL, true)).containsExactly(1L);
@@ -229,7 +229,7 @@ class ScenarioTest {
     assertThat(read(1, ALL, true)).isEmpty();
     Fetch.Part part = new Fetch.Part(route(), 0, ALL);
     Fetch fetch = new Fetch(route().leader(), List.of(part), true, 0, 0, ALL);
-    assertThat(transport.needsStorage(fetch)).isFalse();
+    assertThat(transport.needsStorage(fetch.parts())).isFalse();
     assertThat(read(0, ALL, true)).containsExactly(1L);
 
     // The storage fails the test if it is called in this role.
@@ -238,7 +238,11 @@ class ScenarioTest {
         0,
         Timeline.Role.NETWORK,
         () -> {
-          var unused = transport.fetchWithoutBlocking(fetch).thenAccept(replies::complete);
+          var unused =
+              transport
+                  .newCall(fetch, transport::replayByOffset)
+                  .start()
+                  .thenAccept(replies::complete);
         });
     world.timeline.runFor(50 * MS);
 
@@ -249,7 +253,7 @@ class ScenarioTest {
   @Test
   void aBackwardReaderWithNoLeaseStopsAtALogStartInsideABatch() {
     world.plan.maxStalenessNanos = 0;
-    FetchCache strict = new FetchCache(world.storage, world.plan.fetchSettings(), workers);
+    FetchCache strict = Caches.open(world.storage, world.plan.fetchSettings(), workers);
     world.cluster.set(0, replicated(new Log().append(1, -1, List.of("a=1", "b=1", "c=1"))));
     TopicPartition partition = Client.topicPartition(0);
     BackwardSource source =
@@ -282,7 +286,7 @@ class ScenarioTest {
   private List<Long> read(int broker, long offset, int maxBytes, boolean readCommitted) {
     Fetch.Part part = new Fetch.Part(route(), offset, maxBytes);
     CompletableFuture<List<Reply>> replies =
-        transport.fetch(new Fetch(broker, List.of(part), readCommitted, 0, 0, ALL));
+        Caches.fetch(transport, new Fetch(broker, List.of(part), readCommitted, 0, 0, ALL));
     world.timeline.runFor(50 * MS);
     assertThat(replies).isCompleted();
     return Served.byAbortedList(offset, replies.join().get(0).slices(), readCommitted).serials;

@@ -3,15 +3,14 @@ package io.recordcache.simulation;
 import static io.recordcache.simulation.Plan.MS;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.recordcache.internal.fetch.CachingTransport;
-import io.recordcache.internal.fetch.FetchCache;
+import io.recordcache.internal.fetch.CachingConnection;
 import io.recordcache.internal.transport.Fetch;
 import io.recordcache.internal.transport.Reply;
 import io.recordcache.internal.transport.Route;
-import io.recordcache.internal.transport.Transport;
 import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
@@ -22,9 +21,8 @@ class SendingScenarioTest {
   private final World world = new World(twoPartitions(), null);
   private final Workers workers = new Workers(world.plan, world.timeline);
   private final Connection connection = new Connection(world, workers, "client");
-  private final CachingTransport transport =
-      new CachingTransport(
-          new FetchCache(world.storage, world.plan.fetchSettings(), workers), connection);
+  private final CachingConnection transport =
+      Caches.open(world.storage, world.plan.fetchSettings(), workers).connect(connection);
 
   private static Plan twoPartitions() {
     Plan plan = new Plan();
@@ -58,7 +56,7 @@ class SendingScenarioTest {
   }
 
   private Reply download() {
-    return answer(connection, 0, new Fetch.Part(route(0), 0, ALL)).get(0);
+    return answer(connection::fetch, 0, new Fetch.Part(route(0), 0, ALL)).get(0);
   }
 
   @Test
@@ -89,9 +87,9 @@ class SendingScenarioTest {
     Log open = log(0).append(1, 0, List.of("a=1"));
     world.cluster.set(0, open.replicated(open.end()));
     Fetch.Part[] parts = {new Fetch.Part(route(0), 0, ALL), new Fetch.Part(route(1), 0, ALL)};
-    answer(connection, 10, parts);
+    answer(connection::fetch, 10, parts);
 
-    assertThat(answer(connection, 10, parts))
+    assertThat(answer(connection::fetch, 10, parts))
         .extracting(reply -> reply.watermarks().isKnown())
         .containsExactly(false, true);
   }
@@ -99,13 +97,18 @@ class SendingScenarioTest {
   /** Twice, since the first fetch of a partition does not wait. */
   private void pollAtTheEnds() {
     for (int repeat = 0; repeat < 2; repeat++) {
-      answer(transport, 10, new Fetch.Part(route(0), 0, ALL), new Fetch.Part(route(1), 0, ALL));
+      answer(
+          fetch -> Caches.fetch(transport, fetch),
+          10,
+          new Fetch.Part(route(0), 0, ALL),
+          new Fetch.Part(route(1), 0, ALL));
     }
   }
 
-  private List<Reply> answer(Transport via, int waitMs, Fetch.Part... parts) {
+  private List<Reply> answer(
+      Function<Fetch, CompletableFuture<List<Reply>>> via, int waitMs, Fetch.Part... parts) {
     CompletableFuture<List<Reply>> replies =
-        via.fetch(new Fetch(route(0).leader(), List.of(parts), true, waitMs, 1, ALL));
+        via.apply(new Fetch(route(0).leader(), List.of(parts), true, waitMs, 1, ALL));
     world.timeline.runFor(50 * MS);
     assertThat(replies).isCompleted();
     return replies.join();

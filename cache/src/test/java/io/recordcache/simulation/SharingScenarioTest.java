@@ -4,7 +4,7 @@ import static io.recordcache.simulation.Plan.MS;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.recordcache.OffsetRange;
-import io.recordcache.internal.fetch.CachingTransport;
+import io.recordcache.internal.fetch.CachingConnection;
 import io.recordcache.internal.fetch.FetchCache;
 import io.recordcache.internal.transport.Fetch;
 import io.recordcache.internal.transport.Reply;
@@ -20,12 +20,10 @@ class SharingScenarioTest {
 
   private final World world = new World(twoPartitions(), null);
   private final Workers workers = new Workers(world.plan, world.timeline);
-  private final FetchCache cache =
-      new FetchCache(world.storage, world.plan.fetchSettings(), workers);
+  private final FetchCache cache = Caches.open(world.storage, world.plan.fetchSettings(), workers);
   private final Connection connection = new Connection(world, workers, "first");
-  private final CachingTransport first = new CachingTransport(cache, connection);
-  private final CachingTransport second =
-      new CachingTransport(cache, new Connection(world, workers, "second"));
+  private final CachingConnection first = cache.connect(connection);
+  private final CachingConnection second = cache.connect(new Connection(world, workers, "second"));
 
   private static Plan twoPartitions() {
     Plan plan = new Plan();
@@ -149,7 +147,7 @@ class SharingScenarioTest {
     return new Fetch.Part(route(partition), offset, ALL);
   }
 
-  private List<Reply> answer(CachingTransport transport, Fetch.Part... parts) {
+  private List<Reply> answer(CachingConnection transport, Fetch.Part... parts) {
     CompletableFuture<List<Reply>> replies = send(transport, route(0).leader(), parts);
     world.timeline.runFor(50 * MS);
     assertThat(replies).isCompleted();
@@ -157,7 +155,7 @@ class SharingScenarioTest {
   }
 
   private static CompletableFuture<List<Reply>> send(
-      CachingTransport transport, int broker, Fetch.Part... parts) {
-    return transport.fetch(new Fetch(broker, List.of(parts), true, 0, 0, ALL));
+      CachingConnection transport, int broker, Fetch.Part... parts) {
+    return Caches.fetch(transport, new Fetch(broker, List.of(parts), true, 0, 0, ALL));
   }
 }

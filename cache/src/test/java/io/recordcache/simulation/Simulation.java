@@ -177,7 +177,7 @@ final class Simulation {
 
   private void open() {
     workers = new Workers(plan, timeline);
-    cache = new FetchCache(world.storage, plan.fetchSettings(), workers);
+    cache = Caches.open(world.storage, plan.fetchSettings(), workers);
     caller = new Caller(world, workers, cache);
 
     clients.add(caller);

@@ -216,7 +216,7 @@ final class TableSimulation {
 
   private void open() {
     workers = new Workers(plan, timeline);
-    cache = new FetchCache(world.storage, plan.fetchSettings(), workers);
+    cache = Caches.open(world.storage, plan.fetchSettings(), workers);
     caller = new Caller(world, workers, cache);
     oracle = new TableOracle(world, caller.connection);
     Decoder decoder = new Decoder(1 << 20, 1, new MemoryAccount());
@@ -243,7 +243,7 @@ final class TableSimulation {
             indexStorage(),
             client,
             plan.fetchSettings(),
-            new IndexBudget(1 << 20),
+            new IndexBudget(cache.account(), 1 << 20),
             plan.byteLimit(),
             false);
     table = new SteppedTable(context, Cluster.TOPIC, plan.below(1000), timeline::runUntilDone);

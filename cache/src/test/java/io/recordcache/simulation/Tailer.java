@@ -2,7 +2,7 @@ package io.recordcache.simulation;
 
 import static io.recordcache.simulation.Plan.MS;
 
-import io.recordcache.internal.fetch.CachingTransport;
+import io.recordcache.internal.fetch.CachingConnection;
 import io.recordcache.internal.fetch.FetchCache;
 import io.recordcache.internal.transport.Fetch;
 import io.recordcache.internal.transport.Reply;
@@ -26,7 +26,7 @@ final class Tailer {
   boolean stopped;
 
   private final World world;
-  private final CachingTransport transport;
+  private final CachingConnection transport;
   private final long[] positions;
 
   Tailer(World world, Workers workers, FetchCache cache, String name, List<Integer> partitions) {
@@ -36,7 +36,7 @@ final class Tailer {
     connection.moving = true;
     connection.principal = 0;
     connection.readCommitted = true;
-    transport = CachingTransport.forConsumer(cache, connection);
+    transport = cache.connect(connection);
     positions = new long[world.plan.partitions];
   }
 
@@ -74,8 +74,7 @@ final class Tailer {
     int broker = parts.get(0).route().leader();
     Fetch fetch = new Fetch(broker, parts, connection.readCommitted, maxWaitMs, minBytes, 1 << 20);
     CompletableFuture<?> unused =
-        transport
-            .fetch(fetch)
+        Caches.fetch(transport, fetch)
             .whenComplete(
                 (replies, failure) ->
                     world.timeline.after(0, Role.CALLER, () -> take(calls, replies, failure)));

@@ -12,6 +12,7 @@ import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import io.recordcache.internal.cursor.HeaderNames;
 import io.recordcache.internal.security.Translation;
+import io.recordcache.internal.serve.FetchService;
 import io.recordcache.internal.stored.Inventory;
 import io.recordcache.storage.internal.disk.DirectoryFiles;
 import io.recordcache.storage.internal.disk.DiskCheck;
@@ -90,6 +91,7 @@ class LayersTest {
                 .and(
                     not(
                         belongToAnyOf(
+                            FetchService.class,
                             Inventory.class,
                             HeaderNames.class,
                             Translation.class,

@@ -2,7 +2,7 @@ package io.recordcache.internal.attach;
 
 import io.recordcache.internal.connection.ConsumerParts;
 import io.recordcache.internal.failure.Failures;
-import io.recordcache.internal.fetch.FetchCache;
+import io.recordcache.internal.serve.FetchService;
 import java.lang.reflect.Proxy;
 import java.util.Collections;
 import java.util.Set;
@@ -12,12 +12,12 @@ import org.apache.kafka.clients.consumer.KafkaConsumer;
 
 /** The consumers attached to one cache. It does not keep them alive. Thread-safe. */
 public final class Attachments {
-  private final FetchCache cache;
+  private final FetchService service;
   private final Set<AttachedClient> clients = Collections.newSetFromMap(new WeakHashMap<>());
   private boolean closed;
 
-  public Attachments(FetchCache cache) {
-    this.cache = cache;
+  public Attachments(FetchService service) {
+    this.service = service;
   }
 
   /** Puts the cache under a consumer, or throws and leaves it untouched. */
@@ -37,7 +37,7 @@ public final class Attachments {
       throw new IllegalStateException(
           "The consumer is subscribed or assigned already; attach it before either");
     }
-    AttachedClient attached = new AttachedClient(cache, parts);
+    AttachedClient attached = new AttachedClient(service, parts);
     parts.replaceClient(
         (KafkaClient)
             Proxy.newProxyInstance(

@@ -1,7 +1,7 @@
 package io.recordcache.internal.attach;
 
 import io.recordcache.internal.connection.ConsumerParts;
-import io.recordcache.internal.fetch.CachingTransport;
+import io.recordcache.internal.serve.ConsumerFetches;
 import io.recordcache.internal.transport.Fetch;
 import io.recordcache.internal.transport.Reply;
 import io.recordcache.internal.transport.Route;
@@ -9,10 +9,8 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import org.apache.kafka.clients.Metadata;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.common.TopicPartition;
-import org.apache.kafka.common.Uuid;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -27,7 +25,7 @@ final class ConsumerPositions {
   private record Known(int broker, long offset) {}
 
   private final ConsumerParts consumer;
-  private final Metadata metadata;
+
   private final Map<TopicPartition, Known> known = new HashMap<>();
 
   /** The last fetch, unless a position has changed since. An idle consumer repeats it. */
@@ -35,7 +33,6 @@ final class ConsumerPositions {
 
   ConsumerPositions(ConsumerParts consumer) {
     this.consumer = consumer;
-    this.metadata = consumer.metadata();
   }
 
   void asked(Fetch fetch) {
@@ -58,14 +55,14 @@ final class ConsumerPositions {
   }
 
   /** Whether a partition of this broker has a new position that the storage may hold. */
-  boolean movedToStored(int broker, CachingTransport cache) {
+  boolean movedToStored(int broker, ConsumerFetches cache) {
     Map<TopicPartition, OffsetAndMetadata> positions = consumer.positions();
     List<Fetch.Part> moved = new ArrayList<>();
     positions.forEach(
         (partition, position) -> {
           Known last = known.get(partition);
           if (last == null || (last.broker == broker && last.offset != position.offset())) {
-            Route route = route(partition);
+            Route route = cache.route(partition);
             if (last != null || route.leader() == broker) {
               known.put(partition, new Known(broker, position.offset()));
               moved.add(new Fetch.Part(route, position.offset(), 0));
@@ -75,12 +72,6 @@ final class ConsumerPositions {
     if (known.keySet().retainAll(positions.keySet()) || !moved.isEmpty()) {
       lastNoted = null;
     }
-    return cache.needsStorage(new Fetch(broker, moved, false, 0, 0, 0));
-  }
-
-  private Route route(TopicPartition partition) {
-    Uuid topicId = metadata.topicIds().getOrDefault(partition.topic(), Uuid.ZERO_UUID);
-    return ConsumerFetch.route(
-        metadata, partition, topicId, metadata.currentLeader(partition).epoch);
+    return cache.mayHoldAny(moved);
   }
 }

@@ -66,12 +66,18 @@ final class ConsumerTransport implements Transport {
   private final Map<Integer, Integer> downloading = new ConcurrentHashMap<>();
 
   // Taken from the consumer's own fetches.
-  volatile String rack = "";
-  volatile int requestTimeoutMs;
+  private volatile String rack = "";
+  private volatile int requestTimeoutMs;
 
   ConsumerTransport(Outbox outbox, Metadata metadata) {
     this.outbox = outbox;
     this.metadata = metadata;
+  }
+
+  /** Makes the cache's requests carry the rack and the timeout of the consumer's own fetches. */
+  void sendLike(String itsRack, int itsTimeoutMs) {
+    rack = itsRack;
+    requestTimeoutMs = itsTimeoutMs;
   }
 
   /** Replies that prove nothing. */

@@ -1,8 +1,11 @@
 package io.recordcache.internal.fetch;
 
 import io.recordcache.internal.cursor.Decoder;
-import io.recordcache.internal.fetch.compaction.CompactionRules;
-import io.recordcache.internal.fetch.compaction.PartitionChecks;
+import io.recordcache.internal.fetch.download.Density;
+import io.recordcache.internal.fetch.download.PartitionDownloads;
+import io.recordcache.internal.fetch.lease.FetchContext;
+import io.recordcache.internal.fetch.lease.PerPartition;
+import io.recordcache.internal.fetch.longpoll.LongPolls;
 import io.recordcache.internal.memory.MemoryAccount;
 import io.recordcache.internal.stored.CachedPartition;
 import io.recordcache.internal.stored.Catalog;
@@ -11,45 +14,22 @@ import io.recordcache.internal.stored.FetchSettings;
 import io.recordcache.internal.transport.Environment;
 import io.recordcache.internal.transport.Stamp;
 import io.recordcache.internal.transport.Ticket;
+import io.recordcache.internal.transport.Transport;
 import io.recordcache.storage.PartitionKey;
 import io.recordcache.storage.RecordStorage;
 import io.recordcache.storage.StoredRange;
-import java.util.Map;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.Future;
-import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
 /**
  * What every connection of one cache shares: the storage, what is known of each partition's log,
- * and the downloads under way. The right to read is not here; see {@link CachingTransport}.
- * Thread-safe.
+ * and the downloads and long polls under way. The right to read is not shared; see {@link
+ * CachingConnection}. Thread-safe.
  */
 public final class FetchCache {
-
-  final Catalog catalog;
-  final FetchSettings settings;
-  final Environment environment;
-  final MemoryAccount account;
-  final LongPolls longPolls;
-  final CompactionRules compaction;
-  final Counters counters = new Counters();
-  final Notices notices = new Notices();
-
-  private final Map<CachedPartition, Downloads> downloads = new ConcurrentHashMap<>();
-  private final AtomicLong tickets = new AtomicLong();
-  private final AtomicBoolean sweeping = new AtomicBoolean();
-
-  public FetchCache(RecordStorage storage, FetchSettings settings, Environment environment) {
-    this(
-        storage,
-        settings,
-        environment,
-        new MemoryAccount(),
-        new Decoder(1 << 20, 1, new MemoryAccount()));
-  }
+  private final FetchContext context;
+  private final PerPartition<PartitionDownloads> downloads;
+  private final LongPolls longPolls;
 
   public FetchCache(
       RecordStorage storage,
@@ -57,42 +37,41 @@ public final class FetchCache {
       Environment environment,
       MemoryAccount account,
       Decoder decoder) {
-    this.account = account;
-    this.catalog = new Catalog(storage, settings, environment, counters);
-    this.settings = settings;
-    this.environment = environment;
-    this.longPolls = new LongPolls(environment);
-    compaction = new CompactionRules(catalog, settings, environment, account, decoder, this::stamp);
-    catalog.followStorage();
+    context = new FetchContext(storage, settings, environment, account, decoder);
+    downloads = context.perPartition(PartitionDownloads::new, PartitionDownloads::giveUp);
+    longPolls = new LongPolls(context);
+    context.catalog().followStorage();
+  }
+
+  /** The cache as seen by one set of credentials, which reaches the brokers through a transport. */
+  public CachingConnection connect(Transport transport) {
+    return new CachingConnection(context, downloads, longPolls, transport);
   }
 
   public Catalog catalog() {
-    return catalog;
+    return context.catalog();
   }
 
   public MemoryAccount account() {
-    return account;
+    return context.account();
   }
 
   public Counters counters() {
-    return counters;
+    return context.counters();
   }
 
   public Environment environment() {
-    return environment;
+    return context.environment();
   }
 
-  /** Marks the start of a call: whatever is sent from now on counts as sent after it. */
+  /** As {@link FetchContext#callStart}. */
   public Ticket callStart() {
-    return new Ticket(tickets.get());
+    return context.callStart();
   }
 
-  /** The present moment, which is before every request that is yet to be sent. */
+  /** As {@link FetchContext#stamp}. */
   public Stamp stamp() {
-    return new Stamp(
-        new Ticket(tickets.incrementAndGet()),
-        environment.nanoTime(),
-        environment.currentTimeMillis());
+    return context.stamp();
   }
 
   /**
@@ -100,8 +79,8 @@ public final class FetchCache {
    * stretch of at least {@code minBytes}, below which a round trip costs more than the bytes.
    */
   public long holeEnd(PartitionKey key, long offset, long limit, long minBytes) {
-    CachedPartition partition = catalog.partition(key);
-    long end = Math.min(limit, downloads(partition).nextStart(offset));
+    CachedPartition partition = catalog().partition(key);
+    long end = Math.min(limit, downloads.get(partition).nextStart(offset));
     long stretchStart = -1;
     long stretchEnd = -1;
     long bytes = 0;
@@ -121,54 +100,21 @@ public final class FetchCache {
     return end;
   }
 
-  Downloads downloads(CachedPartition partition) {
-    if (!sweeping.get() && !sweeping.getAndSet(true)) {
-      sweepLater();
-    }
-    return downloads.computeIfAbsent(
-        partition, unused -> new Downloads(new PartitionChecks(compaction, partition)));
-  }
-
-  /** An offline cache never gets here. It opens only what the storage has, and keeps that open. */
-  private void sweepLater() {
-    Future<?> unused =
-        environment.schedule(settings.sweepNanos(), () -> environment.write(this::sweep));
-  }
-
-  private void sweep() {
-    try {
-      catalog.sweep();
-      downloads.forEach(
-          (partition, its) -> {
-            if (partition.isFreed()) {
-              downloads.remove(partition);
-              its.giveUp();
-            }
-          });
-    } finally {
-      sweepLater();
-    }
-  }
-
-  private @Nullable Downloads downloadsIfOpen(PartitionKey key) {
-    CachedPartition partition = catalog.find(key);
-    return partition == null ? null : downloads.get(partition);
-  }
-
   public @Nullable Density density(PartitionKey key) {
-    Downloads open = downloadsIfOpen(key);
-    return open == null ? null : open.density();
+    CachedPartition partition = catalog().find(key);
+    return partition == null ? null : downloads.get(partition).density();
   }
 
   /** Completes when the partition's finished downloads have been offered to the storage. */
   public CompletableFuture<Void> flushed(PartitionKey key) {
-    Downloads open = downloadsIfOpen(key);
-    return open == null ? CompletableFuture.completedFuture(null) : open.flushed();
+    CachedPartition partition = catalog().find(key);
+    return partition == null
+        ? CompletableFuture.completedFuture(null)
+        : downloads.get(partition).flushed();
   }
 
-  /** Writes every partition's latest state, once the environment's threads have ended. */
+  /** Writes every partition's latest state. Call it once the environment's threads have ended. */
   public void close() {
-    downloads.values().forEach(Downloads::giveUp);
-    catalog.close();
+    context.close();
   }
 }

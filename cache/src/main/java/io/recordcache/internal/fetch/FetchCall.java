@@ -1,6 +1,9 @@
 package io.recordcache.internal.fetch;
 
 import io.recordcache.internal.fetch.compaction.Replay;
+import io.recordcache.internal.fetch.lease.FetchContext;
+import io.recordcache.internal.fetch.lease.LeasedOrigin;
+import io.recordcache.internal.fetch.longpoll.LogEndWait;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.transport.Fetch;
 import io.recordcache.internal.transport.Reply;
@@ -8,15 +11,19 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.Function;
 import org.apache.kafka.common.errors.ApiException;
 import org.jspecify.annotations.Nullable;
 
-/** One fetch of the cache, for a door that may stop waiting for it. Thread-safe. */
+/**
+ * One fetch, from its start until it is answered or abandoned. It runs {@link FetchRound}s until
+ * one answers, and goes on while the answer is short of the fetch's {@code min_bytes}. Call {@link
+ * #run} or {@link #start}, once.
+ */
 public final class FetchCall {
-  private final CachingTransport transport;
+  private final CachingConnection connection;
+  private final FetchContext context;
   private final Fetch fetch;
-  private final Runnable onWait;
+  private final Requester requester;
 
   /** For each part, the read that it is for; null for a lookup. */
   private final List<@Nullable Replay> reads = new ArrayList<>();
@@ -24,58 +31,77 @@ public final class FetchCall {
   /** How often it may still wait for a compaction check without that counting as a round. */
   private int checksLeft;
 
-  private volatile @Nullable CompletableFuture<?> sleep;
+  /** What has been served so far, once a first answer has turned out too short. */
+  private @Nullable MinBytesBuffer buffer;
+
+  /** The wait of the fetch, or of what it still lacks. Null until it is run. */
+  private volatile @Nullable LogEndWait wait;
+
   private volatile boolean abandoned;
 
-  FetchCall(
-      CachingTransport transport,
-      Fetch fetch,
-      Function<Fetch.Part, @Nullable Replay> readOf,
-      Runnable onWait) {
-    fetch.parts().forEach(part -> reads.add(readOf.apply(part)));
-    checksLeft = 8 * reads.size();
-    this.transport = transport;
+  FetchCall(CachingConnection connection, Fetch fetch, Requester requester) {
+    this.connection = connection;
     this.fetch = fetch;
-    this.onWait = onWait;
+    this.requester = requester;
+    context = connection.context();
+    fetch.parts().forEach(part -> reads.add(requester.replayOf(part)));
+    checksLeft = 8 * reads.size();
   }
 
-  /** As {@link CachingTransport#fetch}. Call only one of the two ways to run it, once. */
+  /** A reply for each part. It reads the storage on the calling thread, so it may block. */
   public CompletableFuture<List<Reply>> run() {
-    return run(fetch, transport.rules, null);
+    return run(fetch, true);
   }
 
-  /** As {@link CachingTransport#fetchWithoutBlocking}. */
-  public CompletableFuture<List<Reply>> runWithoutBlocking() {
-    return run(fetch, new ServingRules(transport.cache, false), null);
+  /** The same without blocking: a storage that may block is read on a worker. It never throws. */
+  public CompletableFuture<List<Reply>> start() {
+    boolean storageMayBlock = context.catalog().storageMayBlock();
+    CompletableFuture<Fetch> ready = CompletableFuture.completedFuture(fetch);
+    return storageMayBlock && connection.needsStorage(fetch.parts())
+        ? ready.thenComposeAsync(all -> run(all, true), context.environment()::read)
+        : ready.thenCompose(all -> run(all, !storageMayBlock));
   }
 
-  /** A shared poll ends at the first record, so the reader's {@code min_bytes} is kept here. */
-  private CompletableFuture<List<Reply>> run(
-      Fetch step, ServingRules rules, @Nullable Gathered earlier) {
-    EndWait wait = new EndWait(this, transport, step);
+  private CompletableFuture<List<Reply>> run(Fetch step, boolean mayBlock) {
+    LogEndWait stepWait = connection.poller().newWait(step, requester::fellAsleep);
+    wait = stepWait;
+    if (abandoned) {
+      stepWait.abandon();
+    }
     CompletableFuture<List<Reply>> answer =
-        new FetchRound(transport, rules, wait, wait.start, 0)
+        new FetchRound(this, stepWait, stepWait.start(), 0, mayBlock)
             .run()
             .thenApply(replies -> giveToReads(step, replies));
-    if (fetch.minBytes() <= 1) {
-      return answer;
+    // A shared poll ends at the first record, so the reader's min_bytes is kept here.
+    return fetch.minBytes() <= 1
+        ? answer
+        : answer.thenCompose(
+            replies ->
+                buffer != null || stepWait.ignoredMinBytes()
+                    ? fill(replies)
+                    : CompletableFuture.completedFuture(replies));
+  }
+
+  /**
+   * Holds back an answer that has the last records of its logs until there are {@code min_bytes} of
+   * them, as a broker does. Without this, hits are returned at once, however few.
+   */
+  public CompletableFuture<List<Reply>> awaitMinBytes(List<Reply> answer) {
+    return fetch.minBytes() > 1 && buffer == null && MinBytesBuffer.reachTheEnds(fetch, answer)
+        ? fill(answer)
+        : CompletableFuture.completedFuture(answer);
+  }
+
+  private CompletableFuture<List<Reply>> fill(List<Reply> replies) {
+    if (buffer == null) {
+      buffer = new MinBytesBuffer(fetch);
     }
-    return answer.thenCompose(
-        replies -> {
-          if (earlier == null
-              && !wait.leftMinBytes()
-              && !(transport.holdsLastHits && Gathered.reachTheEnds(fetch, replies))) {
-            return CompletableFuture.completedFuture(replies);
-          }
-          Gathered gathered = earlier == null ? new Gathered(fetch) : earlier;
-          Fetch rest = gathered.add(replies, abandoned ? 0 : wait.msUntilDeadline());
-          return rest == null
-              ? CompletableFuture.completedFuture(gathered.replies())
-              : CompletableFuture.completedFuture(rest)
-                  .thenComposeAsync(
-                      next -> run(next, transport.rules, gathered),
-                      transport.cache.environment::read);
-        });
+    Fetch rest =
+        buffer.add(replies, abandoned ? 0 : Objects.requireNonNull(wait).msUntilDeadline());
+    return rest == null
+        ? CompletableFuture.completedFuture(buffer.replies())
+        : CompletableFuture.completedFuture(rest)
+            .thenComposeAsync(next -> run(next, true), context.environment()::read);
   }
 
   /**
@@ -99,39 +125,34 @@ public final class FetchCall {
     return given;
   }
 
+  /** Whether it has nothing to do until a record is written. Any thread may ask. */
+  public boolean isAsleep() {
+    LogEndWait now = wait;
+    return now != null && now.isAsleep();
+  }
+
+  /** Makes it wait no longer, from any thread. What it has sent still ends in the cache. */
+  public void abandon() {
+    abandoned = true;
+    LogEndWait now = wait;
+    if (now != null) {
+      now.abandon();
+    }
+  }
+
+  CachingConnection connection() {
+    return connection;
+  }
+
+  Requester requester() {
+    return requester;
+  }
+
   @Nullable Replay read(int part) {
     return reads.get(part);
   }
 
   boolean mayWaitForAnotherCheck() {
     return --checksLeft >= 0;
-  }
-
-  /** Whether it has nothing to do until a record is written. */
-  public boolean isWaiting() {
-    CompletableFuture<?> now = sleep;
-    return now != null && !now.isDone();
-  }
-
-  /** Makes it wait no longer, and carry no more polls. What it has sent still ends in the cache. */
-  public void abandon() {
-    abandoned = true;
-    CompletableFuture<?> now = sleep;
-    if (now != null) {
-      now.complete(null);
-    }
-  }
-
-  boolean isAbandoned() {
-    return abandoned;
-  }
-
-  void sleepUntil(CompletableFuture<?> woken) {
-    sleep = woken;
-    if (abandoned) {
-      woken.complete(null);
-    } else {
-      onWait.run();
-    }
   }
 }

@@ -1,6 +1,8 @@
 package io.recordcache.internal.fetch;
 
 import io.recordcache.internal.fetch.compaction.Doubt;
+import io.recordcache.internal.fetch.download.Download;
+import io.recordcache.internal.fetch.download.Prefetches;
 import io.recordcache.internal.log.EpochEnd;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.transport.Reply;
@@ -27,14 +29,14 @@ sealed interface Outcome {
   /** Nothing has been written there yet, and the wait for it may be shared. */
   record AtEnd(Download download) implements Outcome {}
 
-  /** What the broker said to a download in the background. */
-  record Answered(Prefetch.Held held, Reply reply) implements Outcome {}
+  /** What the broker said to a prefetch. */
+  record Answered(Prefetches.Prefetch prefetch, Reply reply) implements Outcome {}
 
   /**
    * The broker must be asked.
    *
-   * @param reserved whether others may already be waiting for this download, so that it must be
+   * @param registered whether others may already be waiting for this download, so that it must be
    *     sent and must not be parked
    */
-  record Miss(Download download, boolean reserved) implements Outcome {}
+  record Miss(Download download, boolean registered) implements Outcome {}
 }

@@ -1,5 +1,9 @@
 package io.recordcache.internal.log;
 
+import io.recordcache.storage.internal.BatchHeader;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** One fetch's byte limit and first-batch exemption, spent in request order as a broker does. */
@@ -30,5 +34,27 @@ public final class ResponseLimits {
       remainingInPartition -= taken.sizeInBytes();
     }
     return taken;
+  }
+
+  /**
+   * Spends the budget on one partition's slices, for as long as they fit whole.
+   *
+   * @param following gives the slice after one that was taken, or null. It is not asked once no
+   *     batch could fit.
+   */
+  public List<Slice> takeAll(@Nullable Slice first, Function<Slice, @Nullable Slice> following) {
+    List<Slice> slices = new ArrayList<>();
+    for (Slice next = first; next != null; ) {
+      Slice taken = take(next);
+      if (taken == null) {
+        break;
+      }
+      slices.add(taken);
+      next =
+          taken.to() == next.to() && available() >= BatchHeader.SIZE
+              ? following.apply(taken)
+              : null;
+    }
+    return slices;
   }
 }

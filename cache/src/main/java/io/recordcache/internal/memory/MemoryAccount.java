@@ -8,8 +8,9 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Counts the bytes that one cache has in flight, read ahead, queued or being decoded. Thread-safe:
- * its monitor guards it and all its shares and rooms, and nothing waits while holding that.
+ * Counts the heap that one cache uses beside its storage and its pages: the bytes in flight, read
+ * ahead, queued or being decoded, and those of its {@linkplain Pool pools}. Thread-safe: its
+ * monitor guards it and all its shares and reservations, and nothing waits while holding that.
  *
  * <p>It never makes anyone wait. One who is refused goes on with a single batch, which is counted
  * but cannot be denied, so no holder can deadlock another. Each use stops at its own mark, which
@@ -37,6 +38,7 @@ public final class MemoryAccount {
   private long usedBytes;
   private long unstoredBytes;
   private long aheadBytes;
+  private long pooledBytes;
 
   /** What a share holds. It outlives a share that is dropped, so that the bytes come back. */
   static final class Balance extends WeakReference<Share> {
@@ -45,6 +47,50 @@ public final class MemoryAccount {
 
     private Balance(Share share, ReferenceQueue<Share> dropped) {
       super(share, dropped);
+    }
+  }
+
+  /**
+   * A part of the account with a limit of its own, for a use that neither shrinks to fit nor should
+   * take from readers' windows: indexes, fetch sessions and the like. Thread-safe.
+   */
+  public final class Pool {
+    private final long poolLimitBytes;
+    private long bytes;
+
+    private Pool(long poolLimitBytes) {
+      this.poolLimitBytes = poolLimitBytes;
+    }
+
+    public long limitBytes() {
+      return poolLimitBytes;
+    }
+
+    public long usedBytes() {
+      synchronized (MemoryAccount.this) {
+        return bytes;
+      }
+    }
+
+    /**
+     * Counts all of these bytes or none. A negative number gives some back, and always succeeds.
+     */
+    public boolean tryAdd(long more) {
+      synchronized (MemoryAccount.this) {
+        boolean fits = more <= 0 || more <= poolLimitBytes - bytes;
+        if (fits) {
+          add(more);
+        }
+        return fits;
+      }
+    }
+
+    /** Counts bytes whatever the limit, or with a negative number gives some back. */
+    public void add(long more) {
+      synchronized (MemoryAccount.this) {
+        bytes += more;
+        pooledBytes += more;
+      }
     }
   }
 
@@ -77,9 +123,19 @@ public final class MemoryAccount {
     return limitBytes;
   }
 
+  /** The bytes in flight, which {@link #limitBytes} bounds. */
   public synchronized long usedBytes() {
     reclaim();
     return usedBytes;
+  }
+
+  /** All that is counted: the bytes in flight, and those of every pool. */
+  public synchronized long totalBytes() {
+    return usedBytes() + pooledBytes;
+  }
+
+  public Pool newPool(long poolLimitBytes) {
+    return new Pool(poolLimitBytes);
   }
 
   /** A share for one reader, connection or fetch. It costs nothing while it holds nothing. */
@@ -87,7 +143,7 @@ public final class MemoryAccount {
     return new Share(this);
   }
 
-  /** An empty room for a lookup. Unlike a share's, it is lost unless it is closed. */
+  /** An empty reservation for a lookup. Unlike a share's, it is lost unless it is closed. */
   public Reservation newReservation() {
     return new Reservation(this, null, false);
   }

@@ -6,7 +6,9 @@ import org.jspecify.annotations.Nullable;
 public final class Reservation implements AutoCloseable {
   private final MemoryAccount account;
 
-  /** Held strongly: a share must not be reclaimed while one of its rooms can still be closed. */
+  /**
+   * Held strongly: a share must not be reclaimed while one of its reservations can still be closed.
+   */
   private final @Nullable Share share;
 
   private final boolean ahead;
@@ -24,7 +26,7 @@ public final class Reservation implements AutoCloseable {
     }
   }
 
-  /** The limit for a fetch into this room. It is at least 1, which brings one batch. */
+  /** The limit for a fetch into this reservation. It is at least 1, which brings one batch. */
   public int fetchBytes() {
     return (int) Math.max(1, Math.min(Integer.MAX_VALUE, bytes()));
   }
@@ -51,7 +53,7 @@ public final class Reservation implements AutoCloseable {
     }
   }
 
-  /** Gives all back. The room may be used again. */
+  /** Gives all back. It may be used again. */
   @Override
   public void close() {
     resize(0);

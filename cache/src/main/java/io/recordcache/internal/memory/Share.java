@@ -4,8 +4,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * One reader's, connection's or fetch's part of the account. Shares that hold anything are kept to
- * equal sizes. What a share holds comes back when its rooms are closed, or else once the garbage
- * collector has found it and them unreachable. Thread-safe.
+ * equal sizes. What a share holds comes back when its reservations are closed, or else once the
+ * garbage collector has found it and them unreachable. Thread-safe.
  */
 public final class Share {
   private final MemoryAccount account;
@@ -23,32 +23,38 @@ public final class Share {
     }
   }
 
-  /** Room for as many of these bytes as can be had. With none, ask for one batch all the same. */
+  /**
+   * A reservation for as many of these bytes as can be had. With none, ask for one batch all the
+   * same.
+   */
   public Reservation take(long wantedBytes) {
-    Reservation room = new Reservation(account, this, false);
+    Reservation reserved = new Reservation(account, this, false);
     synchronized (account) {
-      room.resize(Math.max(0, Math.min(wantedBytes, account.available(balance))));
+      reserved.resize(Math.max(0, Math.min(wantedBytes, account.available(balance))));
     }
-    return room;
+    return reserved;
   }
 
-  /** Room for all of a download that nobody waits for yet, or null. */
+  /** A reservation for all of a download that nobody waits for yet, or null. */
   public @Nullable Reservation takeAhead(long bytes) {
-    Reservation room = new Reservation(account, this, true);
+    Reservation reserved = new Reservation(account, this, true);
     synchronized (account) {
-      return account.mayReadAhead(bytes) && room.tryResize(bytes) ? room : null;
+      return account.mayReadAhead(bytes) && reserved.tryResize(bytes) ? reserved : null;
     }
   }
 
-  /** Room for batches that have arrived, or null. A share that holds nothing is not refused. */
+  /**
+   * A reservation for batches that have arrived, or null. A share that holds nothing is not
+   * refused.
+   */
   public @Nullable Reservation keep(long bytes) {
-    Reservation room = new Reservation(account, this, false);
+    Reservation reserved = new Reservation(account, this, false);
     synchronized (account) {
       if (!account.holdsNothing(balance) && bytes > account.available(balance)) {
         return null;
       }
-      room.resize(bytes);
-      return room;
+      reserved.resize(bytes);
+      return reserved;
     }
   }
 }

@@ -2,10 +2,10 @@ package io.recordcache.internal.read;
 
 import io.recordcache.FetchQuery;
 import io.recordcache.internal.failure.Failures;
-import io.recordcache.internal.fetch.CachingTransport;
-import io.recordcache.internal.fetch.Confirmation;
+import io.recordcache.internal.fetch.CachingConnection;
 import io.recordcache.internal.fetch.FetchCache;
 import io.recordcache.internal.fetch.compaction.Replay;
+import io.recordcache.internal.fetch.lease.Confirmation;
 import io.recordcache.internal.log.ClaimStatus;
 import io.recordcache.internal.log.EpochEnd;
 import io.recordcache.internal.log.Slice;
@@ -46,7 +46,7 @@ public final class LiveLogs implements Logs {
 
   private final FetchCache cache;
   private final Brokers brokers;
-  private final CachingTransport transport;
+  private final CachingConnection transport;
   private final SkippedEnds skippedEnds;
   private final Routes routes;
   private final Calls calls;
@@ -59,7 +59,7 @@ public final class LiveLogs implements Logs {
   public LiveLogs(FetchCache cache, Brokers brokers, ClientSettings settings) {
     this.cache = cache;
     this.brokers = brokers;
-    transport = new CachingTransport(cache, brokers);
+    transport = cache.connect(brokers);
     skippedEnds = new SkippedEnds(transport, brokers, cache.environment());
     routes = new Routes(brokers, cache.environment());
     calls = new Calls(cache.environment(), settings, routes::everAnswered);

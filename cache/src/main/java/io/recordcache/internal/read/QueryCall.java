@@ -2,7 +2,7 @@ package io.recordcache.internal.read;
 
 import io.recordcache.FetchQuery;
 import io.recordcache.internal.failure.Failures;
-import io.recordcache.internal.fetch.CachingTransport;
+import io.recordcache.internal.fetch.CachingConnection;
 import io.recordcache.internal.fetch.compaction.Replay;
 import io.recordcache.internal.log.Watermarks;
 import io.recordcache.internal.transport.Environment;
@@ -36,7 +36,7 @@ final class QueryCall {
   private final FetchQuery query;
   private final Map<TopicPartition, Replay> replays;
   private final boolean readCommitted;
-  private final CachingTransport transport;
+  private final CachingConnection transport;
   private final SkippedEnds skippedEnds;
   private final Routes routes;
   private final ParkedFetches parked;
@@ -56,7 +56,7 @@ final class QueryCall {
       FetchQuery query,
       Map<TopicPartition, Replay> replays,
       boolean readCommitted,
-      CachingTransport transport,
+      CachingConnection transport,
       SkippedEnds skippedEnds,
       Routes routes,
       ParkedFetches parked,

@@ -1,7 +1,7 @@
 package io.recordcache.internal.read;
 
 import io.recordcache.internal.failure.Failures;
-import io.recordcache.internal.fetch.Density;
+import io.recordcache.internal.fetch.download.Density;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.memory.Reservation;
 import io.recordcache.internal.memory.Share;

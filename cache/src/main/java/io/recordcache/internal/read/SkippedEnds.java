@@ -1,6 +1,6 @@
 package io.recordcache.internal.read;
 
-import io.recordcache.internal.fetch.CachingTransport;
+import io.recordcache.internal.fetch.CachingConnection;
 import io.recordcache.internal.fetch.compaction.Replay;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.transport.Environment;
@@ -29,11 +29,11 @@ final class SkippedEnds {
   /** A server that takes longer to find nothing may have given up on a slow read. */
   private static final long PROMPT_NANOS = TimeUnit.SECONDS.toNanos(1);
 
-  private final CachingTransport cached;
+  private final CachingConnection cached;
   private final Transport brokers;
   private final Environment environment;
 
-  SkippedEnds(CachingTransport cached, Transport brokers, Environment environment) {
+  SkippedEnds(CachingConnection cached, Transport brokers, Environment environment) {
     this.cached = cached;
     this.brokers = brokers;
     this.environment = environment;
@@ -41,7 +41,7 @@ final class SkippedEnds {
 
   /** Fetches through the cache, and covers each end that has been skipped with an empty batch. */
   CompletableFuture<List<Reply>> fetch(Fetch fetch, Function<Fetch.Part, @Nullable Replay> reads) {
-    return cached.fetch(fetch, reads).thenCompose(replies -> coverAll(fetch, replies));
+    return cached.fetch(fetch, reads::apply).thenCompose(replies -> coverAll(fetch, replies));
   }
 
   private CompletableFuture<List<Reply>> coverAll(Fetch fetch, List<Reply> replies) {

@@ -1,6 +1,6 @@
 package io.recordcache.internal.read;
 
-import io.recordcache.internal.fetch.Density;
+import io.recordcache.internal.fetch.download.Density;
 import io.recordcache.internal.memory.Share;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;

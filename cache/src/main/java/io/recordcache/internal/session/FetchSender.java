@@ -27,12 +27,7 @@ public final class FetchSender {
 
   /** As {@link Transport#fetch}. It uses the exchange twice if the broker has lost the session. */
   public CompletableFuture<List<Reply>> fetch(Fetch wanted, Exchange exchange) {
-    Broker broker =
-        brokers.computeIfAbsent(
-            wanted.broker(),
-            id ->
-                new Broker(
-                    new FetchSession(), new QuotaLimit(), new AtomicLong(System.nanoTime())));
+    Broker broker = broker(wanted.broker());
     Fetch fetch = broker.quota.apply(wanted);
     BrokerRequest request = gainsFromSession(fetch) ? broker.session.begin(fetch) : null;
     if (request == null) {
@@ -71,7 +66,7 @@ public final class FetchSender {
         && fetch.parts().stream().allMatch(part -> part.route().hasTopicId());
   }
 
-  private static CompletableFuture<BrokerResponse> send(
+  private CompletableFuture<BrokerResponse> send(
       Broker broker, BrokerRequest request, Exchange exchange) {
     // Composed, so that the session is freed even if the exchange throws.
     return CompletableFuture.completedFuture(request)
@@ -79,18 +74,37 @@ public final class FetchSender {
         .thenApply(
             response -> {
               broker.quota.observe(request.fetch(), response);
-              if (response.throttleMs() > 0) {
-                broker.throttledUntilNanos.set(
-                    System.nanoTime() + TimeUnit.MILLISECONDS.toNanos(response.throttleMs()));
-              }
+              throttled(request.fetch().broker(), response.throttleMs());
               return response;
             });
   }
 
+  private Broker broker(int id) {
+    return brokers.computeIfAbsent(
+        id,
+        first ->
+            new Broker(new FetchSession(), new QuotaLimit(), new AtomicLong(System.nanoTime())));
+  }
+
+  /** Notes the throttle time in any response of a broker. */
+  public void throttled(int broker, int throttleMs) {
+    if (throttleMs > 0) {
+      broker(broker)
+          .throttledUntilNanos
+          .set(System.nanoTime() + TimeUnit.MILLISECONDS.toNanos(throttleMs));
+    }
+  }
+
+  /** What is left of the time for which a broker last asked to hold off. */
+  public int throttleMs(int broker) {
+    Broker known = brokers.get(broker);
+    long leftNanos = known == null ? 0 : known.throttledUntilNanos.get() - System.nanoTime();
+    return leftNanos <= 0 ? 0 : (int) TimeUnit.NANOSECONDS.toMillis(leftNanos) + 1;
+  }
+
   /** As {@link Transport#isThrottled}. */
   public boolean isThrottled(int broker) {
-    Broker known = brokers.get(broker);
-    return known != null && known.throttledUntilNanos.get() - System.nanoTime() > 0;
+    return throttleMs(broker) > 0;
   }
 
   /** Ends the session with a broker, if there is one. The result always completes normally. */

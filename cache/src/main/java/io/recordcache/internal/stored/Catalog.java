@@ -1,6 +1,7 @@
 package io.recordcache.internal.stored;
 
 import io.recordcache.OffsetRange;
+import io.recordcache.internal.memory.MemoryAccount;
 import io.recordcache.internal.transport.Environment;
 import io.recordcache.storage.PartitionKey;
 import io.recordcache.storage.RecordStorage;
@@ -40,7 +41,8 @@ public final class Catalog {
   private static final long FOLLOW_NANOS = TimeUnit.SECONDS.toNanos(1);
 
   /** The heap that all {@link OpenRun}s may take. Beyond it, each is stored as it is. */
-  static final long MAX_OPEN_RUN_BYTES = Math.min(16 << 20, Runtime.getRuntime().maxMemory() / 64);
+  private static final long MAX_OPEN_RUN_BYTES =
+      Math.min(16 << 20, Runtime.getRuntime().maxMemory() / 64);
 
   private static final Logger LOG = LoggerFactory.getLogger(Catalog.class);
 
@@ -66,7 +68,7 @@ public final class Catalog {
   final FetchSettings settings;
   final Environment environment;
   final Counters counters;
-  final AtomicLong openRunBytes = new AtomicLong();
+  final MemoryAccount.Pool openRuns;
 
   /** As {@link RecordStorage#isShared}. */
   final boolean shared;
@@ -83,7 +85,12 @@ public final class Catalog {
   private final AtomicBoolean faultLogged = new AtomicBoolean();
 
   public Catalog(
-      RecordStorage storage, FetchSettings settings, Environment environment, Counters counters) {
+      RecordStorage storage,
+      FetchSettings settings,
+      Environment environment,
+      Counters counters,
+      MemoryAccount account) {
+    openRuns = account.newPool(MAX_OPEN_RUN_BYTES);
     this.storage = storage;
     this.settings = settings;
     this.environment = environment;

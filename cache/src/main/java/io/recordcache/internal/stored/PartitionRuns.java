@@ -112,7 +112,7 @@ public final class PartitionRuns {
       next = OpenRun.of(now, run, catalog.environment.nanoTime());
     }
     setOpenRun(next);
-    if (next.isFull() || catalog.openRunBytes.get() > Catalog.MAX_OPEN_RUN_BYTES) {
+    if (next.isFull() || catalog.openRuns.usedBytes() > catalog.openRuns.limitBytes()) {
       storeOpenRun();
     }
   }
@@ -140,7 +140,7 @@ public final class PartitionRuns {
 
   private void setOpenRun(@Nullable OpenRun next) {
     OpenRun old = openRun;
-    catalog.openRunBytes.addAndGet(
+    catalog.openRuns.add(
         (next == null ? 0 : next.heapBytes()) - (old == null ? 0 : old.heapBytes()));
     openRun = next;
   }

@@ -1,5 +1,6 @@
 package io.recordcache.internal.table;
 
+import io.recordcache.internal.memory.MemoryAccount;
 import org.apache.kafka.common.KafkaException;
 
 /** The heap that all indexes of one cache may take together. Thread-safe. */
@@ -13,23 +14,21 @@ public final class IndexBudget {
     }
   }
 
-  private final long maxBytes;
-  private long usedBytes;
+  private final MemoryAccount.Pool pool;
 
-  public IndexBudget(long maxBytes) {
-    this.maxBytes = maxBytes;
+  public IndexBudget(MemoryAccount account, long maxBytes) {
+    pool = account.newPool(maxBytes);
   }
 
-  synchronized long freeBytes() {
-    return maxBytes - usedBytes;
+  long freeBytes() {
+    return pool.limitBytes() - pool.usedBytes();
   }
 
   /** Takes bytes, or with a negative number gives them back. */
-  synchronized void take(long bytes) {
-    if (bytes > maxBytes - usedBytes) {
+  void take(long bytes) {
+    if (!pool.tryAdd(bytes)) {
       throw new ExceededException(
-          "this cache's tables would take more than indexBytes, which is " + maxBytes);
+          "this cache's tables would take more than indexBytes, which is " + pool.limitBytes());
     }
-    usedBytes += bytes;
   }
 }

@@ -32,8 +32,12 @@ public interface Transport {
     return false;
   }
 
-  /** Whether a fetch that a broker holds keeps every other request to that broker waiting. */
-  default boolean hasOneConnection() {
-    return false;
+  /**
+   * How long a broker may hold a poll for only some of a reader's partitions. Records of another
+   * partition may end the reader's fetch, and the poll is then in the way of its next request
+   * unless there is a spare connection.
+   */
+  default long maxPartialPollNanos() {
+    return Long.MAX_VALUE;
   }
 }

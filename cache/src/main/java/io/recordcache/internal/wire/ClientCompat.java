@@ -96,7 +96,7 @@ public final class ClientCompat {
     }
   }
 
-  static void setRecords(FetchResponseData.PartitionData partition, ByteBuffer records) {
+  public static void setRecords(FetchResponseData.PartitionData partition, ByteBuffer records) {
     try {
       SET_RECORDS.invoke(partition, WRAP.invoke(records));
     } catch (Throwable e) {

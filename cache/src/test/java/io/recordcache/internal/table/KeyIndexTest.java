@@ -3,6 +3,7 @@ package io.recordcache.internal.table;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.recordcache.internal.memory.MemoryAccount;
 import io.recordcache.testkit.Seeds;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -35,7 +36,7 @@ class KeyIndexTest {
 
   @Test
   void itIsAMapThroughGrowthRemovalAndShrinking() {
-    KeyIndex index = new KeyIndex(keyHash, new IndexBudget(Long.MAX_VALUE));
+    KeyIndex index = new KeyIndex(keyHash, new IndexBudget(new MemoryAccount(), Long.MAX_VALUE));
     Map<Integer, Long> model = new HashMap<>();
     long offset = 0;
     for (int keys : List.of(10, 300_000, 1000)) {
@@ -58,7 +59,7 @@ class KeyIndexTest {
 
   @Test
   void aKeyNeverTakesMoreThan48Bytes() {
-    IndexBudget budget = new IndexBudget(Long.MAX_VALUE);
+    IndexBudget budget = new IndexBudget(new MemoryAccount(), Long.MAX_VALUE);
     KeyIndex index = new KeyIndex(keyHash, budget);
     long mostExcess = 0;
     for (int key = 0; key < 450_000; key++) {
@@ -73,7 +74,8 @@ class KeyIndexTest {
   void oneThatFittedItsBudgetStillTakesUpdatesOnceLoaded() {
     // The last growth, at 949 keys, left room for 1,067.
     int keys = 1050;
-    IndexBudget budget = new IndexBudget(1100 * Entries.ENTRY_BYTES + 2048 * Integer.BYTES);
+    IndexBudget budget =
+        new IndexBudget(new MemoryAccount(), 1100 * Entries.ENTRY_BYTES + 2048 * Integer.BYTES);
     KeyIndex built = new KeyIndex(keyHash, budget);
     built.putAll(entries(0, 949), 949, true);
     built.putAll(entries(949, keys), keys - 949, true);
@@ -98,7 +100,7 @@ class KeyIndexTest {
 
   @Test
   void aReaderSeesEveryKeyWhileOthersComeAndGo() {
-    KeyIndex index = new KeyIndex(keyHash, new IndexBudget(Long.MAX_VALUE));
+    KeyIndex index = new KeyIndex(keyHash, new IndexBudget(new MemoryAccount(), Long.MAX_VALUE));
     int steady = 100;
     // They come last, so that each removal below moves one of them.
     for (int key = 5000; key >= 0; key--) {

@@ -8,15 +8,12 @@ import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.lang.syntax.ArchRuleDefinition;
 import com.tngtech.archunit.library.Architectures;
-import io.recordcache.internal.fetch.CachingTransport;
-import io.recordcache.internal.fetch.FetchCache;
-import io.recordcache.internal.fetch.FetchCacheOwner;
-import io.recordcache.internal.log.Slice;
-import io.recordcache.internal.log.Verdicts;
-import io.recordcache.internal.log.Watermarks;
-import io.recordcache.internal.wire.FetchResponses;
-import io.recordcache.internal.wire.ServedSession;
-import io.recordcache.internal.wire.Wire;
+import io.recordcache.internal.memory.MemoryAccount;
+import io.recordcache.internal.memory.Reservation;
+import io.recordcache.internal.memory.Share;
+import io.recordcache.internal.serve.ClientLink;
+import io.recordcache.internal.serve.FetchService;
+import io.recordcache.internal.serve.ProxiedFetches;
 import io.recordcache.proxy.internal.server.ProxyServer;
 import java.util.List;
 import org.junit.jupiter.api.Test;
@@ -48,40 +45,20 @@ class LayersTest {
   }
 
   @Test
-  void theCoresInternalsAreReachedThroughNamedClasses() {
+  void theCoresInternalsAreReachedThroughAtMostSixClasses() {
     ArchRuleDefinition.noClasses()
         .should()
         .dependOnClassesThat(
             resideInAnyPackage("io.recordcache.internal..", "io.recordcache.storage.internal..")
                 .and(
                     not(
-                        resideInAnyPackage(
-                            "io.recordcache.internal.transport",
-                            "io.recordcache.internal.session",
-                            "io.recordcache.internal.memory")))
-                .and(
-                    not(
                         belongToAnyOf(
-                            FetchCacheOwner.class,
-                            FetchCache.class,
-                            CachingTransport.class,
-                            Wire.class,
-                            FetchResponses.class,
-                            ServedSession.class,
-                            Slice.class,
-                            Verdicts.class,
-                            Watermarks.class))))
-        .check(MODULE);
-  }
-
-  @Test
-  void onlyTheDoorAndTheBudgetKnowTheCore() {
-    ArchRuleDefinition.noClasses()
-        .that()
-        .resideOutsideOfPackages(PROXY + "fetch", PROXY + "limits")
-        .should()
-        .dependOnClassesThat()
-        .resideInAPackage("io.recordcache.internal..")
+                            FetchService.class,
+                            ProxiedFetches.class,
+                            ClientLink.class,
+                            MemoryAccount.class,
+                            Reservation.class,
+                            Share.class))))
         .check(MODULE);
   }
 }

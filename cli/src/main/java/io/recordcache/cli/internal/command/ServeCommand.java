@@ -8,6 +8,7 @@ import io.recordcache.cli.internal.console.Console;
 import io.recordcache.cli.internal.console.Logging;
 import io.recordcache.cli.internal.console.TimeSpan;
 import io.recordcache.cli.internal.directory.CacheDirectory;
+import io.recordcache.internal.serve.FetchService;
 import io.recordcache.proxy.internal.limits.Limits;
 import io.recordcache.proxy.internal.server.ProxyServer;
 import io.recordcache.proxy.internal.server.ProxySettings;
@@ -102,16 +103,16 @@ public final class ServeCommand extends Subcommand {
     ProxySettings settings = listen.settings(config, directory.path(console));
     RecordCacheBuilder builder = builder(config);
     RecordStorage storage = storage(console);
-    RecordCache cache;
+    FetchService.Built<RecordCache> built;
     try {
-      cache = builder.storage(storage).build();
+      built = FetchService.build(builder.storage(storage));
     } catch (RuntimeException e) {
       storage.close();
       throw e;
     }
     try (StopSignal signal = new StopSignal()) {
-      try (cache;
-          ProxyServer server = ProxyServer.start(settings, cache)) {
+      try (RecordCache cache = built.cache();
+          ProxyServer server = ProxyServer.start(settings, cache, built.service())) {
         console.note("serving " + config.get("bootstrap.servers") + " at " + server.address());
         signal.await();
       }

@@ -2,11 +2,12 @@ package io.recordcache.proxy.internal.connection;
 
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;
+import io.recordcache.internal.serve.ClientLink;
 import io.recordcache.proxy.internal.brokers.HostPort;
-import io.recordcache.proxy.internal.fetch.BrokerRequests;
 import io.recordcache.proxy.internal.frame.FrameReader;
 import io.recordcache.proxy.internal.frame.FrameSink;
 import io.recordcache.proxy.internal.frame.RequestHead;
+import io.recordcache.proxy.internal.frame.ScatteredRecords;
 import io.recordcache.proxy.internal.limits.BufferBudget;
 import io.recordcache.proxy.internal.limits.Incident;
 import io.recordcache.proxy.internal.limits.IncidentException;
@@ -17,12 +18,14 @@ import java.util.Deque;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.Supplier;
 import org.apache.kafka.clients.ClientResponse;
 import org.apache.kafka.common.errors.NetworkException;
 import org.apache.kafka.common.errors.UnsupportedVersionException;
 import org.apache.kafka.common.message.ApiVersionsResponseData;
+import org.apache.kafka.common.message.FetchResponseData;
 import org.apache.kafka.common.protocol.ApiKeys;
 import org.apache.kafka.common.requests.AbstractRequest;
 import org.apache.kafka.common.requests.AbstractResponse;
@@ -37,7 +40,7 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>{@link #send} and {@link #isMoving} are thread-safe; all else belongs to the event loop.
  */
-public final class BrokerConnection implements BrokerRequests, FrameReader.Receiver {
+public final class BrokerConnection implements ClientLink, FrameReader.Receiver {
   /** Reached only if a broker stops answering while hits go on. */
   private static final int MAX_OWN_REQUESTS = 4096;
 
@@ -200,9 +203,24 @@ public final class BrokerConnection implements BrokerRequests, FrameReader.Recei
     reader.resume();
   }
 
-  @Override
+  /** The address that was dialed. */
   public HostPort address() {
     return address;
+  }
+
+  @Override
+  public boolean isConnectedTo(String host, int port) {
+    return address.equals(new HostPort(host, port));
+  }
+
+  @Override
+  public Executor eventLoop() {
+    return channel.eventLoop();
+  }
+
+  @Override
+  public void setRecords(FetchResponseData.PartitionData partition, List<ByteBuffer> batches) {
+    partition.setRecords(new ScatteredRecords(batches));
   }
 
   @Override

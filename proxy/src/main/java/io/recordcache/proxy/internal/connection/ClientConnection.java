@@ -177,8 +177,7 @@ public final class ClientConnection implements FrameReader.Receiver, BrokerConne
 
   private void fetch(RequestHead request, ByteBuffer frame, BufferBudget.Charge charge) {
     if (fetches == null) {
-      fetches =
-          new ClientFetches(shared.cache(), shared.limits(), permit, broker, client.eventLoop());
+      fetches = new ClientFetches(shared.cache(), shared.limits(), permit, broker);
     }
     checksSinceFetch = 0;
     var unused =

@@ -1,7 +1,7 @@
 package io.recordcache.proxy.internal.connection;
 
+import io.recordcache.internal.serve.FetchService;
 import io.recordcache.proxy.internal.brokers.AddressRewriter;
-import io.recordcache.proxy.internal.fetch.SharedCache;
 import io.recordcache.proxy.internal.limits.Limits;
 import java.util.concurrent.atomic.AtomicBoolean;
 
@@ -11,7 +11,7 @@ import java.util.concurrent.atomic.AtomicBoolean;
  * @param clusterIsOpen set once the cluster has served anyone without a login
  */
 public record ServerContext(
-    SharedCache cache,
+    FetchService cache,
     AddressRewriter rewriter,
     Limits limits,
     TrafficCounts traffic,

@@ -1,6 +1,5 @@
 /**
- * The proxy's door to the fetch cache. It only translates: what is served is the cache's decision,
- * and every error that a client sees is the broker's own.
+ * Hands clients' fetches to the core, which decides what is served, and gives them their memory.
  */
 @NullMarked
 package io.recordcache.proxy.internal.fetch;

@@ -3,24 +3,16 @@ package io.recordcache.proxy.internal.limits;
 import io.netty.util.internal.PlatformDependent;
 import io.recordcache.internal.memory.MemoryAccount;
 
-/**
- * The limits of one server.
- *
- * @param sessionPartitions partitions in all clients' fetch sessions together
- */
+/** The limits of one server. */
 public record Limits(
     Slots connections,
     BufferBudget buffers,
     LargeResponseBudget largeResponses,
-    Slots sessionPartitions,
     IncidentLog incidents) {
   private static final int MOST_DEFAULT_CONNECTIONS = 4000;
 
   /** A connection may always hold 64 KiB in the heap, and as much in direct memory. */
   private static final int MEMORY_FOR_EACH_CONNECTION = 384 << 10;
-
-  /** Roughly what a partition takes in a session. */
-  private static final int SESSION_PARTITION_BYTES = 256;
 
   /**
    * The memory that limits are parts of: the heap, or twice the direct memory if that is less,
@@ -34,14 +26,13 @@ public record Limits(
     return (int) Math.min(MOST_DEFAULT_CONNECTIONS, memoryBytes() / MEMORY_FOR_EACH_CONNECTION);
   }
 
-  /** Gives sessions a fifth of what frames may take, and large responses a half. */
+  /*Gives large responses half of what frames may take. */
   public static Limits of(int maxConnections, MemoryAccount account) {
     Slots connections = new Slots(maxConnections);
     return new Limits(
         connections,
         new BufferBudget(account, connections::used),
         new LargeResponseBudget(account.limitBytes() / 2),
-        new Slots((int) Math.min(1 << 30, account.limitBytes() / 5 / SESSION_PARTITION_BYTES)),
         new IncidentLog());
   }
 }

@@ -75,12 +75,16 @@ final class Monitoring implements AutoCloseable {
     Limits limits = shared.limits();
     gauge("connections", "Open connections of clients", limits.connections()::used);
     gauge("buffered.bytes", "Heap that frames hold or reserve", limits.buffers()::usedBytes);
+    gauge(
+        "accounted.bytes",
+        "All heap that the cache counts, sessions included",
+        shared.cache().account()::totalBytes);
     gauge("buffered.limit.bytes", "The limit of that heap", limits.buffers()::limitBytes);
     gauge(
         "waiting.connections",
         "Connections that wait for room for a large batch",
         limits.largeResponses()::waitingConnections);
-    gauge("session.partitions", "Partitions in fetch sessions", limits.sessionPartitions()::used);
+    gauge("session.partitions", "Partitions in fetch sessions", shared.cache()::sessionPartitions);
     gauge("problems", "Reasons for which /health fails", () -> problems.get().size());
     gauge("ready", "1 while /ready succeeds", () -> readiness.get().isEmpty() ? 1 : 0);
     TrafficCounts traffic = shared.traffic();

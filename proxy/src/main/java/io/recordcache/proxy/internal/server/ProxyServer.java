@@ -7,6 +7,7 @@ import io.netty.channel.MultiThreadIoEventLoopGroup;
 import io.netty.channel.nio.NioIoHandler;
 import io.netty.util.concurrent.DefaultThreadFactory;
 import io.recordcache.RecordCache;
+import io.recordcache.internal.serve.FetchService;
 import io.recordcache.proxy.internal.brokers.AddressRewriter;
 import io.recordcache.proxy.internal.brokers.BrokerDirectory;
 import io.recordcache.proxy.internal.brokers.BrokerFile;
@@ -14,7 +15,6 @@ import io.recordcache.proxy.internal.brokers.HostPort;
 import io.recordcache.proxy.internal.connection.Dialer;
 import io.recordcache.proxy.internal.connection.ServerContext;
 import io.recordcache.proxy.internal.connection.TrafficCounts;
-import io.recordcache.proxy.internal.fetch.SharedCache;
 import io.recordcache.proxy.internal.limits.Limits;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -61,22 +61,22 @@ public final class ProxyServer implements AutoCloseable {
   private volatile @Nullable Monitoring monitoring;
   private volatile boolean stopping;
 
-  private ProxyServer(ProxySettings settings, RecordCache cache) throws IOException {
+  private ProxyServer(ProxySettings settings, FetchService service) throws IOException {
     this.settings = settings;
     InetAddress host = settings.addresses().listen().resolve().getAddress();
     SslFactory factory = tls(ConnectionMode.CLIENT, settings.brokerTls());
     Function<HostPort, SSLEngine> brokerTls =
         factory == null ? null : broker -> factory.createSslEngine(broker.host(), broker.port());
     SslFactory clientTls = tls(ConnectionMode.SERVER, settings.clientTls());
-    SharedCache sharedCache = new SharedCache(cache);
-    Limits limits = sharedCache.limits(settings.maxConnections());
+
+    Limits limits = Limits.of(settings.maxConnections(), service.account());
     file = new BrokerFile(settings.directory(), settings.bootstrapServers());
     directory =
         new BrokerDirectory(
             settings.addresses(), this::openBrokerPort, limits.incidents(), this::brokerChanged);
     shared =
         new ServerContext(
-            sharedCache,
+            service,
             new AddressRewriter(directory),
             limits,
             new TrafficCounts(),
@@ -106,8 +106,9 @@ public final class ProxyServer implements AutoCloseable {
    *
    * @throws IOException if a port cannot be had, naming the option that chose it
    */
-  public static ProxyServer start(ProxySettings settings, RecordCache cache) throws IOException {
-    ProxyServer server = new ProxyServer(settings, cache);
+  public static ProxyServer start(ProxySettings settings, RecordCache cache, FetchService service)
+      throws IOException {
+    ProxyServer server = new ProxyServer(settings, service);
     try {
       server.listen(cache);
       return server;

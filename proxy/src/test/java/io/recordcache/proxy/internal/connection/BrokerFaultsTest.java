@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelOutboundHandlerAdapter;
 import io.recordcache.RecordCache;
+import io.recordcache.internal.serve.FetchService;
 import io.recordcache.proxy.internal.limits.Incident;
 import java.io.ByteArrayOutputStream;
 import java.nio.ByteBuffer;
@@ -26,8 +27,10 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** Brokers that say too much, or nothing. */
 class BrokerFaultsTest {
-  private final RecordCache cache = RecordCache.builder(Map.of()).jmx(false).build();
-  private final Wiring wiring = new Wiring(cache, true);
+  private final FetchService.Built<RecordCache> built =
+      FetchService.build(RecordCache.builder(Map.of()).jmx(false));
+  private final RecordCache cache = built.cache();
+  private final Wiring wiring = new Wiring(built.service(), true);
 
   @AfterEach
   void nothingIsLeft() {

@@ -10,6 +10,7 @@ import io.netty.channel.ChannelOutboundHandlerAdapter;
 import io.netty.channel.embedded.EmbeddedChannel;
 import io.netty.handler.ssl.SslHandler;
 import io.recordcache.RecordCache;
+import io.recordcache.internal.serve.FetchService;
 import io.recordcache.proxy.internal.brokers.AddressRewriter;
 import io.recordcache.proxy.internal.frame.FrameSink;
 import io.recordcache.proxy.internal.limits.BufferBudget;
@@ -60,8 +61,10 @@ class ClientConnectionTest {
   private static final List<RawTaggedField> TWO_TAGS =
       List.of(new RawTaggedField(8, new byte[0]), new RawTaggedField(9, new byte[0]));
 
-  private final RecordCache cache = RecordCache.builder(Map.of()).jmx(false).build();
-  private Wiring wiring = new Wiring(cache, true);
+  private final FetchService.Built<RecordCache> built =
+      FetchService.build(RecordCache.builder(Map.of()).jmx(false));
+  private final RecordCache cache = built.cache();
+  private Wiring wiring = new Wiring(built.service(), true);
 
   @AfterEach
   void nothingIsLeft() {
@@ -446,7 +449,7 @@ class ClientConnectionTest {
   @Test
   void beforeALoginAFetchIsTheBrokersToRefuse() {
     wiring.close();
-    wiring = new Wiring(cache, false);
+    wiring = new Wiring(built.service(), false);
 
     wiring.arrive(wiring.client, fetch());
 

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.netty.channel.embedded.EmbeddedChannel;
 import io.netty.util.ResourceLeakDetector;
 import io.recordcache.RecordCache;
+import io.recordcache.internal.serve.FetchService;
 import io.recordcache.proxy.internal.limits.Incident;
 import io.recordcache.testkit.Seeds;
 import java.io.ByteArrayOutputStream;
@@ -57,7 +58,9 @@ class DamagedFramesTest {
           ApiKeys.HEARTBEAT);
 
   private final Random random = new Random(Seeds.forTest(getClass()));
-  private final RecordCache cache = RecordCache.builder(Map.of()).jmx(false).build();
+  private final FetchService.Built<RecordCache> built =
+      FetchService.build(RecordCache.builder(Map.of()).jmx(false));
+  private final RecordCache cache = built.cache();
   private final ResourceLeakDetector.Level level = ResourceLeakDetector.getLevel();
 
   @BeforeEach
@@ -74,7 +77,7 @@ class DamagedFramesTest {
   @Test
   void soundFramesAreAllAnsweredInOrderHoweverTheyAreCut() {
     for (int n = 0; n < CONVERSATIONS / 5; n++) {
-      try (Wiring wiring = new Wiring(cache, true)) {
+      try (Wiring wiring = new Wiring(built.service(), true)) {
         List<Integer> expected = new ArrayList<>();
         ByteArrayOutputStream requests = new ByteArrayOutputStream();
         for (int id = 0; id < 8; id++) {
@@ -103,7 +106,7 @@ class DamagedFramesTest {
   void damageEndsAtMostTheConnectionAndIsReportedOnce(boolean fromClient, Incident usual) {
     long noticed = 0;
     for (int n = 0; n < CONVERSATIONS; n++) {
-      try (Wiring wiring = new Wiring(cache, random.nextInt(4) > 0)) {
+      try (Wiring wiring = new Wiring(built.service(), random.nextInt(4) > 0)) {
         ByteArrayOutputStream requests = new ByteArrayOutputStream();
         for (int id = 0; id < 3; id++) {
           ApiKeys api = pick(READ);

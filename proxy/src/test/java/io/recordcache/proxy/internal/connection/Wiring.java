@@ -6,13 +6,12 @@ import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufUtil;
 import io.netty.buffer.UnpooledByteBufAllocator;
 import io.netty.channel.embedded.EmbeddedChannel;
-import io.recordcache.RecordCache;
 import io.recordcache.internal.memory.MemoryAccount;
+import io.recordcache.internal.serve.FetchService;
 import io.recordcache.proxy.internal.brokers.AddressPlan;
 import io.recordcache.proxy.internal.brokers.AddressRewriter;
 import io.recordcache.proxy.internal.brokers.BrokerDirectory;
 import io.recordcache.proxy.internal.brokers.HostPort;
-import io.recordcache.proxy.internal.fetch.SharedCache;
 import io.recordcache.proxy.internal.limits.Incident;
 import io.recordcache.proxy.internal.limits.Limits;
 import java.io.ByteArrayOutputStream;
@@ -43,8 +42,10 @@ final class Wiring implements AutoCloseable {
   final EmbeddedChannel broker = new EmbeddedChannel();
   final Limits limits = Limits.of(10, new MemoryAccount(4 << 20));
   final ClientConnection connection;
+  private final FetchService service;
 
-  Wiring(RecordCache cache, boolean clusterIsOpen) {
+  Wiring(FetchService service, boolean clusterIsOpen) {
+    this.service = service;
     HostPort listen = new HostPort("proxy", 1000);
     BrokerDirectory.PortOpener ports =
         (port, id) -> {
@@ -61,7 +62,7 @@ final class Wiring implements AutoCloseable {
             id -> {});
     ServerContext shared =
         new ServerContext(
-            new SharedCache(cache),
+            service,
             new AddressRewriter(directory),
             limits,
             new TrafficCounts(),
@@ -162,7 +163,7 @@ final class Wiring implements AutoCloseable {
         .as("unreleased bytes")
         .isZero();
     assertThat(limits.buffers().usedBytes()).isZero();
-    assertThat(limits.sessionPartitions().used()).isZero();
+    assertThat(service.sessionPartitions()).isZero();
     assertThat(count(Incident.INTERNAL_ERROR)).as("faults of the proxy's own").isZero();
   }
 }

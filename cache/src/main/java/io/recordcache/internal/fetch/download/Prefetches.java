@@ -1,0 +1,130 @@
+package io.recordcache.internal.fetch.download;
+
+import io.recordcache.internal.fetch.lease.FetchContext;
+import io.recordcache.internal.fetch.lease.Lease;
+import io.recordcache.internal.memory.Reservation;
+import io.recordcache.internal.memory.Share;
+import io.recordcache.internal.transport.Environment;
+import io.recordcache.internal.transport.Fetch;
+import io.recordcache.internal.transport.Reply;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One connection's downloads that were started while it was answered from other partitions. Each is
+ * held for the connection's next fetch, so its partition makes progress even if the storage
+ * declines the batches or the broker has only an error to say. There is at most one for each lease,
+ * and their batches are counted in the connection's share of the memory account. Thread-safe.
+ */
+public final class Prefetches {
+  /**
+   * A consumer that stays away for this long finds its batches in the storage, or downloads them.
+   */
+  private static final long KEEP_NANOS = TimeUnit.SECONDS.toNanos(30);
+
+  /**
+   * A download, and once it has ended, its reply if that is something other than cacheable batches
+   * or nothing: an error, a redirect, or batches that bypass the cache.
+   */
+  public record Prefetch(Download download, int broker, @Nullable Reply answer) {}
+
+  private record Held(Prefetch prefetch, @Nullable Reservation memory) {}
+
+  private final Environment environment;
+  private final Share share;
+
+  // Changed under this object's lock.
+  private final Map<Lease, Held> held = new ConcurrentHashMap<>();
+  private @Nullable Future<?> expiry;
+
+  public Prefetches(FetchContext context) {
+    environment = context.environment();
+    share = context.account().newShare();
+  }
+
+  synchronized void begin(Download download, int broker) {
+    replace(download.lease(), new Held(new Prefetch(download, broker, null), null));
+    if (expiry == null) {
+      expiry = environment.schedule(KEEP_NANOS, this::expire);
+    }
+  }
+
+  /** Keeps what a download has brought, if it is a prefetch and the connection's share has room. */
+  synchronized void finish(Download download, @Nullable Reply reply) {
+    Held now = held.get(download.lease());
+    if (now == null || now.prefetch.download != download) {
+      return;
+    }
+    Held next = null;
+    if (reply != null && reply.hasBatches()) {
+      Reservation memory = share.keep(reply.sizeInBytes());
+      Reply answer = download.landed() == null ? reply : null;
+      next =
+          memory == null
+              ? null
+              : new Held(new Prefetch(download, now.prefetch.broker, answer), memory);
+    } else if (reply != null && reply.isNews()) {
+      next = new Held(new Prefetch(download, now.prefetch.broker, reply), null);
+    }
+    replace(download.lease(), next);
+  }
+
+  /** What is held for exactly this part of this fetch. */
+  public @Nullable Prefetch find(Lease lease, Fetch fetch, Fetch.Part part) {
+    Held now = held.get(lease);
+    if (now == null || now.prefetch.broker != fetch.broker()) {
+      return null;
+    }
+    Download download = now.prefetch.download;
+    return download.readCommitted() == fetch.readCommitted()
+            && download.offset() == part.offset()
+            && download.route().equals(part.route())
+        ? now.prefetch
+        : null;
+  }
+
+  /** Frees a prefetch that has been used or is of no use, unless another has replaced it. */
+  public synchronized void drop(Prefetch prefetch) {
+    Lease lease = prefetch.download.lease();
+    Held now = held.get(lease);
+    if (now != null && now.prefetch.equals(prefetch)) {
+      replace(lease, null);
+    }
+  }
+
+  /** Frees those of some leases. What is still in flight is not kept when it arrives. */
+  public synchronized void dropIf(Predicate<Lease> ended) {
+    held.keySet().stream().filter(ended).toList().forEach(lease -> replace(lease, null));
+    if (held.isEmpty() && expiry != null) {
+      expiry.cancel(false);
+      expiry = null;
+    }
+  }
+
+  /** Runs on the cache's timer, because a consumer that has stopped polling calls nothing. */
+  private synchronized void expire() {
+    long now = environment.nanoTime();
+    long nextNanos = KEEP_NANOS;
+    for (Held each : List.copyOf(held.values())) {
+      long leftNanos = KEEP_NANOS - (now - each.prefetch.download.stamp().nanos());
+      if (leftNanos <= 0) {
+        drop(each.prefetch);
+      } else {
+        nextNanos = Math.min(nextNanos, leftNanos);
+      }
+    }
+    expiry = held.isEmpty() ? null : environment.schedule(nextNanos, this::expire);
+  }
+
+  private void replace(Lease lease, @Nullable Held next) {
+    Held old = next == null ? held.remove(lease) : held.put(lease, next);
+    if (old != null && old.memory != null) {
+      old.memory.close();
+    }
+  }
+}

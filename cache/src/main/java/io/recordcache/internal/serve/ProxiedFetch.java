@@ -1,0 +1,273 @@
+package io.recordcache.internal.serve;
+
+import io.recordcache.internal.log.Slice;
+import io.recordcache.internal.log.Verdicts;
+import io.recordcache.internal.transport.Fetch;
+import io.recordcache.internal.transport.Reply;
+import io.recordcache.internal.transport.Route;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import org.apache.kafka.common.IsolationLevel;
+import org.apache.kafka.common.errors.CorruptRecordException;
+import org.apache.kafka.common.errors.PolicyViolationException;
+import org.apache.kafka.common.message.FetchRequestData;
+import org.apache.kafka.common.message.FetchResponseData;
+import org.apache.kafka.common.requests.FetchMetadata;
+import org.apache.kafka.common.requests.FetchRequest;
+import org.apache.kafka.common.requests.FetchResponse;
+
+/**
+ * Answers one fetch. The cache is asked for the partitions that this connection's broker leads.
+ * Every other partition, and any for which the cache has an error or no watermarks, is then relayed
+ * to the broker in the client's own version and with its own values. So errors and leader hints are
+ * exactly what the client would have had directly, whichever ids and epochs the cache used in its
+ * place.
+ *
+ * <p>Confined to the event loop.
+ */
+final class ProxiedFetch {
+
+  private final ProxiedFetches client;
+  private final FetchRequestData request;
+  private final short version;
+  private final List<FetchRequestData.FetchTopic> topics;
+  private final Map<WantedPartition.Key, WantedPartition> wanted = new LinkedHashMap<>();
+  private final FetchResponseData response = new FetchResponseData();
+  private int maxBytes;
+
+  /**
+   * One that has not begun.
+   *
+   * @param topics all that is asked for, which in a session is more than the request names
+   */
+  ProxiedFetch(
+      ProxiedFetches client,
+      FetchRequestData request,
+      short version,
+      List<FetchRequestData.FetchTopic> topics) {
+    this.client = client;
+    this.request = request;
+    this.version = version;
+    this.topics = topics;
+    for (FetchRequestData.FetchTopic topic : topics) {
+      TopicName name = new TopicName(topic.topic(), topic.topicId());
+      for (FetchRequestData.FetchPartition partition : topic.partitions()) {
+        WantedPartition each = new WantedPartition(name, partition);
+        wanted.put(each.key(), each);
+      }
+    }
+  }
+
+  /** The same fetch, not yet begun. */
+  ProxiedFetch again() {
+    return new ProxiedFetch(client, request, version, topics);
+  }
+
+  /** The most that the client's limits allow, apart from a first batch that is larger. */
+  int wantedBytes() {
+    long sum = 0;
+    for (WantedPartition each : wanted.values()) {
+      sum += Math.max(0, each.request.partitionMaxBytes());
+    }
+    return (int) Math.max(0, Math.min(request.maxBytes(), sum));
+  }
+
+  int recordBytes() {
+    return wanted.values().stream().mapToInt(WantedPartition::recordBytes).sum();
+  }
+
+  /** A response for all partitions, outside any session, with records up to a limit. */
+  CompletableFuture<FetchResponseData> run(int limitBytes) {
+    maxBytes = Math.min(request.maxBytes(), limitBytes);
+    CompletableFuture<?> answered =
+        isConsumersFetch()
+            ? client.routes().assign(wanted.values()).thenCompose(routed -> askCache())
+            : relay(wanted.values(), true);
+    return answered.thenApply(done -> assemble());
+  }
+
+  /** Replicas and debugging tools read by other rules than the cache's. */
+  private boolean isConsumersFetch() {
+    return FetchRequest.replicaId(request) == FetchRequest.CONSUMER_REPLICA_ID
+        && (request.isolationLevel() == 0 || isReadCommitted())
+        && wanted.values().stream().allMatch(each -> each.request.lastFetchedEpoch() < 0);
+  }
+
+  private boolean isReadCommitted() {
+    return request.isolationLevel() == IsolationLevel.READ_COMMITTED.id();
+  }
+
+  private CompletableFuture<?> askCache() {
+    List<WantedPartition> routed = new ArrayList<>();
+    List<Fetch.Part> asked = new ArrayList<>();
+    // A broker does not wait if it has news, such as that it no longer leads a partition.
+    boolean newsDue = false;
+    for (WantedPartition each : wanted.values()) {
+      if (each.route != null) {
+        routed.add(each);
+        int limit = Math.max(0, each.request.partitionMaxBytes());
+        asked.add(new Fetch.Part(each.route, each.request.fetchOffset(), limit));
+      } else {
+        newsDue |= !client.routes().wasRefused(each.topic);
+      }
+    }
+    if (routed.isEmpty()) {
+      return relay(wanted.values(), true);
+    }
+    boolean waits = !newsDue;
+    Fetch fetch =
+        new Fetch(
+            client.routes().brokerId(),
+            asked,
+            isReadCommitted(),
+            waits ? Math.max(0, request.maxWaitMs()) : 0,
+            Math.min(request.minBytes(), maxBytes),
+            Math.max(0, maxBytes),
+            false);
+    return client
+        .askCache(fetch)
+        .thenCompose(
+            replies -> {
+              for (int i = 0; i < replies.size(); i++) {
+                take(routed.get(i), asked.get(i), replies.get(i));
+              }
+              return relayTheRest();
+            })
+        .thenCompose(
+            done ->
+                waits || hasNews()
+                    ? CompletableFuture.completedFuture(null)
+                    : relay(wanted.values(), true));
+  }
+
+  private void take(WantedPartition partition, Fetch.Part part, Reply reply) {
+    // The broker must still be free to show a client that a batch is corrupt.
+    partition.takesNoRelayedRecords =
+        !reply.hasBatches()
+            && !(reply.error() instanceof CorruptRecordException)
+            && client.isReplayAtRisk(part);
+    if (reply.error() instanceof PolicyViolationException) {
+      // The client may have missed tombstones, which the broker knows nothing of.
+      partition.answer = answer(part.route(), reply);
+    } else if (reply.error() != null) {
+      if (!reply.isOutOfRange()) {
+        client.routes().doubt(partition.topic);
+      }
+    } else if (reply.watermarks().isKnown()) {
+      partition.answer = answer(part.route(), reply);
+    } else {
+      partition.lacksOnlyWatermarks = !reply.hasBatches();
+    }
+  }
+
+  /** What a broker would say of a partition. The batches stay where they are. */
+  private FetchResponseData.PartitionData answer(Route route, Reply reply) {
+    Verdicts.Listed listed = Verdicts.list(reply.slices());
+    FetchResponseData.PartitionData answer =
+        FetchResponses.withoutRecords(route.key(), reply, listed);
+    client.link().setRecords(answer, listed.slices().stream().map(Slice::buffer).toList());
+    return isReadCommitted() ? answer : answer.setAbortedTransactions(null);
+  }
+
+  /** A watermark of -1 would do for Java, but librdkafka finds a partition's end by it. */
+  private CompletableFuture<Void> relayTheRest() {
+    List<WantedPartition> rest =
+        wanted.values().stream()
+            .filter(each -> each.answer == null && !(each.lacksOnlyWatermarks && isIncremental()))
+            .toList();
+    boolean throttled = client.throttleMs() > 0 && recordBytes() == 0;
+    return rest.isEmpty() || throttled
+        ? CompletableFuture.completedFuture(null)
+        : relay(rest, false);
+  }
+
+  private boolean isIncremental() {
+    return request.sessionEpoch() > FetchMetadata.INITIAL_EPOCH;
+  }
+
+  private boolean hasNews() {
+    return recordBytes() > 0
+        || client.throttleMs() > 0
+        || wanted.values().stream()
+            .anyMatch(each -> each.answer != null && each.answer.errorCode() != 0);
+  }
+
+  private CompletableFuture<Void> relay(Collection<WantedPartition> some, boolean mayWait) {
+    int bytesBefore = recordBytes();
+    FetchRequestData relayed =
+        new FetchRequestData()
+            .setClusterId(request.clusterId())
+            .setReplicaId(request.replicaId())
+            .setReplicaState(request.replicaState())
+            .setIsolationLevel(request.isolationLevel())
+            .setMaxWaitMs(request.maxWaitMs())
+            .setMinBytes(mayWait ? request.minBytes() : 0)
+            .setMaxBytes(bytesBefore == 0 ? maxBytes : Math.max(0, maxBytes - bytesBefore));
+    FetchRequestData.FetchTopic topic = null;
+    for (WantedPartition each : some) {
+      if (topic == null || !each.topic.equals(new TopicName(topic.topic(), topic.topicId()))) {
+        topic =
+            new FetchRequestData.FetchTopic()
+                .setTopic(each.topic.name())
+                .setTopicId(each.topic.id());
+        relayed.topics().add(topic);
+      }
+      // The records of such a partition are on their way into the cache.
+      boolean withoutRecords = each.lacksOnlyWatermarks && !mayWait;
+      topic
+          .partitions()
+          .add(withoutRecords ? each.request.duplicate().setPartitionMaxBytes(0) : each.request);
+    }
+    return client.relay(relayed, version).thenAccept(answer -> take(answer, bytesBefore));
+  }
+
+  private void take(FetchResponseData relayed, int bytesBefore) {
+    response.setErrorCode(relayed.errorCode()).setNodeEndpoints(relayed.nodeEndpoints());
+    int bytes = bytesBefore;
+    for (FetchResponseData.FetchableTopicResponse topic : relayed.responses()) {
+      TopicName name = new TopicName(topic.topic(), topic.topicId());
+      for (FetchResponseData.PartitionData answer : topic.partitions()) {
+        WantedPartition each = wanted.get(new WantedPartition.Key(name, answer.partitionIndex()));
+        if (each != null) {
+          int size = FetchResponse.recordsSize(answer);
+
+          // The broker let its first batch pass the limits, not knowing that it was not the first.
+          boolean fits = size <= Math.min(maxBytes - bytes, each.request.partitionMaxBytes());
+          boolean taken = (bytesBefore == 0 || fits) && !each.takesNoRelayedRecords;
+          if (!taken) {
+            client.link().setRecords(answer, List.of());
+          }
+          each.answer = answer;
+          bytes += each.recordBytes();
+        }
+      }
+    }
+  }
+
+  private FetchResponseData assemble() {
+    response.setThrottleTimeMs(client.throttleMs());
+    // Outside a session a response has all partitions or, as a throttled broker's does, none.
+    if (!isIncremental() && wanted.values().stream().anyMatch(each -> each.answer == null)) {
+      return response;
+    }
+    FetchResponseData.FetchableTopicResponse topic = null;
+    for (WantedPartition each : wanted.values()) {
+      if (each.answer == null) {
+        continue;
+      }
+      if (topic == null || !each.topic.equals(new TopicName(topic.topic(), topic.topicId()))) {
+        topic =
+            new FetchResponseData.FetchableTopicResponse()
+                .setTopic(each.topic.name())
+                .setTopicId(each.topic.id());
+        response.responses().add(topic);
+      }
+      topic.partitions().add(each.answer);
+    }
+    return response;
+  }
+}

@@ -1,0 +1,41 @@
+package io.recordcache.internal.serve;
+
+import io.recordcache.internal.transport.Route;
+import org.apache.kafka.common.message.FetchRequestData;
+import org.apache.kafka.common.message.FetchResponseData;
+import org.apache.kafka.common.requests.FetchResponse;
+import org.jspecify.annotations.Nullable;
+
+/** One partition of a client's fetch, on its way to an answer. */
+final class WantedPartition {
+  record Key(TopicName topic, int partition) {}
+
+  final TopicName topic;
+  final FetchRequestData.FetchPartition request;
+
+  /** Null if the cache cannot be asked. */
+  @Nullable Route route;
+
+  FetchResponseData.@Nullable PartitionData answer;
+
+  /** Set when the cache has found nothing wrong and nothing to send, but knows no watermarks. */
+  boolean lacksOnlyWatermarks;
+
+  /**
+   * Set while the cache must see all that the client is given, to tell if it missed a tombstone.
+   */
+  boolean takesNoRelayedRecords;
+
+  WantedPartition(TopicName topic, FetchRequestData.FetchPartition request) {
+    this.topic = topic;
+    this.request = request;
+  }
+
+  Key key() {
+    return new Key(topic, request.partition());
+  }
+
+  int recordBytes() {
+    return answer == null ? 0 : FetchResponse.recordsSize(answer);
+  }
+}
