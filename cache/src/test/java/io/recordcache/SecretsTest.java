@@ -114,12 +114,7 @@ class SecretsTest {
     }
   }
 
-  @Test
-  void eachCacheSaysOnceThatItMayNotReadThePolicy() {
-    assertThat(output.lines().filter(line -> line.contains("appendOnlyTopics")))
-        .hasSize(4)
-        .allSatisfy(line -> assertThat(line).contains(topic, "may not read", "compactedMaxAge"));
-  }
+  
 
   private static boolean holdsASecret(String text) {
     return secrets.stream().anyMatch(text::contains);

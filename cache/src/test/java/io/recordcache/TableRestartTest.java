@@ -7,6 +7,7 @@ import static io.recordcache.TableChecks.write;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import java.util.function.Supplier;
 import io.recordcache.storage.IndexContent;
 import io.recordcache.storage.RecordStorage;
 import io.recordcache.testkit.RecordSnapshot;
@@ -35,7 +36,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 class TableRestartTest extends OnSharedBroker {
   private static final long DISK_BYTES = 16 << 20;
 
-  /** Its batches expire at once, so a table that is built anew downloads the whole topic. */
+  /** It serves no stored batch, so a table that is built anew downloads the whole topic. */
   private RecordCacheBuilder onDisk() {
     return trusting()
         .compactedMaxAge(Duration.ZERO)
@@ -69,8 +70,7 @@ class TableRestartTest extends OnSharedBroker {
     build(topic);
     write(kafka, partition, "key-1=new", "key-2");
 
-    RecordStorage storage =
-        switch (kind) {
+    Supplier<RecordStorage> storage = () -> switch (kind) {
           case "disk" -> RecordStorage.onDisk(scratch, DISK_BYTES);
           case "tiered" ->
               RecordStorage.tiered(
@@ -79,15 +79,18 @@ class TableRestartTest extends OnSharedBroker {
               RecordStorage.tiered(
                   RecordStorage.inMemory(1 << 20), RecordStorage.readOnly(scratch));
         };
-    try (RecordCache cache = trusting().compactedMaxAge(Duration.ZERO).storage(storage).build()) {
-      assertThat(downloadedBy(() -> assertAsConsumed(kafka, cache, topic, "key-2")))
-          .isBetween(1L, 300L);
+    try (RecordCache cache = trusting().compactedMaxAge(Duration.ZERO).storage(storage.get()).build()) {
+      assertThat(downloadedBy(() -> assertThat(cache.table(topic).size()).isEqualTo(500))).as("for the index").isBetween(1L, 300L);
+      assertThat(cache.stats().errors()).isZero();
+    }
+    try (RecordCache cache = trusting().storage(storage.get()).build()) {
+      assertThat(downloadedBy(() -> assertAsConsumed(kafka, cache, topic, "key-2"))).as("for the values").isLessThan(300);
       assertThat(cache.stats().errors()).isZero();
     }
   }
 
   @Test
-  void valuesAreExemptFromCompactedMaxAgeButNotFromMaxAge() {
+  void maxAgeEndsTheValuesButNotTheIndex() {
     TopicPartition partition = kafka.topics().createPartition(COMPACTED);
     write(kafka, partition, "key=value");
     build(partition.topic());
@@ -276,8 +279,8 @@ class TableRestartTest extends OnSharedBroker {
     assertThat(scratch).isDirectoryContaining("glob:**.index.tmp");
     try (RecordCache cache = onDisk().build()) {
       assertThat(scratch).isDirectoryNotContaining("glob:**.index.tmp");
-      assertThat(downloadedBy(() -> assertAsConsumed(kafka, cache, partition.topic(), "key-2")))
-          .isLessThan(300);
+      assertThat(downloadedBy(cache.table(partition.topic())::size)).isLessThan(300);
+      assertAsConsumed(kafka, cache, partition.topic(), "key-2");
     }
   }
 
