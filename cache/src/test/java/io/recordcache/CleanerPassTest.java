@@ -70,6 +70,7 @@ class CleanerPassTest {
     assertEndAsAConsumer(finishAll(begun), partition);
   }
 
+  @Tag("soak")
   @ParameterizedTest(name = "may read the settings: {0}")
   @ValueSource(booleans = {false, true})
   void aReaderThatBeginsAfterAPassMayTakeNineTenthsOfTheRetention(boolean mayReadSettings) {

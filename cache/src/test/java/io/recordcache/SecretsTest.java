@@ -114,8 +114,6 @@ class SecretsTest {
     }
   }
 
-  
-
   private static boolean holdsASecret(String text) {
     return secrets.stream().anyMatch(text::contains);
   }

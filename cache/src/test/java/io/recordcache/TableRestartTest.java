@@ -7,7 +7,6 @@ import static io.recordcache.TableChecks.write;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import java.util.function.Supplier;
 import io.recordcache.storage.IndexContent;
 import io.recordcache.storage.RecordStorage;
 import io.recordcache.testkit.RecordSnapshot;
@@ -25,6 +24,7 @@ import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.apache.kafka.common.IsolationLevel;
 import org.apache.kafka.common.TopicPartition;
@@ -70,21 +70,28 @@ class TableRestartTest extends OnSharedBroker {
     build(topic);
     write(kafka, partition, "key-1=new", "key-2");
 
-    Supplier<RecordStorage> storage = () -> switch (kind) {
-          case "disk" -> RecordStorage.onDisk(scratch, DISK_BYTES);
-          case "tiered" ->
-              RecordStorage.tiered(
-                  RecordStorage.inMemory(1 << 20), RecordStorage.onDisk(scratch, DISK_BYTES));
-          default ->
-              RecordStorage.tiered(
-                  RecordStorage.inMemory(1 << 20), RecordStorage.readOnly(scratch));
-        };
-    try (RecordCache cache = trusting().compactedMaxAge(Duration.ZERO).storage(storage.get()).build()) {
-      assertThat(downloadedBy(() -> assertThat(cache.table(topic).size()).isEqualTo(500))).as("for the index").isBetween(1L, 300L);
+    Supplier<RecordStorage> storage =
+        () ->
+            switch (kind) {
+              case "disk" -> RecordStorage.onDisk(scratch, DISK_BYTES);
+              case "tiered" ->
+                  RecordStorage.tiered(
+                      RecordStorage.inMemory(1 << 20), RecordStorage.onDisk(scratch, DISK_BYTES));
+              default ->
+                  RecordStorage.tiered(
+                      RecordStorage.inMemory(1 << 20), RecordStorage.readOnly(scratch));
+            };
+    try (RecordCache cache =
+        trusting().compactedMaxAge(Duration.ZERO).storage(storage.get()).build()) {
+      assertThat(downloadedBy(() -> assertThat(cache.table(topic).size()).isEqualTo(500)))
+          .as("for the index")
+          .isBetween(1L, 300L);
       assertThat(cache.stats().errors()).isZero();
     }
     try (RecordCache cache = trusting().storage(storage.get()).build()) {
-      assertThat(downloadedBy(() -> assertAsConsumed(kafka, cache, topic, "key-2"))).as("for the values").isLessThan(300);
+      assertThat(downloadedBy(() -> assertAsConsumed(kafka, cache, topic, "key-2")))
+          .as("for the values")
+          .isLessThan(300);
       assertThat(cache.stats().errors()).isZero();
     }
   }
@@ -94,7 +101,8 @@ class TableRestartTest extends OnSharedBroker {
     TopicPartition partition = kafka.topics().createPartition(COMPACTED);
     write(kafka, partition, "key=value");
     build(partition.topic());
-    try (RecordCache cache = onDisk().maxAge(Duration.ZERO).build()) {
+    try (RecordCache cache =
+        onDisk().compactedMaxAge(Duration.ofHours(1)).maxAge(Duration.ZERO).build()) {
       RecordTable<String, String> table = TableChecks.of(cache, partition.topic());
       assertThat(downloadedBy(table::size)).isZero();
       assertThat(downloadedBy(() -> value(table, "key"))).isPositive();

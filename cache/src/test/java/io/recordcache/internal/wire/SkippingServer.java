@@ -43,7 +43,7 @@ public final class SkippingServer implements AutoCloseable {
   /** How a fetch of records that exist may be answered with none. */
   public enum Excuse {
     THROTTLED,
-    /** Only after the fetch's whole {@code max_wait_ms}, as when tiered storage is slow. */
+    /** Only after a long wait, as when tiered storage is slow. */
     OUT_OF_TIME,
     /** At once. It is not made for the log's last offset, which a server has at hand. */
     NONE
@@ -158,7 +158,7 @@ public final class SkippingServer implements AutoCloseable {
         if (kept.hasRemaining() && !atHand && toWithhold.getAndUpdate(n -> n > 0 ? n - 1 : 0) > 0) {
           kept.limit(0);
           response.setThrottleTimeMs(excuse == Excuse.THROTTLED ? 1 : 0);
-          Thread.sleep(excuse == Excuse.OUT_OF_TIME ? request.maxWaitMs() : 0);
+          Thread.sleep(excuse == Excuse.OUT_OF_TIME ? Math.min(request.maxWaitMs(), 1200) : 0);
         }
         recordBytes.addAndGet(kept.remaining());
         ClientCompat.setRecords(partition, kept);
