@@ -32,6 +32,7 @@ public final class CachedPartition {
   public final PartitionKey key;
   public final CachedTopic topic;
   public final PartitionRuns runs;
+  public final StoredPages pages;
 
   /** The notes that were last read from the storage. Changed together with the view. */
   volatile @Nullable PartitionNotes storedNotes;
@@ -66,6 +67,7 @@ public final class CachedPartition {
     this.key = key;
     this.topic = topic;
     runs = new PartitionRuns(catalog, this);
+    pages = new StoredPages(catalog, this);
     view = new LogView(newGeneration(), EpochHistory.NONE, Watermarks.UNKNOWN, null);
     readState();
   }
@@ -332,6 +334,7 @@ public final class CachedPartition {
           writeState(now);
           if (now.highestClaim() != null && now.watermarks().logStart() > 0) {
             storage.deleteBefore(key, now.watermarks().logStart());
+            pages.deleteBefore(now.generation(), now.watermarks().logStart());
           }
         }
       }
@@ -363,7 +366,9 @@ public final class CachedPartition {
                   generation, now.history(), now.watermarks(), later(now.highestClaim(), claim));
           view = now;
         }
-        runs.add(now, cut.get(), live);
+        LogView storing = now;
+        List<Run> downloaded = cut.get();
+        pages.replace(generation, downloaded, () -> runs.add(storing, downloaded, live));
       }
     } catch (RuntimeException e) {
       catalog.storageFault(e);

@@ -73,6 +73,8 @@ public final class Catalog {
   /** As {@link RecordStorage#isShared}. */
   final boolean shared;
 
+  volatile StoredPages.Listener pageListener = (topic, partition, from, to) -> {};
+
   private final AtomicLong rereads = new AtomicLong();
 
   private final Map<PartitionKey, CachedPartition> partitions = new ConcurrentHashMap<>();
@@ -117,6 +119,11 @@ public final class Catalog {
   /** Changes when a {@link StoredLog#list} may have become out of date. */
   public long rereads() {
     return rereads.get();
+  }
+
+  /** Sets the one listener, which keeps the pages on the heap. */
+  public void onReplaced(StoredPages.Listener listener) {
+    pageListener = listener;
   }
 
   /** As {@link RecordStorage#mayBlock}. */

@@ -31,7 +31,7 @@ public record Inventory(OffsetRange log, List<StoredRange> ranges, long fetchedA
     long end = notes == null ? 0 : notes.watermarks().high();
     List<StoredRange> ranges = new ArrayList<>();
     long fetchedAtMs = Long.MAX_VALUE;
-    for (StoredRange range : storage.list(key, start, Long.MAX_VALUE)) {
+    for (StoredRange range : storage.list(key, start, Run.PAGES_FROM)) {
       // A storage may still hold what the log has dropped, which is never served.
       long from = Math.max(start, range.from());
       boolean touches = !ranges.isEmpty() && ranges.get(ranges.size() - 1).to() == from;

@@ -72,7 +72,9 @@ public final class PartitionRuns {
   public List<StoredRange> list(long from, long to) {
     OpenRun open = openRun;
     List<StoredRange> ranges =
-        partition.topic.stored ? catalog.readOrNull(() -> storage.list(key, from, to)) : null;
+        partition.topic.stored
+            ? catalog.readOrNull(() -> storage.list(key, from, Math.min(to, Run.PAGES_FROM)))
+            : null;
     List<StoredRange> stored = ranges == null ? List.of() : ranges;
     return open == null || open.generation != partition.view().generation()
         ? stored

@@ -60,9 +60,13 @@ public final class BatchHeader {
 
   /** Whether the stored CRC matches the bytes from the attributes to the batch's end. */
   public static boolean crcMatches(byte[] array, int at) {
+    return computeCrc(array, at) == crc(array, at);
+  }
+
+  public static int computeCrc(byte[] array, int at) {
     CRC32C crc = new CRC32C();
     crc.update(array, at + ATTRIBUTES, sizeInBytes(array, at) - ATTRIBUTES);
-    return (int) crc.getValue() == crc(array, at);
+    return (int) crc.getValue();
   }
 
   public static short attributes(byte[] array, int at) {

@@ -1,0 +1,170 @@
+package io.recordcache.internal.stored;
+
+import static io.recordcache.storage.Run.PAGES_FROM;
+
+import io.recordcache.internal.log.ClaimStatus;
+import io.recordcache.internal.log.EpochEnd;
+import io.recordcache.internal.log.Provenance;
+import io.recordcache.storage.RecordStorage;
+import io.recordcache.storage.Run;
+import io.recordcache.storage.internal.BatchHeader;
+import java.nio.ByteBuffer;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One partition's pages in the storage. A page is framed as a batch, and stored under the
+ * partition's own key and generation at its offset plus {@link Run#PAGES_FROM}. So whatever
+ * forgets, erases or checksums a partition's runs does the same to its pages. A run of pages has
+ * the notes of the batch that it was made from, and counts as an older copy of that batch.
+ *
+ * <p>Thread-safe. This object's lock orders stores of pages against those of runs with gaps.
+ */
+public final class StoredPages {
+  /** Told of offsets whose batches have been downloaded again, perhaps with fewer records. */
+  public interface Listener {
+    void replaced(String topic, int partition, long from, long to);
+  }
+
+  private record Confirmed(long generation, int leaderEpoch, long fetchedAtMs, int replica)
+      implements Provenance {}
+
+  private final Catalog catalog;
+  private final RecordStorage storage;
+  private final CachedPartition partition;
+  private volatile long replacements;
+  private volatile boolean inUse;
+  private long erasedBelow;
+
+  StoredPages(Catalog catalog, CachedPartition partition) {
+    this.catalog = catalog;
+    this.storage = catalog.storage;
+    this.partition = partition;
+  }
+
+  /** The run at an offset from {@link Run#PAGES_FROM} on. A fault is a counted miss. */
+  public @Nullable Run load(long generation, long offset) {
+    try {
+      Run run = storage.load(partition.key, generation, offset, 1);
+      if (run != null && !inUse) {
+        inUse = true;
+      }
+      return run;
+    } catch (RuntimeException e) {
+      catalog.storageFault(e);
+      return null;
+    }
+  }
+
+  /** Whether any page has been stored or loaded since the partition was opened. */
+  public boolean isInUse() {
+    return inUse;
+  }
+
+  /**
+   * The facts on which a page with these notes may be served, or null if the present leader has not
+   * confirmed its batch. Before any leader has answered, they are good only for an offline cache.
+   */
+  public static @Nullable Provenance confirm(LogView view, RunNotes notes, boolean readCommitted) {
+    boolean decided =
+        !readCommitted
+            || !notes.transactional
+            || (notes.verdictClaim != null && holds(view, notes.verdictClaim));
+    return decided
+            && holds(view, notes.claim)
+            && (view.highestClaim() == null || holds(view, view.highestClaim()))
+        ? new Confirmed(
+            view.generation(), view.leaderEpoch(), notes.fetchedAtMs(), notes.fetched.replica())
+        : null;
+  }
+
+  private static boolean holds(LogView view, EpochEnd claim) {
+    return view.leaderEpoch() < 0 || view.history().check(claim) == ClaimStatus.CONFIRMED;
+  }
+
+  /**
+   * Changes whenever a run with a gap is stored. Read it before loading what a page is made from:
+   * if it has changed since, the page may have a record that the log has lost.
+   */
+  public long replacements() {
+    return replacements;
+  }
+
+  /** Offers a run of pages unless {@link #replacements} has changed. False if it was declined. */
+  public synchronized boolean store(long generation, long replacementsBefore, Run pages) {
+    try {
+      inUse = true;
+      return replacements != replacementsBefore
+          || (storage.store(partition.key, generation, pages)
+              && overlaps(pages.from(), pages.to()));
+    } catch (RuntimeException e) {
+      catalog.storageFault(e);
+      return false;
+    }
+  }
+
+  /**
+   * Has downloaded runs stored, after dropping the pages that those with gaps overlap. A compaction
+   * check looks only at runs, and would otherwise vouch for a page with a record that they lack.
+   */
+  void replace(long generation, List<Run> runs, Runnable store) {
+    List<Run> withGaps = runs.stream().filter(StoredPages::mayHaveGap).toList();
+    if (withGaps.isEmpty()) {
+      store.run();
+      return;
+    }
+    synchronized (this) {
+      try {
+        for (Run run : withGaps) {
+          // The pages in another process's directory cannot be erased.
+          if (overlaps(PAGES_FROM + run.from(), PAGES_FROM + run.to())
+              && (catalog.shared || !erase(generation, run.from(), run.to()))) {
+            partition.diverged(generation);
+            return;
+          }
+        }
+        store.run();
+      } finally {
+        replacements = replacements + 1;
+        for (Run run : withGaps) {
+          catalog.pageListener.replaced(
+              partition.key.topic(), partition.key.partition(), run.from(), run.to());
+        }
+      }
+    }
+  }
+
+  private static boolean mayHaveGap(Run run) {
+    RunNotes notes = RunNotes.decode(run.metadata());
+    return notes == null || notes.fetched.mayHaveGap();
+  }
+
+  /** Frees the pages of offsets that the log has dropped. */
+  synchronized void deleteBefore(long generation, long offset) {
+    if (offset > erasedBelow && overlaps(PAGES_FROM, PAGES_FROM + offset)) {
+      erase(generation, 0, offset);
+    }
+    erasedBelow = offset;
+  }
+
+  private boolean overlaps(long from, long to) {
+    return !storage.list(partition.key, from, to).isEmpty();
+  }
+
+  /** A run replaces all that it overlaps, so an empty batch without notes erases a range. */
+  private boolean erase(long generation, long from, long to) {
+    byte[] empty = frame(PAGES_FROM + to - 1, 1, new byte[BatchHeader.SIZE]);
+    return storage.store(
+        partition.key,
+        generation,
+        new Run(PAGES_FROM + from, PAGES_FROM + to, new byte[0], empty, 0, empty.length));
+  }
+
+  /** Makes a whole array one magic 2 batch, by filling in its offsets, length, magic and CRC. */
+  public static byte[] frame(long baseOffset, int offsets, byte[] array) {
+    ByteBuffer header = ByteBuffer.wrap(array).putLong(0, baseOffset);
+    header.putInt(8, array.length - BatchHeader.LOG_OVERHEAD).put(16, (byte) 2);
+    header.putInt(23, offsets - 1).putInt(17, BatchHeader.computeCrc(array, 0));
+    return array;
+  }
+}
