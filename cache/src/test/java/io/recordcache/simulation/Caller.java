@@ -39,7 +39,12 @@ final class Caller extends Client {
   private final List<RecordAddress> lookedUp = new ArrayList<>();
 
   Caller(World world, Workers workers, FetchCache cache) {
+    this(world, workers, cache, world.plan.below(Cluster.PRINCIPALS), !world.plan.oneIn(3));
+  }
+
+  Caller(World world, Workers workers, FetchCache cache, int principal, boolean readCommitted) {
     super(world, workers, "caller");
+    connection.logIn(principal, readCommitted);
     ClientSettings settings =
         new ClientSettings(
             List.of("model"),

@@ -36,7 +36,8 @@ final class Connection implements Brokers {
   /** How late a broker notices a record for a fetch that it holds. */
   static final long PARKED_LOOK_NANOS = 10 * MS;
 
-  final String name;
+  String name;
+  private final String role;
   int principal;
   boolean readCommitted;
 
@@ -87,9 +88,14 @@ final class Connection implements Brokers {
     this.timeline = world.timeline;
     this.workers = workers;
     sessions = new BrokerSessions(plan);
-    principal = plan.below(Cluster.PRINCIPALS);
-    readCommitted = !plan.oneIn(3);
+    this.role = role;
+    logIn(plan.below(Cluster.PRINCIPALS), !plan.oneIn(3));
     hasRack = plan.strikes(Trouble.FOLLOWERS, 2);
+  }
+
+  void logIn(int principal, boolean readCommitted) {
+    this.principal = principal;
+    this.readCommitted = readCommitted;
     name = role + "(principal " + principal + (readCommitted ? ", RC)" : ", RU)");
   }
 
@@ -306,7 +312,7 @@ final class Connection implements Brokers {
                 new Cluster.Version(term.route, log),
                 slice.from(),
                 slice.to(),
-                part.maxBytes()));
+                part.maxBytes() == 1 && !fetch.redirectable() && !fetch.readCommitted()));
       }
       return new Reply(
           null, watermarks, slices, records.remaining(), response.diverging(), -1, true);

@@ -153,7 +153,7 @@ final class FickleStorage implements RecordStorage {
     enter("list");
     List<StoredRange> ranges = new ArrayList<>();
     for (Run run : shelves.getOrDefault(partition, new Shelf()).overlapping(from, to)) {
-      ranges.add(new StoredRange(run.from(), run.to(), run.length()));
+      ranges.add(new StoredRange(run.from(), run.to(), (long) plan.sizeFactor * run.length()));
     }
     return ranges;
   }
@@ -205,6 +205,14 @@ final class FickleStorage implements RecordStorage {
       }
     }
     timeline.note(() -> "the storage evicts");
+  }
+
+  /** Forgets the runs that overlap {@code [from, to)}, and returns them. */
+  List<Run> evict(PartitionKey partition, long from, long to) {
+    Shelf shelf = shelves.getOrDefault(partition, new Shelf());
+    List<Run> runs = shelf.overlapping(from, to);
+    runs.forEach(run -> shelf.byEnd.remove(run.to()));
+    return runs;
   }
 
   /** Loses some writes of each generation. Runs that those had replaced or trimmed come back. */

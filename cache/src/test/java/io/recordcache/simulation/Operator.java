@@ -111,7 +111,10 @@ final class Operator {
     cluster.current(partition).follow(log(partition));
   }
 
-  /** A pass with any end, and often another just when the tombstones that it leaves may go. */
+  /**
+   * A pass with any end, as the active segment and {@code min.compaction.lag.ms} give it, and often
+   * another just when the tombstones that it leaves may go.
+   */
   private void compact(int partition, int broker) {
     Log log = cluster.current(partition).logOn(broker);
     long stable = log.watermarks().lastStable();

@@ -30,7 +30,13 @@ final class Oracle {
   private static final long DOWNLOAD_GRACE_MS = 1000;
 
   record Download(
-      Connection by, long sent, int broker, Version source, long from, long to, int maxBytes) {}
+      Connection by,
+      long sent,
+      int broker,
+      Version source,
+      long from,
+      long to,
+      boolean mayBeASentinel) {}
 
   /** A call on one partition, and when it began. */
   record Call(Connection by, int partition, long began, long invalidated) {}

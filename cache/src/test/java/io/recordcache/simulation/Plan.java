@@ -75,6 +75,12 @@ final class Plan {
   /** Whether the storage never blocks, so that small downloads are stored where they land. */
   boolean inMemory;
 
+  /**
+   * By how much the storage overstates the size of its runs. The cache then chooses between
+   * catching up, checking and downloading again as it would for a large log.
+   */
+  int sizeFactor = 1;
+
   /** One action in this many changes the cluster, and the others read. */
   int changeRarity = 2;
 
@@ -96,7 +102,7 @@ final class Plan {
     random = new SplittableRandom(seed);
     partitions = oneOf(1, 1, 2, 3);
     maxStalenessNanos = oneOf(0, 100, 400, 1500) * MS;
-    compactedMaxAgeMs = oneOf(1500, 4000, 300_000);
+    compactedMaxAgeMs = oneIn(12) ? oneOf(0, 100, Integer.MAX_VALUE) : oneOf(1500, 4000, 300_000);
     maxAgeMs = oneIn(8) ? 2000 : Long.MAX_VALUE;
     deleteRetentionMs = someDeleteRetentionMs();
     policy = oneIn(4) ? Policy.COMPACTED : oneOf(List.of(Policy.values()));
@@ -104,6 +110,7 @@ final class Plan {
     uniqueKeys = oneOf(0, 0, 12, 16);
     cached = !oneIn(50);
     inMemory = oneIn(4);
+    sizeFactor = oneOf(1, 1, 1000, 100_000);
     changeRarity = oneOf(2, 2, 4);
     passRarity = oneOf(4, 12, 60);
     idleNanos = oneOf(40, 200, 2000, 60_000) * MS;
@@ -186,7 +193,7 @@ final class Plan {
                 maxStalenessNanos / MS,
                 compactedMaxAgeMs,
                 maxAgeMs)
-        + " delete.retention.ms %d, cached %s, in memory %s, idle after %d ms, %s"
-            .formatted(deleteRetentionMs, cached, inMemory, idleNanos / MS, troubles);
+        + " delete.retention.ms %d, cached %s, in memory %s, sizes x%d, idle after %d ms, %s"
+            .formatted(deleteRetentionMs, cached, inMemory, sizeFactor, idleNanos / MS, troubles);
   }
 }

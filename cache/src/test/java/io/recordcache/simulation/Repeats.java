@@ -7,9 +7,10 @@ import java.util.List;
 final class Repeats {
   private Repeats() {}
 
-  static boolean isMeant(Download repeat, List<Download> all, long calmSince) {
+  static boolean isMeant(Download repeat, List<Download> all, long calmSince, Plan plan) {
     return isFirst(repeat, all, calmSince)
-        || checksASentinel(repeat)
+        || repeat.mayBeASentinel()
+        || lostItsReferral(repeat, plan)
         || mixesCleanedReplicas(repeat, all, calmSince)
         || asksAgainAfterOutOfRange(repeat)
         || renewsAVerdict(repeat, all, calmSince);
@@ -41,8 +42,15 @@ final class Repeats {
         && calm.stream().anyMatch(each -> each.source().log.cleanedUpTo() > 0);
   }
 
-  private static boolean checksASentinel(Download repeat) {
-    return repeat.maxBytes() == 1;
+  /**
+   * A follower's transactions are stored only while the cache remembers that the leader named it.
+   * It does for five minutes, unless it frees partitions faster than it renews leases, as only
+   * here.
+   */
+  private static boolean lostItsReferral(Download repeat, Plan plan) {
+    return repeat.broker() != repeat.source().route.leader()
+        && repeat.by().readCommitted
+        && plan.idleNanos < 1000 * Plan.MS;
   }
 
   /** A refusal that still waits for its connection's next fetch is put to the broker again. */

@@ -249,6 +249,10 @@ final class Simulation {
     if (storesFailed || cache.counters().invalidations.sum() > invalidations) {
       replay();
     }
+    // What so slow a read has stored of a cleaned log may lack tombstones, and is not trusted.
+    boolean outlastedTombstones =
+        !world.cluster.passes.isEmpty()
+            && timeline.now() - began >= world.cluster.settings().deleteRetentionMs() * MS / 10 * 9;
     if (world.cluster.passes.isEmpty() && plan.oneIn(2)) {
       world.operator.electCleanly(plan.below(plan.partitions));
       world.operator.heal();
@@ -264,17 +268,20 @@ final class Simulation {
         plan.oneIn(3) ? Plan.LONGEST_WAIT_MS * MS : plan.oneOf(0, 1) * plan.maxStalenessNanos);
     int downloads = world.oracle.downloads();
     replay();
-    boolean mustHit = plan.cached && (timeline.now() - began) / MS + 1 < plan.maxAgeMs;
+    boolean mustHit =
+        plan.cached
+            && plan.compactedMaxAgeMs > 0
+            && (timeline.now() - began) / MS + 1 < plan.maxAgeMs
+            && !outlastedTombstones;
     List<Oracle.Download> all = world.oracle.allDownloads();
-    if (mustHit
-        && !all.stream().skip(downloads).allMatch(each -> Repeats.isMeant(each, all, began))) {
-      throw timeline.fail(
-          "A repeated read was downloaded again: "
-              + all.stream()
-                  .skip(downloads)
-                  .filter(each -> !Repeats.isMeant(each, all, began))
-                  .map(each -> Timeline.time(each.sent()))
-                  .toList());
+    List<String> repeats =
+        all.stream()
+            .skip(downloads)
+            .filter(each -> mustHit && !Repeats.isMeant(each, all, began, plan))
+            .map(each -> Timeline.time(each.sent()))
+            .toList();
+    if (!repeats.isEmpty()) {
+      throw timeline.fail("A repeated read was downloaded again at " + repeats);
     }
     return mustHit;
   }

@@ -8,7 +8,7 @@ import java.nio.ByteBuffer;
  *
  * <pre>
  * from, to, sentinel int64, sentinelStamped int8, tombstone, horizonMs int64, replica int32,
- * searchedAtMs, checkedAtMs, highWatermark int64
+ * gapsEnd, gapsSinceMs, searchedAtMs, checkedAtMs, highWatermark int64
  * </pre>
  *
  * @param from it says nothing of offsets below this
@@ -20,6 +20,8 @@ import java.nio.ByteBuffer;
  * @param tombstone the offset of the tombstone with the earliest delete horizon, or {@link #NONE}.
  *     Any pass after {@code horizonMs} erases it.
  * @param replica the copy of the log that was checked, as in {@link Fetched}
+ * @param gapsEnd the end of the last searched run that had a gap, or 0
+ * @param gapsSinceMs when the oldest searched run below {@code gapsEnd} was downloaded
  * @param highWatermark the log's at {@code checkedAtMs}
  */
 public record LastCheck(
@@ -30,11 +32,13 @@ public record LastCheck(
     long tombstone,
     long horizonMs,
     int replica,
+    long gapsEnd,
+    long gapsSinceMs,
     long searchedAtMs,
     long checkedAtMs,
     long highWatermark) {
   public static final long NONE = -1;
-  static final int BYTES = 8 * Long.BYTES + 1 + Integer.BYTES;
+  static final int BYTES = 10 * Long.BYTES + 1 + Integer.BYTES;
 
   public boolean hasSentinel() {
     return sentinel != NONE;
@@ -42,10 +46,12 @@ public record LastCheck(
 
   /**
    * Whether it speaks for a stored offset. Another replica may have sent, since the search, records
-   * that the checked one had erased before it.
+   * that the checked one had erased before it. And a crash or an eviction may bring back a run that
+   * a searched one had replaced, with the records that are gaps in that one.
    */
   public boolean covers(long offset, long fetchedAtMs, int fetchedFrom) {
     return offset >= from
+        && (offset >= gapsEnd || fetchedAtMs >= gapsSinceMs)
         && (fetchedAtMs < searchedAtMs
             || fetchedFrom == replica
             || (hasSentinel() && offset >= to));
@@ -61,6 +67,8 @@ public record LastCheck(
         tombstone,
         horizonMs,
         replica,
+        gapsEnd,
+        gapsSinceMs,
         searchedAtMs,
         atMs,
         high);
@@ -69,6 +77,7 @@ public record LastCheck(
   void encode(ByteBuffer out) {
     out.putLong(from).putLong(to).putLong(sentinel).put((byte) (sentinelStamped ? 1 : 0));
     out.putLong(tombstone).putLong(horizonMs).putInt(replica);
+    out.putLong(gapsEnd).putLong(gapsSinceMs);
     out.putLong(searchedAtMs).putLong(checkedAtMs).putLong(highWatermark);
   }
 
@@ -81,6 +90,8 @@ public record LastCheck(
         in.getLong(),
         in.getLong(),
         in.getInt(),
+        in.getLong(),
+        in.getLong(),
         in.getLong(),
         in.getLong(),
         in.getLong());

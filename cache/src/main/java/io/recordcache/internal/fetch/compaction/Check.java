@@ -1,17 +1,12 @@
 package io.recordcache.internal.fetch.compaction;
 
-import io.recordcache.OffsetRange;
-import io.recordcache.RecordReader;
 import io.recordcache.internal.log.Fetched;
 import io.recordcache.internal.log.Watermarks;
 import io.recordcache.internal.stored.CachedPartition;
 import io.recordcache.internal.stored.LastCheck;
 import io.recordcache.internal.transport.CleanupPolicy;
 import io.recordcache.internal.transport.Stamp;
-import io.recordcache.storage.internal.BatchHeader;
-import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -28,8 +23,6 @@ final class Check {
    */
   private static final long CATCH_UP_BYTES = 16 << 20;
 
-  private static final int WINDOW_BYTES = 1 << 20;
-
   /** To download so little again is cheaper than any check. */
   private static final long NEGLIGIBLE_BYTES = 64 << 10;
 
@@ -42,9 +35,6 @@ final class Check {
   /** How much of a topic that is not known to be compacted is searched for a sentinel. */
   private static final long UNWATCHED_SEARCH_BYTES = 4 << 20;
 
-  /** How often a download may bring nothing, as under a quota, before catching up is given up. */
-  private static final int MAX_EMPTY_DOWNLOADS = 3;
-
   private final CompactionRules rules;
   private final PartitionChecks checks;
   private final CachedPartition partition;
@@ -56,12 +46,11 @@ final class Check {
   private final Watermarks watermarks;
   private final long end;
   private final Stretch stretch;
+
+  /** How long before the replay's start, or else before now, the batches were last known true. */
   private final long ageMs;
 
-  /** What may still be downloaded to fill holes. */
-  private long budgetBytes;
-
-  private boolean caughtUp;
+  private final CatchUp catchUp;
 
   /** One for a leader that has answered a request which was sent at {@code asked}. */
   Check(CompactionRules rules, PartitionChecks checks, Leader leader, Doubt doubt, Stamp asked) {
@@ -79,20 +68,23 @@ final class Check {
     stretch = Stretch.around(partition, doubt.offset(), watermarks.logStart(), end);
     Replay replay = doubt.replay();
     ageMs = (replay == null ? asked : replay.start).wallMs() - doubt.trueAsOfMs();
+    catchUp = new CatchUp(rules, leader, source, stretch, readSinceMs(), budgetBytes());
+  }
+
+  /** A replay needs what is missing anyway. A lookup spends no more than a check can save. */
+  private long budgetBytes() {
     long stored = stretch.storedBytes();
-    budgetBytes =
-        Math.min(
-            rules.storageShareBytes(leader.route()),
-            replay == null
-                ? stored
-                : Math.max(stored, Math.min(CATCH_UP_BYTES, Math.max(WINDOW_BYTES, 4 * stored))));
+    long forReplay = Math.min(CATCH_UP_BYTES, Math.max(CatchUp.FETCH_BYTES, 4 * stored));
+    return Math.min(
+        rules.storageShareBytes(leader.route()),
+        doubt.replay() == null ? stored : Math.max(stored, forReplay));
   }
 
   /**
    * Completes with false if the leader's answers settled nothing, so that it is worth repeating.
    */
   CompletableFuture<Boolean> run() {
-    boolean littleIsNew = stretch.missingBytes() <= Math.min(budgetBytes, CATCH_UP_BYTES);
+    boolean littleIsNew = stretch.missingBytes() <= Math.min(catchUp.budgetBytes(), CATCH_UP_BYTES);
     if (!littleIsNew && stretch.storedBytes() <= NEGLIGIBLE_BYTES && knownCheck() == null) {
       return reject(stretch.from(), Long.MAX_VALUE);
     }
@@ -106,7 +98,8 @@ final class Check {
   private CompletableFuture<Boolean> beforeReplay(boolean littleIsNew) {
     long safeAgeMs = doubt.safeAgeMs();
     if (littleIsNew && ageMs <= maxAgeAfterCatchUpMs()) {
-      return catchUp(stretch.from(), end)
+      return catchUp
+          .run(stretch.from(), end)
           .thenCompose(whole -> whole ? isOneRead() : done(false))
           .thenCompose(
               oneRead -> {
@@ -139,9 +132,9 @@ final class Check {
       looked = bySentinel();
     } else if (partition.hasUnscannedRuns() && stretch.storedBytes() <= CATCH_UP_BYTES) {
       looked =
-          catchUp(stretch.from(), end).thenCompose(whole -> isOneRead()).thenApply(any -> true);
+          catchUp.run(stretch.from(), end).thenCompose(whole -> isOneRead()).thenApply(any -> true);
     } else {
-      looked = catchUp(stretch.from(), end).thenApply(any -> true);
+      looked = catchUp.run(stretch.from(), end).thenApply(any -> true);
     }
     return looked.thenCompose(settled -> settled ? admit(Long.MAX_VALUE, 0, false) : done(false));
   }
@@ -172,7 +165,7 @@ final class Check {
     boolean first =
         doubt.kind() != Doubt.Kind.UNWATCHED && stretch.missingBytes() <= stretch.storedBytes() / 8;
     return first
-        ? catchUp(from, end).thenCompose(whole -> search(from, known))
+        ? catchUp.run(from, end).thenCompose(whole -> search(from, known))
         : search(from, known);
   }
 
@@ -190,7 +183,8 @@ final class Check {
               SentinelSearch search =
                   new SentinelSearch(
                       source, rules.newKeyOffsets(), from, searchEnd, replica, earlier);
-              return repeat(search::step).whenComplete((result, failure) -> search.close());
+              return Steps.untilDone(rules.environment::read, search::step)
+                  .whenComplete((result, failure) -> search.close());
             })
         // Whoever reads a batch that cannot be decoded is told so.
         .exceptionally(failure -> new SentinelSearch.Broken(Long.MAX_VALUE))
@@ -212,103 +206,32 @@ final class Check {
 
   /** A replay needs what is missing anyway. A lookup does not, and pays only for a sure end. */
   private CompletableFuture<Boolean> afterHole(long from, @Nullable LastCheck earlier, long hole) {
-    if (budgetBytes <= 0
-        || (caughtUp && hole < end)
-        || (doubt.replay() == null && stretch.missingBytes() > budgetBytes)) {
+    if (catchUp.budgetBytes() <= 0
+        || (catchUp.hasRun() && hole < end)
+        || (doubt.replay() == null && stretch.missingBytes() > catchUp.budgetBytes())) {
       return reject(from, hole);
     }
     // The marker of a transaction that began below the last stable offset may lie above it.
-    return catchUp(from, watermarks.high())
-        .thenCompose(
-            whole -> {
-              budgetBytes = 0;
-              return search(from, earlier);
-            });
+    return catchUp.runLast(from, watermarks.high()).thenCompose(whole -> search(from, earlier));
   }
 
-  /** Asks the leader whether the records that the cleaner would change first are as they were. */
+  /** Keeps a search's finding if the leader confirms it, and forgets the partition if not. */
   private CompletableFuture<Boolean> verify(LastCheck check) {
     Stamp sent = check.hasSentinel() ? rules.stamps.get() : asked;
-    long tombstone = check.horizonMs() <= sent.wallMs() ? check.tombstone() : LastCheck.NONE;
-    return look(check.sentinel(), check.sentinelStamped())
-        .thenCompose(state -> state == State.UNCHANGED ? look(tombstone, true) : done(state))
+    return new SentinelFetch(leader, source)
+        .run(check, sent.wallMs())
         .thenApply(
-            state -> {
-              if (state == State.CHANGED) {
+            result -> {
+              if (result == SentinelFetch.Result.CHANGED) {
                 partition.topic.cleaning.markCleaned();
                 partition.diverged(doubt.generation());
-              } else if (state == State.UNCHANGED) {
+              } else if (result == SentinelFetch.Result.UNCHANGED) {
                 partition.checked(
                     doubt.generation(), check.repeatedAt(sent.wallMs(), watermarks.high()));
                 checks.lastAsked = sent.ticket();
               }
-              return state != State.UNKNOWN;
+              return result != SentinelFetch.Result.UNKNOWN;
             });
-  }
-
-  private enum State {
-    UNCHANGED,
-    CHANGED,
-    UNKNOWN
-  }
-
-  private CompletableFuture<State> look(long offset, boolean stamped) {
-    if (offset == LastCheck.NONE) {
-      return done(State.UNCHANGED);
-    }
-    return leader
-        .fetchBatch(offset)
-        .thenApplyAsync(
-            batches -> {
-              if (batches == null) {
-                return State.UNKNOWN;
-              }
-              try (RecordReader records = source.read(batches, offset, offset + 1)) {
-                boolean newlyStamped =
-                    !stamped && BatchHeader.hasDeleteHorizon(batches.array(), batches.start());
-                return records.next() && !newlyStamped ? State.UNCHANGED : State.CHANGED;
-              }
-            },
-            rules.environment::read);
-  }
-
-  /** Downloads what the storage lacks of a range. Completes with whether it then has it all. */
-  private CompletableFuture<Boolean> catchUp(long from, long to) {
-    caughtUp = true;
-    return fill(from, to, MAX_EMPTY_DOWNLOADS);
-  }
-
-  private CompletableFuture<Boolean> fill(long from, long to, int triesLeft) {
-    OffsetRange hole = firstHole(from, to);
-    if (hole == null) {
-      return done(true);
-    }
-    if (triesLeft == 0 || budgetBytes <= 0 || partition.view().generation() != doubt.generation()) {
-      return done(false);
-    }
-    double holeBytes =
-        hole.to() >= end
-            ? WINDOW_BYTES
-            : 1.02 * stretch.bytesPerOffset() * (hole.to() - hole.from());
-    return leader
-        .download(hole.from(), (int) Math.max(1, Math.min(WINDOW_BYTES, holeBytes)), readSinceMs())
-        .thenComposeAsync(
-            bytes -> {
-              budgetBytes -= bytes;
-              // A storage that has declined these batches would decline the next.
-              int left =
-                  partition.runs.holds(hole.from())
-                      ? MAX_EMPTY_DOWNLOADS
-                      : bytes > 0 ? 0 : triesLeft - 1;
-              return fill(hole.from(), to, left);
-            },
-            rules.environment::read);
-  }
-
-  private @Nullable OffsetRange firstHole(long from, long to) {
-    List<OffsetRange> holes =
-        from >= to ? List.of() : rules.catalog.missing(partition.key, new OffsetRange(from, to));
-    return holes.isEmpty() ? null : holes.get(0);
   }
 
   /**
@@ -334,7 +257,8 @@ final class Check {
       return done(true);
     }
     StoredWalk walk = source.walkFrom(stretch.from());
-    return repeat(() -> walk.next(end) != null ? null : walk.position() >= end)
+    return Steps.untilDone(
+            rules.environment::read, () -> walk.next(end) != null ? null : walk.position() >= end)
         .thenApply(
             oneRead -> {
               if (oneRead) {
@@ -373,30 +297,6 @@ final class Check {
       replay.rejection = rejection;
     }
     return done(true);
-  }
-
-  /**
-   * Runs steps until one has a result, each as its own task, so that other reads get their turn.
-   */
-  private <T> CompletableFuture<T> repeat(Supplier<@Nullable T> step) {
-    CompletableFuture<T> result = new CompletableFuture<>();
-    rules.environment.read(
-        new Runnable() {
-          @Override
-          public void run() {
-            try {
-              T value = step.get();
-              if (value == null) {
-                rules.environment.read(this);
-              } else {
-                result.complete(value);
-              }
-            } catch (RuntimeException | Error e) {
-              result.completeExceptionally(e);
-            }
-          }
-        });
-    return result;
   }
 
   private static <T> CompletableFuture<T> done(T result) {

@@ -13,9 +13,9 @@ import org.jspecify.annotations.Nullable;
 
 /** One generation of a partition's stored batches, as records. Aborted ones are included. */
 record RecordSource(
-    CachedPartition partition, long generation, Decoder decoder, Environment clock) {
+    CachedPartition partition, long generation, Decoder decoder, Environment environment) {
   StoredWalk walkFrom(long offset) {
-    return new StoredWalk(partition, generation, offset, clock.currentTimeMillis());
+    return new StoredWalk(partition, generation, offset, environment.currentTimeMillis());
   }
 
   /** Reads the records of some batches that lie in {@code [from, to)}. */

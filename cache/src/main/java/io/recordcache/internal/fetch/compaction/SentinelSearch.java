@@ -84,7 +84,7 @@ final class SentinelSearch implements AutoCloseable {
     this.end = end;
     this.replica = replica;
     this.earlier = earlier;
-    startMs = earlier == null ? source.clock().currentTimeMillis() : earlier.searchedAtMs();
+    startMs = earlier == null ? source.environment().currentTimeMillis() : earlier.searchedAtMs();
     newFrom = earlier == null ? from : Math.max(from, earlier.to());
     tombstone = earlier == null ? LastCheck.NONE : earlier.tombstone();
     horizonMs = earlier == null ? Long.MAX_VALUE : earlier.horizonMs();
@@ -253,9 +253,24 @@ final class SentinelSearch implements AutoCloseable {
     }
     boolean stamped =
         batches != null && BatchHeader.hasDeleteHorizon(batches.array(), batches.start());
+    // A search of only the new records has not walked the runs that the earlier one did.
+    long gapsEnd = earlier == null ? walk.gapsEnd() : earlier.gapsEnd();
+    long gapsSinceMs = earlier == null ? walk.gapsSinceMs() : earlier.gapsSinceMs();
     long to = batches == null ? Math.max(limit, newFrom) : limit;
     return new Found(
-        new LastCheck(from, to, sentinel, stamped, tombstone, horizonMs, replica, startMs, 0, 0));
+        new LastCheck(
+            from,
+            to,
+            sentinel,
+            stamped,
+            tombstone,
+            horizonMs,
+            replica,
+            gapsEnd,
+            gapsSinceMs,
+            startMs,
+            0,
+            0));
   }
 
   @Override

@@ -29,6 +29,9 @@ final class StoredWalk {
 
   // Of the runs that have been passed.
   private long oldestMs = Long.MAX_VALUE;
+  private long oldestDownloadMs = Long.MAX_VALUE;
+  private long gapsEnd;
+  private long gapsSinceMs;
   private long lowestHigh = Long.MAX_VALUE;
   private int replica = Fetched.UNKNOWN;
   private boolean severalReplicas;
@@ -49,12 +52,23 @@ final class StoredWalk {
     oldestMs = check.checkedAtMs();
     lowestHigh = check.highWatermark();
     replica = check.replica();
+
     return this;
   }
 
   /** The first offset that has not been passed. */
   long position() {
     return position;
+  }
+
+  /** As {@link LastCheck#gapsEnd}, of the runs passed. */
+  long gapsEnd() {
+    return gapsEnd;
+  }
+
+  /** As {@link LastCheck#gapsSinceMs}. */
+  long gapsSinceMs() {
+    return gapsSinceMs;
   }
 
   /** Whether it has stopped before a run whose gaps may be newer than the runs passed. */
@@ -71,12 +85,15 @@ final class StoredWalk {
     }
     Slice batches = run.slice();
     Fetched fetched = withRead(run.notes().fetched);
+    oldestDownloadMs = Math.min(oldestDownloadMs, fetched.atMs());
     if (fetched.mayHaveGap() && batches.hasGapFrom(position)) {
       partition.topic.cleaning.markCleaned();
       broken = !areGapsOlder(batches, fetched);
       if (broken) {
         return null;
       }
+      gapsEnd = batches.to();
+      gapsSinceMs = oldestDownloadMs;
     }
     long trueAsOfMs =
         CompactionRules.trueAsOfMs(last, position, fetched.atMs(), fetched.replica(), nowMs);

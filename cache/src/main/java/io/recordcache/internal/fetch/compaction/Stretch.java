@@ -7,10 +7,11 @@ import io.recordcache.storage.StoredRange;
  * The stored runs around an offset, and what is missing between them and the log's end.
  *
  * @param from where the runs that touch one another and the offset begin
+ * @param end the log's last stable offset
  * @param storedBytes all that is stored from there on
  * @param missingBytes an estimate, by the density of what is stored
  */
-record Stretch(long from, long storedBytes, long missingBytes, double bytesPerOffset) {
+record Stretch(long from, long end, long storedBytes, long missingBytes, double bytesPerOffset) {
   /** Lists the storage for {@code [logStart, end)}. */
   static Stretch around(CachedPartition partition, long offset, long logStart, long end) {
     long from = offset;
@@ -31,6 +32,7 @@ record Stretch(long from, long storedBytes, long missingBytes, double bytesPerOf
     long missing = Math.max(0, end - from - offsets);
     return new Stretch(
         Math.max(logStart, from),
+        end,
         bytes,
         (long) Math.ceil(missing * Math.max(1, bytesPerOffset)),
         bytesPerOffset);

@@ -1,0 +1,167 @@
+package io.recordcache.simulation;
+
+import static io.recordcache.simulation.CompactionScenario.LONG;
+import static io.recordcache.simulation.CompactionScenario.MAY_READ_SETTINGS;
+import static io.recordcache.simulation.CompactionScenario.ONLY_READ;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.recordcache.storage.Run;
+import java.time.Duration;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/**
+ * An erased record goes within {@code compactedMaxAge}, and until then nothing is downloaded again.
+ */
+class SentinelScenarioTest {
+  private final CompactionScenario topic = new CompactionScenario();
+
+  /** Caches the log, lets the cleaner run, and looks for a record that it has erased. */
+  private void assertGoesAfterAPass(long offset) {
+    topic.rebuild();
+    topic.clean();
+    assertThat(topic.log().keeps(offset)).isFalse();
+    topic.pass(LONG);
+    assertThat(topic.has(offset)).isFalse();
+  }
+
+  @Test
+  void aReplacedRecordGoes() {
+    topic.write("a=1", "b=1", "a=2");
+    assertGoesAfterAPass(0);
+  }
+
+  @Test
+  void aRecordWithoutAKeyGoes() {
+    topic.write("a=1", "=1", "b=1");
+    assertGoesAfterAPass(1);
+  }
+
+  @Test
+  void anAbortedRecordGoes() {
+    topic.writeBatch(0, List.of("a=1"));
+    topic.endTransaction(0, false);
+    topic.write("b=1");
+    assertGoesAfterAPass(0);
+  }
+
+  @Test
+  void aRecordThatOnlyAnAbortedOneReplacesIsNoSentinel() {
+    topic.write("a=1");
+    topic.writeBatch(0, List.of("a=2"));
+    topic.endTransaction(0, false);
+    topic.write("b=1", "b=2");
+    assertGoesAfterAPass(3);
+  }
+
+  @Test
+  void aTombstonesNewDeleteHorizonShowsAPass() {
+    topic.write("a", "b=1", "b=2");
+    assertGoesAfterAPass(1);
+  }
+
+  @Test
+  void aTombstoneGoesThoughNoKeyRepeats() {
+    topic.configure(true, Duration.ZERO);
+    topic.write("a", "b=1");
+    topic.rebuild();
+    topic.eraseTombstones();
+    topic.pass(LONG);
+    assertThat(topic.has(0)).isFalse();
+  }
+
+  @Test
+  void aTombstoneGoesAfterItsDeleteHorizon() {
+    topic.configure(true, Duration.ofMinutes(1));
+    topic.write("a", "b=1");
+    topic.clean();
+    topic.rebuild();
+    topic.pass(Duration.ofMinutes(2));
+    topic.clean();
+    topic.pass(LONG);
+    assertThat(topic.has(0)).isFalse();
+  }
+
+  @Test
+  void newKeysAreComparedWithThoseOfAnEarlierCheck() {
+    topic.write("a=1", "b=1");
+    topic.rebuild();
+    topic.pass(LONG);
+    assertThat(topic.has(0)).isTrue();
+    topic.write("a=2");
+    assertThat(topic.has(2)).isTrue();
+    topic.clean();
+    topic.pass(LONG);
+    assertThat(topic.has(0)).isFalse();
+  }
+
+  @Test
+  void aRunThatComesBackIsNotCoveredByTheCheckOfItsReplacement() {
+    topic.writeBatch(-1, List.of("a=1", "b=1"));
+    topic.write("a=2");
+    topic.rebuild();
+    List<Run> beforePass = topic.evict(0, 2);
+    topic.evict(2, 3);
+    topic.clean();
+    topic.write("c=1", "c=2");
+    topic.pass(LONG);
+    topic.rebuild();
+    topic.pass(LONG);
+    assertThat(topic.has(0)).isFalse();
+
+    topic.restore(beforePass);
+    assertThat(topic.has(0)).isFalse();
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {MAY_READ_SETTINGS, ONLY_READ})
+  void aRebuildLongAfterARestartDownloadsOneBatchAndWhatIsNew(int principal) {
+    topic.principal = principal;
+    topic.write("a=1", "a=2", "b=1", "c=1");
+    topic.clean();
+    topic.write("b=2", "d=1");
+    topic.rebuild();
+    for (int deploy = 0; deploy < 3; deploy++) {
+      topic.restart();
+      topic.write("new" + deploy + "=1");
+      topic.pass(Duration.ofHours(1));
+      assertThat(topic.downloadsOf(topic::rebuild)).isEqualTo(2);
+    }
+  }
+
+  @Test
+  void aLogWhoseKeysNeverRepeatCostsOnlyWhatIsNew() {
+    topic.write("a=1", "b=1", "c=1");
+    topic.rebuild();
+    for (int deploy = 0; deploy < 3; deploy++) {
+      topic.write("new" + deploy + "=1");
+      topic.pass(LONG);
+      assertThat(topic.downloadsOf(topic::rebuild)).isEqualTo(1);
+    }
+  }
+
+  @Test
+  void anotherSentinelIsFoundWhenRetentionDeletesTheFirst() {
+    topic.write("a=1", "a=2", "b=1", "b=2", "c=1");
+    topic.rebuild();
+    topic.pass(LONG);
+    topic.rebuild();
+    topic.set(topic.log().deleteBefore(1));
+    topic.pass(LONG);
+    assertThat(topic.downloadsOf(topic::rebuild)).isEqualTo(1);
+    assertGoesAfterAPass(2);
+  }
+
+  @Test
+  void aNewLeaderThatWasCleanedAlikeCostsOneBatch() {
+    topic.write("a=1", "a=2", "b=1");
+    topic.clean();
+    topic.write("b=2");
+    topic.rebuild();
+    topic.moveLeader(topic.log());
+    topic.pass(LONG);
+    assertThat(topic.downloadsOf(topic::rebuild)).isEqualTo(1);
+  }
+}
