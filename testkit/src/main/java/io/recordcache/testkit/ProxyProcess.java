@@ -17,6 +17,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -28,6 +29,11 @@ public final class ProxyProcess implements AutoCloseable {
   /** The bootstrap port, those of brokers 0 to 6, and the one for metrics. */
   private static final int PORTS = 9;
 
+  /** The note with which it starts to serve, in either format of the log. */
+  private static final Pattern SERVING =
+      Pattern.compile("recordcache: serving|\"message\":\"serving");
+
+  private final Map<String, String> environment;
   private final List<String> command = new ArrayList<>();
   private final String host;
   private final int port;
@@ -37,6 +43,7 @@ public final class ProxyProcess implements AutoCloseable {
 
   private ProxyProcess(Builder options) {
     host = options.host;
+    environment = Map.copyOf(options.environment);
     port = options.port != 0 ? options.port : Ports.reserveRange(PORTS);
     try {
       home = Files.createTempDirectory("recordcache-proxy-");
@@ -107,14 +114,13 @@ public final class ProxyProcess implements AutoCloseable {
   public void start() {
     ProcessBuilder builder = new ProcessBuilder(command).redirectErrorStream(true);
     builder.environment().keySet().removeIf(name -> name.matches(".*JAVA.*_OPTIONS"));
+    builder.environment().putAll(environment);
     try {
       process = builder.redirectOutput(home.resolve("output").toFile()).start();
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
-    Wait.until(
-        "the proxy serves",
-        () -> !running().isAlive() || output().contains("recordcache: serving"));
+    Wait.until("the proxy serves", () -> !running().isAlive() || SERVING.matcher(output()).find());
     if (!running().isAlive()) {
       throw new IllegalStateException("Exit status " + running().exitValue() + ": " + output());
     }
@@ -187,6 +193,7 @@ public final class ProxyProcess implements AutoCloseable {
   /** The options of a proxy. */
   public static final class Builder {
     private final String brokers;
+    private final Map<String, String> environment = new HashMap<>();
     private final List<String> arguments = new ArrayList<>();
     private List<String> jvmOptions =
         List.of("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xmx256m");
@@ -200,6 +207,12 @@ public final class ProxyProcess implements AutoCloseable {
     /** More arguments of {@code serve}. */
     public Builder arguments(Object... more) {
       Arrays.stream(more).map(Object::toString).forEach(arguments::add);
+      return this;
+    }
+
+    /** A variable in its environment. */
+    public Builder variable(String name, Object value) {
+      environment.put(name, value.toString());
       return this;
     }
 

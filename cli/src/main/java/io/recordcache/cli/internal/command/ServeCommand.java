@@ -5,7 +5,9 @@ import io.recordcache.RecordCacheBuilder;
 import io.recordcache.cli.internal.console.ByteSize;
 import io.recordcache.cli.internal.console.CommandException;
 import io.recordcache.cli.internal.console.Console;
+import io.recordcache.cli.internal.console.ErrorLine;
 import io.recordcache.cli.internal.console.Logging;
+import io.recordcache.cli.internal.console.ServerLog;
 import io.recordcache.cli.internal.console.TimeSpan;
 import io.recordcache.cli.internal.directory.CacheDirectory;
 import io.recordcache.internal.serve.FetchService;
@@ -14,7 +16,9 @@ import io.recordcache.proxy.internal.server.ProxyServer;
 import io.recordcache.proxy.internal.server.ProxySettings;
 import io.recordcache.storage.RecordStorage;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
@@ -23,7 +27,10 @@ import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ITypeConverter;
 import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
+import picocli.CommandLine.Spec;
+import picocli.CommandLine.TypeConversionException;
 
 @Command(
     name = "serve",
@@ -89,6 +96,34 @@ public final class ServeCommand extends Subcommand {
       description = "Topics to take as not compacted, unless the broker or a log shows otherwise.")
   @Nullable Pattern appendOnly;
 
+  @Option(
+      names = "--log-format",
+      paramLabel = "text|json",
+      converter = LogFormat.class,
+      description = "How lines are written to standard error. Default: text.")
+  ServerLog.Format logFormat = ServerLog.Format.TEXT;
+
+  @Option(
+      names = OptionSources.FILE_OPTION,
+      paramLabel = "FILE",
+      description =
+          "Options as name=value lines, without the dashes. Variables such as RECORDCACHE_MAX_SIZE"
+              + " win over it, and flags over both.")
+  @Nullable Path optionsFile;
+
+  @Spec @Nullable CommandSpec spec;
+
+  static final class LogFormat implements ITypeConverter<ServerLog.Format> {
+    @Override
+    public ServerLog.Format convert(String text) {
+      return switch (text.toLowerCase(Locale.ROOT)) {
+        case "text" -> ServerLog.Format.TEXT;
+        case "json" -> ServerLog.Format.JSON;
+        default -> throw new TypeConversionException("'" + text + "' is neither text nor json");
+      };
+    }
+  }
+
   static final class SizeOrNone implements ITypeConverter<Long> {
     @Override
     public Long convert(String text) {
@@ -97,8 +132,18 @@ public final class ServeCommand extends Subcommand {
   }
 
   @Override
-  public int run(Console console) throws IOException {
-    Logging.forServer();
+  public int run(Console console) {
+    OptionSources sources = new OptionSources(Objects.requireNonNull(spec), new ServeCommand());
+    try {
+      sources.apply(console.environment());
+      Logging.forServer(logFormat, console);
+      return serve(console);
+    } catch (IOException | RuntimeException e) {
+      throw new CommandException(sources.explain(ErrorLine.describe(e)));
+    }
+  }
+
+  private int serve(Console console) throws IOException {
     Map<String, Object> config = connection.config(console, ListenOptions::refuseLogin);
     ProxySettings settings = listen.settings(config, directory.path(console));
     RecordCacheBuilder builder = builder(config);

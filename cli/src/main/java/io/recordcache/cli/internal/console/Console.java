@@ -12,6 +12,7 @@ import java.io.PrintStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Map;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /** The process as a command sees it. Data goes to {@link #out}, and all else to {@link #note}. */
@@ -30,6 +31,8 @@ public final class Console {
   private final boolean errIsTerminal;
   private final Map<String, String> environment;
   private volatile boolean silenced;
+  private volatile UnaryOperator<String> noteFormat =
+      note -> "recordcache: " + TerminalText.escape(note) + System.lineSeparator();
 
   public Console(
       InputStream in,
@@ -94,7 +97,12 @@ public final class Console {
 
   /** Writes one line to standard error. */
   public void note(String message) {
-    status("recordcache: " + TerminalText.escape(message) + System.lineSeparator());
+    status(noteFormat.apply(message));
+  }
+
+  /** Changes how further notes are written. The format adds the line's end. */
+  void formatNotes(UnaryOperator<String> format) {
+    noteFormat = format;
   }
 
   /** Writes to standard error as it is. */
@@ -121,6 +129,10 @@ public final class Console {
   public Path home() {
     String home = variable("HOME");
     return Path.of(home == null || home.isEmpty() ? System.getProperty("user.home") : home);
+  }
+
+  public Map<String, String> environment() {
+    return environment;
   }
 
   public @Nullable String variable(String name) {

@@ -1,6 +1,7 @@
 package io.recordcache.cli.internal.console;
 
 import java.util.Properties;
+import org.slf4j.event.Level;
 
 /** The log of the Kafka client and the cache. Its level is fixed when the first logger is made. */
 public final class Logging {
@@ -15,8 +16,15 @@ public final class Logging {
   }
 
   /** A server has no other way to say what happens, and when. */
-  public static void forServer() {
+  public static void forServer(ServerLog.Format format, Console console) {
+    ServerLog.setFormat(format);
+    if (format == ServerLog.Format.JSON) {
+      console.formatNotes(note -> ServerLog.json(Level.INFO, "recordcache", note, null));
+    }
     Properties properties = System.getProperties();
+    properties.putIfAbsent("slf4j.provider", ServerLog.class.getName());
+    // SLF4J would announce that provider on a line of its own.
+    properties.putIfAbsent("slf4j.internal.verbosity", "warn");
     properties.putIfAbsent(PREFIX + "log.io.recordcache", "info");
     properties.putIfAbsent(PREFIX + "log.io.netty", "warn");
     // It warns of each client that is closed while it is behind, which the proxy reports itself.

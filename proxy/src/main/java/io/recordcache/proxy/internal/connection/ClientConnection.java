@@ -44,6 +44,8 @@ public final class ClientConnection implements FrameReader.Receiver, BrokerConne
   /** A client that has not fetched for so many checks is idle. */
   private static final int IDLE_CHECKS = 30;
 
+  private static final int MAX_LOGGED_ID_CHARS = 200;
+
   private final Channel client;
   private final ServerContext shared;
   private final String peer;
@@ -58,6 +60,7 @@ public final class ClientConnection implements FrameReader.Receiver, BrokerConne
   private @Nullable ClientFetches fetches;
 
   private @Nullable Future<?> stallChecks;
+  private @Nullable String clientId;
   private long checksSinceFetch;
   private int inFlight;
   private boolean answeringLocally;
@@ -153,7 +156,8 @@ public final class ClientConnection implements FrameReader.Receiver, BrokerConne
     shared.traffic().requests(request.api()).increment();
     login.requested(request);
     broker.setInsideLogin(login.isUnderWay());
-    broker.setClientId(request.clientId());
+    clientId = request.clientId();
+    broker.setClientId(clientId);
     if (!request.expectsResponse()) {
       return broker.forward();
     }
@@ -355,12 +359,18 @@ public final class ClientConnection implements FrameReader.Receiver, BrokerConne
             : failure;
     IncidentLog log = shared.limits().incidents();
     String line = "Closed the connection of " + peer + ": ";
+    String id =
+        clientId == null
+            ? ""
+            : " (client.id "
+                + clientId.substring(0, Math.min(clientId.length(), MAX_LOGGED_ID_CHARS))
+                + ")";
     if (reason instanceof IncidentException known) {
-      log.report(known.incident(), line + known.getMessage());
+      log.report(known.incident(), line + known.getMessage() + id);
     } else if (reason instanceof KafkaException refused) {
-      log.report(Incident.BROKER_FAILED, line + refused.getMessage());
+      log.report(Incident.BROKER_FAILED, line + refused.getMessage() + id);
     } else if (reason != null) {
-      log.report(Incident.INTERNAL_ERROR, line + "a fault in the proxy", reason);
+      log.report(Incident.INTERNAL_ERROR, line + "a fault in the proxy" + id, reason);
     }
     if (stallChecks != null) {
       stallChecks.cancel(false);

@@ -43,7 +43,7 @@ public final class IncidentLog {
     long unlogged = admit(tally(incident));
     if (unlogged >= 0) {
       String more = unlogged == 0 ? "" : " (and " + unlogged + " of this kind not logged)";
-      LOG.warn(message.replaceAll("\\p{Cntrl}", " ") + more, fault);
+      LOG.warn(message + more, fault);
     }
   }
 
