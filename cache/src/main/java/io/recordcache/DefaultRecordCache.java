@@ -34,6 +34,7 @@ import io.recordcache.internal.wire.ClientVersions;
 import io.recordcache.storage.PartitionKey;
 import io.recordcache.storage.RecordStorage;
 import io.recordcache.storage.StorageStats;
+import io.recordcache.storage.internal.TimeLimited;
 import java.time.Instant;
 import java.util.Collection;
 import java.util.List;
@@ -89,9 +90,10 @@ final class DefaultRecordCache implements RecordCache {
             : new KafkaBrokers(options.config, client, threads, threads.factory("io"));
     storage =
         options.storage != null
-            ? options.storage
+            ? TimeLimited.of(options.storage)
             : RecordStorage.inMemory(
                 Math.min(DEFAULT_STORAGE_BYTES, Runtime.getRuntime().maxMemory() / 4));
+    threads.outlastHangsOf(storage);
     MemoryAccount account = new MemoryAccount(options.readAheadBytes);
     FetchSettings settings = options.fetchSettings(client);
 
@@ -326,9 +328,21 @@ final class DefaultRecordCache implements RecordCache {
     tables.invalidate(partition.topic());
     try {
       fetchCache.catalog().invalidate(logs.clusterId(), partition);
+      erase(partition);
     } catch (KafkaException e) {
       checkOpen(); // A storage that was closed under the call is not at fault.
       throw e;
+    }
+  }
+
+  private void erase(TopicPartition invalidated) {
+    try {
+      while (storage.eraseSome()) {}
+    } catch (RuntimeException e) {
+      fetchCache.counters().errors.increment();
+      throw new KafkaException(
+          invalidated + " is forgotten, but its bytes may still be in the files: " + e.getMessage(),
+          e);
     }
   }
 

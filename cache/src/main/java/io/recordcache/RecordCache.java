@@ -199,15 +199,19 @@ public interface RecordCache extends AutoCloseable {
   <C extends KafkaConsumer<?, ?>> C attach(C consumer);
 
   /**
-   * Forgets a partition, durably. If that cannot be written it throws, and what was stored is not
-   * served again by this cache.
+   * Forgets a partition, durably, and erases its batches and its topic's saved index from the
+   * storage's files. If that cannot be written it throws, and what was stored is not served again
+   * by this cache.
    */
   void invalidate(TopicPartition partition);
 
   /** The current counters and size. */
   CacheStats stats();
 
-  /** Fails the calls in progress, closes the storage and ends every thread of the cache. */
+  /**
+   * Fails the calls in progress, closes the storage and ends every thread of the cache. A hung disk
+   * delays it by at most 15 seconds; the threads that it holds are daemons, and end if it answers.
+   */
   @Override
   void close();
 }

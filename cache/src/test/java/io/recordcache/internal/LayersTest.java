@@ -23,6 +23,7 @@ import io.recordcache.RecordCache;
 import io.recordcache.RecordReader;
 import io.recordcache.RecordTable;
 import io.recordcache.storage.internal.BatchHeader;
+import io.recordcache.storage.internal.TimeLimited;
 import io.recordcache.storage.internal.Uninterruptibly;
 import java.util.Arrays;
 import java.util.List;
@@ -191,7 +192,10 @@ class LayersTest {
         .should()
         .dependOnClassesThat(
             resideInAPackage("io.recordcache.storage.internal..")
-                .and(not(belongToAnyOf(BatchHeader.class, Uninterruptibly.class))))
+                .and(
+                    not(
+                        belongToAnyOf(
+                            BatchHeader.class, TimeLimited.class, Uninterruptibly.class))))
         .check(module);
   }
 

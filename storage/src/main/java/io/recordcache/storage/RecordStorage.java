@@ -1,5 +1,6 @@
 package io.recordcache.storage;
 
+import io.recordcache.storage.internal.TimeLimited;
 import io.recordcache.storage.internal.disk.DiskStorage;
 import io.recordcache.storage.internal.disk.ReadOnlyStorage;
 import io.recordcache.storage.internal.memory.MemoryStorage;
@@ -34,7 +35,7 @@ public interface RecordStorage extends AutoCloseable {
    *     version of the format
    */
   static RecordStorage onDisk(Path directory, long maxBytes) {
-    return DiskStorage.open(directory, maxBytes);
+    return TimeLimited.of(DiskStorage.open(directory, maxBytes));
   }
 
   /**
@@ -52,7 +53,7 @@ public interface RecordStorage extends AutoCloseable {
    *     newer version of the format
    */
   static RecordStorage readOnly(Path directory) {
-    return ReadOnlyStorage.open(directory);
+    return TimeLimited.of(ReadOnlyStorage.open(directory));
   }
 
   /**
@@ -143,6 +144,19 @@ public interface RecordStorage extends AutoCloseable {
    */
   void delete(PartitionKey partition);
 
+  /**
+   * Removes from the storage's files some of the bytes that invalidations have left there, and
+   * returns within seconds. Once it has returned false, no file holds a run or an index of a
+   * partition that was invalidated before that call. If that cannot be made sure, it throws.
+   *
+   * <p>By default there is nothing to remove. A storage that wraps another should pass this on.
+   *
+   * @return whether to call it again
+   */
+  default boolean eraseSome() {
+    return false;
+  }
+
   /** The partition's state, or null if it has none. A partition without one has no runs. */
   @Nullable PartitionState readState(PartitionKey partition);
 
@@ -195,6 +209,17 @@ public interface RecordStorage extends AutoCloseable {
    * wraps another should pass this on. The answer must not change.
    */
   default boolean isShared() {
+    return false;
+  }
+
+  /**
+   * Whether a call has waited for the disk for over 10 seconds and has not returned, for a health
+   * check. Meanwhile the calls that need that disk throw {@link java.io.UncheckedIOException} at
+   * once, and {@link #close} does not wait for it. Never blocks.
+   *
+   * <p>A storage of your own need not implement this: the cache puts the same limit on its calls.
+   */
+  default boolean isHung() {
     return false;
   }
 

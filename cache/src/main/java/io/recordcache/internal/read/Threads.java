@@ -1,6 +1,8 @@
 package io.recordcache.internal.read;
 
 import io.recordcache.internal.transport.Environment;
+import io.recordcache.storage.RecordStorage;
+import io.recordcache.storage.internal.TimeLimited;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -15,6 +17,7 @@ import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -25,13 +28,18 @@ public final class Threads implements Environment, AutoCloseable {
   private static final long IDLE_SECONDS = 60;
   private static final int CORES = Runtime.getRuntime().availableProcessors();
 
+  private static final int READERS = Math.max(4, CORES);
+
+  /** How often to look for threads that a hung disk is keeping. */
+  private static final long HUNG_CHECK_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
+
   /** How long close lets running tasks finish before it interrupts them, and again after. */
   private static final long CLOSE_WAIT_SECONDS = 30;
 
   private final Set<Thread> started = ConcurrentHashMap.newKeySet();
   private final AtomicInteger numbers = new AtomicInteger();
-  private final ThreadPoolExecutor readers = pool("read", Math.max(4, CORES));
-  private final ThreadPoolExecutor writers = pool("write", 2);
+  private final ThreadPoolExecutor readers = pool(READERS, task -> track(new Thread(task), "read"));
+  private final ThreadPoolExecutor writers = pool(2, factory("write"));
   private final ScheduledThreadPoolExecutor timer =
       new ScheduledThreadPoolExecutor(1, factory("timer"), new ThreadPoolExecutor.DiscardPolicy());
   private final ForkJoinPool callbacks =
@@ -43,28 +51,46 @@ public final class Threads implements Environment, AutoCloseable {
           true);
   private final @Nullable ClassLoader loader = Thread.currentThread().getContextClassLoader();
 
+  private volatile Supplier<Set<Thread>> hung = Set::of;
+
   public Threads() {
     timer.setRemoveOnCancelPolicy(true);
     timer.setExecuteExistingDelayedTasksAfterShutdownPolicy(false);
   }
 
-  private ThreadPoolExecutor pool(String role, int size) {
+  private ThreadPoolExecutor pool(int size, ThreadFactory factory) {
     ThreadPoolExecutor pool =
         new ThreadPoolExecutor(
             size,
-            size,
+            Integer.MAX_VALUE, // Never reached, since the queue takes what the core threads cannot.
             IDLE_SECONDS,
             TimeUnit.SECONDS,
             new LinkedBlockingQueue<>(),
-            factory(role),
+            factory,
             new ThreadPoolExecutor.DiscardPolicy());
     pool.allowCoreThreadTimeOut(true);
     return pool;
   }
 
-  /** Makes threads that {@link #close} waits for. */
+  /**
+   * From now on, a thread that this storage keeps past its time limit is replaced in the pool of
+   * readers, and {@link #close} does not wait for it.
+   */
+  public void outlastHangsOf(RecordStorage storage) {
+    if (storage instanceof TimeLimited limited) {
+      hung = limited::hungThreads;
+      Future<?> unused =
+          timer.scheduleWithFixedDelay(
+              () -> readers.setCorePoolSize(READERS + hung.get().size()),
+              HUNG_CHECK_NANOS,
+              HUNG_CHECK_NANOS,
+              TimeUnit.NANOSECONDS);
+    }
+  }
+
+  /** Makes threads that {@link #close} waits for, and that a hung disk cannot keep. */
   public ThreadFactory factory(String role) {
-    return task -> track(new Thread(task), role);
+    return task -> track(TimeLimited.newThread(task), role);
   }
 
   private <T extends Thread> T track(T thread, String role) {
@@ -139,7 +165,7 @@ public final class Threads implements Environment, AutoCloseable {
           return false;
         }
         try {
-          TimeUnit.NANOSECONDS.timedJoin(thread, left);
+          TimeUnit.NANOSECONDS.timedJoin(thread, Math.min(left, HUNG_CHECK_NANOS));
         } catch (InterruptedException e) {
           interrupted = true;
         }
@@ -160,6 +186,7 @@ public final class Threads implements Environment, AutoCloseable {
     return started.stream()
         .filter(thread -> thread.isAlive() && thread != Thread.currentThread())
         .filter(thread -> !(inCallback && thread instanceof ForkJoinWorkerThread))
+        .filter(thread -> !hung.get().contains(thread))
         .findAny()
         .orElse(null);
   }

@@ -10,16 +10,17 @@ import org.jspecify.annotations.Nullable;
  * What a segment says about one entry, once before its blocks and again in the footer.
  *
  * <pre>
- * token int64, then unsigned varints: sequence, from, to - from, from - erasedFrom, erasedTo - to,
+ * token int64, then unsigned varints: sequence, from, to - from, from - replacedFrom, replacedTo - to,
  * metadata length, length of the blocks, blocks - 1; then the layout's table as int32s
  * </pre>
  *
  * @param token names the partition and its generation in the manifest
  * @param sequence orders entries across segments: the highest wins
- * @param erasedFrom the start of the range that the entry took from older ones. It is wider than
+ * @param replacedFrom the start of the range that the entry took from older ones. It is wider than
  *     the entry where that cut through a batch or a gap, and spares recovery from reading batches.
  */
-record Descriptor(long token, long sequence, long erasedFrom, long erasedTo, BlockLayout layout) {
+record Descriptor(
+    long token, long sequence, long replacedFrom, long replacedTo, BlockLayout layout) {
   private static final int MAX_FIXED_BYTES = Long.BYTES + 8 * 10;
 
   byte[] encode() {
@@ -28,8 +29,8 @@ record Descriptor(long token, long sequence, long erasedFrom, long erasedTo, Blo
     putVarint(out, sequence);
     putVarint(out, layout.from);
     putVarint(out, layout.to - layout.from);
-    putVarint(out, layout.from - erasedFrom);
-    putVarint(out, erasedTo - layout.to);
+    putVarint(out, layout.from - replacedFrom);
+    putVarint(out, replacedTo - layout.to);
     putVarint(out, layout.metadataLength);
     putVarint(out, layout.length);
     putVarint(out, layout.blocks() - 1);
@@ -44,13 +45,13 @@ record Descriptor(long token, long sequence, long erasedFrom, long erasedTo, Blo
       long sequence = getVarint(in);
       long from = getVarint(in);
       long to = from + getVarint(in);
-      long erasedFrom = from - getVarint(in);
-      long erasedTo = to + getVarint(in);
+      long replacedFrom = from - getVarint(in);
+      long replacedTo = to + getVarint(in);
       long metadataLength = getVarint(in);
       long length = getVarint(in);
       long moreBlocks = getVarint(in);
       if (to <= from
-          || erasedTo < to
+          || replacedTo < to
           || metadataLength > Run.MAX_METADATA_BYTES
           || length > Integer.MAX_VALUE
           || moreBlocks > in.remaining() / (2 * Integer.BYTES)) {
@@ -60,7 +61,7 @@ record Descriptor(long token, long sequence, long erasedFrom, long erasedTo, Blo
       in.asIntBuffer().get(table);
       in.position(in.position() + Integer.BYTES * table.length);
       BlockLayout layout = new BlockLayout(from, to, (int) metadataLength, (int) length, table);
-      return new Descriptor(token, sequence, erasedFrom, erasedTo, layout);
+      return new Descriptor(token, sequence, replacedFrom, replacedTo, layout);
     } catch (BufferUnderflowException e) {
       return null;
     }

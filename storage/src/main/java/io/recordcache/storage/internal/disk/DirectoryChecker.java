@@ -1,8 +1,8 @@
 package io.recordcache.storage.internal.disk;
 
 import io.recordcache.storage.PartitionKey;
-import java.io.Closeable;
 import java.io.IOException;
+import java.nio.file.NoSuchFileException;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -10,8 +10,12 @@ import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
 import java.util.Set;
+import java.util.stream.Collectors;
 
-/** Does the reading for {@link DiskCheck}. */
+/**
+ * Does the reading for {@link DiskCheck}. It takes no lock, so the directory's owner may append,
+ * evict and erase meanwhile. It goes by the sizes that the files had at the start.
+ */
 final class DirectoryChecker {
   /** The usage file does not state its length, but a kill cuts its one write between two pages. */
   private static final int PAGE_BYTES = 4096;
@@ -27,10 +31,7 @@ final class DirectoryChecker {
   }
 
   static DiskCheck check(Directory directory) throws IOException {
-    Closeable lock = directory.list().containsKey(FileNames.LOCK) ? directory.lock(true) : null;
-    try (lock) {
-      return new DirectoryChecker(directory).checkFiles();
-    }
+    return new DirectoryChecker(directory).checkFiles();
   }
 
   private DiskCheck checkFiles() throws IOException {
@@ -45,9 +46,42 @@ final class DirectoryChecker {
     files.putAll(listed);
     files.keySet().removeAll(Set.of(FileNames.LOCK, FileNames.NEW_MANIFEST));
 
-    files.forEach(this::checkFile);
+    files.forEach(this::checkUntilSure);
     long bytes = files.values().stream().mapToLong(Long::longValue).sum();
     return new DiskCheck(files.size(), bytes, blocks, damage, unfinished);
+  }
+
+  /** What looks like damage may be the owner's work, so a file is read again if that may be so. */
+  private void checkUntilSure(String name, long size) {
+    int damageBefore = damage.size();
+    long blocksBefore = blocks;
+    checkFile(name, size);
+    try {
+      for (boolean first = true; damage.size() > damageBefore; first = false) {
+        Long sizeNow = directory.list().get(name);
+        if (!forgetInvalidated() && !first) {
+          return;
+        }
+        damage.subList(damageBefore, damage.size()).clear();
+        unfinished.remove(name);
+        blocks = blocksBefore;
+        if (sizeNow != null) {
+          checkFile(name, sizeNow);
+        }
+      }
+    } catch (IOException e) {
+      // What was found stands.
+    }
+  }
+
+  /** Returns whether the manifest has lost partitions since it was last read. */
+  private boolean forgetInvalidated() throws IOException {
+    return keysByToken
+        .keySet()
+        .retainAll(
+            ManifestFormat.read(directory).partitions().stream()
+                .map(partition -> partition.token)
+                .collect(Collectors.toSet()));
   }
 
   private void checkFile(String name, long size) {
@@ -75,6 +109,8 @@ final class DirectoryChecker {
           report(name, "is damaged, which loses no data");
         }
       }
+    } catch (NoSuchFileException evicted) {
+      // There is nothing left to check.
     } catch (IOException e) {
       report(name, "cannot be read: " + e);
     }
@@ -101,7 +137,21 @@ final class DirectoryChecker {
         report(name, "has a damaged descriptor at byte " + walked.end() + ", which loses no data");
       }
       for (SegmentContents.Placed entry : (indexed != null ? indexed : walked).entries()) {
-        checkBlocks(name, file, salt, entry);
+        checkEntry(name, file, salt, entry);
+      }
+    }
+  }
+
+  /** The entry of an invalidated partition may be erased before it is checked, or meanwhile. */
+  private void checkEntry(String name, OpenFile file, long salt, SegmentContents.Placed entry)
+      throws IOException {
+    boolean invalidated = !keysByToken.containsKey(entry.descriptor().token());
+    Eraser.Blocks all = new Eraser.Blocks(entry.position(), entry.descriptor().layout().length);
+    if (!invalidated || !Eraser.isErasedOrBegun(file, all)) {
+      int before = damage.size();
+      checkBlocks(name, file, salt, entry);
+      if (invalidated && damage.size() > before && Eraser.isErasedOrBegun(file, all)) {
+        damage.subList(before, damage.size()).clear();
       }
     }
   }

@@ -41,9 +41,8 @@ public record DiskCheck(
       long to) {}
 
   /**
-   * Reads a whole directory, which no storage may have open. Changes nothing in it.
+   * Reads a whole directory, whether or not a storage has it open. Changes nothing in it.
    *
-   * @throws StorageLockedException if a storage has it open
    * @throws UncheckedIOException if it cannot be listed, or a newer version wrote it
    */
   public static DiskCheck run(Path directory) {

@@ -29,6 +29,9 @@ final class DiskFiles {
   private final AtomicLong forgottenPartitions = new AtomicLong();
   private volatile long usageFileBytes;
 
+  /** Whether partitions have been removed since an erasure last came to its end. */
+  private boolean erasing;
+
   /** Takes over what recovery found, and evicts what is over the limit. */
   static DiskFiles restore(Recovery recovery, DiskLimits limits, DiskFaults faults) {
     DiskFiles files = new DiskFiles(recovery.directory(), limits, faults);
@@ -172,10 +175,22 @@ final class DiskFiles {
     }
   }
 
-  /** Makes room for a table's index. If true, {@link #finishIndex} must follow. */
-  boolean reserveIndex(String name, long contentBytes) {
-    return indexes.reserve(name, contentBytes, segmentRoom() - segments.bytes())
-        && (segments.shrinkTo(segmentRoom(), Set.of()) || indexes.finish(name, false));
+  /**
+   * Makes room for a table's index, and creates its file. Then {@link #finishIndex} must follow.
+   */
+  @Nullable OpenFile beginIndex(String name, long contentBytes) {
+    if (!indexes.reserve(name, contentBytes, segmentRoom() - segments.bytes())) {
+      return null;
+    }
+    try {
+      if (segments.shrinkTo(segmentRoom(), Set.of())) {
+        return directory.create(FileNames.unfinished(name));
+      }
+    } catch (IOException e) {
+      faults.report("cannot create " + name, e);
+    }
+    indexes.finish(name, false);
+    return null;
   }
 
   /** Returns whether the index is now in place. */
@@ -185,6 +200,44 @@ final class DiskFiles {
 
   void markIndexUsed(PartitionKey topic) {
     indexes.markUsed(topic);
+  }
+
+  /**
+   * The next blocks for the {@link Eraser}. If there are none, this removes whatever else is left
+   * of deleted partitions and returns null.
+   */
+  Eraser.@Nullable Step nextErasure() throws IOException {
+    Set<ExtentIndex> removed = manifest.takeRemoved();
+    if (!removed.isEmpty()) {
+      erasing = true;
+      segments.deleteDead();
+      segments.queueErasure(removed);
+      indexes.deleteAllBut(manifest.keys());
+    }
+    Eraser.Step step = segments.nextErasure();
+    if (step != null) {
+      return step;
+    }
+    segments.cutRemains();
+    if (!segments.retryGarbage() || !indexes.retryDeletions()) {
+      throw new IOException("a file cannot be deleted");
+    }
+    if (erasing) {
+      // The records of removed partitions hold no batches, but they do name their topics.
+      faults.attempt("cannot rewrite the manifest", manifest::rewrite);
+      directory.sync();
+      erasing = false;
+    }
+    return null;
+  }
+
+  /** Takes note of how a step ended. */
+  void finishErasure(Eraser.Step step, @Nullable IOException failure) throws IOException {
+    if (failure == null) {
+      step.entries().forEach(blocks -> step.segment().toErase.removeFirst());
+    } else {
+      segments.deleteUnwritable(step.segment(), failure);
+    }
   }
 
   /** Writes the states that changed, notices deleted files and retries what failed. */

@@ -7,6 +7,7 @@ import io.recordcache.storage.RecordStorage;
 import io.recordcache.storage.Run;
 import io.recordcache.storage.StorageStats;
 import io.recordcache.storage.StoredRange;
+import io.recordcache.storage.internal.Repeater;
 import java.io.Closeable;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -32,13 +33,18 @@ public final class DiskStorage implements RecordStorage {
    */
   private final Object lock = new Object();
 
+  /**
+   * Held for one step of an erasure, and taken before {@link #lock}, which the step leaves free.
+   */
+  private final Object erasing = new Object();
+
   private final Directory directory;
   private final @Nullable Closeable directoryLock;
   private final @Nullable IOException manifestFailure;
   private final DiskLimits limits;
   private final DiskFaults faults;
   private final DiskFiles files;
-  private final Housekeeper housekeeper;
+  private final Repeater housekeeper;
 
   /** Whether anything was stored or loaded, so that the usage file is out of date. */
   private volatile boolean used;
@@ -52,7 +58,7 @@ public final class DiskStorage implements RecordStorage {
     this.limits = limits;
     this.faults = faults;
     this.files = DiskFiles.restore(recovery, limits, faults);
-    this.housekeeper = new Housekeeper(interval, this::keepHouse);
+    this.housekeeper = new Repeater("recordcache-disk", interval, this::keepHouse);
   }
 
   /** See {@link RecordStorage#onDisk}. */
@@ -124,7 +130,9 @@ public final class DiskStorage implements RecordStorage {
         }
         return run;
       } catch (IOException e) {
-        if (!segment.isClosed()) {
+        if (files.partition(key) != partition) {
+          break; // It has been invalidated, and its blocks may be erased by now.
+        } else if (!segment.isClosed()) {
           faults.report("cannot read offset " + offset + " of " + key + " in " + segment.name, e);
           drop(extent);
           break;
@@ -182,6 +190,55 @@ public final class DiskStorage implements RecordStorage {
   }
 
   @Override
+  public boolean eraseSome() {
+    synchronized (erasing) {
+      requireOpen();
+      try {
+        return eraseStep();
+      } catch (IOException e) {
+        throw new UncheckedIOException(
+            "cannot erase what has been deleted from " + directory + ": " + e, e);
+      }
+    }
+  }
+
+  /** Returns false if there was nothing left to do. */
+  private boolean eraseStep() throws IOException {
+    Eraser.Step step;
+    synchronized (lock) {
+      step = files.nextErasure();
+    }
+    if (step == null) {
+      return false;
+    }
+    IOException failure = null;
+    try {
+      Eraser.erase(directory, step);
+    } catch (IOException e) {
+      failure = e;
+    }
+    synchronized (lock) {
+      files.finishErasure(step, failure);
+    }
+    return true;
+  }
+
+  /** Erases what no caller is waiting for, but not for so long that housekeeping falls behind. */
+  private void eraseForAWhile() {
+    long start = System.nanoTime();
+    try {
+      boolean more = !(directory instanceof ReadOnlyDirectory);
+      while (more && System.nanoTime() - start < HOUSEKEEPING_INTERVAL.toNanos()) {
+        synchronized (erasing) {
+          more = !closed && eraseStep();
+        }
+      }
+    } catch (IOException e) {
+      faults.report("cannot erase what has been deleted", e);
+    }
+  }
+
+  @Override
   public @Nullable PartitionState readState(PartitionKey key) {
     requireOpen();
     DiskPartition partition = files.partition(key);
@@ -206,14 +263,16 @@ public final class DiskStorage implements RecordStorage {
   public boolean storeIndex(PartitionKey topic, long sizeInBytes, IndexContent content) {
     String name = FileNames.index(topic);
     boolean written = false;
+    OpenFile file;
     synchronized (lock) {
       requireOpen();
-      if (!files.reserveIndex(name, sizeInBytes)) {
-        return false;
-      }
+      file = files.beginIndex(name, sizeInBytes);
+    }
+    if (file == null) {
+      return false;
     }
     try {
-      IndexFile.write(directory, FileNames.unfinished(name), sizeInBytes, content);
+      IndexFile.write(file, sizeInBytes, content);
       written = true;
     } catch (IOException e) {
       faults.report("cannot store the index of " + topic.topic(), e);
@@ -238,6 +297,7 @@ public final class DiskStorage implements RecordStorage {
     synchronized (lock) {
       files.keepHouse();
     }
+    eraseForAWhile();
   }
 
   @Override
@@ -249,6 +309,13 @@ public final class DiskStorage implements RecordStorage {
   @Override
   public void close() {
     housekeeper.stop();
+    synchronized (erasing) {
+      eraseForAWhile();
+      closeFiles();
+    }
+  }
+
+  private void closeFiles() {
     synchronized (lock) {
       if (closed) {
         return;

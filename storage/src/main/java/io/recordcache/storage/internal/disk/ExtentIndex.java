@@ -39,18 +39,18 @@ final class ExtentIndex {
   }
 
   /**
-   * Adds an entry, and takes {@code [erasedFrom, erasedTo)}, which includes it, from the others.
-   * Readers see the whole change at once.
+   * Adds an entry, and takes {@code [replacedFrom, replacedTo)}, which includes it, from the
+   * others. Readers see the whole change at once.
    */
-  void add(Entry entry, long erasedFrom, long erasedTo) {
+  void add(Entry entry, long replacedFrom, long replacedTo) {
     OffsetTree<Extent> next = extents;
-    for (Extent older : overlapping(erasedFrom, erasedTo)) {
+    for (Extent older : overlapping(replacedFrom, replacedTo)) {
       next = without(next, older);
-      if (older.from() < erasedFrom) {
-        next = with(next, new Extent(older.from(), erasedFrom, older.entry()));
+      if (older.from() < replacedFrom) {
+        next = with(next, new Extent(older.from(), replacedFrom, older.entry()));
       }
-      if (older.to() > erasedTo) {
-        next = with(next, new Extent(erasedTo, older.to(), older.entry()));
+      if (older.to() > replacedTo) {
+        next = with(next, new Extent(replacedTo, older.to(), older.entry()));
       }
     }
     extents = with(next, new Extent(entry.layout().from, entry.layout().to, entry));

@@ -156,11 +156,11 @@ final class FollowedSegments {
     ExtentIndex index = byToken.computeIfAbsent(descriptor.token(), ExtentIndex::new);
     boolean inOrder =
         descriptor.sequence() > lastSequence
-            || index.overlapping(descriptor.erasedFrom(), descriptor.erasedTo()).isEmpty();
+            || index.overlapping(descriptor.replacedFrom(), descriptor.replacedTo()).isEmpty();
     Entry entry = new Entry(index, found.segment(), found.position(), descriptor.layout());
     found.segment().entries.add(entry);
     entries++;
-    index.add(entry, descriptor.erasedFrom(), descriptor.erasedTo());
+    index.add(entry, descriptor.replacedFrom(), descriptor.replacedTo());
     return inOrder;
   }
 

@@ -22,9 +22,9 @@ final class IndexFile {
 
   private IndexFile() {}
 
-  static void write(Directory directory, String name, long contentBytes, IndexContent content)
-      throws IOException {
-    try (OpenFile file = directory.create(name)) {
+  /** Fills a new file, and closes it. */
+  static void write(OpenFile file, long contentBytes, IndexContent content) throws IOException {
+    try (file) {
       file.write(ByteBuffer.wrap(FileHeader.encode(Salts.next())), 0);
       Content channel = new Content(file, contentBytes);
       content.writeTo(channel);

@@ -3,6 +3,7 @@ package io.recordcache.storage.internal.disk;
 import io.recordcache.storage.PartitionKey;
 import java.io.IOException;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -26,6 +27,9 @@ final class IndexFiles {
   /** The indexes that are being written, and whether each is still wanted. */
   private final Map<String, Boolean> writing = new HashMap<>();
 
+  /** Files whose deletion failed. */
+  private final Set<String> undeleted = new HashSet<>();
+
   private volatile long bytes;
 
   IndexFiles(Directory directory, DiskLimits limits, DiskFaults faults) {
@@ -42,11 +46,24 @@ final class IndexFiles {
   /** Takes over the files found, and deletes those that are unfinished or of no known topic. */
   void adopt(Map<String, Long> found, List<PartitionKey> partitions) {
     found.forEach(this::count);
-    if (!found.isEmpty()) {
+    deleteAllBut(partitions);
+    makeRoom(0);
+  }
+
+  /** Deletes the files that are of none of these partitions' topics, unless they are in writing. */
+  void deleteAllBut(List<PartitionKey> partitions) {
+    if (!sizes.isEmpty()) {
       Set<String> wanted = partitions.stream().map(FileNames::index).collect(Collectors.toSet());
-      found.keySet().stream().filter(name -> !wanted.contains(name)).forEach(this::delete);
-      makeRoom(0);
+      List.copyOf(sizes.keySet()).stream()
+          .filter(name -> !wanted.contains(name) && !isBeingWritten(name))
+          .forEach(this::delete);
     }
+  }
+
+  /** Whether all files that are no longer wanted are gone. */
+  boolean retryDeletions() {
+    List.copyOf(undeleted).forEach(this::delete);
+    return undeleted.isEmpty();
   }
 
   /**
@@ -108,11 +125,13 @@ final class IndexFiles {
     Long unused = sizes.get(FileNames.index(topic));
   }
 
-  /** Deletes a topic's index, and one that is being written when that is done. */
+  /** Deletes a topic's index, and one that is being written, which counts until that ends. */
   void forget(PartitionKey topic) {
     if (!sizes.isEmpty()) {
       String name = FileNames.index(topic);
-      writing.replace(name, false);
+      if (writing.replace(name, false) != null) {
+        faults.attempt("cannot delete " + name, () -> directory.delete(FileNames.unfinished(name)));
+      }
       delete(name);
     }
   }
@@ -131,6 +150,7 @@ final class IndexFiles {
         directory.delete(name);
         uncount(name);
       } catch (IOException e) {
+        undeleted.add(name);
         faults.report("cannot delete " + name, e);
       }
     }
@@ -142,6 +162,7 @@ final class IndexFiles {
   }
 
   private long uncount(String name) {
+    undeleted.remove(name);
     long size = Objects.requireNonNullElse(sizes.remove(name), 0L);
     bytes = total();
     return size;

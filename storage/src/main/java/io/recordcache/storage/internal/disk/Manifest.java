@@ -4,6 +4,7 @@ import io.recordcache.storage.PartitionKey;
 import io.recordcache.storage.PartitionState;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
@@ -29,6 +30,9 @@ final class Manifest {
   private final Map<PartitionKey, DiskPartition> byKey = new ConcurrentHashMap<>();
   private final Set<DiskPartition> oldestFirst = new LinkedHashSet<>();
   private final Set<DiskPartition> unwritten = new LinkedHashSet<>();
+
+  /** The runs of the partitions that were removed since the last {@link #takeRemoved}. */
+  private final Set<ExtentIndex> removed = new HashSet<>();
 
   /** The size of the file if it were rewritten now. */
   private long stateBytes = FileHeader.SIZE;
@@ -129,6 +133,9 @@ final class Manifest {
     stateBytes -= partition.recordBytes;
     partition.index.clear();
     uncommitted = true;
+    if (partition.recordPosition != DiskPartition.NOT_WRITTEN) { // Or else it never had a run.
+      removed.add(partition.index);
+    }
     if (trusted && partition.recordPosition != DiskPartition.NOT_WRITTEN) {
       try {
         fileSynced = false;
@@ -139,6 +146,16 @@ final class Manifest {
         faults.report("cannot erase " + partition.key + " from the manifest", e);
       }
     }
+  }
+
+  /** The partitions removed since the last call, once no crash can bring them back. */
+  Set<ExtentIndex> takeRemoved() throws IOException {
+    if (uncommitted) {
+      commit();
+    }
+    Set<ExtentIndex> taken = Set.copyOf(removed);
+    removed.clear();
+    return taken;
   }
 
   /** Forgets old partitions until the states fit their share. Returns how many. */

@@ -6,6 +6,7 @@ import io.recordcache.storage.RecordStorage;
 import io.recordcache.storage.Run;
 import io.recordcache.storage.StorageStats;
 import io.recordcache.storage.StoredRange;
+import io.recordcache.storage.internal.Repeater;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.channels.ReadableByteChannel;
@@ -56,7 +57,7 @@ public final class ReadOnlyStorage implements RecordStorage {
   private final DiskFaults faults;
   private final long maxEntries;
   private final LongSupplier nanoClock;
-  private final Housekeeper housekeeper;
+  private final Repeater housekeeper;
 
   /** Held to refresh, to hide a partition and to close. Reads of a recent snapshot do without. */
   private final Object lock = new Object();
@@ -75,7 +76,7 @@ public final class ReadOnlyStorage implements RecordStorage {
     this.maxEntries = maxEntries;
     this.nanoClock = nanoClock;
     this.snapshot = nothing(null, nanoClock.getAsLong());
-    this.housekeeper = new Housekeeper(interval, this::refresh);
+    this.housekeeper = new Repeater("recordcache-disk", interval, this::refresh);
   }
 
   /** See {@link RecordStorage#readOnly}. */
@@ -201,12 +202,23 @@ public final class ReadOnlyStorage implements RecordStorage {
       } catch (NoSuchFileException evicted) {
         return null;
       } catch (IOException e) {
-        if (!segment.isClosed()) {
+        if (!isStillListed(key, generation)) {
+          return null; // The owner has invalidated it, and erased its blocks.
+        } else if (!segment.isClosed()) {
           faults.report("cannot read offset " + offset + " of " + key + " in " + segment.name, e);
           return null;
         }
         // A refresh closed the file, and has put another index or extent in its place.
       }
+    }
+  }
+
+  private boolean isStillListed(PartitionKey key, long generation) {
+    synchronized (lock) {
+      requireOpen();
+      refresh();
+      Listed partition = snapshot.partitions().get(key);
+      return partition != null && partition.state().generation() == generation;
     }
   }
 

@@ -144,6 +144,7 @@ final class Recovery {
 
   private void readSegment(String name, long size) throws IOException {
     long salt;
+    long remainsFrom = 0;
     SegmentContents contents;
     try (OpenFile file = directory.openToRead(name)) {
       salt =
@@ -152,6 +153,7 @@ final class Recovery {
       contents = SegmentContents.fromFooter(file, salt, size);
       if (contents == null) {
         contents = SegmentContents.walk(file, salt, size);
+        remainsFrom = contents.end() < size ? contents.end() : 0;
         if (!contents.endsUnfinished(file, salt, size)) {
           faults.report(name + " is damaged after byte " + contents.end());
         }
@@ -159,6 +161,7 @@ final class Recovery {
     }
     Segment segment = new Segment(directory, FileNames.segmentId(name), salt);
     segment.usage.bytes = size;
+    segment.remainsFrom = remainsFrom;
     segments.add(segment);
     contents.entries().forEach(placed -> entries.add(new Found(segment, placed)));
   }

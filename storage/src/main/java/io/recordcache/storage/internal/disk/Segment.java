@@ -2,7 +2,9 @@ package io.recordcache.storage.internal.disk;
 
 import java.io.IOException;
 import java.nio.channels.ClosedChannelException;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Deque;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReferenceArray;
@@ -27,6 +29,15 @@ final class Segment {
   final long salt;
   final SegmentUsage usage;
   final List<Entry> entries = new ArrayList<>();
+
+  /** The entries of deleted partitions that may still have their bytes. */
+  final Deque<Eraser.Blocks> toErase = new ArrayDeque<>(0);
+
+  /**
+   * Where the remains of a failed or unfinished write start, or 0 if there are none. Nothing says
+   * whose batches they hold, so they are cut off.
+   */
+  long remainsFrom;
 
   private final Directory directory;
   private final AtomicReferenceArray<@Nullable OpenFile> stripes =

@@ -49,6 +49,7 @@ final class SegmentWriter implements Closeable {
    */
   int append(byte[] descriptor, BlockLayout layout, Run run, int at) throws IOException {
     ByteBuffer buffer = IoBuffers.take(EMPTY_BYTES + bytesFor(descriptor, layout));
+    int entryStart = written;
     try {
       if (written == 0) {
         buffer.put(FileHeader.encode(segment.salt));
@@ -74,6 +75,9 @@ final class SegmentWriter implements Closeable {
       flush(buffer);
       descriptors.writeBytes(descriptor);
       return position;
+    } catch (IOException e) {
+      segment.remainsFrom = entryStart;
+      throw e;
     } finally {
       IoBuffers.giveBack(buffer);
     }

@@ -70,7 +70,9 @@ final class Segments {
       Entry entry = new Entry(partition.index, segment, position, layout);
       segment.entries.add(entry);
       entries++;
-      partition.index.add(entry, descriptor.erasedFrom(), descriptor.erasedTo());
+      partition.index.add(entry, descriptor.replacedFrom(), descriptor.replacedTo());
+    } else {
+      segment.toErase.add(new Eraser.Blocks(position, layout.length));
     }
   }
 
@@ -128,19 +130,19 @@ final class Segments {
   private Descriptor describe(DiskPartition partition, BlockLayout layout) {
     Extent left = partition.index.covering(layout.from);
     Extent right = partition.index.covering(layout.to - 1);
-    long erasedFrom = left == null ? layout.from : left.from();
-    long erasedTo = right == null ? layout.to : right.to();
+    long replacedFrom = left == null ? layout.from : left.from();
+    long replacedTo = right == null ? layout.to : right.to();
     try {
-      if (left != null && erasedFrom < layout.from) {
-        erasedFrom = ExtentReader.endBelow(left, layout.from);
+      if (left != null && replacedFrom < layout.from) {
+        replacedFrom = ExtentReader.endBelow(left, layout.from);
       }
-      if (right != null && erasedTo > layout.to) {
-        erasedTo = ExtentReader.startFrom(right, layout.to);
+      if (right != null && replacedTo > layout.to) {
+        replacedTo = ExtentReader.startFrom(right, layout.to);
       }
     } catch (IOException e) {
       faults.report("dropped an unreadable run of " + partition.key, e);
     }
-    return new Descriptor(partition.token, nextSequence, erasedFrom, erasedTo, layout);
+    return new Descriptor(partition.token, nextSequence, replacedFrom, replacedTo, layout);
   }
 
   private SegmentWriter startSegment(boolean main) throws IOException {
@@ -187,6 +189,51 @@ final class Segments {
   /** Deletes the segments that the index no longer points into. */
   void deleteDead() {
     byId.values().stream().filter(segment -> segment.usage.isDead()).toList().forEach(this::remove);
+  }
+
+  /** Queues all entries of these deleted partitions for erasure, the replaced ones too. */
+  void queueErasure(Set<ExtentIndex> deleted) {
+    for (Segment segment : byId.values()) {
+      for (Entry entry : segment.entries) {
+        if (deleted.contains(entry.index())) {
+          segment.toErase.add(new Eraser.Blocks(entry.position(), entry.layout().length));
+        }
+      }
+    }
+  }
+
+  /** The first entries in some segment's queue, where they stay. Null if all queues are empty. */
+  Eraser.@Nullable Step nextErasure() {
+    return byId.values().stream()
+        .filter(segment -> !segment.toErase.isEmpty())
+        .findAny()
+        .map(Eraser::firstStep)
+        .orElse(null);
+  }
+
+  /** Cuts off what failed and unfinished writes have left at the ends of segments. */
+  void cutRemains() throws IOException {
+    for (Segment segment : List.copyOf(byId.values())) {
+      if (segment.remainsFrom > 0) {
+        try (OpenFile file = directory.openToWrite(segment.name)) {
+          file.truncate(segment.remainsFrom);
+          bytes.addAndGet(segment.remainsFrom - segment.usage.bytes);
+          segment.usage.bytes = segment.remainsFrom;
+          segment.remainsFrom = 0;
+        } catch (IOException e) {
+          deleteUnwritable(segment, e);
+        }
+      }
+    }
+  }
+
+  /** Deletes a segment that holds bytes to erase and cannot be written. Else it stays in use. */
+  void deleteUnwritable(Segment segment, IOException cause) throws IOException {
+    if (!segment.isClosed()) {
+      faults.report("cannot erase a part of " + segment.name + ", so it is being deleted", cause);
+      directory.delete(segment.name);
+      remove(segment);
+    }
   }
 
   /** Lets go of segments that someone else deleted, whose space our open files still hold. */

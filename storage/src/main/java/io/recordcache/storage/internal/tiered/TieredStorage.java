@@ -7,6 +7,7 @@ import io.recordcache.storage.RecordStorage;
 import io.recordcache.storage.Run;
 import io.recordcache.storage.StorageStats;
 import io.recordcache.storage.StoredRange;
+import io.recordcache.storage.internal.TimeLimited;
 import java.nio.channels.ReadableByteChannel;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -17,7 +18,7 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** Two storages as one. See {@link RecordStorage#tiered}. */
-public final class TieredStorage implements RecordStorage {
+public final class TieredStorage implements TimeLimited {
   /**
    * A cache can hand over its whole backlog at once: 64 MiB or an eighth of the heap, and the
    * downloads that were under way. A queue no larger than that would overflow on any disk.
@@ -34,14 +35,17 @@ public final class TieredStorage implements RecordStorage {
   private volatile boolean closed;
 
   public TieredStorage(RecordStorage fast, RecordStorage large, long maxQueuedBytes) {
-    this.fast = Objects.requireNonNull(fast, "fast");
-    this.large = Objects.requireNonNull(large, "large");
+    Objects.requireNonNull(fast, "fast");
+    Objects.requireNonNull(large, "large");
     if (fast == large) {
       throw new IllegalArgumentException("fast and large must be different storages");
     }
+    this.fast = TimeLimited.of(fast);
+    this.large = TimeLimited.of(large);
     this.queue = new WriteQueue(maxQueuedBytes, faults);
     this.partitions =
-        new OpenPartitions(key -> new TieredPartition(key, fast, large, queue, faults), faults);
+        new OpenPartitions(
+            key -> new TieredPartition(key, this.fast, this.large, queue, faults), faults);
   }
 
   @Override
@@ -117,6 +121,12 @@ public final class TieredStorage implements RecordStorage {
   }
 
   @Override
+  public boolean eraseSome() {
+    checkOpen();
+    return fast.eraseSome() || large.eraseSome();
+  }
+
+  @Override
   public @Nullable PartitionState readState(PartitionKey partition) {
     checkOpen();
     return partitions.call(partition, TieredPartition::readState);
@@ -146,6 +156,18 @@ public final class TieredStorage implements RecordStorage {
   @Override
   public boolean isShared() {
     return large.isShared();
+  }
+
+  @Override
+  public boolean isHung() {
+    return fast.isHung() || large.isHung();
+  }
+
+  @Override
+  public Set<Thread> hungThreads() {
+    Set<Thread> hung = new HashSet<>(TimeLimited.hungThreads(fast));
+    hung.addAll(TimeLimited.hungThreads(large));
+    return hung;
   }
 
   @Override

@@ -1,11 +1,9 @@
 package io.recordcache.storage.internal.disk;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.tuple;
 
 import io.recordcache.storage.RecordStorage;
-import io.recordcache.storage.StorageLockedException;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
@@ -211,7 +209,7 @@ class DamagedFileTest {
   void aCheckNamesTheDamagedFilePartitionAndOffsets(@TempDir Path path) throws IOException {
     try (RecordStorage storage = RecordStorage.onDisk(path, 64 << 20)) {
       kept.begin(storage).store(storage, 0, 100, 10_000);
-      assertThatThrownBy(() -> DiskCheck.run(path)).isInstanceOf(StorageLockedException.class);
+      assertThat(DiskCheck.run(path).isClean()).as("beside its owner").isTrue();
     }
     assertThat(DiskCheck.run(path).isClean()).isTrue();
 

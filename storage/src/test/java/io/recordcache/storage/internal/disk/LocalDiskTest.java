@@ -113,7 +113,7 @@ class LocalDiskTest {
 
   @Test
   void filesDeletedWhileOpenAreMissesAndHoldNoSpace() throws IOException {
-    try (DiskStorage storage = (DiskStorage) RecordStorage.onDisk(path, LIMIT)) {
+    try (DiskStorage storage = (DiskStorage) DiskStorage.open(path, LIMIT)) {
       log.begin(storage).store(storage, 0, 2000, 1000);
       log.hits(storage, 0, 1000);
       for (String name : contents().keySet()) {
@@ -274,7 +274,10 @@ class LocalDiskTest {
               .filter(each -> !before.contains(each) && each.getName().startsWith("recordcache"))
               .toList();
     }
-    assertThat(started).hasSize(1).noneMatch(Thread::isAlive);
+    assertThat(started)
+        .noneMatch(Thread::isAlive)
+        .extracting(Thread::getName)
+        .containsOnly("recordcache-disk", "recordcache-storage", "recordcache-storage-watch");
   }
 
   @Test

@@ -107,7 +107,7 @@ class OtherProcessTest {
 
   @Test
   void aDeletedLockIsTakenAgain() throws Exception {
-    try (DiskStorage storage = (DiskStorage) RecordStorage.onDisk(path, TIGHT)) {
+    try (DiskStorage storage = (DiskStorage) DiskStorage.open(path, TIGHT)) {
       Files.delete(path.resolve(FileNames.LOCK));
       storage.keepHouse();
 

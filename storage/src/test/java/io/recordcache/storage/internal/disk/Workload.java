@@ -69,6 +69,7 @@ final class Workload {
     try {
       invalidation.run();
       invalidated.add(log);
+      while (storage.eraseSome()) {}
     } catch (UncheckedIOException e) {
       faultsNoticed++;
     }

@@ -1,21 +1,20 @@
-package io.recordcache.storage.internal.disk;
+package io.recordcache.storage.internal;
 
-import io.recordcache.storage.internal.Uninterruptibly;
 import java.time.Duration;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 
 /** Runs a task at an interval on a daemon thread of its own. */
-final class Housekeeper {
+public final class Repeater {
   private final CountDownLatch stopped = new CountDownLatch(1);
   private final Thread thread;
 
-  Housekeeper(Duration interval, Runnable task) {
-    thread = new Thread(() -> repeat(interval, task), "recordcache-disk");
+  public Repeater(String threadName, Duration interval, Runnable task) {
+    thread = new Thread(() -> repeat(interval, task), threadName);
     thread.setDaemon(true);
   }
 
-  void start() {
+  public void start() {
     thread.start();
   }
 
@@ -30,7 +29,7 @@ final class Housekeeper {
   }
 
   /** Returns once the thread has ended, even if the caller is interrupted. */
-  void stop() {
+  public void stop() {
     stopped.countDown();
     Uninterruptibly.join(thread);
   }
