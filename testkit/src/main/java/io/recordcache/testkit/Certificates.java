@@ -1,5 +1,6 @@
 package io.recordcache.testkit;
 
+import java.util.stream.Collectors;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.IOException;
@@ -27,7 +28,7 @@ public final class Certificates {
 
   private final Path directory;
   private final Path authorityFile;
-  private final Map<String, Identity> issued = new HashMap<>();
+  private final Map<String, Identity> issued = new HashMap<>(); private int serial;
 
   /** PEM files of a certificate and of its unencrypted PKCS#8 key, and one file with both. */
   public record Identity(Path certificate, Path key, Path keyAndCertificate) {}
@@ -37,7 +38,7 @@ public final class Certificates {
     this.directory = directory;
     try {
       Files.createDirectories(directory);
-      KeyStore store = generate(AUTHORITY, "EC", "recordcache test CA", List.of("-ext", "bc:c"));
+      KeyStore store = generate(AUTHORITY, "EC", "CN=recordcache test CA", List.of("-ext", "bc:c", "-startdate", "-90d", "-validity", "180"));
       authorityFile = write("ca.pem", certificatePem(store, AUTHORITY));
     } catch (IOException | GeneralSecurityException e) {
       throw new IllegalStateException("Cannot create a certificate authority", e);
@@ -57,13 +58,24 @@ public final class Certificates {
   /** As {@link #identity(String)}, with an {@code RSA} or {@code EC} key. */
   public synchronized Identity identity(String commonName, String keyAlgorithm) {
     String alias = (commonName + "-" + keyAlgorithm).toLowerCase(Locale.ROOT);
-    return issued.computeIfAbsent(alias, unused -> issue(alias, keyAlgorithm, commonName));
+    return issued.computeIfAbsent(alias, unused -> issue(alias, keyAlgorithm, "CN=" + commonName, 29, List.of()));
   }
 
-  private Identity issue(String alias, String keyAlgorithm, String commonName) {
+  /**
+   * A new identity with an EC key.
+   *
+   * @param daysLeft negative for one that has expired
+   * @param hostNames for which it is valid, besides 127.0.0.1
+   */
+  public synchronized Identity issue(String subject, int daysLeft, String... hostNames) {
+    return issue("issued-" + ++serial, "EC", subject, daysLeft, List.of(hostNames));
+  }
+
+  private Identity issue(String alias, String keyAlgorithm, String subject, int daysLeft, List<String> hostNames) {
     try {
-      List<String> options = List.of("-signer", AUTHORITY, "-ext", "san=ip:" + Ports.HOST);
-      KeyStore store = generate(alias, keyAlgorithm, commonName, options);
+      String names = "san=ip:" + Ports.HOST + hostNames.stream().map(name -> ",dns:" + name).collect(Collectors.joining());
+      List<String> options = List.of("-signer", AUTHORITY, "-ext", names, "-startdate", "-30d", "-validity", Integer.toString(30 + daysLeft));
+      KeyStore store = generate(alias, keyAlgorithm, subject, options);
       String certificate = certificatePem(store, alias);
       String key =
           pem("PRIVATE KEY", store.getKey(alias, STORE_PASSWORD.toCharArray()).getEncoded());
@@ -72,20 +84,20 @@ public final class Certificates {
           write(alias + ".key", key),
           write(alias + ".pem", key + certificate));
     } catch (IOException | GeneralSecurityException e) {
-      throw new IllegalStateException("Cannot issue a certificate for " + commonName, e);
+      throw new IllegalStateException("Cannot issue a certificate for " + subject, e);
     }
   }
 
   private KeyStore generate(
-      String alias, String keyAlgorithm, String commonName, List<String> options)
+      String alias, String keyAlgorithm, String subject, List<String> options)
       throws IOException, GeneralSecurityException {
     Path store = directory.resolve("keys.p12");
     List<String> command = new ArrayList<>();
     command.add(Path.of(System.getProperty("java.home"), "bin", "keytool").toString());
     command.addAll(List.of("-J-XX:TieredStopAtLevel=1", "-J-XX:+UseSerialGC", "-genkeypair"));
     command.addAll(List.of("-keystore", store.toString(), "-storepass", STORE_PASSWORD));
-    command.addAll(List.of("-alias", alias, "-dname", "CN=" + commonName));
-    command.addAll(List.of("-keyalg", keyAlgorithm, "-startdate", "-1d", "-validity", "30"));
+    command.addAll(List.of("-alias", alias, "-dname", subject));
+    command.addAll(List.of("-keyalg", keyAlgorithm));
     command.addAll(
         keyAlgorithm.equals("EC")
             ? List.of("-groupname", "secp256r1")

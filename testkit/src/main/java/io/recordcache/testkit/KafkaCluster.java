@@ -1,5 +1,6 @@
 package io.recordcache.testkit;
 
+import java.util.stream.IntStream;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
@@ -187,10 +188,8 @@ public final class KafkaCluster implements AutoCloseable {
     return relays.get(index);
   }
 
-  /** The broker with this id, counted from 0. */
-  public Broker broker(int id) {
-    return brokers.get(id);
-  }
+  /** The broker with this id. They are counted from 0, unless {@link Builder#brokerIds} says. */
+ public Broker broker(int id) { return brokers.stream().filter(broker -> broker.id() == id).findFirst().orElseThrow(); }
 
   public List<Broker> brokers() {
     return List.copyOf(brokers);
@@ -253,31 +252,31 @@ public final class KafkaCluster implements AutoCloseable {
   /** A single broker is its own controller; several have one apart, so that any may be stopped. */
   private synchronized void launch(Builder options) {
     if (options.secured) {
-      security = new Security(this, directory.resolve("certificates"), options.users);
+      security = new Security(this, directory.resolve("certificates"), options.users, options.brokerIds);
     }
     if (options.tiered) {
       tiering = new Tiering(this, directory.resolve("tiered"));
     }
     String protocol = options.secured ? "SASL_PLAINTEXT" : "PLAINTEXT";
-    boolean combined = options.brokers == 1;
+    boolean combined = options.brokerIds.size() == 1;
     int controllerPort = Ports.reserve();
     Listener controller = Listener.direct("CONTROLLER", protocol, controllerPort);
-    Map<String, String> common = BrokerSettings.of(options.brokers, options.fullSpeed);
+    Map<String, String> common = BrokerSettings.of(options.brokerIds.size(), options.fullSpeed);
     common.put(
         "controller.quorum.voters",
-        (combined ? 0 : CONTROLLER_ID) + "@" + Ports.hostAndPort(controllerPort));
+        (combined ? options.brokerIds.get(0) : CONTROLLER_ID) + "@" + Ports.hostAndPort(controllerPort));
     List<String> format = List.of("--cluster-id=" + Uuid.randomUuid());
 
     if (!combined) {
       Map<String, String> settings = new HashMap<>(common);
       settings.put("process.roles", "controller");
-      settings.putAll(Listener.settings(List.of(), controller, true));
+      settings.putAll(Listener.settings(List.of(), controller, true)); if (security != null) { settings.putAll(security.brokerSettings(controller, List.of())); }
       launchNode(CONTROLLER_ID, controllerPort, settings, format, options);
     }
     for (int index = 0; index < options.relays; index++) {
       relays.add(new Relay(new ArrayList<>()));
     }
-    for (int id = 0; id < options.brokers; id++) {
+    for (int id : options.brokerIds) {
       int port = Ports.reserve();
       List<Listener> listeners = new ArrayList<>();
       listeners.add(Listener.direct("DIRECT", protocol, port));
@@ -293,7 +292,7 @@ public final class KafkaCluster implements AutoCloseable {
       settings.put("process.roles", combined ? "broker,controller" : "broker");
       settings.put("inter.broker.listener.name", "DIRECT");
       if (security != null) {
-        listeners.addAll(security.listeners());
+        listeners.addAll(security.listeners(id));
         settings.putAll(security.brokerSettings(controller, listeners));
       }
       settings.putAll(Listener.settings(listeners, controller, combined));
@@ -324,7 +323,7 @@ public final class KafkaCluster implements AutoCloseable {
     private final Map<String, String> settings = new HashMap<>();
     private final Map<String, String> users = new HashMap<>();
     private final Map<Integer, String> relayHosts = new HashMap<>();
-    private int brokers = 1;
+    private List<Integer> brokerIds = List.of(0);
     private int relays = 2;
     private boolean racks;
     private boolean tiered;
@@ -335,9 +334,10 @@ public final class KafkaCluster implements AutoCloseable {
 
     /** The number of brokers, 1 by default. With more, the controller is a process of its own. */
     public Builder brokers(int count) {
-      brokers = positive("brokers", count);
-      return this;
-    }
+      brokerIds = IntStream.range(0, positive("brokers", count)).boxed().toList(); return this; }
+
+ /** As {@link #brokers}, with these ids. */
+ public Builder brokerIds(Integer... ids) { brokerIds = List.of(ids); return this; }
 
     /** The number of independent relays, 2 by default. */
     public Builder relays(int count) {
@@ -389,9 +389,7 @@ public final class KafkaCluster implements AutoCloseable {
 
     /** Starts the cluster and waits until every broker serves. */
     public KafkaCluster start() {
-      if (secured && brokers > 1) {
-        throw new IllegalStateException("A secured cluster has one broker, not " + brokers);
-      }
+      
       return new KafkaCluster(false).boot(this);
     }
 

@@ -1,5 +1,6 @@
 package io.recordcache.testkit;
 
+import java.util.stream.Collectors;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -32,6 +33,8 @@ import org.apache.kafka.common.resource.ResourceType;
  * <p>{@link #ADMIN} may do anything, and is who the cluster's own configs and helpers log in as.
  * Other users may do nothing until it is granted. The relays lead to SASL listeners without TLS, so
  * that their requests can be counted.
+ *
+ * <p>Of several brokers, only one is known to have a new ACL. All have it by the time they know a topic that is created after it.
  */
 public final class Security {
   public static final String ADMIN = "admin";
@@ -50,19 +53,19 @@ public final class Security {
   private final KafkaCluster cluster;
   private final Certificates certificates;
   private final Map<String, String> passwords = new TreeMap<>();
-  private final Map<String, Listener> listeners = new TreeMap<>();
+  /** Each broker's listeners, by their names. */
+ private final Map<Integer, Map<String, Listener>> listeners = new TreeMap<>();
 
-  Security(KafkaCluster cluster, Path directory, Map<String, String> extraUsers) {
+  Security(KafkaCluster cluster, Path directory, Map<String, String> extraUsers, List<Integer> brokerIds) {
     this.cluster = cluster;
     this.certificates = new Certificates(directory);
     for (String user : List.of(ADMIN, ALICE, BOB, CAROL)) {
       passwords.put(user, user + "-secret-" + UUID.randomUUID());
     }
     passwords.putAll(extraUsers);
-    for (Access access : Access.values()) {
-      listeners.computeIfAbsent(
-          access.listener(), name -> Listener.direct(name, access.protocol(), Ports.reserve()));
-    }
+    for (int id : brokerIds) { Map<String, Listener> own = new TreeMap<>();
+ for (Access access : Access.values()) { own.computeIfAbsent(access.listener(), name -> Listener.direct(name, access.protocol(), Ports.reserve())); }
+ listeners.put(id, own); }
   }
 
   public Certificates certificates() {
@@ -79,7 +82,7 @@ public final class Security {
   }
 
   public String bootstrapServers(Access access) {
-    return Ports.hostAndPort(Objects.requireNonNull(listeners.get(access.listener())).port());
+    return listeners.values().stream().map(own -> Ports.hostAndPort(Objects.requireNonNull(own.get(access.listener())).port())).collect(Collectors.joining(","));
   }
 
   /**
@@ -144,8 +147,7 @@ public final class Security {
     Wait.until("the broker lacks " + bindings, () -> bindings.stream().noneMatch(this::isInForce));
   }
 
-  Collection<Listener> listeners() {
-    return listeners.values();
+  Collection<Listener> listeners(int brokerId) { return Objects.requireNonNull(listeners.get(brokerId)).values();
   }
 
   Map<String, String> brokerSettings(Listener controller, List<Listener> others) {

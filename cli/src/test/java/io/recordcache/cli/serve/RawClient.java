@@ -29,13 +29,15 @@ import org.apache.kafka.common.utils.Utils;
 
 /** A blocking connection that sends exactly what a test tells it to. */
 final class RawClient implements AutoCloseable {
-  final Socket socket = new Socket();
+  final Socket socket;
   private final Deque<RequestHeader> unanswered = new ArrayDeque<>();
   private int correlationId;
 
   /** Connects to a port of 127.0.0.1. */
-  RawClient(int port) {
-    try {
+  RawClient(int port) { this(new Socket(), port); }
+
+ /** The same with a socket that is not connected yet, such as one for TLS. */
+ RawClient(Socket socket, int port) { this.socket = socket; try {
       socket.setReceiveBufferSize(64 << 10);
       socket.setSoTimeout((int) Reading.LIMIT.toMillis());
       socket.setTcpNoDelay(true);

@@ -1,5 +1,8 @@
 package io.recordcache.cli.internal.command;
 
+import io.recordcache.proxy.internal.tls.BrokerTls;
+import io.recordcache.cli.internal.console.Console;
+import picocli.CommandLine.Mixin;
 import io.recordcache.SecurityOptions;
 import io.recordcache.cli.internal.console.CommandException;
 import io.recordcache.proxy.internal.brokers.AddressPlan;
@@ -21,11 +24,9 @@ import org.apache.kafka.common.config.ConfigException;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
-/** How {@code serve} faces its clients, and the combinations that would give something away. */
+/** How {@code serve} faces its clients. */
 final class ListenOptions {
-  /** Each of these can make the Java client show a certificate. */
-  private static final List<String> IDENTITY =
-      List.of("ssl.keystore.location", "ssl.keystore.key", "ssl.engine.factory.class");
+  
 
   @Option(
       names = "--listen",
@@ -53,24 +54,11 @@ final class ListenOptions {
       description = "--listen as clients know it. {broker} in HOST stands for a broker's id.")
   @Nullable String advertise;
 
-  @Option(
-      names = "--tls-cert",
-      paramLabel = "FILE",
-      description = "A PEM certificate chain, for TLS towards clients.")
-  @Nullable Path certificate;
+  @Option(names = "--sni", description = "Serve every broker on the port of --listen, by its name in the TLS handshake.")
+ boolean sni;
 
-  @Option(names = "--tls-key", paramLabel = "FILE", description = "Its PEM key.")
-  @Nullable Path key;
-
-  @Option(
-      names = "--share-identity",
-      description = "Lend the client certificate of -F or -X to whoever connects.")
-  boolean shareIdentity;
-
-  @Option(
-      names = "--allow-plaintext",
-      description = "Serve a TLS cluster without TLS, even beyond this machine.")
-  boolean allowPlaintext;
+ @Mixin TlsOptions tls = new TlsOptions();
+ @Mixin DiscoveryOptions discovery = new DiscoveryOptions();
 
   @Option(
       names = "--metrics",
@@ -99,7 +87,13 @@ final class ListenOptions {
         });
   }
 
-  ProxySettings settings(Map<String, Object> config, Path directory) {
+  /**
+   * Checks the options, and reads the files that they name.
+   *
+   * @param config the Java client's settings
+   * @param given the same before they were translated
+   */
+  ProxySettings settings(Map<String, Object> config, Map<String, String> given, Path directory, Console console) {
     Object brokers = config.get("bootstrap.servers");
     if (brokers == null) {
       throw new CommandException("no broker is named; give -b, or -F with bootstrap.servers");
@@ -119,11 +113,8 @@ final class ListenOptions {
     if (known.host().replace(AddressPlan.BROKER_PLACEHOLDER, "").matches(".*[{}].*")) {
       throw new CommandException("--advertise knows no placeholder but {broker}");
     }
-    Map<String, Object> clientTls = clientTls();
-    boolean brokersUseTls = "SSL".equals(config.get("security.protocol"));
-    if (brokersUseTls) {
-      checkExposure(config, clientTls != null || host.isLoopbackAddress());
-    }
+    AddressPlan plan = sni ? planForSni(bound, known) : plan(bound, known);
+ BrokerTls brokerTls = tls.towardsBrokers(config, given, host.isLoopbackAddress() ? null : bound);
     List<HostPort> servers =
         Arrays.stream(brokers.toString().split(",")).map(HostPort::ofBroker).toList();
     if (servers.stream().anyMatch(each -> each.port() == bound.port() && leadsTo(each, host))) {
@@ -131,13 +122,23 @@ final class ListenOptions {
           "--listen " + bound + " is also named as a broker, so the proxy would connect to itself");
     }
     return new ProxySettings(
-        servers,
-        plan(bound, known),
-        brokersUseTls ? config : null,
-        clientTls,
+        servers, plan, brokerTls, tls.towardsClients(), discovery.login(config, console),
         metrics == null ? null : address("--metrics", metrics, 0),
         connections,
         directory);
+  }
+
+  private AddressPlan planForSni(HostPort bound, HostPort known) {
+    if (tls.certificate == null || !known.host().contains(AddressPlan.BROKER_PLACEHOLDER)) {
+      throw new CommandException("--sni tells brokers apart by their names in the TLS handshake, so it needs --tls-cert, and {broker} in --advertise");
+    }
+    if ( known.host().replace(AddressPlan.BROKER_PLACEHOLDER, "").matches("[\\d.]*|.*:.*")) {
+      throw new CommandException("--sni needs host names in --advertise: clients send no IP address in a handshake");
+    }
+    if (!brokerPorts.isEmpty()) {
+      throw new CommandException("--sni serves every broker on one port, so --broker-ports has no use");
+    }
+    return new AddressPlan(bound, known, firstBrokerId, Map.of(), true);
   }
 
   private AddressPlan plan(HostPort bound, HostPort known) {
@@ -179,40 +180,6 @@ final class ListenOptions {
           || (listening.isAnyLocalAddress() && address.isLoopbackAddress());
     } catch (UnknownHostException notYet) {
       return false;
-    }
-  }
-
-  private void checkExposure(Map<String, Object> config, boolean staysPrivate) {
-    if (!shareIdentity && IDENTITY.stream().anyMatch(config::containsKey)) {
-      throw new CommandException(
-          "whoever connects would act under the proxy's client certificate;"
-              + " give --share-identity if that is meant");
-    }
-    if (!staysPrivate && !allowPlaintext) {
-      throw new CommandException(
-          "the cluster uses TLS, and --listen %s would serve it in plaintext;".formatted(listen)
-              + " give --tls-cert and --tls-key, or --allow-plaintext");
-    }
-  }
-
-  private @Nullable Map<String, Object> clientTls() {
-    if (certificate == null && key == null) {
-      return null;
-    }
-    if (certificate == null || key == null) {
-      throw new CommandException("--tls-cert and --tls-key go together; both may name one file");
-    }
-    try {
-      return SecurityOptions.translate(
-          Map.of(
-              "security.protocol", "ssl",
-              "ssl.certificate.location", certificate.toString(),
-              "ssl.key.location", key.toString()));
-    } catch (ConfigException e) {
-      throw new CommandException(
-          String.valueOf(e.getMessage())
-              .replace("ssl.certificate.location", "--tls-cert")
-              .replace("ssl.key.location", "--tls-key"));
     }
   }
 

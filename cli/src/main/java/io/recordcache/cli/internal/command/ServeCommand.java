@@ -1,5 +1,7 @@
 package io.recordcache.cli.internal.command;
 
+import java.util.HashMap;
+import java.util.function.Consumer;
 import io.recordcache.RecordCache;
 import io.recordcache.RecordCacheBuilder;
 import io.recordcache.cli.internal.console.ByteSize;
@@ -144,8 +146,10 @@ public final class ServeCommand extends Subcommand {
   }
 
   private int serve(Console console) throws IOException {
-    Map<String, Object> config = connection.config(console, ListenOptions::refuseLogin);
-    ProxySettings settings = listen.settings(config, directory.path(console));
+    Map<String, String> given = new HashMap<>();
+ Consumer<Map<String, String>> check = ListenOptions::refuseLogin;
+ Map<String, Object> config = connection.config(console, check.andThen(given::putAll));
+ ProxySettings settings = listen.settings(config, given, directory.path(console), console);
     RecordCacheBuilder builder = builder(config);
     RecordStorage storage = storage(console);
     FetchService.Built<RecordCache> built;

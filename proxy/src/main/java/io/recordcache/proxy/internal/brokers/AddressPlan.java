@@ -24,6 +24,8 @@ public record AddressPlan(
   /** The search for a free port starts past those of the brokers with small ids. */
   private static final int FIRST_FREE_OFFSET = 100;
 
+ private static final int USUAL_FREE_OFFSETS = 100;
+
   /** The largest offset that leads to a port both where the proxy listens and for clients. */
   public int maxOffset() {
     return HostPort.MAX_PORT - Math.max(listen.port(), advertise.port());
@@ -41,10 +43,14 @@ public record AddressPlan(
     return offset >= 1 && offset <= maxOffset() ? (int) offset : null;
   }
 
-  /** The offsets to try for other brokers, in order. */
-  IntStream freeOffsets(int count) {
+  /**
+   * So many offsets to try for a broker that has neither. The first depends on its id, so that
+   * proxies mostly agree whatever the order in which they learn of the brokers.
+   */
+  IntStream freeOffsets(int brokerId, int count) {
     int first = Math.max(1, Math.min(FIRST_FREE_OFFSET, maxOffset() - count + 1));
-    return IntStream.rangeClosed(first, maxOffset()).limit(count);
+    int available = Math.min(count, maxOffset() - first + 1);
+    return IntStream.range(0, available).map(n -> first + (brokerId % USUAL_FREE_OFFSETS + n) % available);
   }
 
   HostPort advertised(int brokerId, int offset) {

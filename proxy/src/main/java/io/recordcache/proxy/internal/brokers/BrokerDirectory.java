@@ -139,7 +139,7 @@ public final class BrokerDirectory {
       return openExactly(brokerId, fromId, "--listen");
     }
     int[] offsets =
-        IntStream.concat(IntStream.of(earlierOffset), plan.freeOffsets(2 * MAX_BROKERS))
+        IntStream.concat(IntStream.of(earlierOffset), plan.freeOffsets(brokerId, 2 * MAX_BROKERS))
             .filter(offset -> offset >= 1 && offset <= plan.maxOffset() && !taken.contains(offset))
             .toArray();
     String why = "all are in use";

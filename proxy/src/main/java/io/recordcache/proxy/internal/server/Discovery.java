@@ -50,7 +50,7 @@ final class Discovery {
   private final AtomicInteger turn = new AtomicInteger();
   private volatile @Nullable String problem = "The cluster has not answered yet";
   private boolean warned;
-  private long round;
+  private long round; private int failedRounds;
   private long nextRoundForBrokers;
   private int pauseRounds = 1;
 
@@ -84,7 +84,10 @@ final class Discovery {
     var unused = start();
   }
 
-  /** Why no broker answered the last round, or null if one did. */
+  /** In how many rounds no broker has answered. */
+ int failedRounds() { return failedRounds; }
+
+ /** Why no broker answered the last round, or null if one did. */
   @Nullable String problem() {
     return problem;
   }
@@ -146,7 +149,7 @@ final class Discovery {
   }
 
   private void endRound(BrokerProbe.@Nullable Answer answer, @Nullable Throwable failure) {
-    round++;
+    round++; failedRounds += failure == null ? 0 : 1;
     problem =
         failure == null
             ? null

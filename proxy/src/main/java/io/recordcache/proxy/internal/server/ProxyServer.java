@@ -1,5 +1,13 @@
 package io.recordcache.proxy.internal.server;
 
+import org.slf4j.LoggerFactory;
+import io.recordcache.proxy.internal.tls.Reloading;
+import io.recordcache.proxy.internal.tls.BrokerTls;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ScheduledExecutorService;
+import io.recordcache.proxy.internal.tls.ClientTls;
+import org.slf4j.Logger;
+import io.recordcache.proxy.internal.tls.Identity;
 import io.netty.channel.Channel;
 import io.netty.channel.EventLoop;
 import io.netty.channel.EventLoopGroup;
@@ -41,6 +49,8 @@ public final class ProxyServer implements AutoCloseable {
   private static final Duration DRAIN_LIMIT = Duration.ofSeconds(10);
 
   private static final int HELPER_THREADS = 4;
+ private static final long FILE_CHECK_SECONDS = 1;
+ private static final Logger LOG = LoggerFactory.getLogger(ProxyServer.class);
 
   private final ProxySettings settings;
   private final EventLoopGroup loops;
@@ -50,7 +60,12 @@ public final class ProxyServer implements AutoCloseable {
       Executors.newFixedThreadPool(
           HELPER_THREADS, new DefaultThreadFactory("recordcache-helper", true));
 
-  private final BrokerFile file;
+  /** One thread looks for changed certificates, and one waits for the discovery login. */
+ private final ScheduledExecutorService periodic = Executors.newScheduledThreadPool(2, new DefaultThreadFactory("recordcache-periodic", true));
+
+ private final @Nullable DiscoveryLogin discoveryLogin;
+ 
+ private final BrokerFile file;
   private final BrokerDirectory directory;
   private final ServerContext shared;
   private final Discovery discovery;
@@ -64,10 +79,7 @@ public final class ProxyServer implements AutoCloseable {
   private ProxyServer(ProxySettings settings, FetchService service) throws IOException {
     this.settings = settings;
     InetAddress host = settings.addresses().listen().resolve().getAddress();
-    SslFactory factory = tls(ConnectionMode.CLIENT, settings.brokerTls());
-    Function<HostPort, SSLEngine> brokerTls =
-        factory == null ? null : broker -> factory.createSslEngine(broker.host(), broker.port());
-    SslFactory clientTls = tls(ConnectionMode.SERVER, settings.clientTls());
+    
 
     Limits limits = Limits.of(settings.maxConnections(), service.account());
     file = new BrokerFile(settings.directory(), settings.bootstrapServers());
@@ -90,15 +102,16 @@ public final class ProxyServer implements AutoCloseable {
     ports = new Ports(loops, host);
     heartbeats = new LoopHeartbeats(loops, System::nanoTime);
     Dialer dialer = new Dialer(helpers, ports::isOwn);
-    clients = new Clients(shared, dialer, clientTls, brokerTls);
+    
     EventLoop loop = loops.next();
     BrokerProbe probe = new BrokerProbe(loop, dialer, shared);
     discovery =
         new Discovery(
             loop,
-            (broker, forBrokers) -> probe.ask(broker, brokerTls, forBrokers),
-            settings.bootstrapServers(),
-            directory);
+            (broker, forBrokers) -> probe(probe, broker, forBrokers), settings.bootstrapServers(), directory);
+ Reloading<Map<String, Object>> login = settings.discoveryLogin();
+ discoveryLogin = login == null ? null : new DiscoveryLogin(login, directory);
+ clients = new Clients(settings, shared, dialer, directory, discovery::bootstrapOrder);
   }
 
   /**
@@ -119,23 +132,24 @@ public final class ProxyServer implements AutoCloseable {
   }
 
   private void listen(RecordCache cache) throws IOException {
-    HostPort listen = settings.addresses().listen();
+    HostPort listen = settings.addresses().listen(); directory.restore(file.read());
     try {
-      ports.open(listen.port(), client -> clients.admit(client, discovery.bootstrapOrder()));
+      ports.open(listen.port(), client -> clients.admit(client, null));
     } catch (IOException e) {
-      throw new IOException("cannot listen on --listen " + listen, e);
-    }
-    directory.restore(file.read());
+      throw new IOException("cannot listen on --listen " + listen, e); }
     HostPort metrics = settings.metrics();
     if (metrics != null) {
       try {
         monitoring =
-            new Monitoring(metrics.resolve(), cache, shared, this::problems, this::readiness);
+            new Monitoring(metrics.resolve(), cache, shared, settings::certificates, this::problems, this::readiness);
       } catch (IOException e) {
         throw new IOException("cannot listen on --metrics " + metrics, e);
       }
     }
-    discovery.start().join();
+    repeat(this::refreshCertificates, FILE_CHECK_SECONDS);
+ CompletableFuture<?> firstRound = discovery.start();
+ if (discoveryLogin != null) { discoveryLogin.learnBrokers(); repeat(discoveryLogin::learnBrokers, Discovery.PERIOD_SECONDS); }
+ firstRound.join();
     if (!directory.problems().isEmpty()) {
       throw new IOException(directory.problems().get(0));
     }
@@ -146,33 +160,42 @@ public final class ProxyServer implements AutoCloseable {
     return settings.addresses().listen();
   }
 
-  private static @Nullable SslFactory tls(
-      ConnectionMode mode, @Nullable Map<String, Object> config) {
-    if (config == null) {
-      return null;
-    }
-    SslFactory factory = new SslFactory(mode);
-    Map<String, Object> all = new HashMap<>(config);
-    all.putAll(new ConfigDef().withClientSslSupport().parse(config));
-    factory.configure(all);
-    return factory;
+  private void repeat(Runnable task, long periodSeconds) {
+    Runnable lasting = () -> {
+          try {
+            task.run();
+          } catch (RuntimeException e) {
+            LOG.warn("A periodic task has failed, and is tried again", e);
+          }
+        };
+    var unused = periodic.scheduleWithFixedDelay(lasting, periodSeconds, periodSeconds, TimeUnit.SECONDS);
+  }
+
+  private void refreshCertificates() {
+    Optional.ofNullable(settings.brokerTls()).ifPresent(BrokerTls::refresh);
+    clients.closeRemovedIdentities();
+    Optional.ofNullable(settings.clientTls()).ifPresent(ClientTls::refresh);
+  }
+
+  /** Under a client's identity, a probe asks for nothing but the broker's versions. */
+  private CompletableFuture<BrokerProbe.Answer> probe(BrokerProbe probe, HostPort broker, boolean forBrokers) {
+    BrokerTls tls = settings.brokerTls();
+    Identity borrowed = tls == null ? null : tls.identityForProbe(discovery.failedRounds());
+    boolean asks = forBrokers && borrowed == null && discoveryLogin == null;
+    return probe.ask(broker, tls == null ? null : tls.engines(borrowed), asks);
   }
 
   private Runnable openBrokerPort(int number, int brokerId) throws IOException {
-    Channel port = ports.open(number, client -> clients.admit(client, brokersFor(brokerId)));
+    Channel port = ports.open(number, client -> clients.admit(client, brokerId));
     return () -> {
       var unused = port.close();
     };
   }
 
-  /** Where a client goes that asks for a broker. If that is not known, the client bootstraps. */
-  private List<HostPort> brokersFor(int brokerId) {
-    HostPort address = directory.address(brokerId);
-    return address != null ? List.of(address) : discovery.bootstrapOrder();
-  }
+  
 
   private void brokerChanged(int brokerId) {
-    helpers.execute(() -> file.write(directory::known));
+    helpers.execute(() -> file.write(directory::known)); clients.brokerLearned(brokerId);
   }
 
   /** Why the process should be restarted, or is about to end. */
@@ -199,7 +222,7 @@ public final class ProxyServer implements AutoCloseable {
     ports.close();
     clients.drain(DRAIN_LIMIT);
     loops.shutdownGracefully(0, 1, TimeUnit.SECONDS).awaitUninterruptibly(2, TimeUnit.SECONDS);
-    helpers.shutdown();
+    periodic.shutdownNow(); if (discoveryLogin != null) { discoveryLogin.close(); } helpers.shutdown();
     Monitoring running = monitoring;
     if (running != null) {
       running.close();

@@ -1,32 +1,50 @@
 package io.recordcache.proxy.internal.server;
 
-import io.recordcache.proxy.internal.brokers.AddressPlan;
 import io.recordcache.proxy.internal.brokers.HostPort;
-import java.nio.file.Path;
+import io.recordcache.proxy.internal.tls.BrokerTls;
+import io.recordcache.proxy.internal.tls.Reloading;
+import io.recordcache.proxy.internal.tls.IdentityDirectory;
+import java.security.cert.X509Certificate;
+import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
+import io.recordcache.proxy.internal.tls.ClientTls;
+import io.recordcache.proxy.internal.brokers.AddressPlan;
 import org.jspecify.annotations.Nullable;
+import java.util.Map;
+import java.nio.file.Path;
 
 /**
  * How to run a proxy.
  *
- * @param brokerTls the Java client's TLS settings towards the brokers, or null for plaintext
- * @param clientTls the Java client's key store settings towards clients, or null for plaintext
+ * @param brokerTls TLS towards the brokers, or null for plaintext
+ * @param clientTls TLS towards clients, or null for plaintext
+ * @param discoveryLogin an admin client's settings with which to ask for the brokers, or null
  * @param metrics where to answer HTTP, or null
  * @param directory where the brokers' addresses are kept over a restart
  */
 public record ProxySettings(
     List<HostPort> bootstrapServers,
     AddressPlan addresses,
-    @Nullable Map<String, Object> brokerTls,
-    @Nullable Map<String, Object> clientTls,
+    @Nullable BrokerTls brokerTls,
+    @Nullable ClientTls clientTls,
+    @Nullable Reloading<Map<String, Object>> discoveryLogin,
     @Nullable HostPort metrics,
     int maxConnections,
     Path directory) {
 
-  /** Without the settings of TLS, which hold keys. */
-  @Override
-  public String toString() {
-    return bootstrapServers + " as " + addresses;
+  @Nullable IdentityDirectory identities() {
+    return brokerTls == null ? null : brokerTls.identities();
+  }
+
+  /** The certificates in use on both sides, by what they are used for. */
+  Map<String, List<X509Certificate>> certificates() {
+    Map<String, List<X509Certificate>> all = new HashMap<>();
+    if (brokerTls != null) {
+      all.putAll(brokerTls.certificates());
+    }
+    if (clientTls != null) {
+      all.putAll(clientTls.certificates());
+    }
+    return all;
   }
 }

@@ -73,17 +73,17 @@ class AddressesTest {
 
   @Test
   void anyIdGetsAPortAndKeepsItOverARestart() {
-    // The port that follows from 99 has been given away by then.
-    List<Integer> ids = List.of(Integer.MAX_VALUE, 100_001, 1, 99);
+    // The port that follows from 100 has been given away by then.
+    List<Integer> ids = List.of(Integer.MAX_VALUE, 100_001, 1, 100);
     BrokerDirectory first = directory("proxy", 0);
     assertThat(ids)
         .map(id -> first.learn(id, KAFKA).port())
-        .containsExactly(19192, 19193, 19094, 19194);
+        .containsExactly(19239, 19193, 19094, 19192);
     BrokerDirectory second = directory("proxy", 0);
     second.restore(new TreeMap<>(first.known()));
     assertThat(ids)
         .map(id -> second.learn(id, KAFKA).port())
-        .containsExactly(19192, 19193, 19094, 19194);
+        .containsExactly(19239, 19193, 19094, 19192);
   }
 
   @Test

@@ -1,0 +1,106 @@
+package io.recordcache.proxy.internal.tls;
+
+import io.netty.handler.ssl.SslHandler;
+import io.netty.buffer.ByteBufAllocator;
+import java.security.cert.X509Certificate;
+import java.util.List;
+import java.nio.file.Path;
+import org.jspecify.annotations.Nullable;
+import java.util.Map;
+import java.security.GeneralSecurityException;
+import java.io.IOException;
+import java.security.cert.CertificateException;
+import java.util.Arrays;
+import org.apache.kafka.common.config.ConfigException;
+import javax.net.ssl.SSLException;
+import java.security.KeyStore;
+import javax.security.auth.x500.X500Principal;
+import javax.net.ssl.X509TrustManager;
+import javax.net.ssl.TrustManagerFactory;
+import javax.net.ssl.SSLSession;
+import io.netty.handler.ssl.SslContext;
+import io.netty.handler.ssl.SslContextBuilder;
+import io.netty.handler.ssl.ClientAuth;
+
+/** TLS towards clients: the proxy's certificate, and the authorities that must have signed theirs. */
+public final class ClientTls {
+  private record Loaded(SslContext context, @Nullable X509TrustManager trust) {}
+
+  private final Reloading<PemFiles.KeyAndChain> own;
+  private final @Nullable Reloading<List<X509Certificate>> authorities;
+  private volatile Loaded loaded;
+
+  /**
+   * Reads the files.
+   *
+   * @param clientAuthority null if clients need no certificate
+   * @throws ConfigException if one is unusable, naming its option
+   */
+  public ClientTls(Path chain, Path key, @Nullable Path clientAuthority) {
+    own = Reloading.read("--tls-cert and --tls-key", List.of(chain, key), () -> PemFiles.keyAndChain("--tls-cert", chain, "--tls-key", key));
+    String name = "--tls-client-ca";
+    authorities = clientAuthority == null ? null : Reloading.read(name, List.of(clientAuthority), () -> PemFiles.authorities(name, clientAuthority));
+    loaded = load(own.get(), authorities);
+  }
+
+  private static Loaded load(PemFiles.KeyAndChain own, @Nullable Reloading<List<X509Certificate>> authorities) {
+    try {
+      SslContextBuilder builder = SslContextBuilder.forServer(PemFiles.stream(own.chain()), PemFiles.stream(own.key()));
+      X509TrustManager trust = authorities == null ? null : trustOnly(authorities.get());
+      if (trust != null) {
+        builder.trustManager(trust).clientAuth(ClientAuth.REQUIRE);
+      }
+      return new Loaded(builder.build(), trust);
+    } catch (IOException | GeneralSecurityException | IllegalArgumentException e) {
+      throw new ConfigException("--tls-cert cannot be used: " + e.getMessage());
+    }
+  }
+
+  private static X509TrustManager trustOnly(List<X509Certificate> authorities) throws IOException, GeneralSecurityException {
+    KeyStore store = KeyStore.getInstance("PKCS12");
+    store.load(null, null);
+    for (X509Certificate authority : authorities) {
+      store.setCertificateEntry(Integer.toString(store.size()), authority);
+    }
+    TrustManagerFactory factory = TrustManagerFactory.getInstance("PKIX");
+    factory.init(store);
+    return (X509TrustManager) factory.getTrustManagers()[0];
+  }
+
+  /** Reads the files that have changed. Open connections go on as they are. Not thread-safe. */
+  public void refresh() {
+    boolean changed = own.refresh();
+    if ((authorities != null && authorities.refresh()) || changed) {
+      loaded = load(own.get(), authorities);
+    }
+  }
+
+  public SslHandler newHandler(ByteBufAllocator allocator) {
+    return loaded.context.newHandler(allocator);
+  }
+
+  /**
+   * The subject of a client's certificate, or null if clients need none. The certificate is checked
+   * again: a resumed session was checked only when it began, perhaps before the certificate expired
+   * or its authority was removed.
+   */
+  public @Nullable X500Principal verifiedSubject(SSLSession session) throws SSLException {
+    X509TrustManager trust = loaded.trust;
+    if (trust == null) {
+      return null;
+    }
+    X509Certificate[] chain = Arrays.stream(session.getPeerCertificates()).map(X509Certificate.class::cast).toArray(X509Certificate[]::new);
+    try {
+      chain[0].checkValidity();
+      trust.checkClientTrusted(chain, chain[0].getPublicKey().getAlgorithm());
+    } catch (CertificateException e) {
+      throw new SSLException(e);
+    }
+    return chain[0].getSubjectX500Principal();
+  }
+
+  /** The certificates in use, by what they are used for. */
+  public Map<String, List<X509Certificate>> certificates() {
+    return Map.of("server", List.of(own.get().certificate()), "client_ca", authorities == null ? List.of() : authorities.get());
+  }
+}

@@ -1,0 +1,91 @@
+package io.recordcache.proxy.internal.tls;
+
+import java.security.cert.X509Certificate;
+import java.io.InputStream;
+import java.util.HashMap;
+import java.security.cert.CertificateFactory;
+import java.util.List;
+import java.nio.file.Path;
+import java.util.Map;
+import java.security.cert.CertificateException;
+import java.util.Objects;
+import java.io.ByteArrayInputStream;
+import org.apache.kafka.common.config.ConfigException;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import org.apache.kafka.common.config.SslConfigs;
+import org.apache.kafka.common.config.types.Password;
+import io.recordcache.SecurityOptions;
+
+/** Reads PEM files with the library's reader, which knows the forms that OpenSSL writes. */
+final class PemFiles {
+  /**
+   * A key and its certificates in the form that Kafka's and Netty's TLS both take.
+   *
+   * @param certificate the first of the chain, which is the key's own
+   */
+  record KeyAndChain(String key, String chain, X509Certificate certificate) {
+    /** Without the key. */
+    @Override
+    public String toString() {
+      return certificate.getSubjectX500Principal().toString();
+    }
+  }
+
+  private PemFiles() {}
+
+  /** Its errors call the two files by these names. */
+  static KeyAndChain keyAndChain(String chainName, Path chain, String keyName, Path key) {
+    Map<String, Object> read =
+        translate(
+            Map.of("ssl.certificate.location", chain.toString(), "ssl.key.location", key.toString()),
+            Map.of("ssl.certificate.location", chainName, "ssl.key.location", keyName));
+    String certificates = text(read, SslConfigs.SSL_KEYSTORE_CERTIFICATE_CHAIN_CONFIG);
+    return new KeyAndChain(text(read, SslConfigs.SSL_KEYSTORE_KEY_CONFIG), certificates, parse(certificates).get(0));
+  }
+
+  /** Its errors call the file by this name. */
+  static List<X509Certificate> authorities(String name, Path file) {
+    // As an absolute path it cannot be taken for librdkafka's word for the system's authorities.
+    Map<String, Object> read =
+        translate(Map.of("ssl.ca.location", file.toAbsolutePath().toString()), Map.of("ssl.ca.location", name));
+    return parse(text(read, SslConfigs.SSL_TRUSTSTORE_CERTIFICATES_CONFIG));
+  }
+
+  private static Map<String, Object> translate(Map<String, String> files, Map<String, String> names) {
+    try {
+      return translate(files);
+    } catch (ConfigException e) {
+      String message = String.valueOf(e.getMessage());
+      for (Map.Entry<String, String> name : names.entrySet()) {
+        message = message.replace(name.getKey(), name.getValue());
+      }
+      throw new ConfigException(message);
+    }
+  }
+
+  /** The Java client's settings for librdkafka's settings of TLS. */
+  static Map<String, Object> translate(Map<String, String> librdkafkaSettings) {
+    Map<String, String> settings = new HashMap<>(librdkafkaSettings);
+    settings.put("security.protocol", "ssl");
+    return SecurityOptions.translate(settings);
+  }
+
+  private static String text(Map<String, Object> settings, String name) {
+    Object value = Objects.requireNonNull(settings.get(name));
+    return value instanceof Password hidden ? hidden.value() : value.toString();
+  }
+
+  static InputStream stream(String pem) {
+    return new ByteArrayInputStream(pem.getBytes(UTF_8));
+  }
+
+  private static List<X509Certificate> parse(String pem) {
+    try {
+      return CertificateFactory.getInstance("X.509").generateCertificates(stream(pem)).stream()
+          .map(X509Certificate.class::cast)
+          .toList();
+    } catch (CertificateException e) {
+      throw new IllegalStateException("These certificates have been read once already", e);
+    }
+  }
+}
