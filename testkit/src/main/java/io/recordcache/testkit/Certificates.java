@@ -1,6 +1,5 @@
 package io.recordcache.testkit;
 
-import java.util.stream.Collectors;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.IOException;
@@ -14,6 +13,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.stream.Collectors;
 
 /**
  * A certificate authority made at run time with the JDK's {@code keytool}, so that no crypto
@@ -28,7 +28,8 @@ public final class Certificates {
 
   private final Path directory;
   private final Path authorityFile;
-  private final Map<String, Identity> issued = new HashMap<>(); private int serial;
+  private final Map<String, Identity> issued = new HashMap<>();
+  private int serial;
 
   /** PEM files of a certificate and of its unencrypted PKCS#8 key, and one file with both. */
   public record Identity(Path certificate, Path key, Path keyAndCertificate) {}
@@ -38,7 +39,12 @@ public final class Certificates {
     this.directory = directory;
     try {
       Files.createDirectories(directory);
-      KeyStore store = generate(AUTHORITY, "EC", "CN=recordcache test CA", List.of("-ext", "bc:c", "-startdate", "-90d", "-validity", "180"));
+      KeyStore store =
+          generate(
+              AUTHORITY,
+              "EC",
+              "CN=recordcache test CA",
+              List.of("-ext", "bc:c", "-startdate", "-90d", "-validity", "180"));
       authorityFile = write("ca.pem", certificatePem(store, AUTHORITY));
     } catch (IOException | GeneralSecurityException e) {
       throw new IllegalStateException("Cannot create a certificate authority", e);
@@ -58,7 +64,8 @@ public final class Certificates {
   /** As {@link #identity(String)}, with an {@code RSA} or {@code EC} key. */
   public synchronized Identity identity(String commonName, String keyAlgorithm) {
     String alias = (commonName + "-" + keyAlgorithm).toLowerCase(Locale.ROOT);
-    return issued.computeIfAbsent(alias, unused -> issue(alias, keyAlgorithm, "CN=" + commonName, 29, List.of()));
+    return issued.computeIfAbsent(
+        alias, unused -> issue(alias, keyAlgorithm, "CN=" + commonName, 29, List.of()));
   }
 
   /**
@@ -71,10 +78,23 @@ public final class Certificates {
     return issue("issued-" + ++serial, "EC", subject, daysLeft, List.of(hostNames));
   }
 
-  private Identity issue(String alias, String keyAlgorithm, String subject, int daysLeft, List<String> hostNames) {
+  private Identity issue(
+      String alias, String keyAlgorithm, String subject, int daysLeft, List<String> hostNames) {
     try {
-      String names = "san=ip:" + Ports.HOST + hostNames.stream().map(name -> ",dns:" + name).collect(Collectors.joining());
-      List<String> options = List.of("-signer", AUTHORITY, "-ext", names, "-startdate", "-30d", "-validity", Integer.toString(30 + daysLeft));
+      String names =
+          "san=ip:"
+              + Ports.HOST
+              + hostNames.stream().map(name -> ",dns:" + name).collect(Collectors.joining());
+      List<String> options =
+          List.of(
+              "-signer",
+              AUTHORITY,
+              "-ext",
+              names,
+              "-startdate",
+              "-30d",
+              "-validity",
+              Integer.toString(30 + daysLeft));
       KeyStore store = generate(alias, keyAlgorithm, subject, options);
       String certificate = certificatePem(store, alias);
       String key =
@@ -88,8 +108,7 @@ public final class Certificates {
     }
   }
 
-  private KeyStore generate(
-      String alias, String keyAlgorithm, String subject, List<String> options)
+  private KeyStore generate(String alias, String keyAlgorithm, String subject, List<String> options)
       throws IOException, GeneralSecurityException {
     Path store = directory.resolve("keys.p12");
     List<String> command = new ArrayList<>();

@@ -1,6 +1,5 @@
 package io.recordcache.testkit;
 
-import java.util.stream.IntStream;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
@@ -11,6 +10,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.clients.producer.KafkaProducer;
@@ -189,7 +189,9 @@ public final class KafkaCluster implements AutoCloseable {
   }
 
   /** The broker with this id. They are counted from 0, unless {@link Builder#brokerIds} says. */
- public Broker broker(int id) { return brokers.stream().filter(broker -> broker.id() == id).findFirst().orElseThrow(); }
+  public Broker broker(int id) {
+    return brokers.stream().filter(broker -> broker.id() == id).findFirst().orElseThrow();
+  }
 
   public List<Broker> brokers() {
     return List.copyOf(brokers);
@@ -252,7 +254,8 @@ public final class KafkaCluster implements AutoCloseable {
   /** A single broker is its own controller; several have one apart, so that any may be stopped. */
   private synchronized void launch(Builder options) {
     if (options.secured) {
-      security = new Security(this, directory.resolve("certificates"), options.users, options.brokerIds);
+      security =
+          new Security(this, directory.resolve("certificates"), options.users, options.brokerIds);
     }
     if (options.tiered) {
       tiering = new Tiering(this, directory.resolve("tiered"));
@@ -264,13 +267,18 @@ public final class KafkaCluster implements AutoCloseable {
     Map<String, String> common = BrokerSettings.of(options.brokerIds.size(), options.fullSpeed);
     common.put(
         "controller.quorum.voters",
-        (combined ? options.brokerIds.get(0) : CONTROLLER_ID) + "@" + Ports.hostAndPort(controllerPort));
+        (combined ? options.brokerIds.get(0) : CONTROLLER_ID)
+            + "@"
+            + Ports.hostAndPort(controllerPort));
     List<String> format = List.of("--cluster-id=" + Uuid.randomUuid());
 
     if (!combined) {
       Map<String, String> settings = new HashMap<>(common);
       settings.put("process.roles", "controller");
-      settings.putAll(Listener.settings(List.of(), controller, true)); if (security != null) { settings.putAll(security.brokerSettings(controller, List.of())); }
+      settings.putAll(Listener.settings(List.of(), controller, true));
+      if (security != null) {
+        settings.putAll(security.brokerSettings(controller, List.of()));
+      }
       launchNode(CONTROLLER_ID, controllerPort, settings, format, options);
     }
     for (int index = 0; index < options.relays; index++) {
@@ -334,10 +342,15 @@ public final class KafkaCluster implements AutoCloseable {
 
     /** The number of brokers, 1 by default. With more, the controller is a process of its own. */
     public Builder brokers(int count) {
-      brokerIds = IntStream.range(0, positive("brokers", count)).boxed().toList(); return this; }
+      brokerIds = IntStream.range(0, positive("brokers", count)).boxed().toList();
+      return this;
+    }
 
- /** As {@link #brokers}, with these ids. */
- public Builder brokerIds(Integer... ids) { brokerIds = List.of(ids); return this; }
+    /** As {@link #brokers}, with these ids. */
+    public Builder brokerIds(Integer... ids) {
+      brokerIds = List.of(ids);
+      return this;
+    }
 
     /** The number of independent relays, 2 by default. */
     public Builder relays(int count) {
@@ -389,7 +402,7 @@ public final class KafkaCluster implements AutoCloseable {
 
     /** Starts the cluster and waits until every broker serves. */
     public KafkaCluster start() {
-      
+
       return new KafkaCluster(false).boot(this);
     }
 

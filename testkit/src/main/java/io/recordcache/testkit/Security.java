@@ -1,6 +1,5 @@
 package io.recordcache.testkit;
 
-import java.util.stream.Collectors;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -12,6 +11,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.TreeMap;
 import java.util.UUID;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.ScramCredentialInfo;
@@ -34,7 +34,8 @@ import org.apache.kafka.common.resource.ResourceType;
  * Other users may do nothing until it is granted. The relays lead to SASL listeners without TLS, so
  * that their requests can be counted.
  *
- * <p>Of several brokers, only one is known to have a new ACL. All have it by the time they know a topic that is created after it.
+ * <p>Of several brokers, only one is known to have a new ACL. All have it by the time they know a
+ * topic that is created after it.
  */
 public final class Security {
   public static final String ADMIN = "admin";
@@ -53,19 +54,29 @@ public final class Security {
   private final KafkaCluster cluster;
   private final Certificates certificates;
   private final Map<String, String> passwords = new TreeMap<>();
-  /** Each broker's listeners, by their names. */
- private final Map<Integer, Map<String, Listener>> listeners = new TreeMap<>();
 
-  Security(KafkaCluster cluster, Path directory, Map<String, String> extraUsers, List<Integer> brokerIds) {
+  /** Each broker's listeners, by their names. */
+  private final Map<Integer, Map<String, Listener>> listeners = new TreeMap<>();
+
+  Security(
+      KafkaCluster cluster,
+      Path directory,
+      Map<String, String> extraUsers,
+      List<Integer> brokerIds) {
     this.cluster = cluster;
     this.certificates = new Certificates(directory);
     for (String user : List.of(ADMIN, ALICE, BOB, CAROL)) {
       passwords.put(user, user + "-secret-" + UUID.randomUUID());
     }
     passwords.putAll(extraUsers);
-    for (int id : brokerIds) { Map<String, Listener> own = new TreeMap<>();
- for (Access access : Access.values()) { own.computeIfAbsent(access.listener(), name -> Listener.direct(name, access.protocol(), Ports.reserve())); }
- listeners.put(id, own); }
+    for (int id : brokerIds) {
+      Map<String, Listener> own = new TreeMap<>();
+      for (Access access : Access.values()) {
+        own.computeIfAbsent(
+            access.listener(), name -> Listener.direct(name, access.protocol(), Ports.reserve()));
+      }
+      listeners.put(id, own);
+    }
   }
 
   public Certificates certificates() {
@@ -82,7 +93,9 @@ public final class Security {
   }
 
   public String bootstrapServers(Access access) {
-    return listeners.values().stream().map(own -> Ports.hostAndPort(Objects.requireNonNull(own.get(access.listener())).port())).collect(Collectors.joining(","));
+    return listeners.values().stream()
+        .map(own -> Ports.hostAndPort(Objects.requireNonNull(own.get(access.listener())).port()))
+        .collect(Collectors.joining(","));
   }
 
   /**
@@ -147,7 +160,8 @@ public final class Security {
     Wait.until("the broker lacks " + bindings, () -> bindings.stream().noneMatch(this::isInForce));
   }
 
-  Collection<Listener> listeners(int brokerId) { return Objects.requireNonNull(listeners.get(brokerId)).values();
+  Collection<Listener> listeners(int brokerId) {
+    return Objects.requireNonNull(listeners.get(brokerId)).values();
   }
 
   Map<String, String> brokerSettings(Listener controller, List<Listener> others) {

@@ -1,42 +1,43 @@
 package io.recordcache.cli.serve;
 
-import java.io.IOException;
-import java.util.function.Function;
-import org.apache.kafka.common.requests.FetchResponse;
-import org.apache.kafka.common.acl.AclOperation;
-import org.apache.kafka.common.protocol.Errors;
-import org.apache.kafka.common.message.FetchResponseData;
-import java.util.Map;
-import org.junit.jupiter.api.BeforeAll;
-import org.apache.kafka.common.message.MetadataRequestData;
-import org.junit.jupiter.api.AfterAll;
-import org.apache.kafka.common.TopicPartition;
-import io.recordcache.testkit.RecordSnapshot;
-import org.apache.kafka.common.errors.TopicAuthorizationException;
-import org.junit.jupiter.api.Test;
-import io.recordcache.testkit.Certificates;
-import io.recordcache.testkit.Records;
-import org.junit.jupiter.api.Tag;
-import java.util.List;
-import java.nio.file.Path;
-import java.util.Arrays;
-import io.recordcache.testkit.ProxyProcess;
-import java.io.UncheckedIOException;
-import java.util.stream.Collectors;
-import org.junit.jupiter.api.io.TempDir;
-import io.recordcache.testkit.Access;
-import org.apache.kafka.common.message.MetadataResponseData;
-import java.time.Duration;
-import java.nio.file.Files;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
-import javax.net.ssl.SSLSocketFactory;
-import javax.net.ssl.SSLSocket;
+
+import io.recordcache.testkit.Access;
+import io.recordcache.testkit.Certificates;
+import io.recordcache.testkit.ProxyProcess;
+import io.recordcache.testkit.RecordSnapshot;
+import io.recordcache.testkit.Records;
+import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.net.SocketTimeoutException;
-import org.apache.kafka.common.quota.ClientQuotaEntity;
-import org.apache.kafka.common.quota.ClientQuotaAlteration;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
 import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import javax.net.ssl.SSLSocket;
+import javax.net.ssl.SSLSocketFactory;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.acl.AclOperation;
+import org.apache.kafka.common.errors.TopicAuthorizationException;
+import org.apache.kafka.common.message.FetchResponseData;
+import org.apache.kafka.common.message.MetadataRequestData;
+import org.apache.kafka.common.message.MetadataResponseData;
+import org.apache.kafka.common.protocol.Errors;
+import org.apache.kafka.common.quota.ClientQuotaAlteration;
+import org.apache.kafka.common.quota.ClientQuotaEntity;
+import org.apache.kafka.common.requests.FetchResponse;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 /** Mutual TLS on both sides, where each client reaches the brokers as itself. */
 @Tag("slow")
@@ -58,7 +59,8 @@ class IdentitiesIT extends SecuredBrokers {
   @BeforeAll
   static void aliceHasCachedATopic() throws IOException {
     server = new MountedSecret(files.resolve("server"), AUTHORITY.issue("CN=proxy", 9));
-    alicesPair = new MountedSecret(files.resolve("identities/team/first"), AUTHORITY.issue("CN=alice", 9));
+    alicesPair =
+        new MountedSecret(files.resolve("identities/team/first"), AUTHORITY.issue("CN=alice", 9));
     new MountedSecret(files.resolve("identities/alice"), BOB);
     proxy =
         overTls(Access.MUTUAL_TLS, AUTHORITY.authority())
@@ -87,7 +89,8 @@ class IdentitiesIT extends SecuredBrokers {
   }
 
   private static void isServed(RawClient client) {
-    assertThat(FetchResponse.recordsSize(client.fetchOne(fetch(partitions.get(0)), 12))).isPositive();
+    assertThat(FetchResponse.recordsSize(client.fetchOne(fetch(partitions.get(0)), 12)))
+        .isPositive();
   }
 
   private static void isClosed(RawClient client) {
@@ -100,7 +103,8 @@ class IdentitiesIT extends SecuredBrokers {
   @Test
   void aLeaseThatOneClientHoldsIsOfNoUseToAnother() throws IOException {
     SECURITY.grant("bob", partitions.get(0).topic(), AclOperation.DESCRIBE);
-    try (RawClient alice = connect(ALICE); RawClient bob = connect(BOB)) {
+    try (RawClient alice = connect(ALICE);
+        RawClient bob = connect(BOB)) {
       for (int n = 0; n < 3; n++) {
         isServed(alice);
         FetchResponseData.PartitionData answer = bob.fetchOne(fetch(partitions.get(0)), 12);
@@ -109,18 +113,32 @@ class IdentitiesIT extends SecuredBrokers {
       }
     }
     assertThat(proxy.metric("recordcache_hits_total")).isPositive();
-    assertThatThrownBy(() -> Reading.all(CLUSTER, showing(BOB, proxy), partitions)).isInstanceOf(TopicAuthorizationException.class);
+    assertThatThrownBy(() -> Reading.all(CLUSTER, showing(BOB, proxy), partitions))
+        .isInstanceOf(TopicAuthorizationException.class);
   }
 
   @Test
   void kcatIsAllowedAndRefusedAsItself() throws Exception {
     List<String> kcat =
-        Program.with(OtherClient.KCAT.program(), "-C", "-b", proxy.bootstrapServers(), "-t", partitions.get(0).topic(),
-            "-Xfetch.wait.max.ms=10", "-Xsecurity.protocol=ssl", "-Xssl.ca.location=" + AUTHORITY.authority());
+        Program.with(
+            OtherClient.KCAT.program(),
+            "-C",
+            "-b",
+            proxy.bootstrapServers(),
+            "-t",
+            partitions.get(0).topic(),
+            "-Xfetch.wait.max.ms=10",
+            "-Xsecurity.protocol=ssl",
+            "-Xssl.ca.location=" + AUTHORITY.authority());
     Function<Certificates.Identity, List<String>> as =
-        who -> Program.with(kcat, "-Xssl.certificate.location=" + who.certificate(), "-Xssl.key.location=" + who.key());
+        who ->
+            Program.with(
+                kcat,
+                "-Xssl.certificate.location=" + who.certificate(),
+                "-Xssl.key.location=" + who.key());
     assertThat(Program.output(files, as.apply(ALICE))).hasSize(30);
-    assertThatThrownBy(() -> Program.output(files, as.apply(BOB))).hasMessageContaining("Topic authorization failed");
+    assertThatThrownBy(() -> Program.output(files, as.apply(BOB)))
+        .hasMessageContaining("Topic authorization failed");
     assertThat(files.resolve("out")).isEmptyFile();
   }
 
@@ -128,14 +146,21 @@ class IdentitiesIT extends SecuredBrokers {
   void aQuotaThrottlesItsOwnUserAlone() throws Exception {
     ClientQuotaEntity bob = new ClientQuotaEntity(Map.of(ClientQuotaEntity.USER, "bob"));
     var rate = new ClientQuotaAlteration.Op("producer_byte_rate", 10_000.0);
-    CLUSTER.admin().alterClientQuotas(List.of(new ClientQuotaAlteration(bob, List.of(rate)))).all().get();
+    CLUSTER
+        .admin()
+        .alterClientQuotas(List.of(new ClientQuotaAlteration(bob, List.of(rate))))
+        .all()
+        .get();
     TopicPartition partition = topicFor("alice", "bob").get(0);
     for (Certificates.Identity who : List.of(BOB, ALICE)) {
       try (var producer = CLUSTER.producer(showing(who, proxy))) {
         producer.send(Records.of(partition, null, "x".repeat(120_000))).get();
         boolean throttled =
             producer.metrics().entrySet().stream()
-                .anyMatch(each -> each.getKey().name().equals("produce-throttle-time-max") && (double) each.getValue().metricValue() > 0);
+                .anyMatch(
+                    each ->
+                        each.getKey().name().equals("produce-throttle-time-max")
+                            && (double) each.getValue().metricValue() > 0);
         assertThat(throttled).isEqualTo(who.equals(BOB));
       }
     }
@@ -164,7 +189,8 @@ class IdentitiesIT extends SecuredBrokers {
     MountedSecret pair = new MountedSecret(files.resolve("identities/carol"), carol);
     await().atMost(Reading.LIMIT).until(() -> proxy.get("/metrics").text().contains("CN=carol"));
     SSLSocketFactory sockets = sockets(showing(carol, proxy));
-    try (RawClient open = connect(sockets); RawClient alice = connect(ALICE)) {
+    try (RawClient open = connect(sockets);
+        RawClient alice = connect(ALICE)) {
       isServed(open);
       isServed(alice);
       pair.remove();
@@ -181,11 +207,14 @@ class IdentitiesIT extends SecuredBrokers {
   void certificatesAreReplacedUnderLoadAndABadOneLeavesTheOldInUse() throws Exception {
     Certificates.Identity renewed = AUTHORITY.issue("CN=renewed", 20);
     Certificates.Identity renewedPair = AUTHORITY.issue("CN=alice", 20);
-    try (Reading reading = new Reading(CLUSTER, showing(ALICE, proxy)); RawClient open = connect(ALICE)) {
+    try (Reading reading = new Reading(CLUSTER, showing(ALICE, proxy));
+        RawClient open = connect(ALICE)) {
       isServed(open);
       reading.consumer.assign(partitions);
       Consumer<String> replayUntilLogged =
-          text -> reading.until(() -> {
+          text ->
+              reading.until(
+                  () -> {
                     reading.records.clear();
                     partitions.forEach(partition -> reading.consumer.seek(partition, 0));
                     assertThat(reading.toEnd(partitions)).isEqualTo(expected);
@@ -205,9 +234,12 @@ class IdentitiesIT extends SecuredBrokers {
       isServed(open);
     }
     for (String tags : List.of("{subject=\"CN=renewed\",use=\"server\"", "{subject=\"CN=alice\"")) {
-      assertThat(Duration.ofSeconds(proxy.metric(EXPIRY + tags))).isBetween(Duration.ofDays(19), Duration.ofDays(21));
+      assertThat(Duration.ofSeconds(proxy.metric(EXPIRY + tags)))
+          .isBetween(Duration.ofDays(19), Duration.ofDays(21));
     }
-    assertThat(proxy.get("/metrics").text()).doesNotContain("CN=proxy").contains("recordcache_proxy_info{version=");
+    assertThat(proxy.get("/metrics").text())
+        .doesNotContain("CN=proxy")
+        .contains("recordcache_proxy_info{version=");
   }
 
   private static String serverSubject() throws IOException {
@@ -232,7 +264,8 @@ class IdentitiesIT extends SecuredBrokers {
   private static Map<Integer, Integer> ports() throws IOException {
     try (RawClient client = connect(ALICE)) {
       client.send(new MetadataRequestData(), 12);
-      return client.receive(MetadataResponseData.class).brokers().stream().collect(Collectors.toMap(each -> each.nodeId(), each -> each.port()));
+      return client.receive(MetadataResponseData.class).brokers().stream()
+          .collect(Collectors.toMap(each -> each.nodeId(), each -> each.port()));
     }
   }
 
@@ -256,11 +289,14 @@ class IdentitiesIT extends SecuredBrokers {
         isServed(client);
       }
       Files.write(forClients, Files.readAllBytes(wrong));
-      await().atMost(Reading.LIMIT).untilAsserted(() -> {
-        try (RawClient resumed = new RawClient(bob.createSocket(), lending.port(1))) {
-          isClosed(resumed);
-        }
-      });
+      await()
+          .atMost(Reading.LIMIT)
+          .untilAsserted(
+              () -> {
+                try (RawClient resumed = new RawClient(bob.createSocket(), lending.port(1))) {
+                  isClosed(resumed);
+                }
+              });
     }
   }
 }

@@ -1,10 +1,10 @@
 package io.recordcache.cli.serve;
 
-import java.io.IOException;
 import io.recordcache.testkit.Certificates;
+import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
-import java.nio.file.Files;
 
 /** A folder laid out as Kubernetes mounts a secret: links into a version that is swapped whole. */
 final class MountedSecret {

@@ -1,39 +1,40 @@
 package io.recordcache.cli.serve;
 
-import java.io.IOException;
-import org.apache.kafka.common.requests.FetchResponse;
-import java.util.Map;
-import org.apache.kafka.common.message.MetadataRequestData;
-import org.apache.kafka.common.TopicPartition;
-import org.apache.kafka.common.message.SaslHandshakeRequestData;
-import org.apache.kafka.common.message.SaslHandshakeResponseData;
-import java.util.Set;
-import io.recordcache.testkit.Security;
-import java.io.BufferedReader;
-import org.apache.kafka.common.message.SaslAuthenticateResponseData;
-import org.junit.jupiter.api.Test;
-import io.recordcache.testkit.Broker;
-import io.recordcache.testkit.Certificates;
-import java.util.concurrent.TimeUnit;
-import org.junit.jupiter.api.Tag;
-import org.junit.jupiter.api.AfterEach;
-import org.apache.kafka.common.message.SaslAuthenticateRequestData;
-import java.util.List;
-import java.nio.file.Path;
-import io.recordcache.testkit.ProxyProcess;
-import org.junit.jupiter.api.io.TempDir;
-import io.recordcache.testkit.Access;
-import java.util.Properties;
-import java.io.Writer;
-import org.apache.kafka.common.message.MetadataResponseData;
-import java.nio.file.Files;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import javax.net.ssl.SSLSocket;
-import javax.net.ssl.SSLParameters;
+
+import io.recordcache.testkit.Access;
+import io.recordcache.testkit.Broker;
+import io.recordcache.testkit.Certificates;
+import io.recordcache.testkit.ProxyProcess;
+import io.recordcache.testkit.Security;
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.Writer;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.Properties;
+import java.util.Set;
+import java.util.concurrent.TimeUnit;
 import javax.net.ssl.SNIHostName;
+import javax.net.ssl.SSLParameters;
+import javax.net.ssl.SSLSocket;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.message.MetadataRequestData;
+import org.apache.kafka.common.message.MetadataResponseData;
+import org.apache.kafka.common.message.SaslAuthenticateRequestData;
+import org.apache.kafka.common.message.SaslAuthenticateResponseData;
+import org.apache.kafka.common.message.SaslHandshakeRequestData;
+import org.apache.kafka.common.message.SaslHandshakeResponseData;
+import org.apache.kafka.common.requests.FetchResponse;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 /** All brokers behind the bootstrap port, told apart by the name in the TLS handshake. */
 @Tag("slow")
@@ -111,20 +112,34 @@ class OnePortIT extends SecuredBrokers {
   @Test
   void kcatReadsEveryBrokerOverOnePort() throws Exception {
     List<String> kcat = OtherClient.KCAT.program();
-    List<String> withHosts = List.of("env", "LD_PRELOAD=libnss_wrapper.so", "NSS_WRAPPER_HOSTS=" + hostsFile());
-    assumeTrue(Program.output(files, Program.with(withHosts, "cat", "/proc/self/maps")).toString().contains("libnss_wrapper"), "libnss-wrapper is not installed");
+    List<String> withHosts =
+        List.of("env", "LD_PRELOAD=libnss_wrapper.so", "NSS_WRAPPER_HOSTS=" + hostsFile());
+    assumeTrue(
+        Program.output(files, Program.with(withHosts, "cat", "/proc/self/maps"))
+            .toString()
+            .contains("libnss_wrapper"),
+        "libnss-wrapper is not installed");
     String topic = topicFor(Security.ANONYMOUS).get(0).topic();
     try (ProxyProcess proxy = proxy(Access.TLS)) {
       List<String> command =
-          Program.with(Program.with(withHosts, kcat.toArray()), "-C", "-b", proxy.bootstrapServers(), "-t", topic,
-              "-Xfetch.wait.max.ms=10", "-Xsecurity.protocol=ssl", "-Xssl.ca.location=" + AUTHORITY.authority());
+          Program.with(
+              Program.with(withHosts, kcat.toArray()),
+              "-C",
+              "-b",
+              proxy.bootstrapServers(),
+              "-t",
+              topic,
+              "-Xfetch.wait.max.ms=10",
+              "-Xsecurity.protocol=ssl",
+              "-Xssl.ca.location=" + AUTHORITY.authority());
       assertThat(Program.output(files, command)).hasSize(30);
     }
   }
 
   /** What needs a stopped broker happens in one test, for its cost. */
   @Test
-  void transactionsAndGroupsOutliveAnAddedBrokerAndARollingRestartAndReadinessFollowsTheCluster() throws Exception {
+  void transactionsAndGroupsOutliveAnAddedBrokerAndARollingRestartAndReadinessFollowsTheCluster()
+      throws Exception {
     List<TopicPartition> partitions = topicFor();
     String topic = partitions.get(0).topic();
     createInternalTopics(topic);
@@ -170,7 +185,8 @@ class OnePortIT extends SecuredBrokers {
   }
 
   private static void awaitInSync(String topic) {
-    List.of(topic, "__consumer_offsets", "__transaction_state").forEach(CLUSTER.leaders()::awaitInSync);
+    List.of(topic, "__consumer_offsets", "__transaction_state")
+        .forEach(CLUSTER.leaders()::awaitInSync);
   }
 
   private Process startClient(ProxyProcess proxy, String topic) throws IOException {
@@ -181,7 +197,14 @@ class OnePortIT extends SecuredBrokers {
     try (Writer writer = Files.newBufferedWriter(file)) {
       settings.store(writer, null);
     }
-    List<String> command = Program.java("-Djdk.net.hosts.file=" + hostsFile(), "-cp", System.getProperty("java.class.path"), TransactingClient.class.getName(), topic, file.toString());
+    List<String> command =
+        Program.java(
+            "-Djdk.net.hosts.file=" + hostsFile(),
+            "-cp",
+            System.getProperty("java.class.path"),
+            TransactingClient.class.getName(),
+            topic,
+            file.toString());
     return new ProcessBuilder(command).redirectError(files.resolve("err").toFile()).start();
   }
 

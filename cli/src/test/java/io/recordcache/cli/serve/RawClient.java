@@ -34,10 +34,14 @@ final class RawClient implements AutoCloseable {
   private int correlationId;
 
   /** Connects to a port of 127.0.0.1. */
-  RawClient(int port) { this(new Socket(), port); }
+  RawClient(int port) {
+    this(new Socket(), port);
+  }
 
- /** The same with a socket that is not connected yet, such as one for TLS. */
- RawClient(Socket socket, int port) { this.socket = socket; try {
+  /** The same with a socket that is not connected yet, such as one for TLS. */
+  RawClient(Socket socket, int port) {
+    this.socket = socket;
+    try {
       socket.setReceiveBufferSize(64 << 10);
       socket.setSoTimeout((int) Reading.LIMIT.toMillis());
       socket.setTcpNoDelay(true);

@@ -1,31 +1,33 @@
 package io.recordcache.cli.serve;
 
-import org.apache.kafka.common.acl.AclOperation;
-import org.apache.kafka.common.Uuid;
-import java.util.stream.IntStream;
-import java.util.Map;
-import org.apache.kafka.clients.admin.NewTopic;
-import org.apache.kafka.common.TopicPartition;
-import io.recordcache.testkit.Security;
-import io.recordcache.testkit.KafkaCluster;
-import io.recordcache.testkit.Certificates;
-import java.nio.file.Path;
-import java.util.List;
-import io.recordcache.testkit.ProxyProcess;
-import java.util.HashMap;
-import io.recordcache.testkit.Access;
-import org.apache.kafka.common.config.ConfigDef;
-import io.recordcache.testkit.Topics;
-import org.apache.kafka.common.message.FetchRequestData;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
+
+import io.recordcache.testkit.Access;
+import io.recordcache.testkit.Certificates;
+import io.recordcache.testkit.KafkaCluster;
+import io.recordcache.testkit.ProxyProcess;
+import io.recordcache.testkit.Security;
+import io.recordcache.testkit.Topics;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
 import javax.net.ssl.SSLSocketFactory;
+import org.apache.kafka.clients.admin.NewTopic;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.Uuid;
+import org.apache.kafka.common.acl.AclOperation;
+import org.apache.kafka.common.config.ConfigDef;
+import org.apache.kafka.common.message.FetchRequestData;
 import org.apache.kafka.common.security.ssl.DefaultSslEngineFactory;
 
 /** Three brokers that enforce ACLs, with ids from which only one port follows. Tests share them. */
 abstract class SecuredBrokers {
   static final List<Integer> IDS = List.of(1, 100_001, Integer.MAX_VALUE);
-  static final KafkaCluster CLUSTER = KafkaCluster.builder().brokerIds(IDS.toArray(Integer[]::new)).relays(1).secured().start();
+  static final KafkaCluster CLUSTER =
+      KafkaCluster.builder().brokerIds(IDS.toArray(Integer[]::new)).relays(1).secured().start();
   static final Security SECURITY = CLUSTER.security();
   static final Certificates AUTHORITY = SECURITY.certificates();
 
@@ -40,7 +42,8 @@ abstract class SecuredBrokers {
       replicas.put(n, List.of(IDS.get(n), IDS.get((n + 1) % 3), IDS.get((n + 2) % 3)));
     }
     CLUSTER.topics().create(new NewTopic(name, replicas));
-    List<TopicPartition> partitions = IntStream.range(0, 3).mapToObj(n -> new TopicPartition(name, n)).toList();
+    List<TopicPartition> partitions =
+        IntStream.range(0, 3).mapToObj(n -> new TopicPartition(name, n)).toList();
     partitions.forEach(partition -> CLUSTER.records().write(partition, "secret", 10));
     return partitions;
   }
@@ -51,7 +54,8 @@ abstract class SecuredBrokers {
   }
 
   static ProxyProcess.Builder overTls(Access access, Path authority) {
-    return ProxyProcess.builder(SECURITY.bootstrapServers(access)).arguments("-X", "security.protocol=ssl", "-X", "ssl.ca.location=" + authority);
+    return ProxyProcess.builder(SECURITY.bootstrapServers(access))
+        .arguments("-X", "security.protocol=ssl", "-X", "ssl.ca.location=" + authority);
   }
 
   /** A Java client's settings for TLS, with this certificate or with null none. */
@@ -78,6 +82,9 @@ abstract class SecuredBrokers {
   }
 
   static void awaitReadiness(ProxyProcess proxy, int status) {
-    await().atMost(Reading.LIMIT).untilAsserted(() -> assertThat(proxy.get("/ready")).matches(page -> page.status() == status));
+    await()
+        .atMost(Reading.LIMIT)
+        .untilAsserted(
+            () -> assertThat(proxy.get("/ready")).matches(page -> page.status() == status));
   }
 }

@@ -28,7 +28,7 @@ class LayersTest {
   @Test
   void everythingIsInternalAndAPackageUsesOnlyThoseBelowIt() {
     List<String> fromTheTop =
-        List.of("server", "connection", "tls",  "fetch", "brokers", "frame", "limits");
+        List.of("server", "connection", "tls", "fetch", "brokers", "frame", "limits");
     Architectures.LayeredArchitecture layers =
         Architectures.layeredArchitecture()
             .consideringOnlyDependenciesInLayers()

@@ -1,26 +1,29 @@
 package io.recordcache.cli.internal.command;
 
+import io.recordcache.cli.internal.console.CommandException;
+import io.recordcache.cli.internal.console.Console;
+import io.recordcache.cli.internal.console.ErrorLine;
 import io.recordcache.proxy.internal.tls.BrokerTls;
 import io.recordcache.proxy.internal.tls.Reloading;
-import java.util.HashMap;
-import io.recordcache.cli.internal.console.CommandException;
-import java.util.List;
+import java.io.IOException;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
-import java.util.ArrayList;
-import java.util.Map;
-import java.io.IOException;
-import io.recordcache.cli.internal.console.Console;
-import java.util.Objects;
-import io.recordcache.cli.internal.console.ErrorLine;
 
 /** The login with which {@code serve} asks a cluster for its brokers. */
 final class DiscoveryOptions {
   private static final String NAME = "--discovery-config";
 
-  @Option(names = NAME, paramLabel = "FILE", description = "Settings as for -F, with a login that is used only to ask for the brokers.")
+  @Option(
+      names = NAME,
+      paramLabel = "FILE",
+      description = "Settings as for -F, with a login that is used only to ask for the brokers.")
   @Nullable Path file;
 
   /**
@@ -39,7 +42,8 @@ final class DiscoveryOptions {
     return new Reloading<>(NAME, files, () -> read(cluster, console, unused -> {})).set(first);
   }
 
-  private Map<String, Object> read(Map<String, Object> cluster, Console console, Consumer<Map<String, String>> given) {
+  private Map<String, Object> read(
+      Map<String, Object> cluster, Console console, Consumer<Map<String, String>> given) {
     ConnectionOptions options = new ConnectionOptions();
     options.files.add(Objects.requireNonNull(file));
     // Another listener would name the brokers by addresses that clients' logins do not suit.
@@ -51,11 +55,12 @@ final class DiscoveryOptions {
       throw new CommandException(NAME + ": " + ErrorLine.describe(e));
     }
     if (config.keySet().stream().noneMatch(DiscoveryOptions::isTrust)) {
-      cluster.forEach((name, value) -> {
-        if (isTrust(name) || name.equals("ssl.endpoint.identification.algorithm")) {
-          config.putIfAbsent(name, value);
-        }
-      });
+      cluster.forEach(
+          (name, value) -> {
+            if (isTrust(name) || name.equals("ssl.endpoint.identification.algorithm")) {
+              config.putIfAbsent(name, value);
+            }
+          });
     }
     return config;
   }

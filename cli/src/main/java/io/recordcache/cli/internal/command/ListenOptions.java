@@ -1,14 +1,12 @@
 package io.recordcache.cli.internal.command;
 
-import io.recordcache.proxy.internal.tls.BrokerTls;
-import io.recordcache.cli.internal.console.Console;
-import picocli.CommandLine.Mixin;
-import io.recordcache.SecurityOptions;
 import io.recordcache.cli.internal.console.CommandException;
+import io.recordcache.cli.internal.console.Console;
 import io.recordcache.proxy.internal.brokers.AddressPlan;
 import io.recordcache.proxy.internal.brokers.HostPort;
 import io.recordcache.proxy.internal.limits.Limits;
 import io.recordcache.proxy.internal.server.ProxySettings;
+import io.recordcache.proxy.internal.tls.BrokerTls;
 import java.net.InetAddress;
 import java.net.UnknownHostException;
 import java.nio.file.Path;
@@ -20,13 +18,12 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import org.apache.kafka.common.config.ConfigException;
 import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 /** How {@code serve} faces its clients. */
 final class ListenOptions {
-  
 
   @Option(
       names = "--listen",
@@ -54,11 +51,13 @@ final class ListenOptions {
       description = "--listen as clients know it. {broker} in HOST stands for a broker's id.")
   @Nullable String advertise;
 
-  @Option(names = "--sni", description = "Serve every broker on the port of --listen, by its name in the TLS handshake.")
- boolean sni;
+  @Option(
+      names = "--sni",
+      description = "Serve every broker on the port of --listen, by its name in the TLS handshake.")
+  boolean sni;
 
- @Mixin TlsOptions tls = new TlsOptions();
- @Mixin DiscoveryOptions discovery = new DiscoveryOptions();
+  @Mixin TlsOptions tls = new TlsOptions();
+  @Mixin DiscoveryOptions discovery = new DiscoveryOptions();
 
   @Option(
       names = "--metrics",
@@ -93,7 +92,8 @@ final class ListenOptions {
    * @param config the Java client's settings
    * @param given the same before they were translated
    */
-  ProxySettings settings(Map<String, Object> config, Map<String, String> given, Path directory, Console console) {
+  ProxySettings settings(
+      Map<String, Object> config, Map<String, String> given, Path directory, Console console) {
     Object brokers = config.get("bootstrap.servers");
     if (brokers == null) {
       throw new CommandException("no broker is named; give -b, or -F with bootstrap.servers");
@@ -114,7 +114,8 @@ final class ListenOptions {
       throw new CommandException("--advertise knows no placeholder but {broker}");
     }
     AddressPlan plan = sni ? planForSni(bound, known) : plan(bound, known);
- BrokerTls brokerTls = tls.towardsBrokers(config, given, host.isLoopbackAddress() ? null : bound);
+    BrokerTls brokerTls =
+        tls.towardsBrokers(config, given, host.isLoopbackAddress() ? null : bound);
     List<HostPort> servers =
         Arrays.stream(brokers.toString().split(",")).map(HostPort::ofBroker).toList();
     if (servers.stream().anyMatch(each -> each.port() == bound.port() && leadsTo(each, host))) {
@@ -122,7 +123,11 @@ final class ListenOptions {
           "--listen " + bound + " is also named as a broker, so the proxy would connect to itself");
     }
     return new ProxySettings(
-        servers, plan, brokerTls, tls.towardsClients(), discovery.login(config, console),
+        servers,
+        plan,
+        brokerTls,
+        tls.towardsClients(),
+        discovery.login(config, console),
         metrics == null ? null : address("--metrics", metrics, 0),
         connections,
         directory);
@@ -130,13 +135,16 @@ final class ListenOptions {
 
   private AddressPlan planForSni(HostPort bound, HostPort known) {
     if (tls.certificate == null || !known.host().contains(AddressPlan.BROKER_PLACEHOLDER)) {
-      throw new CommandException("--sni tells brokers apart by their names in the TLS handshake, so it needs --tls-cert, and {broker} in --advertise");
+      throw new CommandException(
+          "--sni tells brokers apart by their names in the TLS handshake, so it needs --tls-cert, and {broker} in --advertise");
     }
-    if ( known.host().replace(AddressPlan.BROKER_PLACEHOLDER, "").matches("[\\d.]*|.*:.*")) {
-      throw new CommandException("--sni needs host names in --advertise: clients send no IP address in a handshake");
+    if (known.host().replace(AddressPlan.BROKER_PLACEHOLDER, "").matches("[\\d.]*|.*:.*")) {
+      throw new CommandException(
+          "--sni needs host names in --advertise: clients send no IP address in a handshake");
     }
     if (!brokerPorts.isEmpty()) {
-      throw new CommandException("--sni serves every broker on one port, so --broker-ports has no use");
+      throw new CommandException(
+          "--sni serves every broker on one port, so --broker-ports has no use");
     }
     return new AddressPlan(bound, known, firstBrokerId, Map.of(), true);
   }

@@ -1,7 +1,5 @@
 package io.recordcache.cli.internal.command;
 
-import java.util.HashMap;
-import java.util.function.Consumer;
 import io.recordcache.RecordCache;
 import io.recordcache.RecordCacheBuilder;
 import io.recordcache.cli.internal.console.ByteSize;
@@ -20,10 +18,12 @@ import io.recordcache.storage.RecordStorage;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.HashMap;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.function.Consumer;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -147,9 +147,9 @@ public final class ServeCommand extends Subcommand {
 
   private int serve(Console console) throws IOException {
     Map<String, String> given = new HashMap<>();
- Consumer<Map<String, String>> check = ListenOptions::refuseLogin;
- Map<String, Object> config = connection.config(console, check.andThen(given::putAll));
- ProxySettings settings = listen.settings(config, given, directory.path(console), console);
+    Consumer<Map<String, String>> check = ListenOptions::refuseLogin;
+    Map<String, Object> config = connection.config(console, check.andThen(given::putAll));
+    ProxySettings settings = listen.settings(config, given, directory.path(console), console);
     RecordCacheBuilder builder = builder(config);
     RecordStorage storage = storage(console);
     FetchService.Built<RecordCache> built;
@@ -161,7 +161,8 @@ public final class ServeCommand extends Subcommand {
     }
     try (StopSignal signal = new StopSignal()) {
       try (RecordCache cache = built.cache();
-          ProxyServer server = ProxyServer.start(settings, cache, built.service())) {
+          ProxyServer server =
+              ProxyServer.start(settings, cache, built.service(), storage::isHung)) {
         console.note("serving " + config.get("bootstrap.servers") + " at " + server.address());
         signal.await();
       }

@@ -24,7 +24,7 @@ public record AddressPlan(
   /** The search for a free port starts past those of the brokers with small ids. */
   private static final int FIRST_FREE_OFFSET = 100;
 
- private static final int USUAL_FREE_OFFSETS = 100;
+  private static final int USUAL_FREE_OFFSETS = 100;
 
   /** The largest offset that leads to a port both where the proxy listens and for clients. */
   public int maxOffset() {
@@ -50,7 +50,8 @@ public record AddressPlan(
   IntStream freeOffsets(int brokerId, int count) {
     int first = Math.max(1, Math.min(FIRST_FREE_OFFSET, maxOffset() - count + 1));
     int available = Math.min(count, maxOffset() - first + 1);
-    return IntStream.range(0, available).map(n -> first + (brokerId % USUAL_FREE_OFFSETS + n) % available);
+    return IntStream.range(0, available)
+        .map(n -> first + (brokerId % USUAL_FREE_OFFSETS + n) % available);
   }
 
   HostPort advertised(int brokerId, int offset) {

@@ -5,8 +5,8 @@ public enum Incident {
   /** A frame that is too large, cut or malformed, or not Kafka's protocol at all. */
   BAD_INPUT,
   TOO_MANY_CONNECTIONS,
- /** A client's subject has no pair among the identities, or has it no more. */
- NO_IDENTITY,
+  /** A client's subject has no pair among the identities, or has it no more. */
+  NO_IDENTITY,
   /** A frame had to be read whole, and the buffer budget had no room for it. */
   NO_BUFFER,
   /** A client stopped reading while others needed the memory that it held. */

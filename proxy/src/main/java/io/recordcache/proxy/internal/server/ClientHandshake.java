@@ -1,21 +1,21 @@
 package io.recordcache.proxy.internal.server;
 
-import io.netty.handler.ssl.SslHandler;
-import java.util.concurrent.CompletableFuture;
-import java.nio.channels.ClosedChannelException;
-import java.util.List;
-import io.recordcache.proxy.internal.connection.Dialer;
 import io.netty.channel.Channel;
-import org.jspecify.annotations.Nullable;
-import java.util.ArrayList;
-import io.recordcache.proxy.internal.tls.ClientTls;
-import io.netty.channel.ChannelInboundHandlerAdapter;
-import javax.net.ssl.SSLException;
 import io.netty.channel.ChannelHandlerContext;
-import javax.security.auth.x500.X500Principal;
+import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.handler.ssl.AbstractSniHandler;
+import io.netty.handler.ssl.SslHandler;
 import io.netty.util.ReferenceCountUtil;
 import io.netty.util.concurrent.Future;
+import io.recordcache.proxy.internal.connection.Dialer;
+import io.recordcache.proxy.internal.tls.ClientTls;
+import java.nio.channels.ClosedChannelException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import javax.net.ssl.SSLException;
+import javax.security.auth.x500.X500Principal;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A client's TLS handshake. It comes before a broker is dialed, since it tells which broker the
@@ -45,7 +45,10 @@ final class ClientHandshake {
   /** Fails with a {@link ClosedChannelException} if the client leaves, or never begins. */
   CompletableFuture<Peer> start() {
     client.pipeline().addLast(new Hello(), earlyBytes);
-    var unused = client.closeFuture().addListener(closed -> done.completeExceptionally(new ClosedChannelException()));
+    var unused =
+        client
+            .closeFuture()
+            .addListener(closed -> done.completeExceptionally(new ClosedChannelException()));
     client.read();
     return done;
   }
@@ -75,11 +78,14 @@ final class ClientHandshake {
     }
 
     @Override
-    protected void onLookupComplete(ChannelHandlerContext context, @Nullable String name, Future<SslHandler> lookup) {
+    protected void onLookupComplete(
+        ChannelHandlerContext context, @Nullable String name, Future<SslHandler> lookup) {
       SslHandler handler = lookup.getNow();
       handler.setHandshakeTimeoutMillis(Dialer.HANDSHAKE_TIMEOUT_MS);
       var unused =
-          handler.handshakeFuture().addListener(
+          handler
+              .handshakeFuture()
+              .addListener(
                   result -> {
                     if (result.isSuccess()) {
                       finish(handler, name);

@@ -1,43 +1,48 @@
 package io.recordcache.proxy.internal.server;
 
+import io.netty.channel.Channel;
+import io.netty.channel.group.ChannelGroup;
+import io.netty.channel.group.ChannelGroupFuture;
 import io.netty.channel.group.DefaultChannelGroup;
+import io.netty.util.AttributeKey;
+import io.netty.util.concurrent.ImmediateEventExecutor;
+import io.recordcache.proxy.internal.brokers.AddressPlan;
+import io.recordcache.proxy.internal.brokers.BrokerDirectory;
+import io.recordcache.proxy.internal.brokers.HostPort;
+import io.recordcache.proxy.internal.connection.ClientConnection;
+import io.recordcache.proxy.internal.connection.Dialer;
+import io.recordcache.proxy.internal.connection.ServerContext;
+import io.recordcache.proxy.internal.connection.ThrowableMessages;
+import io.recordcache.proxy.internal.limits.Incident;
+import io.recordcache.proxy.internal.limits.IncidentException;
+import io.recordcache.proxy.internal.limits.Slots;
+import io.recordcache.proxy.internal.tls.BrokerTls;
+import io.recordcache.proxy.internal.tls.ClientTls;
+import io.recordcache.proxy.internal.tls.Identity;
+import io.recordcache.proxy.internal.tls.IdentityDirectory;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Objects;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
-import io.recordcache.proxy.internal.connection.Dialer;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
-import io.recordcache.proxy.internal.connection.ServerContext;
-import io.recordcache.proxy.internal.brokers.HostPort;
-import io.recordcache.proxy.internal.tls.IdentityDirectory;
 import java.util.function.Supplier;
-import io.recordcache.proxy.internal.brokers.BrokerDirectory;
-import io.netty.channel.group.ChannelGroup;
-import io.netty.channel.Channel;
-import java.time.Duration;
-import io.recordcache.proxy.internal.limits.Slots;
-import java.util.Objects;
 import javax.net.ssl.SSLException;
-import io.netty.util.concurrent.ImmediateEventExecutor;
-import io.recordcache.proxy.internal.connection.ThrowableMessages;
-import io.recordcache.proxy.internal.tls.BrokerTls;
-import io.recordcache.proxy.internal.limits.IncidentException;
-import io.recordcache.proxy.internal.tls.ClientTls;
-import io.recordcache.proxy.internal.brokers.AddressPlan;
-import java.io.IOException;
-import io.recordcache.proxy.internal.limits.Incident;
-import io.recordcache.proxy.internal.connection.ClientConnection;
 import javax.security.auth.x500.X500Principal;
-import io.netty.util.AttributeKey;
-import io.netty.channel.group.ChannelGroupFuture;
-import io.recordcache.proxy.internal.tls.Identity;
+import org.jspecify.annotations.Nullable;
 
-/** Admits clients, connects each to its broker as itself, and drains them at the end. Thread-safe. */
+/**
+ * Admits clients, connects each to its broker as itself, and drains them at the end. Thread-safe.
+ */
 final class Clients {
-  private static final AttributeKey<ClientConnection> CONNECTION = AttributeKey.valueOf(Clients.class, "connection");
-  private static final AttributeKey<Identity> IDENTITY = AttributeKey.valueOf(Clients.class, "identity");
+  private static final AttributeKey<ClientConnection> CONNECTION =
+      AttributeKey.valueOf(Clients.class, "connection");
+  private static final AttributeKey<Identity> IDENTITY =
+      AttributeKey.valueOf(Clients.class, "identity");
 
   /** The broker that a client asked for before the cluster had named it. */
-  private static final AttributeKey<Integer> UNKNOWN_BROKER = AttributeKey.valueOf(Clients.class, "unknownBroker");
+  private static final AttributeKey<Integer> UNKNOWN_BROKER =
+      AttributeKey.valueOf(Clients.class, "unknownBroker");
 
   private final ChannelGroup open = new DefaultChannelGroup(ImmediateEventExecutor.INSTANCE);
   private final ProxySettings settings;
@@ -47,7 +52,12 @@ final class Clients {
   private final Supplier<List<HostPort>> bootstrapOrder;
   private volatile boolean draining;
 
-  Clients(ProxySettings settings, ServerContext shared, Dialer dialer, BrokerDirectory directory, Supplier<List<HostPort>> bootstrapOrder) {
+  Clients(
+      ProxySettings settings,
+      ServerContext shared,
+      Dialer dialer,
+      BrokerDirectory directory,
+      Supplier<List<HostPort>> bootstrapOrder) {
     this.settings = settings;
     this.shared = shared;
     this.dialer = dialer;
@@ -64,7 +74,10 @@ final class Clients {
   void admit(Channel client, @Nullable Integer brokerId) {
     Slots slots = shared.limits().connections();
     if (!slots.tryTake(1)) {
-      refuse(client, Incident.TOO_MANY_CONNECTIONS, slots.limit() + " are open already (--max-connections)");
+      refuse(
+          client,
+          Incident.TOO_MANY_CONNECTIONS,
+          slots.limit() + " are open already (--max-connections)");
       return;
     }
     open.add(client);
@@ -99,7 +112,11 @@ final class Clients {
   }
 
   @SuppressWarnings("FutureReturnValueIgnored") // Every failure ends in a closed channel.
-  private void connect(Channel client, @Nullable Integer brokerId, @Nullable X500Principal subject, Runnable started) {
+  private void connect(
+      Channel client,
+      @Nullable Integer brokerId,
+      @Nullable X500Principal subject,
+      Runnable started) {
     IdentityDirectory identities = settings.identities();
     Identity identity = identities == null || subject == null ? null : identities.find(subject);
     if (identities != null && identity == null) {
@@ -110,7 +127,10 @@ final class Clients {
     client.attr(IDENTITY).set(identity);
     BrokerTls tls = settings.brokerTls();
     dialer
-        .dial(client.eventLoop(), brokers(client, brokerId), tls == null ? null : tls.engines(identity))
+        .dial(
+            client.eventLoop(),
+            brokers(client, brokerId),
+            tls == null ? null : tls.engines(identity))
         .whenCompleteAsync(
             (dialed, failure) -> {
               if (failure != null) {
@@ -162,7 +182,9 @@ final class Clients {
       Identity identity = client.attr(IDENTITY).get();
       if (identities != null && identity != null && !identities.stillHolds(identity)) {
         String why = "the pair for the subject " + identity.name() + " has left --identities";
-        end(client, connection -> connection.failed(new IncidentException(Incident.NO_IDENTITY, why)));
+        end(
+            client,
+            connection -> connection.failed(new IncidentException(Incident.NO_IDENTITY, why)));
       }
     }
   }

@@ -50,7 +50,8 @@ final class Discovery {
   private final AtomicInteger turn = new AtomicInteger();
   private volatile @Nullable String problem = "The cluster has not answered yet";
   private boolean warned;
-  private long round; private int failedRounds;
+  private long round;
+  private int failedRounds;
   private long nextRoundForBrokers;
   private int pauseRounds = 1;
 
@@ -85,9 +86,11 @@ final class Discovery {
   }
 
   /** In how many rounds no broker has answered. */
- int failedRounds() { return failedRounds; }
+  int failedRounds() {
+    return failedRounds;
+  }
 
- /** Why no broker answered the last round, or null if one did. */
+  /** Why no broker answered the last round, or null if one did. */
   @Nullable String problem() {
     return problem;
   }
@@ -149,7 +152,8 @@ final class Discovery {
   }
 
   private void endRound(BrokerProbe.@Nullable Answer answer, @Nullable Throwable failure) {
-    round++; failedRounds += failure == null ? 0 : 1;
+    round++;
+    failedRounds += failure == null ? 0 : 1;
     problem =
         failure == null
             ? null

@@ -1,25 +1,25 @@
 package io.recordcache.proxy.internal.server;
 
-import java.util.concurrent.ExecutionException;
-import org.jspecify.annotations.Nullable;
-import io.recordcache.proxy.internal.brokers.HostPort;
-import io.recordcache.proxy.internal.tls.Reloading;
 import io.recordcache.proxy.internal.brokers.BrokerDirectory;
-import java.util.Collection;
-import java.time.Duration;
-import org.apache.kafka.clients.admin.Admin;
-import java.util.Map;
+import io.recordcache.proxy.internal.brokers.HostPort;
 import io.recordcache.proxy.internal.connection.ThrowableMessages;
-import org.apache.kafka.common.KafkaException;
-import org.slf4j.LoggerFactory;
-import org.slf4j.Logger;
+import io.recordcache.proxy.internal.tls.Reloading;
+import java.time.Duration;
+import java.util.Collection;
+import java.util.Map;
+import java.util.concurrent.ExecutionException;
+import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.DescribeClusterOptions;
+import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.Node;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
- * Asks a cluster that wants a login for its brokers, with a login of the proxy's own. It is an admin
- * client, which cannot fetch, and no client's request ever travels on its connections. One thread at
- * a time may use it.
+ * Asks a cluster that wants a login for its brokers, with a login of the proxy's own. It is an
+ * admin client, which cannot fetch, and no client's request ever travels on its connections. One
+ * thread at a time may use it.
  */
 final class DiscoveryLogin implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(DiscoveryLogin.class);
@@ -43,9 +43,11 @@ final class DiscoveryLogin implements AutoCloseable {
     try {
       Admin client = admin != null ? admin : Admin.create(settings.get());
       admin = client;
-      Collection<Node> brokers = client.describeCluster(new DescribeClusterOptions().timeoutMs(TIMEOUT_MS)).nodes().get();
+      Collection<Node> brokers =
+          client.describeCluster(new DescribeClusterOptions().timeoutMs(TIMEOUT_MS)).nodes().get();
       directory.keepProblemsOf(id -> brokers.stream().anyMatch(broker -> broker.id() == id));
-      brokers.forEach(broker -> directory.learn(broker.id(), new HostPort(broker.host(), broker.port())));
+      brokers.forEach(
+          broker -> directory.learn(broker.id(), new HostPort(broker.host(), broker.port())));
       failing = false;
     } catch (ExecutionException | KafkaException e) {
       if (!failing) {

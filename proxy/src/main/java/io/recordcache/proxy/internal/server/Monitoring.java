@@ -1,8 +1,5 @@
 package io.recordcache.proxy.internal.server;
 
-import java.security.cert.X509Certificate;
-import java.util.Map;
-import java.util.Objects;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.sun.net.httpserver.HttpExchange;
@@ -23,8 +20,11 @@ import io.recordcache.proxy.internal.limits.Incident;
 import io.recordcache.proxy.internal.limits.Limits;
 import java.io.IOException;
 import java.net.InetSocketAddress;
+import java.security.cert.X509Certificate;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.function.LongSupplier;
@@ -43,7 +43,8 @@ final class Monitoring implements AutoCloseable {
       Executors.newFixedThreadPool(THREADS, new DefaultThreadFactory("recordcache-http", true));
   private final Supplier<List<String>> problems;
   private final Supplier<List<String>> readiness;
-  private final HttpServer server; private final CertificateMetrics expiries;
+  private final HttpServer server;
+  private final CertificateMetrics expiries;
 
   /**
    * Starts listening.
@@ -54,11 +55,14 @@ final class Monitoring implements AutoCloseable {
   Monitoring(
       InetSocketAddress address,
       RecordCache cache,
-      ServerContext shared, Supplier<Map<String, List<X509Certificate>>> certificates, Supplier<List<String>> problems,
+      ServerContext shared,
+      Supplier<Map<String, List<X509Certificate>>> certificates,
+      Supplier<List<String>> problems,
       Supplier<List<String>> readiness)
       throws IOException {
     this.readiness = readiness;
-    this.problems = problems; expiries = new CertificateMetrics(PREFIX, registry, certificates);
+    this.problems = problems;
+    expiries = new CertificateMetrics(PREFIX, registry, certificates);
     // The JDK's server has no other way to bound its connections and their time.
     System.getProperties().putIfAbsent("sun.net.httpserver.maxReqTime", "10");
     System.getProperties().putIfAbsent("sun.net.httpserver.maxRspTime", "10");
@@ -75,8 +79,11 @@ final class Monitoring implements AutoCloseable {
 
   private void bind(ServerContext shared) {
     String version = Monitoring.class.getPackage().getImplementationVersion();
- Gauge.builder(PREFIX + "info", () -> 1).description("The version that is running").tag("version", Objects.requireNonNullElse(version, "unknown")).register(registry);
- Limits limits = shared.limits();
+    Gauge.builder(PREFIX + "info", () -> 1)
+        .description("The version that is running")
+        .tag("version", Objects.requireNonNullElse(version, "unknown"))
+        .register(registry);
+    Limits limits = shared.limits();
     gauge("connections", "Open connections of clients", limits.connections()::used);
     gauge("buffered.bytes", "Heap that frames hold or reserve", limits.buffers()::usedBytes);
     gauge(
@@ -127,7 +134,10 @@ final class Monitoring implements AutoCloseable {
   private void answer(HttpExchange exchange) throws IOException {
     try (exchange) {
       switch (exchange.getRequestURI().getPath()) {
-        case "/metrics" -> { expiries.update(); send(exchange, 200, registry.scrape()); }
+        case "/metrics" -> {
+          expiries.update();
+          send(exchange, 200, registry.scrape());
+        }
         case "/health" -> sendVerdict(exchange, problems.get());
         case "/ready" -> sendVerdict(exchange, readiness.get());
         default -> send(exchange, 404, "There are /metrics, /health and /ready\n");

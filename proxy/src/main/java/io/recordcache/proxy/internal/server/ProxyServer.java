@@ -1,13 +1,5 @@
 package io.recordcache.proxy.internal.server;
 
-import org.slf4j.LoggerFactory;
-import io.recordcache.proxy.internal.tls.Reloading;
-import io.recordcache.proxy.internal.tls.BrokerTls;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ScheduledExecutorService;
-import io.recordcache.proxy.internal.tls.ClientTls;
-import org.slf4j.Logger;
-import io.recordcache.proxy.internal.tls.Identity;
 import io.netty.channel.Channel;
 import io.netty.channel.EventLoop;
 import io.netty.channel.EventLoopGroup;
@@ -24,24 +16,27 @@ import io.recordcache.proxy.internal.connection.Dialer;
 import io.recordcache.proxy.internal.connection.ServerContext;
 import io.recordcache.proxy.internal.connection.TrafficCounts;
 import io.recordcache.proxy.internal.limits.Limits;
+import io.recordcache.proxy.internal.tls.BrokerTls;
+import io.recordcache.proxy.internal.tls.ClientTls;
+import io.recordcache.proxy.internal.tls.Identity;
+import io.recordcache.proxy.internal.tls.Reloading;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.Function;
-import javax.net.ssl.SSLEngine;
-import org.apache.kafka.common.config.ConfigDef;
-import org.apache.kafka.common.network.ConnectionMode;
-import org.apache.kafka.common.security.ssl.SslFactory;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** A running proxy over a cache, which stays its caller's to close afterwards. Thread-safe. */
 public final class ProxyServer implements AutoCloseable {
@@ -49,10 +44,11 @@ public final class ProxyServer implements AutoCloseable {
   private static final Duration DRAIN_LIMIT = Duration.ofSeconds(10);
 
   private static final int HELPER_THREADS = 4;
- private static final long FILE_CHECK_SECONDS = 1;
- private static final Logger LOG = LoggerFactory.getLogger(ProxyServer.class);
+  private static final long FILE_CHECK_SECONDS = 1;
+  private static final Logger LOG = LoggerFactory.getLogger(ProxyServer.class);
 
   private final ProxySettings settings;
+  private final BooleanSupplier diskIsHung;
   private final EventLoopGroup loops;
 
   /** For what blocks: host names and the brokers' file. A connection queues one task at most. */
@@ -61,11 +57,12 @@ public final class ProxyServer implements AutoCloseable {
           HELPER_THREADS, new DefaultThreadFactory("recordcache-helper", true));
 
   /** One thread looks for changed certificates, and one waits for the discovery login. */
- private final ScheduledExecutorService periodic = Executors.newScheduledThreadPool(2, new DefaultThreadFactory("recordcache-periodic", true));
+  private final ScheduledExecutorService periodic =
+      Executors.newScheduledThreadPool(2, new DefaultThreadFactory("recordcache-periodic", true));
 
- private final @Nullable DiscoveryLogin discoveryLogin;
- 
- private final BrokerFile file;
+  private final @Nullable DiscoveryLogin discoveryLogin;
+
+  private final BrokerFile file;
   private final BrokerDirectory directory;
   private final ServerContext shared;
   private final Discovery discovery;
@@ -76,10 +73,11 @@ public final class ProxyServer implements AutoCloseable {
   private volatile @Nullable Monitoring monitoring;
   private volatile boolean stopping;
 
-  private ProxyServer(ProxySettings settings, FetchService service) throws IOException {
+  private ProxyServer(ProxySettings settings, FetchService service, BooleanSupplier diskIsHung)
+      throws IOException {
+    this.diskIsHung = diskIsHung;
     this.settings = settings;
     InetAddress host = settings.addresses().listen().resolve().getAddress();
-    
 
     Limits limits = Limits.of(settings.maxConnections(), service.account());
     file = new BrokerFile(settings.directory(), settings.bootstrapServers());
@@ -102,26 +100,30 @@ public final class ProxyServer implements AutoCloseable {
     ports = new Ports(loops, host);
     heartbeats = new LoopHeartbeats(loops, System::nanoTime);
     Dialer dialer = new Dialer(helpers, ports::isOwn);
-    
+
     EventLoop loop = loops.next();
     BrokerProbe probe = new BrokerProbe(loop, dialer, shared);
     discovery =
         new Discovery(
             loop,
-            (broker, forBrokers) -> probe(probe, broker, forBrokers), settings.bootstrapServers(), directory);
- Reloading<Map<String, Object>> login = settings.discoveryLogin();
- discoveryLogin = login == null ? null : new DiscoveryLogin(login, directory);
- clients = new Clients(settings, shared, dialer, directory, discovery::bootstrapOrder);
+            (broker, forBrokers) -> probe(probe, broker, forBrokers),
+            settings.bootstrapServers(),
+            directory);
+    Reloading<Map<String, Object>> login = settings.discoveryLogin();
+    discoveryLogin = login == null ? null : new DiscoveryLogin(login, directory);
+    clients = new Clients(settings, shared, dialer, directory, discovery::bootstrapOrder);
   }
 
   /**
    * Listens, and asks the cluster for its brokers. A cluster that does not answer is no error.
    *
+   * @param diskIsHung asked for {@code /health}; it must not block
    * @throws IOException if a port cannot be had, naming the option that chose it
    */
-  public static ProxyServer start(ProxySettings settings, RecordCache cache, FetchService service)
+  public static ProxyServer start(
+      ProxySettings settings, RecordCache cache, FetchService service, BooleanSupplier diskIsHung)
       throws IOException {
-    ProxyServer server = new ProxyServer(settings, service);
+    ProxyServer server = new ProxyServer(settings, service, diskIsHung);
     try {
       server.listen(cache);
       return server;
@@ -132,24 +134,35 @@ public final class ProxyServer implements AutoCloseable {
   }
 
   private void listen(RecordCache cache) throws IOException {
-    HostPort listen = settings.addresses().listen(); directory.restore(file.read());
+    HostPort listen = settings.addresses().listen();
+    directory.restore(file.read());
     try {
       ports.open(listen.port(), client -> clients.admit(client, null));
     } catch (IOException e) {
-      throw new IOException("cannot listen on --listen " + listen, e); }
+      throw new IOException("cannot listen on --listen " + listen, e);
+    }
     HostPort metrics = settings.metrics();
     if (metrics != null) {
       try {
         monitoring =
-            new Monitoring(metrics.resolve(), cache, shared, settings::certificates, this::problems, this::readiness);
+            new Monitoring(
+                metrics.resolve(),
+                cache,
+                shared,
+                settings::certificates,
+                this::problems,
+                this::readiness);
       } catch (IOException e) {
         throw new IOException("cannot listen on --metrics " + metrics, e);
       }
     }
     repeat(this::refreshCertificates, FILE_CHECK_SECONDS);
- CompletableFuture<?> firstRound = discovery.start();
- if (discoveryLogin != null) { discoveryLogin.learnBrokers(); repeat(discoveryLogin::learnBrokers, Discovery.PERIOD_SECONDS); }
- firstRound.join();
+    CompletableFuture<?> firstRound = discovery.start();
+    if (discoveryLogin != null) {
+      discoveryLogin.learnBrokers();
+      repeat(discoveryLogin::learnBrokers, Discovery.PERIOD_SECONDS);
+    }
+    firstRound.join();
     if (!directory.problems().isEmpty()) {
       throw new IOException(directory.problems().get(0));
     }
@@ -161,14 +174,16 @@ public final class ProxyServer implements AutoCloseable {
   }
 
   private void repeat(Runnable task, long periodSeconds) {
-    Runnable lasting = () -> {
+    Runnable lasting =
+        () -> {
           try {
             task.run();
           } catch (RuntimeException e) {
             LOG.warn("A periodic task has failed, and is tried again", e);
           }
         };
-    var unused = periodic.scheduleWithFixedDelay(lasting, periodSeconds, periodSeconds, TimeUnit.SECONDS);
+    var unused =
+        periodic.scheduleWithFixedDelay(lasting, periodSeconds, periodSeconds, TimeUnit.SECONDS);
   }
 
   private void refreshCertificates() {
@@ -178,7 +193,8 @@ public final class ProxyServer implements AutoCloseable {
   }
 
   /** Under a client's identity, a probe asks for nothing but the broker's versions. */
-  private CompletableFuture<BrokerProbe.Answer> probe(BrokerProbe probe, HostPort broker, boolean forBrokers) {
+  private CompletableFuture<BrokerProbe.Answer> probe(
+      BrokerProbe probe, HostPort broker, boolean forBrokers) {
     BrokerTls tls = settings.brokerTls();
     Identity borrowed = tls == null ? null : tls.identityForProbe(discovery.failedRounds());
     boolean asks = forBrokers && borrowed == null && discoveryLogin == null;
@@ -192,10 +208,9 @@ public final class ProxyServer implements AutoCloseable {
     };
   }
 
-  
-
   private void brokerChanged(int brokerId) {
-    helpers.execute(() -> file.write(directory::known)); clients.brokerLearned(brokerId);
+    helpers.execute(() -> file.write(directory::known));
+    clients.brokerLearned(brokerId);
   }
 
   /** Why the process should be restarted, or is about to end. */
@@ -205,6 +220,9 @@ public final class ProxyServer implements AutoCloseable {
     }
     List<String> problems = new ArrayList<>(directory.problems());
     Optional.ofNullable(heartbeats.problem()).ifPresent(problems::add);
+    if (diskIsHung.getAsBoolean()) {
+      problems.add("The disk of " + settings.directory() + " does not answer");
+    }
     return problems;
   }
 
@@ -222,7 +240,11 @@ public final class ProxyServer implements AutoCloseable {
     ports.close();
     clients.drain(DRAIN_LIMIT);
     loops.shutdownGracefully(0, 1, TimeUnit.SECONDS).awaitUninterruptibly(2, TimeUnit.SECONDS);
-    periodic.shutdownNow(); if (discoveryLogin != null) { discoveryLogin.close(); } helpers.shutdown();
+    periodic.shutdownNow();
+    if (discoveryLogin != null) {
+      discoveryLogin.close();
+    }
+    helpers.shutdown();
     Monitoring running = monitoring;
     if (running != null) {
       running.close();

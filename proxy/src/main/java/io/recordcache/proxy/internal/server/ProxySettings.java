@@ -1,17 +1,17 @@
 package io.recordcache.proxy.internal.server;
 
+import io.recordcache.proxy.internal.brokers.AddressPlan;
 import io.recordcache.proxy.internal.brokers.HostPort;
 import io.recordcache.proxy.internal.tls.BrokerTls;
-import io.recordcache.proxy.internal.tls.Reloading;
+import io.recordcache.proxy.internal.tls.ClientTls;
 import io.recordcache.proxy.internal.tls.IdentityDirectory;
+import io.recordcache.proxy.internal.tls.Reloading;
+import java.nio.file.Path;
 import java.security.cert.X509Certificate;
 import java.util.HashMap;
 import java.util.List;
-import io.recordcache.proxy.internal.tls.ClientTls;
-import io.recordcache.proxy.internal.brokers.AddressPlan;
-import org.jspecify.annotations.Nullable;
 import java.util.Map;
-import java.nio.file.Path;
+import org.jspecify.annotations.Nullable;
 
 /**
  * How to run a proxy.

@@ -1,24 +1,24 @@
 package io.recordcache.proxy.internal.tls;
 
-import java.util.List;
-import org.jspecify.annotations.Nullable;
 import io.recordcache.proxy.internal.brokers.HostPort;
-import org.apache.kafka.common.security.ssl.SslFactory;
-import java.util.function.Supplier;
-import java.util.Collections;
 import java.nio.file.Path;
-import java.util.function.Function;
-import java.util.HashMap;
+import java.security.KeyStore;
+import java.security.KeyStoreException;
 import java.security.cert.X509Certificate;
 import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
+import java.util.function.Supplier;
 import java.util.regex.Pattern;
-import java.security.KeyStore;
+import javax.net.ssl.SSLEngine;
 import org.apache.kafka.common.config.ConfigDef;
 import org.apache.kafka.common.network.ConnectionMode;
-import javax.net.ssl.SSLEngine;
-import java.security.KeyStoreException;
 import org.apache.kafka.common.security.auth.SslEngineFactory;
+import org.apache.kafka.common.security.ssl.SslFactory;
+import org.jspecify.annotations.Nullable;
 
 /** TLS towards brokers, by Kafka's own factory, so that every setting of the Java client works. */
 public final class BrokerTls {
@@ -27,7 +27,8 @@ public final class BrokerTls {
       List.of("ssl.keystore.location", "ssl.keystore.key", "ssl.engine.factory.class");
 
   /** librdkafka's settings for PEM, whose files the Java client never sees. */
-  private static final Pattern PEM_SETTING = Pattern.compile("ssl\\.(ca|certificate|key)\\.(location|pem)");
+  private static final Pattern PEM_SETTING =
+      Pattern.compile("ssl\\.(ca|certificate|key)\\.(location|pem)");
 
   private record Loaded(Map<String, Object> settings, SslFactory factory) {}
 
@@ -41,18 +42,27 @@ public final class BrokerTls {
    * @param given the same before they were translated, which name the files to watch
    * @param identities null if all clients share the settings' own certificate, or there is none
    */
-  public BrokerTls(Map<String, Object> settings, Map<String, String> given, @Nullable IdentityDirectory identities) {
+  public BrokerTls(
+      Map<String, Object> settings,
+      Map<String, String> given,
+      @Nullable IdentityDirectory identities) {
     this.identities = identities;
     Map<String, String> pem = new HashMap<>(given);
     boolean hasPemKey = given.containsKey("ssl.key.location") || given.containsKey("ssl.key.pem");
-    pem.keySet().removeIf(name -> !PEM_SETTING.matcher(name).matches() && !(hasPemKey && name.equals("ssl.key.password")));
+    pem.keySet()
+        .removeIf(
+            name ->
+                !PEM_SETTING.matcher(name).matches()
+                    && !(hasPemKey && name.equals("ssl.key.password")));
     Supplier<Loaded> again =
         () -> {
           Map<String, Object> changed = new HashMap<>(settings);
           changed.putAll(PemFiles.translate(pem));
           return new Loaded(changed, newFactory(changed));
         };
-    loaded = new Reloading<>("TLS files for the brokers", files(given), again).set(new Loaded(settings, newFactory(settings)));
+    loaded =
+        new Reloading<>("TLS files for the brokers", files(given), again)
+            .set(new Loaded(settings, newFactory(settings)));
   }
 
   /** The files that a client's settings of TLS name. */
@@ -104,7 +114,8 @@ public final class BrokerTls {
    * @param failures how many handshakes have failed, so that one bad identity is not tried for ever
    */
   public @Nullable Identity identityForProbe(int failures) {
-    List<Identity> all = identities == null || hasKey(loaded.get().settings) ? List.of() : identities.all();
+    List<Identity> all =
+        identities == null || hasKey(loaded.get().settings) ? List.of() : identities.all();
     return all.isEmpty() ? null : all.get(Math.floorMod(failures, all.size()));
   }
 
@@ -114,7 +125,10 @@ public final class BrokerTls {
     return Map.of(
         "broker_ca", certificates(stores.truststore()),
         "proxy_identity", certificates(stores.keystore()),
-        "client_identity", identities == null ? List.of() : identities.all().stream().map(Identity::certificate).toList());
+        "client_identity",
+            identities == null
+                ? List.of()
+                : identities.all().stream().map(Identity::certificate).toList());
   }
 
   private static List<X509Certificate> certificates(@Nullable KeyStore store) {

@@ -1,28 +1,30 @@
 package io.recordcache.proxy.internal.tls;
 
-import io.netty.handler.ssl.SslHandler;
 import io.netty.buffer.ByteBufAllocator;
-import java.security.cert.X509Certificate;
-import java.util.List;
-import java.nio.file.Path;
-import org.jspecify.annotations.Nullable;
-import java.util.Map;
-import java.security.GeneralSecurityException;
-import java.io.IOException;
-import java.security.cert.CertificateException;
-import java.util.Arrays;
-import org.apache.kafka.common.config.ConfigException;
-import javax.net.ssl.SSLException;
-import java.security.KeyStore;
-import javax.security.auth.x500.X500Principal;
-import javax.net.ssl.X509TrustManager;
-import javax.net.ssl.TrustManagerFactory;
-import javax.net.ssl.SSLSession;
+import io.netty.handler.ssl.ClientAuth;
 import io.netty.handler.ssl.SslContext;
 import io.netty.handler.ssl.SslContextBuilder;
-import io.netty.handler.ssl.ClientAuth;
+import io.netty.handler.ssl.SslHandler;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.security.GeneralSecurityException;
+import java.security.KeyStore;
+import java.security.cert.CertificateException;
+import java.security.cert.X509Certificate;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import javax.net.ssl.SSLException;
+import javax.net.ssl.SSLSession;
+import javax.net.ssl.TrustManagerFactory;
+import javax.net.ssl.X509TrustManager;
+import javax.security.auth.x500.X500Principal;
+import org.apache.kafka.common.config.ConfigException;
+import org.jspecify.annotations.Nullable;
 
-/** TLS towards clients: the proxy's certificate, and the authorities that must have signed theirs. */
+/**
+ * TLS towards clients: the proxy's certificate, and the authorities that must have signed theirs.
+ */
 public final class ClientTls {
   private record Loaded(SslContext context, @Nullable X509TrustManager trust) {}
 
@@ -37,15 +39,25 @@ public final class ClientTls {
    * @throws ConfigException if one is unusable, naming its option
    */
   public ClientTls(Path chain, Path key, @Nullable Path clientAuthority) {
-    own = Reloading.read("--tls-cert and --tls-key", List.of(chain, key), () -> PemFiles.keyAndChain("--tls-cert", chain, "--tls-key", key));
+    own =
+        Reloading.read(
+            "--tls-cert and --tls-key",
+            List.of(chain, key),
+            () -> PemFiles.keyAndChain("--tls-cert", chain, "--tls-key", key));
     String name = "--tls-client-ca";
-    authorities = clientAuthority == null ? null : Reloading.read(name, List.of(clientAuthority), () -> PemFiles.authorities(name, clientAuthority));
+    authorities =
+        clientAuthority == null
+            ? null
+            : Reloading.read(
+                name, List.of(clientAuthority), () -> PemFiles.authorities(name, clientAuthority));
     loaded = load(own.get(), authorities);
   }
 
-  private static Loaded load(PemFiles.KeyAndChain own, @Nullable Reloading<List<X509Certificate>> authorities) {
+  private static Loaded load(
+      PemFiles.KeyAndChain own, @Nullable Reloading<List<X509Certificate>> authorities) {
     try {
-      SslContextBuilder builder = SslContextBuilder.forServer(PemFiles.stream(own.chain()), PemFiles.stream(own.key()));
+      SslContextBuilder builder =
+          SslContextBuilder.forServer(PemFiles.stream(own.chain()), PemFiles.stream(own.key()));
       X509TrustManager trust = authorities == null ? null : trustOnly(authorities.get());
       if (trust != null) {
         builder.trustManager(trust).clientAuth(ClientAuth.REQUIRE);
@@ -56,7 +68,8 @@ public final class ClientTls {
     }
   }
 
-  private static X509TrustManager trustOnly(List<X509Certificate> authorities) throws IOException, GeneralSecurityException {
+  private static X509TrustManager trustOnly(List<X509Certificate> authorities)
+      throws IOException, GeneralSecurityException {
     KeyStore store = KeyStore.getInstance("PKCS12");
     store.load(null, null);
     for (X509Certificate authority : authorities) {
@@ -89,7 +102,10 @@ public final class ClientTls {
     if (trust == null) {
       return null;
     }
-    X509Certificate[] chain = Arrays.stream(session.getPeerCertificates()).map(X509Certificate.class::cast).toArray(X509Certificate[]::new);
+    X509Certificate[] chain =
+        Arrays.stream(session.getPeerCertificates())
+            .map(X509Certificate.class::cast)
+            .toArray(X509Certificate[]::new);
     try {
       chain[0].checkValidity();
       trust.checkClientTrusted(chain, chain[0].getPublicKey().getAlgorithm());
@@ -101,6 +117,10 @@ public final class ClientTls {
 
   /** The certificates in use, by what they are used for. */
   public Map<String, List<X509Certificate>> certificates() {
-    return Map.of("server", List.of(own.get().certificate()), "client_ca", authorities == null ? List.of() : authorities.get());
+    return Map.of(
+        "server",
+        List.of(own.get().certificate()),
+        "client_ca",
+        authorities == null ? List.of() : authorities.get());
   }
 }

@@ -2,10 +2,10 @@ package io.recordcache.proxy.internal.tls;
 
 import java.security.cert.X509Certificate;
 import java.util.HashMap;
-import org.apache.kafka.common.security.ssl.SslFactory;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
 import org.apache.kafka.common.config.SslConfigs;
+import org.apache.kafka.common.security.ssl.SslFactory;
+import org.jspecify.annotations.Nullable;
 
 /** A certificate and key with which the proxy connects to brokers for one client. Thread-safe. */
 public final class Identity {
@@ -34,7 +34,8 @@ public final class Identity {
   synchronized SslFactory factory(Map<String, Object> settings) {
     if (factory == null || settings != settingsUsed) {
       Map<String, Object> own = new HashMap<>(settings);
-      own.keySet().removeIf(name -> name.startsWith("ssl.keystore.") || name.equals("ssl.key.password"));
+      own.keySet()
+          .removeIf(name -> name.startsWith("ssl.keystore.") || name.equals("ssl.key.password"));
       own.put(SslConfigs.SSL_KEYSTORE_TYPE_CONFIG, "PEM");
       own.put(SslConfigs.SSL_KEYSTORE_KEY_CONFIG, pair.key());
       own.put(SslConfigs.SSL_KEYSTORE_CERTIFICATE_CHAIN_CONFIG, pair.chain());

@@ -1,32 +1,32 @@
 package io.recordcache.proxy.internal.tls;
 
-import org.slf4j.LoggerFactory;
-import java.util.HashMap;
-import java.io.UncheckedIOException;
-import java.util.List;
-import java.nio.file.Path;
-import java.util.stream.Collectors;
-import org.jspecify.annotations.Nullable;
-import java.util.Map;
-import java.util.Comparator;
 import java.io.IOException;
-import java.security.cert.CertificateException;
-import org.slf4j.Logger;
-import java.util.HashSet;
-import org.apache.kafka.common.config.ConfigException;
-import java.nio.file.Files;
-import java.util.Set;
-import javax.security.auth.x500.X500Principal;
-import java.nio.file.FileVisitor;
-import java.nio.file.FileVisitResult;
+import java.io.UncheckedIOException;
 import java.nio.file.FileVisitOption;
+import java.nio.file.FileVisitResult;
+import java.nio.file.FileVisitor;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.nio.file.SimpleFileVisitor;
 import java.nio.file.attribute.BasicFileAttributes;
+import java.security.cert.CertificateException;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
+import javax.security.auth.x500.X500Principal;
+import org.apache.kafka.common.config.ConfigException;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Every {@code NAME.crt} with a {@code NAME.key} beside it, at any depth of a directory. Identities
- * are found by the subjects in the certificates, never by the files' names. Lookups are thread-safe;
- * one thread at a time may {@link #refresh}.
+ * are found by the subjects in the certificates, never by the files' names. Lookups are
+ * thread-safe; one thread at a time may {@link #refresh}.
  */
 public final class IdentityDirectory {
   private static final Logger LOG = LoggerFactory.getLogger(IdentityDirectory.class);
@@ -78,16 +78,19 @@ public final class IdentityDirectory {
         "identity " + certificate,
         List.of(certificate, key),
         () -> {
-          Identity identity = new Identity(PemFiles.keyAndChain("the certificate", certificate, "the key", key));
+          Identity identity =
+              new Identity(PemFiles.keyAndChain("the certificate", certificate, "the key", key));
           if (identity.name().isEmpty()) {
-            throw new ConfigException("its subject is empty, so it would tell no client from another");
+            throw new ConfigException(
+                "its subject is empty, so it would tell no client from another");
           }
           return identity;
         });
   }
 
   private static Path keyBeside(Path certificate) {
-    return certificate.resolveSibling(certificate.getFileName().toString().replaceFirst("\\.crt$", ".key"));
+    return certificate.resolveSibling(
+        certificate.getFileName().toString().replaceFirst("\\.crt$", ".key"));
   }
 
   private Set<Path> findCertificates() {
@@ -97,16 +100,21 @@ public final class IdentityDirectory {
           /** Kubernetes keeps versions in such folders, and links to the current one's files. */
           @Override
           public FileVisitResult preVisitDirectory(Path folder, BasicFileAttributes attributes) {
-            boolean isVersion = !folder.equals(root) && folder.getFileName().toString().startsWith("..");
+            boolean isVersion =
+                !folder.equals(root) && folder.getFileName().toString().startsWith("..");
             return isVersion ? FileVisitResult.SKIP_SUBTREE : FileVisitResult.CONTINUE;
           }
 
           @Override
           public FileVisitResult visitFile(Path file, BasicFileAttributes attributes) {
-            if (file.toString().endsWith(".crt") && attributes.isRegularFile() && Files.isRegularFile(keyBeside(file))) {
+            if (file.toString().endsWith(".crt")
+                && attributes.isRegularFile()
+                && Files.isRegularFile(keyBeside(file))) {
               found.add(file);
             }
-            return found.size() < MAX_IDENTITIES ? FileVisitResult.CONTINUE : FileVisitResult.TERMINATE;
+            return found.size() < MAX_IDENTITIES
+                ? FileVisitResult.CONTINUE
+                : FileVisitResult.TERMINATE;
           }
 
           /** It was removed just now, is a loop of links, or may not be read. */
@@ -133,7 +141,9 @@ public final class IdentityDirectory {
    */
   public @Nullable Identity find(X500Principal subject) {
     return bySubject.getOrDefault(subject, List.of()).stream()
-        .max(Comparator.comparing((Identity each) -> each.name().equals(subject.getName())).thenComparing(BEST_LAST))
+        .max(
+            Comparator.comparing((Identity each) -> each.name().equals(subject.getName()))
+                .thenComparing(BEST_LAST))
         .orElse(null);
   }
 

@@ -1,20 +1,21 @@
 package io.recordcache.proxy.internal.tls;
 
-import java.security.cert.X509Certificate;
-import java.io.InputStream;
-import java.util.HashMap;
-import java.security.cert.CertificateFactory;
-import java.util.List;
-import java.nio.file.Path;
-import java.util.Map;
-import java.security.cert.CertificateException;
-import java.util.Objects;
-import java.io.ByteArrayInputStream;
-import org.apache.kafka.common.config.ConfigException;
 import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.recordcache.SecurityOptions;
+import java.io.ByteArrayInputStream;
+import java.io.InputStream;
+import java.nio.file.Path;
+import java.security.cert.CertificateException;
+import java.security.cert.CertificateFactory;
+import java.security.cert.X509Certificate;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import org.apache.kafka.common.config.ConfigException;
 import org.apache.kafka.common.config.SslConfigs;
 import org.apache.kafka.common.config.types.Password;
-import io.recordcache.SecurityOptions;
 
 /** Reads PEM files with the library's reader, which knows the forms that OpenSSL writes. */
 final class PemFiles {
@@ -37,21 +38,26 @@ final class PemFiles {
   static KeyAndChain keyAndChain(String chainName, Path chain, String keyName, Path key) {
     Map<String, Object> read =
         translate(
-            Map.of("ssl.certificate.location", chain.toString(), "ssl.key.location", key.toString()),
+            Map.of(
+                "ssl.certificate.location", chain.toString(), "ssl.key.location", key.toString()),
             Map.of("ssl.certificate.location", chainName, "ssl.key.location", keyName));
     String certificates = text(read, SslConfigs.SSL_KEYSTORE_CERTIFICATE_CHAIN_CONFIG);
-    return new KeyAndChain(text(read, SslConfigs.SSL_KEYSTORE_KEY_CONFIG), certificates, parse(certificates).get(0));
+    return new KeyAndChain(
+        text(read, SslConfigs.SSL_KEYSTORE_KEY_CONFIG), certificates, parse(certificates).get(0));
   }
 
   /** Its errors call the file by this name. */
   static List<X509Certificate> authorities(String name, Path file) {
     // As an absolute path it cannot be taken for librdkafka's word for the system's authorities.
     Map<String, Object> read =
-        translate(Map.of("ssl.ca.location", file.toAbsolutePath().toString()), Map.of("ssl.ca.location", name));
+        translate(
+            Map.of("ssl.ca.location", file.toAbsolutePath().toString()),
+            Map.of("ssl.ca.location", name));
     return parse(text(read, SslConfigs.SSL_TRUSTSTORE_CERTIFICATES_CONFIG));
   }
 
-  private static Map<String, Object> translate(Map<String, String> files, Map<String, String> names) {
+  private static Map<String, Object> translate(
+      Map<String, String> files, Map<String, String> names) {
     try {
       return translate(files);
     } catch (ConfigException e) {

@@ -1,18 +1,18 @@
 package io.recordcache.proxy.internal.tls;
 
-import org.slf4j.LoggerFactory;
-import java.util.function.Supplier;
-import java.util.List;
-import java.nio.file.Path;
-import java.util.stream.Collectors;
-import org.jspecify.annotations.Nullable;
 import java.io.IOException;
-import org.slf4j.Logger;
-import java.util.stream.Stream;
-import java.util.Objects;
-import java.nio.file.Files;
 import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.nio.file.attribute.BasicFileAttributes;
+import java.util.List;
+import java.util.Objects;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * What was last read from some files. It is read again when they have changed, also by a symbolic
@@ -103,7 +103,9 @@ public final class Reloading<T> {
     try {
       BasicFileAttributes file = Files.readAttributes(path, BasicFileAttributes.class);
       return file.isRegularFile()
-          ? "%s %s %d %b".formatted(file.fileKey(), file.lastModifiedTime(), file.size(), Files.isReadable(path))
+          ? "%s %s %d %b"
+              .formatted(
+                  file.fileKey(), file.lastModifiedTime(), file.size(), Files.isReadable(path))
           : "no file";
     } catch (IOException e) {
       return "no file";
