@@ -102,7 +102,7 @@ final class DefaultRecordCache implements RecordCache {
     fetchCache = new FetchCache(storage, settings, threads, account, decoder);
     logs =
         offline
-            ? new OfflineLogs(fetchCache.catalog(), decoder, client)
+            ? new OfflineLogs(fetchCache.catalog(), decoder, client, options.offlineCluster)
             : new LiveLogs(fetchCache, brokers, client);
     long storeBytes = Windows.storeBytes(storageStats().maxBytes());
     account.limitUnstored(2 * Math.min(storeBytes, Integer.MAX_VALUE));

@@ -28,6 +28,7 @@ public final class RecordCacheBuilder extends FetchService.Builder<RecordCache> 
   long indexBytes = Runtime.getRuntime().maxMemory() / 4;
   int maxBatchBytes = 256 << 20;
   boolean offline;
+  @Nullable String offlineCluster;
   boolean jmx = true;
 
   RecordCacheBuilder(Map<String, ?> config) {
@@ -133,11 +134,20 @@ public final class RecordCacheBuilder extends FetchService.Builder<RecordCache> 
 
   /**
    * Never connects and expires nothing: serves what is stored, with the last stored topic id and
-   * bounds. A miss is a {@link NotCachedException}. If a topic's name is stored from several
-   * clusters, {@code bootstrap.servers} must tell which is meant.
+   * bounds. A miss is a {@link NotCachedException}. It reads the cluster that was last read through
+   * one of {@code bootstrap.servers}, which may be left out if only one cluster has the topic.
    */
   public RecordCacheBuilder offline(boolean offline) {
     this.offline = offline;
+    return this;
+  }
+
+  /**
+   * The id of the cluster that an {@link #offline} cache reads, whatever {@code bootstrap.servers}
+   * is. It has no effect online.
+   */
+  public RecordCacheBuilder offlineCluster(String clusterId) {
+    this.offlineCluster = Objects.requireNonNull(clusterId, "clusterId");
     return this;
   }
 

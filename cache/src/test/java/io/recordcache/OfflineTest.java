@@ -169,6 +169,15 @@ class OfflineTest extends OnSharedBroker {
     }
     try (RecordCache cache = offline(kafka.clientConfig())) {
       second.doors.check(cache, Door.READ);
+      assertNotCached(() -> cache.get(small.partition, 0), "from cluster another");
+    }
+    try (RecordCache cache =
+        RecordCache.builder(relay.clientConfig())
+            .storage(disk())
+            .offline(true)
+            .offlineCluster("another")
+            .build()) {
+      second.doors.check(cache, Door.READ);
     }
   }
 

@@ -73,9 +73,10 @@ class KcatIT extends BrokerFixture {
 
   @Test
   void aBrokerIsAwaitedForTheSecondsOfM() {
-    RELAY.refuse();
+    RELAY.stall();
 
-    run(SMALL, "-Ce -m 1").failsWith("1000 ms");
+    // The message has the time that was spent, which without -m is a minute.
+    assertThat(run(SMALL, "-Ce -m 1").exits(2).err).containsPattern(" [1-5]?\\d{4} ms");
   }
 
   @Test

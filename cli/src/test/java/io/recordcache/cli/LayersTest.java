@@ -1,5 +1,6 @@
 package io.recordcache.cli;
 
+import io.recordcache.internal.stored.StoredCluster;
 import static com.tngtech.archunit.base.DescribedPredicate.not;
 import static com.tngtech.archunit.core.domain.JavaClass.Predicates.belongToAnyOf;
 import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideInAPackage;
@@ -93,6 +94,7 @@ class LayersTest {
                         belongToAnyOf(
                             FetchService.class,
                             Inventory.class,
+StoredCluster.class,
                             HeaderNames.class,
                             Translation.class,
                             DirectoryFiles.class,

@@ -96,6 +96,12 @@ class LookupsIT extends BrokerFixture {
         "--header n=0 --last 0 | ''",
         "--header n=1 -k 0000000000000001 --key-encoding hex --last 1 | 0.1 1.1",
         "--header n=0 --latest | 1.4",
+        "--since 1700000001000 --until 2023-11-14T22:13:24Z | 0.2 0.3 0.5 1.2 1.3 1.5",
+        "--since 1700000004000 -p 0 | 0.1 0.4",
+        "--until 1700000002000 --reverse -p 1 | 1.5 1.0",
+        "--until 1700000002000 --header n=0 --last 1 | 0.0 1.0",
+        "--since 1700000004000 -o 2 | 0.4 1.4",
+        "--since -15m | ''",
         "--header n= | ''",
         "--header N=1 | ''"
       })

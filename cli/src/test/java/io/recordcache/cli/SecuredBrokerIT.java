@@ -93,6 +93,22 @@ class SecuredBrokerIT {
   }
 
   @Test
+  void aMistypedMechanismInAJavaFileIsNamed() throws IOException {
+    Path file =
+        shell.file(
+            """
+            bootstrap.servers=%s
+            security.protocol=SASL_PLAINTEXT
+            sasl.mechanism=SCRAM-SHA512
+            sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required \\
+                username="u" password="p";
+            """
+                .formatted(security.bootstrapServers(Access.PLAIN)));
+
+    shell.run("read -t {} -F {}", topic, file).failsWith("'SCRAM-SHA512'", "SCRAM-SHA-512");
+  }
+
+  @Test
   void noneDropsTheHostNameCheckButNotTheCertificateCheck() throws IOException {
     String byName =
         "read -t {} -F {} -b "

@@ -96,6 +96,12 @@ class UsageTest {
             + SERDES
             + "StringDeserializer -X deserializer.encoding=x | encoding x",
         "read -t t --no-disk --offline | --no-disk uses no directory",
+        "read -t t --cluster a | --cluster needs --offline",
+        "read -t t --since 15m | '15m' is not a time, which is milliseconds or like -15m",
+        "read -t t --since 5 --until 4 | lies before",
+        "read -t t --since 5 -o e@9 | cannot go with a time in -o",
+        "read -t t --until now --follow | --follow never ends",
+        "read -t t --latest --since 5 | --latest reads whole topics",
         "warm -t t --no-disk | --no-disk forbids",
         "-C -t | Missing required parameter",
         "read -t t -f --offline | Expected parameter for option '--format'",
@@ -195,7 +201,7 @@ class UsageTest {
   @Test
   void completionKnowsTheCommandsAndTheirFlags() {
     assertThat(shell.run("completion").exits(0).text())
-        .contains("_picocli_recordcache_read", "--compacted-max-age", "--header", "--no-disk")
+        .contains("_picocli_recordcache_read", "--compacted-max-age", "--header", "--since", "--until", "--cluster", "--no-disk")
         .contains("--key-serializer", "--key-deserializer", "--value-deserializer");
   }
 }

@@ -1,5 +1,12 @@
 package io.recordcache.internal.client;
 
+import static org.apache.kafka.clients.CommonClientConfigs.SECURITY_PROTOCOL_CONFIG;
+import static org.apache.kafka.common.config.SaslConfigs.SASL_MECHANISM;
+import java.security.Security;
+import java.util.stream.Stream;
+import org.apache.kafka.common.config.AbstractConfig;
+import org.apache.kafka.common.config.ConfigDef;
+import org.apache.kafka.common.security.auth.SecurityProtocol;
 import io.recordcache.internal.connection.ConsumerParts;
 import java.util.HashMap;
 import java.util.List;
@@ -32,6 +39,7 @@ final class PrivateClient implements AutoCloseable {
       throw explained(e);
     }
     try {
+      checkMechanism(consumerConfig);
       network = ConsumerParts.of(consumer).client();
     } catch (RuntimeException e) {
       consumer.close();
@@ -41,6 +49,27 @@ final class PrivateClient implements AutoCloseable {
 
   KafkaClient network() {
     return network;
+  }
+
+  /**
+   * Kafka retries without end a login by a mechanism that the JVM lacks. A login module adds its own
+   * mechanisms when it is loaded, so this can be told only once the consumer exists.
+   */
+  private static void checkMechanism(Map<String, Object> consumerConfig) {
+    ConfigDef definition = new ConfigDef();
+    Map<String, ConfigDef.ConfigKey> keys = ConsumerConfig.configDef().configKeys();
+    List.of(SECURITY_PROTOCOL_CONFIG, SASL_MECHANISM).forEach(name -> definition.define(keys.get(name)));
+    AbstractConfig settings = new AbstractConfig(definition, consumerConfig, false);
+    String mechanism = settings.getString(SASL_MECHANISM);
+    if (SecurityProtocol.forName(settings.getString(SECURITY_PROTOCOL_CONFIG)).name.startsWith("SASL")
+        && Stream.of(Security.getProviders())
+            .allMatch(provider -> provider.getService("SaslClientFactory", mechanism) == null)) {
+      throw new ConfigException(
+          "sasl.mechanism is '"
+              + mechanism
+              + "', which the login module does not offer. Kafka's own modules have PLAIN,"
+              + " SCRAM-SHA-256 and SCRAM-SHA-512, OAUTHBEARER, or GSSAPI");
+    }
   }
 
   /** Kafka quotes the word of a JAAS entry that it stumbles on, which is often the password. */

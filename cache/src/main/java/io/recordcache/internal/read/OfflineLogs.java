@@ -1,5 +1,6 @@
 package io.recordcache.internal.read;
 
+import java.util.stream.Collectors;
 import io.recordcache.FetchQuery;
 import io.recordcache.NotCachedException;
 import io.recordcache.OffsetRange;
@@ -49,9 +50,12 @@ public final class OfflineLogs implements Logs {
   private final Catalog catalog;
   private final Decoder decoder;
   private final ClientSettings settings;
+  private final ClusterChoice cluster;
   private final Map<String, Listed> topics = new ConcurrentHashMap<>();
 
-  public OfflineLogs(Catalog catalog, Decoder decoder, ClientSettings settings) {
+  /** Reads the cluster of this id, or without one the cluster that the settings point to. */
+  public OfflineLogs(Catalog catalog, Decoder decoder, ClientSettings settings, @Nullable String clusterId) {
+    this.cluster = new ClusterChoice(clusterId, settings.bootstrapServers());
     this.catalog = catalog;
     this.decoder = decoder;
     this.settings = settings;
@@ -64,9 +68,6 @@ public final class OfflineLogs implements Logs {
       return known.byNumber();
     }
     List<StoredLog> stored = ofOneCluster(name, StoredLog.list(catalog, name));
-    if (stored.isEmpty()) {
-      throw new NotCachedException("Nothing of topic " + name + " is cached");
-    }
     // Two topic ids are left only by a crash just after a recreation.
     UUID topicId =
         Collections.max(stored, Comparator.comparingLong(log -> log.notes().writtenAtMs()))
@@ -81,29 +82,13 @@ public final class OfflineLogs implements Logs {
   }
 
   private List<StoredLog> ofOneCluster(String topic, List<StoredLog> stored) {
-    Map<String, Set<String>> servers = new TreeMap<>();
-    for (StoredLog log : stored) {
-      servers
-          .computeIfAbsent(log.key().clusterId(), id -> new TreeSet<>())
-          .addAll(Arrays.asList(log.notes().bootstrapServers().split(",", -1)));
+    if (stored.isEmpty()) {
+      throw new NotCachedException("Nothing of topic " + topic + " is cached");
     }
-    if (servers.size() <= 1) {
-      return stored;
-    }
-    List<String> matching =
-        servers.entrySet().stream()
-            .filter(entry -> !Collections.disjoint(entry.getValue(), settings.bootstrapServers()))
-            .map(Map.Entry::getKey)
-            .toList();
-    if (matching.size() != 1) {
-      throw new NotCachedException(
-          "Topic "
-              + topic
-              + " is cached from several clusters; set bootstrap.servers to an address that only"
-              + " one of them has: "
-              + servers);
-    }
-    return stored.stream().filter(log -> matching.contains(log.key().clusterId())).toList();
+    Set<String> holders =
+        stored.stream().map(log -> log.key().clusterId()).collect(Collectors.toSet());
+    String chosen = cluster.choose(topic, catalog.clusters(), holders);
+    return stored.stream().filter(log -> log.key().clusterId().equals(chosen)).toList();
   }
 
   private StoredLog log(TopicPartition partition) {

@@ -126,6 +126,11 @@ public final class Catalog {
     pageListener = listener;
   }
 
+  /** As {@link StoredCluster#list}. */
+  public List<StoredCluster> clusters() {
+    return StoredCluster.list(storage);
+  }
+
   /** As {@link RecordStorage#mayBlock}. */
   public boolean storageMayBlock() {
     return storage.mayBlock();

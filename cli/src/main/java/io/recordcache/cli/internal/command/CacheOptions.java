@@ -49,6 +49,12 @@ final class CacheOptions {
   boolean offline;
 
   @Option(
+      names = "--cluster",
+      paramLabel = "ID",
+      description = "With --offline, the cluster to read, as ls names it.")
+  @Nullable String cluster;
+
+  @Option(
       names = "--no-disk",
       description = "Cache in memory only and leave no file, for records that may not be kept.")
   boolean noDisk;
@@ -99,12 +105,18 @@ final class CacheOptions {
       throw new CommandException(
           "--no-disk uses no directory, so it cannot go with --dir, --max-size or --offline");
     }
+    if (cluster != null && !offline) {
+      throw new CommandException("--cluster needs --offline; otherwise the brokers decide");
+    }
     Map<String, Object> config =
         offline ? connection.givenConfig(console) : connection.config(console);
     if (!offline && !config.containsKey("bootstrap.servers")) {
       throw new CommandException("no broker is named; give -b, or -F with bootstrap.servers");
     }
     RecordCacheBuilder builder = RecordCache.builder(config).offline(offline).jmx(false);
+    if (cluster != null) {
+      builder.offlineCluster(cluster);
+    }
     if (compactedMaxAge != null) {
       builder.compactedMaxAge(compactedMaxAge);
     }

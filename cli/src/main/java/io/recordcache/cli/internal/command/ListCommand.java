@@ -1,5 +1,7 @@
 package io.recordcache.cli.internal.command;
 
+import static java.util.stream.Collectors.joining;
+import io.recordcache.internal.stored.StoredCluster;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.mapping;
 import static java.util.stream.Collectors.toSet;
@@ -52,10 +54,12 @@ public final class ListCommand extends Subcommand {
   public int run(Console console) throws IOException {
     selection.check();
     List<PartitionListing> partitions = List.of();
+    List<StoredCluster> clusters = List.of();
     long sizeInBytes = 0;
     if (directory.holdsCache(console)) {
       try (RecordStorage storage = directory.openReadOnly(console)) {
         partitions = PartitionListing.of(storage, selection.of(storage));
+        clusters = StoredCluster.list(storage);
         sizeInBytes = storage.stats().sizeInBytes();
       }
     }
@@ -65,22 +69,25 @@ public final class ListCommand extends Subcommand {
     } else if (partitions.isEmpty()) {
       console.note(
           directory.nothingCached(console)
-              + (selection.topics.isEmpty() ? "" : " for " + String.join(", ", selection.topics)));
+              + (selection.topics.isEmpty() ? "" : " for " + String.join(", ", selection.topics))
+              + (selection.cluster == null ? "" : " from cluster " + selection.cluster));
     } else {
-      printTable(partitions, nowMs, console);
+      printTable(partitions, clusters.size() > 1, nowMs, console);
       console.flush();
-      console.note(ByteSize.format(sizeInBytes) + " in " + directory.path(console));
+      console.note(ByteSize.format(sizeInBytes) + " in " + directory.path(console)
+          + (clusters.size() > 1 ? ", from the clusters, newest first, " : ", from cluster ")
+          + clusters.stream().map(StoredCluster::toString).collect(joining(", ")));
     }
     return DONE;
   }
 
-  private static void printTable(List<PartitionListing> partitions, long nowMs, Console console)
+  private static void printTable(List<PartitionListing> partitions, boolean namesClusters, long nowMs, Console console)
       throws IOException {
     Map<String, Set<String>> idsByName =
         partitions.stream()
             .collect(groupingBy(p -> p.key().topic(), mapping(PartitionListing::origin, toSet())));
     List<List<String>> rows = new ArrayList<>();
-    rows.add(List.of("TOPIC", "PARTITION", "COVERAGE", "SIZE", "AGE", "OFFSETS"));
+    rows.add(List.of("TOPIC", "PARTITION", "COVERAGE", "SIZE", "AGE", "OFFSETS", "CLUSTER"));
     for (PartitionListing partition : partitions) {
       String topic = partition.key().topic();
       boolean ambiguous = idsByName.getOrDefault(topic, Set.of()).size() > 1;
@@ -95,7 +102,8 @@ public final class ListCommand extends Subcommand {
               Coverage.list(
                   coverage.ranges().stream()
                       .map(r -> new OffsetRange(r.from(), r.to()))
-                      .toList())));
+                      .toList()),
+              partition.key().clusterId()));
     }
     int[] widths = new int[rows.get(0).size()];
     for (List<String> row : rows) {
@@ -104,8 +112,9 @@ public final class ListCommand extends Subcommand {
       }
     }
     String layout =
-        "%%-%ss  %%%ss  %%-%ss  %%%ss  %%%ss  %%s"
-            .formatted(widths[0], widths[1], widths[2], widths[3], widths[4]);
+        "%%-%ss  %%%ss  %%-%ss  %%%ss  %%%ss  "
+            .formatted(widths[0], widths[1], widths[2], widths[3], widths[4])
+            + (namesClusters ? "%-" + widths[5] + "s  %s" : "%s");
     for (List<String> row : rows) {
       console.println(layout.formatted(row.toArray()));
     }

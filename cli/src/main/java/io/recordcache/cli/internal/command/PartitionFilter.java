@@ -1,5 +1,6 @@
 package io.recordcache.cli.internal.command;
 
+import org.jspecify.annotations.Nullable;
 import io.recordcache.cli.internal.console.CommandException;
 import io.recordcache.cli.internal.input.NonNegative;
 import io.recordcache.storage.PartitionKey;
@@ -26,6 +27,9 @@ final class PartitionFilter {
       description = "Only these partitions of them, with commas.")
   List<Integer> partitions = new ArrayList<>();
 
+  @Option(names = "--cluster", paramLabel = "ID", description = "Only this cluster's topics.")
+  @Nullable String cluster;
+
   void check() {
     if (topics.isEmpty() && !partitions.isEmpty()) {
       throw new CommandException("-p needs -t");
@@ -34,6 +38,7 @@ final class PartitionFilter {
 
   List<PartitionKey> of(RecordStorage storage) {
     return storage.partitions().stream()
+        .filter(key -> cluster == null || cluster.equals(key.clusterId()))
         .filter(key -> topics.isEmpty() || topics.contains(key.topic()))
         .filter(key -> partitions.isEmpty() || partitions.contains(key.partition()))
         .sorted(

@@ -1,5 +1,7 @@
 package io.recordcache.cli.internal.command;
 
+import java.time.Instant;
+import io.recordcache.cli.internal.input.OffsetArgument;
 import io.recordcache.OffsetRange;
 import io.recordcache.ReadQuery;
 import io.recordcache.RecordReader;
@@ -16,6 +18,20 @@ import picocli.CommandLine.Option;
 /** Which records {@code read} prints, and in which order. */
 final class QueryOptions {
   @Mixin RangeOptions range = new RangeOptions();
+
+  @Option(
+      names = "--since",
+      paramLabel = "TIME",
+      converter = OffsetArgument.TimeConverter.class,
+      description = "Only the records stamped at or after this time, in whatever order they are.")
+  Instant since = Instant.MIN;
+
+  @Option(
+      names = "--until",
+      paramLabel = "TIME",
+      converter = OffsetArgument.TimeConverter.class,
+      description = "Only the records stamped before this time.")
+  Instant until = Instant.MAX;
 
   @Option(
       names = {"-k", "--key"},
@@ -47,11 +63,15 @@ final class QueryOptions {
   boolean follow;
 
   boolean isEverything() {
-    return range.isEverything() && key == null && last == null && !merge && !reverse && !follow;
+    return range.isEverything() && !hasWindow() && key == null && last == null && !merge && !reverse && !follow;
   }
 
   boolean hasEnd() {
-    return range.hasEnd();
+    return range.hasEnd() || !until.equals(Instant.MAX);
+  }
+
+  private boolean hasWindow() {
+    return !since.equals(Instant.MIN) || !until.equals(Instant.MAX);
   }
 
   /** Whether the reader's record has every header of {@code --header}. */
@@ -63,8 +83,14 @@ final class QueryOptions {
   /** Refuses options that contradict each other, before anything is opened. */
   void check() {
     range.check();
-    if (follow && (reverse || range.hasEnd())) {
-      throw new CommandException("--follow never ends, so it cannot go with --reverse, --to or e@");
+    if (follow && (reverse || hasEnd())) {
+      throw new CommandException("--follow never ends, so it cannot go with --reverse, --to, --until or e@");
+    }
+    if (hasWindow() && range.hasTime()) {
+      throw new CommandException("--since and --until cannot go with a time in -o");
+    }
+    if (until.isBefore(since)) {
+      throw new CommandException("--until lies before --since");
     }
     if (last != null && range.startsAtTheEnd()) {
       throw new CommandException("--last finds nothing after -o end; give one");
@@ -107,6 +133,9 @@ final class QueryOptions {
 
   private ReadQuery.Builder matching(List<TopicPartition> partitions, byte @Nullable [] key) {
     ReadQuery.Builder query = range.query(partitions);
+    if (hasWindow()) {
+      query.between(since, until);
+    }
     return key == null ? query : query.key(key);
   }
 

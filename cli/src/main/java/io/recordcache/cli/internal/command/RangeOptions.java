@@ -64,6 +64,10 @@ final class RangeOptions {
     return to != Long.MAX_VALUE || !ends().isEmpty();
   }
 
+  boolean hasTime() {
+    return !ends().isEmpty() || start().kind() == Kind.START_TIME;
+  }
+
   boolean startsAtAnOffset() {
     return start().kind() == Kind.OFFSET;
   }

@@ -29,7 +29,8 @@ import picocli.CommandLine.Option;
       "  recordcache read -b localhost:9092 -t orders --reverse -c 10 -J",
       "  recordcache read -b localhost:9092 -t orders --last 10 --follow",
       "  recordcache read -F kcat.conf -t orders,refunds --merge -o s@-15m",
-      "  recordcache read -F kcat.conf -t orders -o s@2025-03-01 -o e@2025-03-02",
+      "  recordcache read -F kcat.conf -t orders --since 2025-03-01 --until 2025-03-02",
+      "  recordcache read -F kcat.conf -t orders --since -1h --header trace=a1",
       "  recordcache read -F kcat.conf -t customers --latest -K :",
       "  recordcache read --offline -t orders -k order-17 -f '%%p %%o %%s\\n'"
     })
@@ -141,7 +142,7 @@ public final class ReadCommand extends Subcommand {
       throws IOException {
     while (true) {
       try {
-        if (reader.next(Duration.ZERO)) {
+        if (selection.follow && reader.next(Duration.ZERO)) {
           return true;
         }
         console.flush();

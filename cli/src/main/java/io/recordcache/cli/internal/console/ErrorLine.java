@@ -1,5 +1,6 @@
 package io.recordcache.cli.internal.console;
 
+import io.recordcache.NotCachedException;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.NoSuchFileException;
@@ -48,6 +49,9 @@ public final class ErrorLine {
     if (cause != null) {
       // The cause follows anyway, without the name of its class.
       message = message.replace(": " + cause, "");
+    }
+    if (failure instanceof NotCachedException) {
+      message = message.replace("offlineCluster", "--cluster");
     }
     return oneLine(message).replaceFirst("\\.$", "") + hint(failure);
   }

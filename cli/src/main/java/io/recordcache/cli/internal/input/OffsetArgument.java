@@ -1,5 +1,6 @@
 package io.recordcache.cli.internal.input;
 
+import java.util.OptionalLong;
 import io.recordcache.OffsetRange;
 import io.recordcache.RecordCache;
 import io.recordcache.RecordReader;
@@ -37,6 +38,8 @@ public record OffsetArgument(Kind kind, long value) {
 
   public static final OffsetArgument BEGINNING = new OffsetArgument(Kind.BEGINNING, 0);
 
+  private static final String TIME_FORMS = "milliseconds or like -15m or 2025-03-01T09:30:00Z";
+
   private static final Pattern ISO_TIME =
       Pattern.compile(
           "(\\d{4}-\\d\\d-\\d\\d)(?:[T ](\\d\\d:\\d\\d(?::\\d\\d(?:[.,]\\d+)?)?))?"
@@ -47,6 +50,18 @@ public record OffsetArgument(Kind kind, long value) {
     @Override
     public OffsetArgument convert(String text) {
       return parse(text, Clock.system(ZoneId.systemDefault()));
+    }
+  }
+
+  /** Reads an option that takes only a time. */
+  public static final class TimeConverter implements ITypeConverter<Instant> {
+    @Override
+    public Instant convert(String text) {
+      OptionalLong time = time(text, text, Clock.system(ZoneId.systemDefault()));
+      if (time.isEmpty()) {
+        throw new TypeConversionException("'" + text + "' is not a time, which is " + TIME_FORMS);
+      }
+      return Instant.ofEpochMilli(time.getAsLong());
     }
   }
 
@@ -62,33 +77,46 @@ public record OffsetArgument(Kind kind, long value) {
       } else if (word.matches("-\\d+")) {
         return new OffsetArgument(Kind.FROM_END, Long.parseLong(word.substring(1)));
       }
-      Kind kind = word.startsWith("E@") ? Kind.END_TIME : Kind.START_TIME;
-      String time = word.replaceFirst("^[SE]@", "");
+    } catch (NumberFormatException e) {
+      throw tooLarge(text);
+    }
+    OptionalLong time = time(text.strip().replaceFirst("^[sSeE]@", ""), text, clock);
+    if (time.isEmpty()) {
+      throw new TypeConversionException(
+          "'%s' is not an offset, beginning, end, -N, s@TIME or e@TIME, where TIME is %s%s"
+              .formatted(text, TIME_FORMS, Spelling.suggest(text, List.of("beginning", "end"))));
+    }
+    return new OffsetArgument(word.startsWith("E@") ? Kind.END_TIME : Kind.START_TIME, time.getAsLong());
+  }
+
+  /** Milliseconds since the epoch; empty if the text has no time's form. Errors quote the whole. */
+  private static OptionalLong time(String text, String whole, Clock clock) {
+    String time = text.strip().toUpperCase(Locale.ROOT);
+    try {
       if (time.matches("\\d+")) {
-        return new OffsetArgument(kind, Long.parseLong(time));
+        return OptionalLong.of(Long.parseLong(time));
       }
       Matcher iso = ISO_TIME.matcher(time);
       if (iso.matches()) {
-        return new OffsetArgument(kind, Math.max(0, epochMillis(iso, clock.getZone())));
+        return OptionalLong.of(Math.max(0, epochMillis(iso, clock.getZone())));
       }
       if (time.equals("NOW")) {
-        return new OffsetArgument(kind, clock.millis());
+        return OptionalLong.of(clock.millis());
       }
       if (time.matches("-\\d+[A-Z].*")) {
-        Duration ago = new TimeSpan().convert(text.substring(text.indexOf('-') + 1));
-        return new OffsetArgument(kind, Math.max(0, clock.millis() - ago.toMillis()));
+        Duration ago = new TimeSpan().convert(text.strip().substring(1));
+        return OptionalLong.of(Math.max(0, clock.millis() - ago.toMillis()));
       }
+      return OptionalLong.empty();
     } catch (NumberFormatException e) {
-      throw new TypeConversionException("'" + text + "' is too large");
+      throw tooLarge(whole);
     } catch (DateTimeException e) {
-      throw new TypeConversionException("'" + text + "' is not a valid time: " + e.getMessage());
+      throw new TypeConversionException("'" + whole + "' is not a valid time: " + e.getMessage());
     }
-    throw new TypeConversionException(
-        "'"
-            + text
-            + "' is not an offset, beginning, end, -N, s@TIME or e@TIME, where TIME is milliseconds"
-            + " or like -15m or 2025-03-01T09:30:00Z"
-            + Spelling.suggest(text, List.of("beginning", "end")));
+  }
+
+  private static TypeConversionException tooLarge(String text) {
+    return new TypeConversionException("'" + text + "' is too large");
   }
 
   private static long epochMillis(Matcher iso, ZoneId localZone) {

@@ -1,0 +1,75 @@
+package io.recordcache.internal.read;
+
+import java.util.ArrayList;
+import java.util.HashSet;
+import io.recordcache.NotCachedException;
+import io.recordcache.internal.stored.StoredCluster;
+import java.util.Collections;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Decides which stored cluster an offline cache reads a topic from.
+ *
+ * @param clusterId the cluster that the user named, whatever the addresses are
+ */
+record ClusterChoice(@Nullable String clusterId, List<String> bootstrapServers) {
+
+  /**
+   * The id of the cluster meant. Clusters that share an address are one that was made anew, so the
+   * newest of them counts.
+   *
+   * @param stored all clusters, newest first
+   * @param holders the ids of those that have the topic; at least one
+   * @throws NotCachedException if no cluster is meant, or several, or one that lacks the topic
+   */
+  String choose(String topic, List<StoredCluster> stored, Set<String> holders) {
+    List<StoredCluster> holding = stored.stream().filter(c -> holders.contains(c.id())).toList();
+    List<StoredCluster> meant;
+    if (clusterId != null) {
+      meant = stored.stream().filter(cluster -> cluster.id().equals(clusterId)).toList();
+    } else if (bootstrapServers.isEmpty()) {
+      meant = holding;
+    } else {
+      meant =
+          stored.stream()
+              .filter(cluster -> !Collections.disjoint(cluster.addresses(), bootstrapServers))
+              .toList();
+      // A cache that only served attached consumers may have had no address to keep.
+      if (meant.isEmpty() && holding.stream().allMatch(c -> c.addresses().isEmpty())) {
+        meant = holding;
+      }
+    }
+    if (meant.isEmpty()) {
+      String asked = clusterId != null ? "cluster " + clusterId : String.join(",", bootstrapServers);
+      throw refusal("Nothing is cached from " + asked, topic, holding);
+    }
+    List<String> chosen = new ArrayList<>();
+    Set<String> addressesOfNewer = new HashSet<>();
+    for (StoredCluster cluster : meant) {
+      if (holders.contains(cluster.id()) && Collections.disjoint(cluster.addresses(), addressesOfNewer)) {
+        chosen.add(cluster.id());
+      }
+      addressesOfNewer.addAll(cluster.addresses());
+    }
+    if (chosen.size() > 1) {
+      throw refusal("bootstrap.servers does not tell several clusters apart", topic, holding);
+    }
+    if (chosen.isEmpty()) {
+      throw refusal("Nothing of " + topic + " is cached from cluster " + meant.get(0), topic, holding);
+    }
+    return chosen.get(0);
+  }
+
+  private static NotCachedException refusal(
+      String problem, String topic, List<StoredCluster> holding) {
+    return new NotCachedException(
+        "%s. To read %s, set offlineCluster to the id of a cluster that it is cached from: %s"
+            .formatted(
+                problem,
+                topic,
+                holding.stream().map(StoredCluster::toString).collect(Collectors.joining(", "))));
+  }
+}
