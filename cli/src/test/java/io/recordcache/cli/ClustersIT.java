@@ -1,7 +1,6 @@
 package io.recordcache.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.awaitility.Awaitility.await;
 
 import io.recordcache.RecordCache;
 import io.recordcache.storage.PartitionKey;
@@ -9,7 +8,6 @@ import io.recordcache.storage.RecordStorage;
 import java.io.IOException;
 import java.lang.reflect.Proxy;
 import java.util.List;
-import java.util.Map;
 import org.apache.kafka.common.TopicPartition;
 import org.junit.jupiter.api.Test;
 

@@ -1,6 +1,5 @@
 package io.recordcache.cli;
 
-import io.recordcache.internal.stored.StoredCluster;
 import static com.tngtech.archunit.base.DescribedPredicate.not;
 import static com.tngtech.archunit.core.domain.JavaClass.Predicates.belongToAnyOf;
 import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideInAPackage;
@@ -15,6 +14,7 @@ import io.recordcache.internal.cursor.HeaderNames;
 import io.recordcache.internal.security.Translation;
 import io.recordcache.internal.serve.FetchService;
 import io.recordcache.internal.stored.Inventory;
+import io.recordcache.internal.stored.StoredCluster;
 import io.recordcache.storage.internal.disk.DirectoryFiles;
 import io.recordcache.storage.internal.disk.DiskCheck;
 import org.apache.kafka.common.record.TimestampType;
@@ -94,7 +94,7 @@ class LayersTest {
                         belongToAnyOf(
                             FetchService.class,
                             Inventory.class,
-StoredCluster.class,
+                            StoredCluster.class,
                             HeaderNames.class,
                             Translation.class,
                             DirectoryFiles.class,

@@ -201,7 +201,14 @@ class UsageTest {
   @Test
   void completionKnowsTheCommandsAndTheirFlags() {
     assertThat(shell.run("completion").exits(0).text())
-        .contains("_picocli_recordcache_read", "--compacted-max-age", "--header", "--since", "--until", "--cluster", "--no-disk")
+        .contains(
+            "_picocli_recordcache_read",
+            "--compacted-max-age",
+            "--header",
+            "--since",
+            "--until",
+            "--cluster",
+            "--no-disk")
         .contains("--key-serializer", "--key-deserializer", "--value-deserializer");
   }
 }

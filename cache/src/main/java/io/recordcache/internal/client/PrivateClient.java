@@ -2,21 +2,22 @@ package io.recordcache.internal.client;
 
 import static org.apache.kafka.clients.CommonClientConfigs.SECURITY_PROTOCOL_CONFIG;
 import static org.apache.kafka.common.config.SaslConfigs.SASL_MECHANISM;
-import java.security.Security;
-import java.util.stream.Stream;
-import org.apache.kafka.common.config.AbstractConfig;
-import org.apache.kafka.common.config.ConfigDef;
-import org.apache.kafka.common.security.auth.SecurityProtocol;
+
 import io.recordcache.internal.connection.ConsumerParts;
+import java.security.Security;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.Stream;
 import org.apache.kafka.clients.KafkaClient;
 import org.apache.kafka.clients.consumer.ConsumerConfig;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.common.KafkaException;
+import org.apache.kafka.common.config.AbstractConfig;
+import org.apache.kafka.common.config.ConfigDef;
 import org.apache.kafka.common.config.ConfigException;
+import org.apache.kafka.common.security.auth.SecurityProtocol;
 import org.apache.kafka.common.serialization.ByteArrayDeserializer;
 
 /**
@@ -52,16 +53,19 @@ final class PrivateClient implements AutoCloseable {
   }
 
   /**
-   * Kafka retries without end a login by a mechanism that the JVM lacks. A login module adds its own
-   * mechanisms when it is loaded, so this can be told only once the consumer exists.
+   * Kafka retries without end a login by a mechanism that the JVM lacks. A login module adds its
+   * own mechanisms when it is loaded, so this can be told only once the consumer exists.
    */
   private static void checkMechanism(Map<String, Object> consumerConfig) {
     ConfigDef definition = new ConfigDef();
     Map<String, ConfigDef.ConfigKey> keys = ConsumerConfig.configDef().configKeys();
-    List.of(SECURITY_PROTOCOL_CONFIG, SASL_MECHANISM).forEach(name -> definition.define(keys.get(name)));
+    List.of(SECURITY_PROTOCOL_CONFIG, SASL_MECHANISM)
+        .forEach(name -> definition.define(keys.get(name)));
     AbstractConfig settings = new AbstractConfig(definition, consumerConfig, false);
     String mechanism = settings.getString(SASL_MECHANISM);
-    if (SecurityProtocol.forName(settings.getString(SECURITY_PROTOCOL_CONFIG)).name.startsWith("SASL")
+    if (SecurityProtocol.forName(settings.getString(SECURITY_PROTOCOL_CONFIG))
+            .name
+            .startsWith("SASL")
         && Stream.of(Security.getProviders())
             .allMatch(provider -> provider.getService("SaslClientFactory", mechanism) == null)) {
       throw new ConfigException(

@@ -1,10 +1,10 @@
 package io.recordcache.internal.read;
 
-import java.util.ArrayList;
-import java.util.HashSet;
 import io.recordcache.NotCachedException;
 import io.recordcache.internal.stored.StoredCluster;
+import java.util.ArrayList;
 import java.util.Collections;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Collectors;
@@ -43,13 +43,15 @@ record ClusterChoice(@Nullable String clusterId, List<String> bootstrapServers) 
       }
     }
     if (meant.isEmpty()) {
-      String asked = clusterId != null ? "cluster " + clusterId : String.join(",", bootstrapServers);
+      String asked =
+          clusterId != null ? "cluster " + clusterId : String.join(",", bootstrapServers);
       throw refusal("Nothing is cached from " + asked, topic, holding);
     }
     List<String> chosen = new ArrayList<>();
     Set<String> addressesOfNewer = new HashSet<>();
     for (StoredCluster cluster : meant) {
-      if (holders.contains(cluster.id()) && Collections.disjoint(cluster.addresses(), addressesOfNewer)) {
+      if (holders.contains(cluster.id())
+          && Collections.disjoint(cluster.addresses(), addressesOfNewer)) {
         chosen.add(cluster.id());
       }
       addressesOfNewer.addAll(cluster.addresses());
@@ -58,7 +60,8 @@ record ClusterChoice(@Nullable String clusterId, List<String> bootstrapServers) 
       throw refusal("bootstrap.servers does not tell several clusters apart", topic, holding);
     }
     if (chosen.isEmpty()) {
-      throw refusal("Nothing of " + topic + " is cached from cluster " + meant.get(0), topic, holding);
+      throw refusal(
+          "Nothing of " + topic + " is cached from cluster " + meant.get(0), topic, holding);
     }
     return chosen.get(0);
   }

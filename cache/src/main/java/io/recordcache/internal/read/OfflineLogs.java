@@ -1,6 +1,5 @@
 package io.recordcache.internal.read;
 
-import java.util.stream.Collectors;
 import io.recordcache.FetchQuery;
 import io.recordcache.NotCachedException;
 import io.recordcache.OffsetRange;
@@ -18,7 +17,6 @@ import io.recordcache.internal.stored.StoredLog;
 import io.recordcache.internal.stored.TimeSearch;
 import io.recordcache.internal.transport.ClientSettings;
 import io.recordcache.storage.PartitionKey;
-import java.util.Arrays;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -27,13 +25,12 @@ import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
 import java.util.Set;
-import java.util.TreeMap;
-import java.util.TreeSet;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.IntFunction;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.apache.kafka.common.TopicPartition;
 import org.jspecify.annotations.Nullable;
@@ -54,7 +51,8 @@ public final class OfflineLogs implements Logs {
   private final Map<String, Listed> topics = new ConcurrentHashMap<>();
 
   /** Reads the cluster of this id, or without one the cluster that the settings point to. */
-  public OfflineLogs(Catalog catalog, Decoder decoder, ClientSettings settings, @Nullable String clusterId) {
+  public OfflineLogs(
+      Catalog catalog, Decoder decoder, ClientSettings settings, @Nullable String clusterId) {
     this.cluster = new ClusterChoice(clusterId, settings.bootstrapServers());
     this.catalog = catalog;
     this.decoder = decoder;

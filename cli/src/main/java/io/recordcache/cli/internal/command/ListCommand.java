@@ -1,8 +1,7 @@
 package io.recordcache.cli.internal.command;
 
-import static java.util.stream.Collectors.joining;
-import io.recordcache.internal.stored.StoredCluster;
 import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.mapping;
 import static java.util.stream.Collectors.toSet;
 
@@ -15,6 +14,7 @@ import io.recordcache.cli.internal.directory.CacheDirectory;
 import io.recordcache.cli.internal.directory.Coverage;
 import io.recordcache.cli.internal.directory.PartitionListing;
 import io.recordcache.cli.internal.output.JsonFormat;
+import io.recordcache.internal.stored.StoredCluster;
 import io.recordcache.storage.RecordStorage;
 import io.recordcache.storage.StoredRange;
 import java.io.IOException;
@@ -74,14 +74,18 @@ public final class ListCommand extends Subcommand {
     } else {
       printTable(partitions, clusters.size() > 1, nowMs, console);
       console.flush();
-      console.note(ByteSize.format(sizeInBytes) + " in " + directory.path(console)
-          + (clusters.size() > 1 ? ", from the clusters, newest first, " : ", from cluster ")
-          + clusters.stream().map(StoredCluster::toString).collect(joining(", ")));
+      console.note(
+          ByteSize.format(sizeInBytes)
+              + " in "
+              + directory.path(console)
+              + (clusters.size() > 1 ? ", from the clusters, newest first, " : ", from cluster ")
+              + clusters.stream().map(StoredCluster::toString).collect(joining(", ")));
     }
     return DONE;
   }
 
-  private static void printTable(List<PartitionListing> partitions, boolean namesClusters, long nowMs, Console console)
+  private static void printTable(
+      List<PartitionListing> partitions, boolean namesClusters, long nowMs, Console console)
       throws IOException {
     Map<String, Set<String>> idsByName =
         partitions.stream()
@@ -100,9 +104,7 @@ public final class ListCommand extends Subcommand {
               ByteSize.format(coverage.sizeInBytes()),
               TimeSpan.format(Duration.ofMillis(partition.ageMs(nowMs))),
               Coverage.list(
-                  coverage.ranges().stream()
-                      .map(r -> new OffsetRange(r.from(), r.to()))
-                      .toList()),
+                  coverage.ranges().stream().map(r -> new OffsetRange(r.from(), r.to())).toList()),
               partition.key().clusterId()));
     }
     int[] widths = new int[rows.get(0).size()];
@@ -113,7 +115,7 @@ public final class ListCommand extends Subcommand {
     }
     String layout =
         "%%-%ss  %%%ss  %%-%ss  %%%ss  %%%ss  "
-            .formatted(widths[0], widths[1], widths[2], widths[3], widths[4])
+                .formatted(widths[0], widths[1], widths[2], widths[3], widths[4])
             + (namesClusters ? "%-" + widths[5] + "s  %s" : "%s");
     for (List<String> row : rows) {
       console.println(layout.formatted(row.toArray()));

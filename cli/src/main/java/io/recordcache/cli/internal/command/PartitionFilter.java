@@ -1,6 +1,5 @@
 package io.recordcache.cli.internal.command;
 
-import org.jspecify.annotations.Nullable;
 import io.recordcache.cli.internal.console.CommandException;
 import io.recordcache.cli.internal.input.NonNegative;
 import io.recordcache.storage.PartitionKey;
@@ -8,6 +7,7 @@ import io.recordcache.storage.RecordStorage;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
 /** Which of the stored partitions. */

@@ -1,12 +1,12 @@
 package io.recordcache.cli.internal.command;
 
-import java.time.Instant;
-import io.recordcache.cli.internal.input.OffsetArgument;
 import io.recordcache.OffsetRange;
 import io.recordcache.ReadQuery;
 import io.recordcache.RecordReader;
 import io.recordcache.cli.internal.console.CommandException;
 import io.recordcache.cli.internal.input.NonNegative;
+import io.recordcache.cli.internal.input.OffsetArgument;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -63,7 +63,13 @@ final class QueryOptions {
   boolean follow;
 
   boolean isEverything() {
-    return range.isEverything() && !hasWindow() && key == null && last == null && !merge && !reverse && !follow;
+    return range.isEverything()
+        && !hasWindow()
+        && key == null
+        && last == null
+        && !merge
+        && !reverse
+        && !follow;
   }
 
   boolean hasEnd() {
@@ -84,7 +90,8 @@ final class QueryOptions {
   void check() {
     range.check();
     if (follow && (reverse || hasEnd())) {
-      throw new CommandException("--follow never ends, so it cannot go with --reverse, --to, --until or e@");
+      throw new CommandException(
+          "--follow never ends, so it cannot go with --reverse, --to, --until or e@");
     }
     if (hasWindow() && range.hasTime()) {
       throw new CommandException("--since and --until cannot go with a time in -o");

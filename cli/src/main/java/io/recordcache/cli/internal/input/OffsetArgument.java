@@ -1,6 +1,5 @@
 package io.recordcache.cli.internal.input;
 
-import java.util.OptionalLong;
 import io.recordcache.OffsetRange;
 import io.recordcache.RecordCache;
 import io.recordcache.RecordReader;
@@ -15,6 +14,7 @@ import java.time.ZoneId;
 import java.time.ZoneOffset;
 import java.util.List;
 import java.util.Locale;
+import java.util.OptionalLong;
 import java.util.function.Supplier;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -86,7 +86,8 @@ public record OffsetArgument(Kind kind, long value) {
           "'%s' is not an offset, beginning, end, -N, s@TIME or e@TIME, where TIME is %s%s"
               .formatted(text, TIME_FORMS, Spelling.suggest(text, List.of("beginning", "end"))));
     }
-    return new OffsetArgument(word.startsWith("E@") ? Kind.END_TIME : Kind.START_TIME, time.getAsLong());
+    return new OffsetArgument(
+        word.startsWith("E@") ? Kind.END_TIME : Kind.START_TIME, time.getAsLong());
   }
 
   /** Milliseconds since the epoch; empty if the text has no time's form. Errors quote the whole. */
