@@ -3,7 +3,9 @@ import sys
 from xml.etree import ElementTree
 
 # Users may mock these but not implement them, so they may gain abstract methods.
-NOT_IMPLEMENTED = {"io.recordcache." + name for name in ("RecordCache", "RecordReader", "RecordTable")}
+NOT_IMPLEMENTED = {
+    "io.recordcache." + name for name in ("RecordCache", "RecordReader", "RecordTable", "TableStatus")
+}
 NEW_ABSTRACT_METHOD = {"METHOD_ADDED_TO_INTERFACE", "METHOD_NOW_ABSTRACT"}
 
 breaks = []

@@ -47,11 +47,13 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.Uuid;
+import org.apache.kafka.common.header.internals.RecordHeaders;
 import org.apache.kafka.common.serialization.Deserializer;
 import org.apache.kafka.common.serialization.Serde;
 import org.apache.kafka.common.serialization.Serializer;
@@ -73,7 +75,7 @@ final class DefaultRecordCache implements RecordCache {
   private final Tables tables;
   private final FetchService service;
   private final Attachments attachments;
-  private final @Nullable StatsBean bean;
+  private final @Nullable StatsBean<?> bean;
   private final boolean offline;
   private final AtomicBoolean closed = new AtomicBoolean();
 
@@ -125,10 +127,18 @@ final class DefaultRecordCache implements RecordCache {
             new IndexBudget(account, options.indexBytes),
             reads.windows().maxBytes,
             offline);
-    tables = new Tables(shared, threads.factory("table"), threads::callback);
+
     service = new FetchService(fetchCache);
     attachments = new Attachments(service);
     bean = options.jmx ? StatsBean.register(options.config, this::stats) : null;
+    tables =
+        new Tables(
+            shared, threads.factory("table"), threads::callback, asyncLookups, this::publish);
+  }
+
+  private Runnable publish(String topic, Supplier<TableStatus> status) {
+    StatsBean<?> ofTable = bean == null ? null : bean.registerTable(topic, status);
+    return ofTable == null ? () -> {} : ofTable::close;
   }
 
   @Override
@@ -242,7 +252,8 @@ final class DefaultRecordCache implements RecordCache {
     Deserializers<K, V> deserializers =
         new Deserializers<>(
             keys.deserializer(), Objects.requireNonNull(values, "values").deserializer());
-    return tables.open(topic, key -> serializer.serialize(topic, key), deserializers);
+    return tables.open(
+        topic, key -> serializer.serialize(topic, new RecordHeaders(), key), deserializers);
   }
 
   @Override

@@ -9,6 +9,7 @@ import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.header.Headers;
 import org.apache.kafka.common.record.TimestampType;
+import org.apache.kafka.common.serialization.Deserializer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -106,6 +107,15 @@ public interface RecordReader extends AutoCloseable {
 
   /** The record as a {@code KafkaConsumer} would deliver it. It shares nothing with the reader. */
   ConsumerRecord<byte[], byte[]> copy();
+
+  /**
+   * As {@link #copy()}, deserialized as a consumer would: null stays null.
+   *
+   * @throws org.apache.kafka.common.errors.RecordDeserializationException if a deserializer fails
+   */
+  default <K, V> ConsumerRecord<K, V> copy(Deserializer<K> keys, Deserializer<V> values) {
+    return new Deserializers<>(keys, values).apply(copy());
+  }
 
   /** Copies of the remaining records, read as they are needed. Closing it closes this reader. */
   Stream<ConsumerRecord<byte[], byte[]>> stream();

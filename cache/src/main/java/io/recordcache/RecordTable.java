@@ -5,6 +5,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.common.TopicPartition;
 
 /**
  * The latest record of each key of a topic. It keeps an index from key to address, and reads values
@@ -13,16 +14,17 @@ import org.apache.kafka.clients.consumer.ConsumerRecord;
  * <p>An answer, "absent" included, was true of the log at some moment within the last {@link
  * RecordCacheBuilder#maxStaleness}, for credentials that might then read every partition. A call
  * never answers from a part of the index. It waits for as long as the index makes progress, and
- * throws {@code TimeoutException} after {@code default.api.timeout.ms} without any. It fails as the
- * cache's calls do, and a later call may succeed. An offline table answers as of its saved index or
- * the cached log, and throws {@link NotCachedException} for what is missing.
+ * throws {@code TimeoutException} after {@code default.api.timeout.ms} without any; once it has
+ * been stuck that long, calls throw at once. It fails as the cache's calls do, and a later call may
+ * succeed. An offline table answers as of its saved index or the cached log, and throws {@link
+ * NotCachedException} for what is missing.
  *
  * <p>Within a partition the record with the higher offset is the later one. Between partitions it
  * is the one with the newer timestamp, and then the one in the higher partition. Records without a
  * key are skipped.
  *
  * <p>A table is thread-safe if its serdes are. A null key is a {@link NullPointerException}, and
- * any call after {@link #close} an {@link IllegalStateException}.
+ * any call but {@link #status} after {@link #close} an {@link IllegalStateException}.
  *
  * <p>This interface may be mocked, but is not meant to be implemented: later releases add methods.
  *
@@ -39,6 +41,12 @@ public interface RecordTable<K, V> extends AutoCloseable {
   Optional<ConsumerRecord<K, V>> get(K key);
 
   /**
+   * As {@link #get}, without blocking. If the answer is on the heap, the future is complete
+   * already. Otherwise it completes on a worker of the cache, which then runs the deserializers.
+   */
+  CompletableFuture<Optional<ConsumerRecord<K, V>>> getAsync(K key);
+
+  /**
    * The latest records of those keys that have one, in the order asked, fetched side by side. A
    * failure throws; it is never an omission.
    */
@@ -52,6 +60,39 @@ public interface RecordTable<K, V> extends AutoCloseable {
    * index is built anew under it, as after a truncation.
    */
   RecordReader read();
+
+  /**
+   * Reads the latest record of every live key, and then every change as the table applies it,
+   * tombstones too. A map that is built from these records equals the table. This call waits as
+   * {@link #read} does; the reader never ends.
+   *
+   * <p>A key that retention removes comes as a tombstone with offset -1 and no timestamp. A reader
+   * that is behind may skip values that have since been replaced or deleted, and gets such a
+   * tombstone if compaction has erased the real one. However slow, it holds up nothing. It keeps a
+   * copy of each live key.
+   *
+   * <p>While the table has {@linkplain TableStatus.State#FAILED failed}, {@code next} throws why,
+   * and may be called again. If the index is built anew, as after a truncation, it throws a plain
+   * {@code KafkaException} from then on: discard what was derived, and follow again.
+   *
+   * @throws IllegalStateException if the cache is offline
+   */
+  RecordReader follow();
+
+  /**
+   * Completes once the table has passed an offset, so that a write which was acknowledged there can
+   * be read back. It sends no request. The offset may be a transaction's marker, or aborted.
+   *
+   * <p>Unless it is complete already, the future completes on a worker of the cache. It fails when
+   * the table closes or fails, after {@code default.api.timeout.ms} unless the table is loading,
+   * and at once if 100,000 are waiting for this topic.
+   *
+   * @throws IllegalArgumentException if the partition is of another topic, or a number is negative
+   */
+  CompletableFuture<Void> whenVisible(TopicPartition partition, long offset);
+
+  /** The table's state and figures. It never blocks. */
+  TableStatus status();
 
   /** The number of live keys. */
   long size();

@@ -50,10 +50,10 @@ class StatisticsTest {
     }
 
     Map<String, Object> published = new HashMap<>();
-    Statistic.ALL.forEach(s -> published.put(s.attribute(), s.value().applyAsLong(stats)));
+    Statistic.OF_CACHE.forEach(s -> published.put(s.attribute(), s.value().applyAsLong(stats)));
 
     assertThat(published).isEqualTo(figures);
-    assertThat(Statistic.ALL).extracting(Statistic::meter).doesNotHaveDuplicates();
+    assertThat(Statistic.OF_CACHE).extracting(Statistic::meter).doesNotHaveDuplicates();
   }
 
   @Test
@@ -63,7 +63,7 @@ class StatisticsTest {
       CacheStats stats = missAndHit(cache);
 
       assertThat(attributes(bean(id)))
-          .hasSameSizeAs(Statistic.ALL)
+          .hasSameSizeAs(Statistic.OF_CACHE)
           .containsEntry("Hits", stats.hits())
           .containsEntry("BytesFromBrokers", stats.bytesFromBrokers())
           .containsEntry("MaxBytes", LIMIT);
@@ -140,7 +140,7 @@ class StatisticsTest {
         assertThat(counter("hits", "idle").count()).isZero();
       }
 
-      assertThat(registry.getMeters()).hasSameSizeAs(Statistic.ALL);
+      assertThat(registry.getMeters()).hasSameSizeAs(Statistic.OF_CACHE);
       assertThat(registry.get("recordcache.limit").tag("cache", "idle").gauge().value())
           .isEqualTo(2.0 * LIMIT);
     }

@@ -62,15 +62,7 @@ final class TableChecks {
    */
   static void assertAsConsumed(
       KafkaCluster kafka, RecordCache cache, String topic, String... otherKeys) {
-    Map<String, RecordSnapshot> latest = new TreeMap<>();
-    for (int number = 0; number < kafka.topics().describe(topic).partitions().size(); number++) {
-      TopicPartition partition = new TopicPartition(topic, number);
-      for (RecordSnapshot record : kafka.records().read(partition, IsolationLevel.READ_COMMITTED)) {
-        if (record.key() != null) {
-          latest.merge(record.key(), record, TableChecks::later);
-        }
-      }
-    }
+    Map<String, RecordSnapshot> latest = consumed(kafka, topic);
     List<String> keys = new ArrayList<>(latest.keySet());
     Stream.of(otherKeys).filter(key -> !latest.containsKey(key)).forEach(keys::add);
     latest.values().removeIf(record -> record.value() == null);
@@ -94,6 +86,20 @@ final class TableChecks {
                   .toList());
       assertThat(table.size()).isEqualTo(latest.size());
     }
+  }
+
+  /** Each key's latest record, tombstones too, as a read_committed consumer finds them. */
+  static Map<String, RecordSnapshot> consumed(KafkaCluster kafka, String topic) {
+    Map<String, RecordSnapshot> latest = new TreeMap<>();
+    for (int number = 0; number < kafka.topics().describe(topic).partitions().size(); number++) {
+      TopicPartition partition = new TopicPartition(topic, number);
+      for (RecordSnapshot record : kafka.records().read(partition, IsolationLevel.READ_COMMITTED)) {
+        if (record.key() != null) {
+          latest.merge(record.key(), record, TableChecks::later);
+        }
+      }
+    }
+    return latest;
   }
 
   private static RecordSnapshot later(RecordSnapshot old, RecordSnapshot next) {

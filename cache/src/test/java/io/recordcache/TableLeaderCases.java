@@ -41,6 +41,18 @@ abstract class TableLeaderCases {
   }
 
   @Test
+  void aFollowerLosesAndRepeatsNothingWhenALeaderMoves() {
+    try (RecordCache cache = RecordCache.builder(kafka.clientConfig()).build();
+        DerivedMap map = new DerivedMap(TableChecks.of(cache, newer.topic()))) {
+      write(kafka, newer, "before=1");
+      kafka.leaders().move(newer);
+      write(kafka, newer, "after=1", "before");
+
+      assertThat(map.take(4)).containsExactly("key=new", "before=1", "after=1", "before");
+    }
+  }
+
+  @Test
   void itIsResumedIfItsLeaderHadConfirmedWhatItRead() {
     kafka.leaders().move(newer);
     assertThat(valueAfterAStart()).isEqualTo("new");

@@ -1,4 +1,4 @@
-/** A cache's statistics as meters. Only this package needs {@code micrometer-core}. */
+/** The figures of a cache or a table as meters. Only this package needs {@code micrometer-core}. */
 @NullMarked
 package io.recordcache.micrometer;
 

@@ -22,6 +22,7 @@ import io.recordcache.RecordAddress;
 import io.recordcache.RecordCache;
 import io.recordcache.RecordReader;
 import io.recordcache.RecordTable;
+import io.recordcache.TableStatus;
 import io.recordcache.storage.internal.BatchHeader;
 import io.recordcache.storage.internal.TimeLimited;
 import io.recordcache.storage.internal.Uninterruptibly;
@@ -65,7 +66,8 @@ class LayersTest {
           ReadQuery.class,
           RecordAddress.class,
           RecordReader.class,
-          RecordTable.class);
+          RecordTable.class,
+          TableStatus.class);
 
   /**
    * What Kafka documents as API, and the two classes that a {@code ConsumerRecord} is made with.

@@ -1,9 +1,10 @@
 package io.recordcache.internal.metrics;
 
-import static java.util.stream.Collectors.toUnmodifiableMap;
-
 import io.recordcache.CacheStats;
+import io.recordcache.TableStatus;
 import java.lang.management.ManagementFactory;
+import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.Supplier;
@@ -22,19 +23,22 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** A cache's statistics as a read-only MBean. A failure of JMX is logged, and spares the cache. */
-public final class StatsBean implements DynamicMBean, AutoCloseable {
+/**
+ * A cache's or a table's figures as a read-only MBean. A failure of JMX is logged, and spares the
+ * cache.
+ */
+public final class StatsBean<S> implements DynamicMBean, AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(StatsBean.class);
   private static final String DEFAULT_NAME = "recordcache";
-  private static final Map<String, Statistic> ATTRIBUTES =
-      Statistic.ALL.stream().collect(toUnmodifiableMap(Statistic::attribute, same -> same));
 
   private final ObjectName name;
-  private final Supplier<CacheStats> stats;
+  private final Map<String, Statistic<S>> figures = new LinkedHashMap<>();
+  private final Supplier<S> stats;
 
-  private StatsBean(ObjectName name, Supplier<CacheStats> stats) {
+  private StatsBean(ObjectName name, List<Statistic<S>> all, Supplier<S> stats) {
     this.name = name;
     this.stats = stats;
+    all.forEach(figure -> figures.put(figure.attribute(), figure));
   }
 
   /**
@@ -42,18 +46,35 @@ public final class StatsBean implements DynamicMBean, AutoCloseable {
    *
    * @return null if JMX refused
    */
-  public static @Nullable StatsBean register(Map<String, ?> config, Supplier<CacheStats> stats) {
+  public static @Nullable StatsBean<CacheStats> register(
+      Map<String, ?> config, Supplier<CacheStats> stats) {
     String clientId =
         Objects.toString(config.get(CommonClientConfigs.CLIENT_ID_CONFIG), "").strip();
     String wanted = clientId.isEmpty() ? DEFAULT_NAME : clientId;
+    return register("type=RecordCache,name=", wanted, Statistic.OF_CACHE, stats);
+  }
+
+  /** Registers a bean for a table of this bean's cache, named likewise after its topic. */
+  public @Nullable StatsBean<TableStatus> registerTable(
+      String topic, Supplier<TableStatus> status) {
+    return register(
+        "type=RecordTable,name=" + name.getKeyProperty("name") + ",topic=",
+        topic,
+        Statistic.OF_TABLE,
+        status);
+  }
+
+  private static <S> @Nullable StatsBean<S> register(
+      String prefix, String wanted, List<Statistic<S>> all, Supplier<S> stats) {
     for (int number = 1; ; number++) {
       try {
-        StatsBean bean =
-            new StatsBean(objectName(number == 1 ? wanted : wanted + "-" + number), stats);
+        StatsBean<S> bean =
+            new StatsBean<>(
+                objectName(prefix, number == 1 ? wanted : wanted + "-" + number), all, stats);
         ManagementFactory.getPlatformMBeanServer().registerMBean(bean, bean.name);
         return bean;
       } catch (InstanceAlreadyExistsException taken) {
-        LOG.debug("The MBean {} belongs to another cache", taken.getMessage());
+        LOG.debug("The MBean {} is taken", taken.getMessage());
       } catch (JMException | RuntimeException e) {
         LOG.warn("The statistics of {} cannot be published over JMX", wanted, e);
         return null;
@@ -61,9 +82,9 @@ public final class StatsBean implements DynamicMBean, AutoCloseable {
     }
   }
 
-  private static ObjectName objectName(String name) throws JMException {
+  private static ObjectName objectName(String prefix, String name) throws JMException {
     String value = name.matches("[\\w.-]+") ? name : ObjectName.quote(name);
-    return new ObjectName("io.recordcache:type=RecordCache,name=" + value);
+    return new ObjectName("io.recordcache:" + prefix + value);
   }
 
   /** Unregisters the bean. Call it once: after that, the name may be another cache's. */
@@ -78,7 +99,7 @@ public final class StatsBean implements DynamicMBean, AutoCloseable {
 
   @Override
   public Object getAttribute(String attribute) throws AttributeNotFoundException {
-    Statistic statistic = ATTRIBUTES.get(attribute);
+    Statistic<S> statistic = figures.get(attribute);
     if (statistic == null) {
       throw new AttributeNotFoundException(name + " has no attribute " + attribute);
     }
@@ -88,10 +109,10 @@ public final class StatsBean implements DynamicMBean, AutoCloseable {
   /** Reads them all from one snapshot. */
   @Override
   public AttributeList getAttributes(String[] attributes) {
-    CacheStats snapshot = stats.get();
+    S snapshot = stats.get();
     AttributeList values = new AttributeList();
     for (String attribute : attributes) {
-      Statistic statistic = ATTRIBUTES.get(attribute);
+      Statistic<S> statistic = figures.get(attribute);
       if (statistic != null) {
         values.add(new Attribute(attribute, statistic.value().applyAsLong(snapshot)));
       }
@@ -118,13 +139,18 @@ public final class StatsBean implements DynamicMBean, AutoCloseable {
   @Override
   public MBeanInfo getMBeanInfo() {
     MBeanAttributeInfo[] attributes =
-        Statistic.ALL.stream()
+        figures.values().stream()
             .map(
                 s ->
                     new MBeanAttributeInfo(
                         s.attribute(), "long", s.description(), true, false, false))
             .toArray(MBeanAttributeInfo[]::new);
     return new MBeanInfo(
-        CacheStats.class.getName(), "Statistics of a record cache", attributes, null, null, null);
+        StatsBean.class.getName(),
+        "Figures of a record cache or table",
+        attributes,
+        null,
+        null,
+        null);
   }
 }

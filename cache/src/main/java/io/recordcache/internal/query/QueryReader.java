@@ -3,17 +3,17 @@ package io.recordcache.internal.query;
 import io.recordcache.RecordReader;
 import io.recordcache.internal.cursor.Decoder;
 import io.recordcache.internal.cursor.ForwardingReader;
+import io.recordcache.internal.read.CallTimeout;
 import io.recordcache.internal.read.ReadContext;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.TimeUnit;
 import org.apache.kafka.common.errors.TimeoutException;
 import org.jspecify.annotations.Nullable;
 
 /** The reader of a query. It shows the record that one of the partitions' readers is on. */
 public final class QueryReader extends ForwardingReader {
-  private final Scan scan;
+  private final CallTimeout callTimeout;
   private final PartitionReads reads;
   private final PartitionOrder order;
   private final @Nullable Tail tail;
@@ -25,7 +25,8 @@ public final class QueryReader extends ForwardingReader {
 
   /** Lists the partitions and asks for their ends, but downloads nothing yet. */
   public QueryReader(ReadContext context, Decoder decoder, Selection selection) {
-    scan = new Scan(selection.filter());
+    callTimeout = new CallTimeout(context.cache().environment());
+    Scan scan = new Scan(selection.filter(), callTimeout);
     reads = new PartitionReads(context, decoder, selection, scan);
     order =
         selection.isMerge()
@@ -46,20 +47,16 @@ public final class QueryReader extends ForwardingReader {
 
   @Override
   public boolean next() {
-    scan.allow(Long.MAX_VALUE);
-    return nextAtHand() || awaitNext(Long.MAX_VALUE);
+    callTimeout.begin();
+    return nextAtHand() || awaitNext();
   }
 
   @Override
   public boolean next(Duration timeout) {
-    if (timeout.isNegative()) {
-      throw new IllegalArgumentException("timeout must not be negative: " + timeout);
-    }
-    long nanos = TimeUnit.NANOSECONDS.convert(timeout);
-    scan.allow(nanos);
+    callTimeout.begin(timeout);
     try {
-      return nextAtHand() || awaitNext(nanos);
-    } catch (Scan.TimeIsUp e) {
+      return nextAtHand() || awaitNext();
+    } catch (CallTimeout.TimeIsUp e) {
       if (tail != null) {
         return false;
       }
@@ -93,19 +90,16 @@ public final class QueryReader extends ForwardingReader {
     return false;
   }
 
-  private boolean awaitNext(long timeoutNanos) {
+  private boolean awaitNext() {
     if (tail == null || wanted == 0) {
       return false;
     }
-    long start = System.nanoTime();
-    long left = timeoutNanos;
     do {
-      tail.awaitMore(left);
+      tail.awaitMore(Math.max(0, callTimeout.leftNanos()));
       if (nextAtHand()) {
         return true;
       }
-      left = timeoutNanos - (System.nanoTime() - start);
-    } while (left > 0);
+    } while (callTimeout.leftNanos() > 0);
     return false;
   }
 

@@ -3,6 +3,7 @@ package io.recordcache.internal.query;
 import io.recordcache.RecordReader;
 import io.recordcache.internal.cursor.BatchSource;
 import io.recordcache.internal.log.Slice;
+import io.recordcache.internal.read.CallTimeout;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -10,29 +11,13 @@ import org.jspecify.annotations.Nullable;
  * call of {@code next}, so it stops between two batches when the call's time is up. One thread.
  */
 final class Scan {
-  /** Ends a call whose time is up. The next call goes on at the same batch. */
-  static final class TimeIsUp extends RuntimeException {
-    private static final long serialVersionUID = 1L;
-
-    private TimeIsUp() {
-      super(null, null, false, false);
-    }
-  }
-
   private final @Nullable RecordFilter filter;
-  private long timeoutNanos = Long.MAX_VALUE;
-  private boolean started;
-  private long startNanos;
+  private final CallTimeout timeout;
 
   /** Takes null for a query that gives every record, and so never searches. */
-  Scan(@Nullable RecordFilter filter) {
+  Scan(@Nullable RecordFilter filter, CallTimeout timeout) {
     this.filter = filter;
-  }
-
-  /** Begins a call. Its time counts from its first batch, so every call gets on by at least one. */
-  void allow(long nanos) {
-    timeoutNanos = nanos;
-    started = false;
+    this.timeout = timeout;
   }
 
   boolean accepts(RecordReader record) {
@@ -49,15 +34,6 @@ final class Scan {
     return filter == null ? source : new Scanned(source, filter);
   }
 
-  private void checkTime() {
-    if (!started) {
-      started = true;
-      startNanos = System.nanoTime();
-    } else if (System.nanoTime() - startNanos >= timeoutNanos) {
-      throw new TimeIsUp();
-    }
-  }
-
   private final class Scanned implements BatchSource {
     private final BatchSource source;
     private final RecordFilter wanted;
@@ -69,13 +45,13 @@ final class Scan {
 
     @Override
     public @Nullable Slice read(long position) {
-      checkTime();
+      timeout.check();
       return source.read(position);
     }
 
     @Override
     public boolean isCurrent() {
-      checkTime();
+      timeout.check();
       return source.isCurrent();
     }
 

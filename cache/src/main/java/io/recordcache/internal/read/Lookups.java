@@ -79,6 +79,13 @@ public final class Lookups {
     return page != null && logs.serves(partition, topicId, offset, page) ? page : null;
   }
 
+  /** The record, if a page on the heap has it and may be served; otherwise null. Never blocks. */
+  public @Nullable ConsumerRecord<byte[], byte[]> getIfOnHeap(
+      TopicPartition partition, long offset) {
+    Page page = servablePage(partition, null, offset);
+    return page == null ? null : page.record(partition, offset);
+  }
+
   /** Whether the decoded tier has a page for it, which may be outdated. */
   boolean isDecoded(RecordAddress address) {
     return pages.page(address.partition(), address.offset()) != null;
@@ -118,6 +125,7 @@ public final class Lookups {
     LookupQueue<RecordAddress> misses = new LookupQueue<>(account, 0);
     for (List<RecordAddress> ofPartition : byPartition.values()) {
       for (RecordAddress address : ofPartition) {
+        Failures.checkInterrupt();
         if (!takeIfStored(address, record -> take.accept(address, record))) {
           misses.add(address, address);
         }

@@ -9,8 +9,8 @@ import java.util.List;
  * Room for numbered entries of 32 bytes, in chunks so that growing copies little. Its capacity is
  * fixed; {@link #resized} makes a successor that shares its full chunks. Not thread-safe.
  *
- * <p>An entry is four words: the hash; the hash's tail, a tombstone bit and the partition; the
- * offset; and the timestamp.
+ * <p>An entry is four words: the hash; the hash's tail, a bit for each of the two flags, and the
+ * partition; the offset; and the timestamp.
  */
 final class Entries {
   static final int ENTRY_BYTES = 32;
@@ -18,6 +18,7 @@ final class Entries {
 
   private static final int WORDS = ENTRY_BYTES / Long.BYTES;
   private static final long TOMBSTONE = 1L << 31;
+  private static final int IN_SEVERAL_PARTITIONS = 1 << 30;
 
   /**
    * With its header a chunk is just under 4 MiB, so it fills whole regions of the G1 collector,
@@ -82,7 +83,8 @@ final class Entries {
     into.hash = chunk[at];
     into.hashTail = (int) (mixed >>> 32);
     into.tombstone = (mixed & TOMBSTONE) != 0;
-    into.partition = (int) mixed & Integer.MAX_VALUE;
+    into.inSeveralPartitions = (mixed & IN_SEVERAL_PARTITIONS) != 0;
+    into.partition = (int) mixed & (IN_SEVERAL_PARTITIONS - 1);
     into.offset = chunk[at + 2];
     into.timestamp = chunk[at + 3];
   }
@@ -92,7 +94,10 @@ final class Entries {
     int at = start(number);
     chunk[at] = entry.hash;
     chunk[at + 1] =
-        (long) entry.hashTail << 32 | (entry.tombstone ? TOMBSTONE : 0) | entry.partition;
+        (long) entry.hashTail << 32
+            | (entry.tombstone ? TOMBSTONE : 0)
+            | (entry.inSeveralPartitions ? IN_SEVERAL_PARTITIONS : 0)
+            | entry.partition;
     chunk[at + 2] = entry.offset;
     chunk[at + 3] = entry.timestamp;
   }

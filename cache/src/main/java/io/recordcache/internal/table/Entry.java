@@ -13,6 +13,9 @@ final class Entry {
   long timestamp;
   boolean tombstone;
 
+  /** Whether its key has been seen in another partition too. */
+  boolean inSeveralPartitions;
+
   /** Whether this record is later than another with its key. */
   boolean supersedes(Entry other) {
     if (partition == other.partition) {

@@ -1,8 +1,12 @@
 package io.recordcache.internal.table;
 
+import io.recordcache.TableStatus;
+import io.recordcache.TableStatus.State;
 import io.recordcache.internal.transport.Environment;
-import java.util.ArrayList;
+import java.time.Duration;
+import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
@@ -19,24 +23,37 @@ final class IndexState {
   record Refresh(long number, long startNanos) {}
 
   /**
-   * A call that is held. There is at most one for each blocked thread and each {@code ready()}.
+   * A call that is held: a blocked thread's, or one that has returned a future.
    *
    * @param afterRefresh any later refresh will do
    * @param maxAgeNanos and so will any refresh that is younger than this
    */
   private record Held(
-      long afterRefresh, long maxAgeNanos, CompletableFuture<ConfirmedIndex> result) {}
+      long afterRefresh,
+      long maxAgeNanos,
+      long sinceNanos,
+      CompletableFuture<ConfirmedIndex> result) {}
+
+  /**
+   * A refresh that takes less does not make a table stale, however short {@code maxStaleness} is.
+   */
+  private static final long USUAL_REFRESH_NANOS = TimeUnit.SECONDS.toNanos(1);
+
+  final AwaitedOffsets awaitedOffsets;
 
   private final String topic;
   private final Environment environment;
   private final long maxStalenessNanos;
-  private final int timeoutMs;
+  private final long timeoutNanos;
+  private final boolean offline;
+  private volatile @Nullable Applied applied;
   private volatile @Nullable ConfirmedIndex confirmed;
   private volatile long progressAtNanos;
   private volatile double progress;
 
   // Guarded by this. Futures are completed outside the lock.
-  private final List<Held> held = new ArrayList<>();
+  private final Set<Held> held = new LinkedHashSet<>();
+  private CompletableFuture<?> news = new CompletableFuture<>();
   private long refreshes;
   private boolean refreshWanted = true;
   private boolean rebuildWanted;
@@ -44,11 +61,19 @@ final class IndexState {
   private @Nullable RuntimeException lastFailure;
   private @Nullable RuntimeException finalFailure;
 
+  /** When the first refresh began to which the brokers have yet to say yes or no. */
+  private @Nullable Long unansweredSinceNanos;
+
+  /** Whether the last answer to a refresh was an error. */
+  private boolean refused;
+
   IndexState(TableContext context, String topic) {
     this.topic = topic;
     environment = context.environment();
     maxStalenessNanos = context.offline() ? Long.MAX_VALUE : context.settings().maxStalenessNanos();
-    timeoutMs = context.client().timeoutMs();
+    timeoutNanos = TimeUnit.MILLISECONDS.toNanos(context.client().timeoutMs());
+    offline = context.offline();
+    awaitedOffsets = new AwaitedOffsets(this, environment, timeoutNanos);
     progressAtNanos = environment.nanoTime();
   }
 
@@ -88,10 +113,14 @@ final class IndexState {
       } else if (young != null) {
         return CompletableFuture.completedFuture(young);
       }
-      call = new Held(refreshes, maxAgeNanos, new CompletableFuture<>());
+      long now = environment.nanoTime();
+      if (stalledNanos(now) >= timeoutNanos) {
+        return CompletableFuture.failedFuture(timedOut());
+      }
+      call = new Held(refreshes, maxAgeNanos, now, new CompletableFuture<>());
       held.add(call);
     }
-    timeOutLater(call, TimeUnit.MILLISECONDS.toNanos(timeoutMs));
+    timeOutLater(call, Math.max(0, leftNanos(call)));
     wantRefresh();
     return call.result;
   }
@@ -102,24 +131,100 @@ final class IndexState {
   }
 
   private void timeOutUnlessProgressing(Held call) {
-    long leftNanos =
-        TimeUnit.MILLISECONDS.toNanos(timeoutMs) - (environment.nanoTime() - progressAtNanos);
+    long leftNanos = leftNanos(call);
     if (leftNanos > 0) {
       timeOutLater(call, leftNanos);
       return;
     }
-    RuntimeException cause;
     synchronized (this) {
       held.remove(call);
-      cause = lastFailure;
     }
-    call.result.completeExceptionally(
-        new TimeoutException(
-            "Timed out waiting for the table of %s to catch up, after %d ms without progress"
-                    .formatted(topic, timeoutMs)
-                + " (default.api.timeout.ms)"
-                + (cause == null ? "" : ": " + cause.getMessage()),
-            cause));
+    call.result.completeExceptionally(timedOut());
+  }
+
+  /**
+   * Calls share the table's time limit, so an outage holds threads once and not call after call.
+   */
+  private synchronized long leftNanos(Held call) {
+    long now = environment.nanoTime();
+    long waited = Math.min(now - call.sinceNanos, now - progressAtNanos);
+    return timeoutNanos - Math.max(waited, stalledNanos(now));
+  }
+
+  /** How long the index has been unconfirmed while the updater has tried and made no progress. */
+  private long stalledNanos(long now) {
+    if (unansweredSinceNanos == null) {
+      return 0;
+    }
+    long stalled = Math.min(now - unansweredSinceNanos, now - progressAtNanos);
+    ConfirmedIndex last = confirmed;
+    return last == null
+        ? stalled
+        : Math.min(stalled, now - last.refresh().startNanos() - maxStalenessNanos);
+  }
+
+  private synchronized TimeoutException timedOut() {
+    return new TimeoutException(
+        "Timed out waiting for the table of %s to catch up, after %d ms without progress"
+                .formatted(topic, TimeUnit.NANOSECONDS.toMillis(timeoutNanos))
+            + " (default.api.timeout.ms)"
+            + (lastFailure == null ? "" : ": " + lastFailure.getMessage()),
+        lastFailure);
+  }
+
+  synchronized TableStatus status() {
+    long now = environment.nanoTime();
+    ConfirmedIndex last = confirmed;
+    Duration age =
+        last == null || offline ? null : Duration.ofNanos(now - last.refresh().startNanos());
+    if (finalFailure != null || refused) {
+      return Status.of(
+          State.FAILED, age, applied, finalFailure != null ? finalFailure : lastFailure);
+    } else if (stalledNanos(now) >= timeoutNanos) {
+      return Status.of(State.FAILED, age, applied, timedOut());
+    } else if (last == null) {
+      return Status.of(State.LOADING, null, applied, lastFailure);
+    }
+    boolean asksOnDemand =
+        maxStalenessNanos < USUAL_REFRESH_NANOS
+            && (unansweredSinceNanos == null || now - unansweredSinceNanos < USUAL_REFRESH_NANOS);
+    return current() != null || asksOnDemand
+        ? Status.of(State.CURRENT, age, applied, null)
+        : Status.of(State.STALE, age, applied, lastFailure);
+  }
+
+  /** How far the index has got, or null if there is none. It takes no lock. */
+  @Nullable Applied applied() {
+    return applied;
+  }
+
+  /** As {@link #applied}, but null until the index has been confirmed. */
+  synchronized @Nullable Applied appliedOfConfirmed() {
+    return confirmed == null ? null : applied;
+  }
+
+  /**
+   * Completes when {@link #applied} changes or a table is closed, and fails when the table does.
+   * Ask for it before looking at those.
+   */
+  synchronized CompletableFuture<?> news() {
+    return finalFailure != null ? CompletableFuture.failedFuture(finalFailure) : news;
+  }
+
+  /** Wakes whoever waits for {@link #news}. */
+  void announce(@Nullable RuntimeException failure) {
+    CompletableFuture<?> awaited;
+    synchronized (this) {
+      awaited = news;
+      news = new CompletableFuture<>();
+    }
+    if (failure == null) {
+      awaited.complete(null);
+      awaitedOffsets.completeVisible();
+    } else {
+      awaited.completeExceptionally(failure);
+      awaitedOffsets.failAll(failure);
+    }
   }
 
   double progress() {
@@ -164,18 +269,31 @@ final class IndexState {
 
   synchronized Refresh begin() {
     refreshWanted = false;
-    return new Refresh(++refreshes, environment.nanoTime());
+    long now = environment.nanoTime();
+    unansweredSinceNanos = unansweredSinceNanos == null ? now : unansweredSinceNanos;
+    return new Refresh(++refreshes, now);
+  }
+
+  void publish(Applied index) {
+    applied = index;
+    announce(null);
   }
 
   /** Notes that the index has been thrown away. */
-  synchronized void withdraw() {
-    rebuildWanted = false;
-    confirmed = null;
-    progress = 0;
+  void withdraw() {
+    synchronized (this) {
+      rebuildWanted = false;
+      confirmed = null;
+      applied = null;
+      progress = 0;
+      unansweredSinceNanos = environment.nanoTime();
+    }
+    announce(null);
   }
 
   /** Notes that the index has come closer to the log's end, and what share of the log it has. */
-  void progressed(double share) {
+  synchronized void progressed(double share) {
+    refused = false;
     progressAtNanos = environment.nanoTime();
     if (confirmed == null) {
       progress = share;
@@ -191,11 +309,14 @@ final class IndexState {
       }
       progress = 1;
       confirmed = index;
+      refused = false;
+      unansweredSinceNanos = null;
       lastFailure = null;
       done =
           take(call -> index.refresh().number() > call.afterRefresh || ageNanos < call.maxAgeNanos);
     }
     done.forEach(call -> call.result.complete(index));
+    awaitedOffsets.completeVisible();
   }
 
   /** Notes a failure that the next refresh may well not have. Calls go on waiting. */
@@ -211,9 +332,16 @@ final class IndexState {
     List<Held> failed;
     synchronized (this) {
       lastFailure = failure;
+      if (!(failure instanceof TimeoutException)) {
+        refused = true;
+        unansweredSinceNanos = null;
+      }
       failed = take(call -> refresh.number > call.afterRefresh || refresh.number == 1);
     }
     failed.forEach(call -> call.result.completeExceptionally(failure));
+    if (status().state() == State.FAILED) {
+      announce(failure);
+    }
   }
 
   /** Fails every call, from now on too. */
@@ -225,6 +353,7 @@ final class IndexState {
       failed = take(call -> true);
     }
     failed.forEach(call -> call.result.completeExceptionally(failure));
+    announce(failure);
   }
 
   private List<Held> take(Predicate<Held> which) {

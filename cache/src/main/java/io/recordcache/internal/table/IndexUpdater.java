@@ -157,10 +157,18 @@ final class IndexUpdater {
     List<Long> before = positions(index);
     List<Watermarks> targets = current.align(bounds);
     index.noteTombstones(targets);
+    state.publish(index.applied());
     // Offline, a saved index stays as it is: what came after it may not have been cached.
     boolean read =
-        !(context.offline() && index.complete) && current.catchUp(targets, state::progressed);
+        !(context.offline() && index.complete)
+            && current.catchUp(
+                targets,
+                share -> {
+                  state.progressed(share);
+                  state.publish(index.applied());
+                });
     index.dropOldTombstones();
+    state.publish(index.applied());
     overtakenBuilds = 0;
     index.complete = true;
     current.skippedOffsets.hasAllUpTo(began);
@@ -243,6 +251,7 @@ final class IndexUpdater {
     if (polling.isDone()) {
       poll = null;
       current.takePolled(awaiter.await(polling));
+      state.publish(current.index.applied());
       failures = 0;
       if (current.index.hasManyNewTombstones()) {
         state.wantRefresh();

@@ -16,6 +16,7 @@ import io.recordcache.internal.transport.Stamp;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
@@ -91,6 +92,7 @@ final class Indexer {
       position.claimsChecked &= position.leaderEpoch == bounds.leaderEpoch();
       position.leaderEpoch = bounds.leaderEpoch();
       position.newGapsFrom = position.newGapsFrom < 0 ? watermarks.high() : position.newGapsFrom;
+      position.end = watermarks.end(logs.readCommitted());
       all.add(watermarks);
     }
     checkClaims(index.positions);
@@ -281,8 +283,29 @@ final class Indexer {
                 position.next,
                 batches.to())) {
       index.putAll(position.key.partition(), records);
+    } catch (IndexBudget.ExceededException e) {
+      throw new IndexBudget.ExceededException(
+          e.getMessage() + estimate(index.lastOffset - position.next));
     }
     position.pass(batches, watermarks, logs.readCommitted());
+  }
+
+  /** Says how large the index would become if the rest of the topic had as many new keys. */
+  private String estimate(long offsetsInHand) {
+    long keys = (long) index.keys.shape().size() + KeyIndex.KEYS_AT_A_TIME;
+    long all = 0;
+    long read = offsetsInHand;
+    for (Position position : index.positions) {
+      all += position.end - position.logStart;
+      read += position.next - position.logStart;
+    }
+    double share = Math.min(1, (double) Math.max(1, read) / Math.max(1, all));
+    return String.format(
+        Locale.ROOT,
+        ". It has %d keys after %.0f%% of the topic's offsets; at that rate it needs up to %d bytes",
+        keys,
+        100 * share,
+        (long) (keys / share * KeyIndex.MAX_KEY_BYTES));
   }
 
   /**

@@ -22,6 +22,9 @@ final class KeyIndex {
   /** So many keys are best hashed before any is inserted, so that their cache misses overlap. */
   static final int KEYS_AT_A_TIME = 128;
 
+  /** The most that a key takes, with its share of the spare entries and slots. */
+  static final int MAX_KEY_BYTES = 48;
+
   private static final int MIN_SLOTS = 16;
   private static final int MAX_SIZE = (1 << 30) / 4 * 3;
 
@@ -42,6 +45,9 @@ final class KeyIndex {
    * Whether a key has been seen in two partitions, so that one's entry may hide another's record.
    */
   boolean keysSpanPartitions;
+
+  /** How many such keys have been seen. One that is removed and comes back counts again. */
+  long keysInSeveralPartitions;
 
   KeyIndex(SipHash keyHash, IndexBudget budget) {
     this.keyHash = keyHash;
@@ -128,6 +134,10 @@ final class KeyIndex {
 
   // The methods below are the writer's.
 
+  long bytes() {
+    return budgetedBytes;
+  }
+
   Shape shape() {
     return new Shape(size, tombstones, slots.length);
   }
@@ -157,12 +167,19 @@ final class KeyIndex {
     if (at < 0) {
       if (keep) {
         tombstones += record.tombstone ? 1 : 0;
+        record.inSeveralPartitions = false;
         entries.write(size, record);
         slots[~at] = slot(record.hash, size++, mask);
       }
       return;
     }
-    keysSpanPartitions |= record.partition != scratch.partition;
+    if (record.partition != scratch.partition && !scratch.inSeveralPartitions) {
+      keysSpanPartitions = true;
+      keysInSeveralPartitions++;
+      scratch.inSeveralPartitions = true;
+      entries.write(number(slots[at], mask), scratch);
+    }
+    record.inSeveralPartitions = scratch.inSeveralPartitions;
     if (record.supersedes(scratch)) {
       tombstones -= scratch.tombstone ? 1 : 0;
       if (keep) {

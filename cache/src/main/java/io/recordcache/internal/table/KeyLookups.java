@@ -2,6 +2,8 @@ package io.recordcache.internal.table;
 
 import io.recordcache.NotCachedException;
 import io.recordcache.RecordAddress;
+import io.recordcache.RecordReader;
+import io.recordcache.internal.failure.Failures;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -20,7 +22,7 @@ final class KeyLookups {
 
   final TableContext context;
   final Awaiter awaiter;
-  private final IndexState state;
+  final IndexState state;
 
   KeyLookups(TableContext context, IndexState state, Awaiter awaiter) {
     this.context = context;
@@ -46,6 +48,11 @@ final class KeyLookups {
   ConfirmedIndex rebuilt() {
     state.wantRebuild();
     return refreshed();
+  }
+
+  /** A reader of the live keys' records, given a check that the table is open. */
+  RecordReader read(Runnable checkOpen) {
+    return new LatestReader(new IndexedLogs(this, checkOpen, this::current));
   }
 
   Optional<ConsumerRecord<byte[], byte[]>> get(byte[] key) {
@@ -91,14 +98,13 @@ final class KeyLookups {
             .formatted(first.logs().get(0).partition().topic(), MAX_ATTEMPTS));
   }
 
-  private static @Nullable Entry find(ConfirmedIndex index, byte[] key) {
+  static @Nullable Entry find(ConfirmedIndex index, byte[] key) {
     Entry entry = new Entry();
     index.keys().keyHash.hash(key, key.length, entry);
     return index.keys().find(entry) ? entry : null;
   }
 
-  private static boolean isMeant(
-      @Nullable ConsumerRecord<byte[], byte[]> record, byte[] key, Entry entry) {
+  static boolean isMeant(@Nullable ConsumerRecord<byte[], byte[]> record, byte[] key, Entry entry) {
     return record != null
         && record.timestamp() == entry.timestamp
         && record.value() != null
@@ -125,6 +131,7 @@ final class KeyLookups {
     String topic = index.logs().get(0).partition().topic();
     List<Wanted> wanted = new ArrayList<>();
     for (int number = 0; number < keys.size(); number++) {
+      Failures.checkInterrupt();
       Entry entry = find(index, keys.get(number));
       if (entry != null) {
         TopicPartition partition = new TopicPartition(topic, entry.partition);

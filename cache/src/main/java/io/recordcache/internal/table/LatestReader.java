@@ -3,18 +3,14 @@ package io.recordcache.internal.table;
 import io.recordcache.RecordReader;
 import io.recordcache.internal.cursor.BatchSource;
 import io.recordcache.internal.cursor.ForwardingReader;
-import io.recordcache.internal.failure.Failures;
 import io.recordcache.internal.log.Slice;
-import io.recordcache.internal.memory.Reservation;
 import io.recordcache.internal.read.Chunk;
 import java.util.ArrayDeque;
 import java.util.BitSet;
 import java.util.Collection;
 import java.util.Deque;
 import java.util.List;
-import java.util.Objects;
 import java.util.stream.IntStream;
-import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.TopicPartition;
 import org.jspecify.annotations.Nullable;
 
@@ -26,57 +22,42 @@ import org.jspecify.annotations.Nullable;
 final class LatestReader extends ForwardingReader {
   private static final int FIRST_READ_BYTES = 16 << 10;
 
-  private final KeyLookups lookups;
+  private final IndexedLogs logs;
   private final TableContext context;
-  private final Runnable checkOpen;
   private final Deque<LiveRecords> unread;
-  private final Reservation inHand;
-  private @Nullable ConfirmedIndex index;
   private @Nullable Part part;
 
-  /**
-   * Notes the live keys' addresses, once the index is current.
-   *
-   * @param checkOpen throws if the table has been closed
-   */
-  LatestReader(KeyLookups lookups, Runnable checkOpen) {
-    this.lookups = lookups;
-    this.checkOpen = checkOpen;
-    context = lookups.context;
-    index = lookups.current();
-    unread = new ArrayDeque<>(LiveRecords.of(index().keys()));
-    inHand = context.cache().account().newShare().take(0);
+  /** Notes the live keys' addresses. */
+  LatestReader(IndexedLogs logs) {
+    this.logs = logs;
+    context = logs.context;
+    unread = new ArrayDeque<>(LiveRecords.of(logs.index().keys()));
   }
 
   @Override
   public boolean next() {
     leaveRecord();
+    RecordReader record = advance();
+    if (record == null) {
+      return false;
+    }
+    show(record);
+    return true;
+  }
+
+  /** Moves on, and returns the reader that is on the record; null at the end. */
+  @Nullable RecordReader advance() {
     while (!unread.isEmpty()) {
       Part current = part != null ? part : new Part(unread.element());
       part = current;
       if (current.next()) {
-        show(current.records);
-        return true;
+        return current.records;
       }
       unread.addAll(current.successorsOfErased());
       unread.remove();
       part = null;
     }
-    return false;
-  }
-
-  private ConfirmedIndex index() {
-    return Objects.requireNonNull(index);
-  }
-
-  /** Moves on to a later confirmation of the same index. */
-  private void adopt(ConfirmedIndex later) {
-    if (later.keys() != index().keys()) {
-      throw new KafkaException(
-          "The table of %s was built anew while being read; read it again"
-              .formatted(index().logs().get(0).partition().topic()));
-    }
-    index = later;
+    return null;
   }
 
   /** One partition's records, and the source of the batches that hold them. */
@@ -93,14 +74,10 @@ final class LatestReader extends ForwardingReader {
 
     private @Nullable Slice batches;
     private int readBytes = FIRST_READ_BYTES;
-    private long checkedAtNanos;
 
     Part(LiveRecords live) {
       this.live = live;
-      if (live.partition >= index().logs().size()) { // The partition is being added.
-        adopt(lookups.refreshed());
-      }
-      firstLog = index().logs().get(live.partition);
+      firstLog = logs.log(live.partition);
       partition = firstLog.partition();
       offsets = live.sortedOffsets();
       records =
@@ -128,17 +105,13 @@ final class LatestReader extends ForwardingReader {
     /** The one batch that holds the next wanted record. */
     @Override
     public @Nullable Slice read(long position) {
-      checkOpen.run();
-      Failures.checkInterrupt();
+
       skipTo(position);
       while (wanted < offsets.length) {
         long offset = offsets[wanted];
         Slice held = batches;
         if (held != null && held.covers(offset)) {
-          if (context.environment().nanoTime() - checkedAtNanos
-              >= context.settings().maxStalenessNanos()) {
-            adopt(lookups.current());
-          }
+          logs.check();
           batches = held.startingAt(offset);
           return batches.limit(1, true);
         }
@@ -152,19 +125,11 @@ final class LatestReader extends ForwardingReader {
 
     private void load(long offset) {
       batches = null;
-      adopt(lookups.current());
-      checkedAtNanos = index().refresh().startNanos();
-      Chunk chunk = context.logs().peek(partition, offset, readBytes);
-      if (chunk == null) {
-        chunk = lookups.awaiter.await(context.logs().read(partition, offset, readBytes));
-      }
-      if (!index().logs().get(live.partition).isBeingRead(context)) {
-        adopt(lookups.refreshed());
-      } else if (chunk.slices().isEmpty()) {
+      Chunk chunk = logs.load(live.partition, offset, readBytes);
+      if (chunk != null && chunk.slices().isEmpty()) {
         skipTo(Math.max(offset + 1, chunk.watermarks().logStart()));
-      } else {
+      } else if (chunk != null) {
         batches = chunk.slices().get(0);
-        inHand.resize(batches.array().length);
       }
     }
 
@@ -179,16 +144,16 @@ final class LatestReader extends ForwardingReader {
               .filter(i -> !found.get(i))
               .mapToLong(i -> offsets[i])
               .toArray();
-      adopt(lookups.refreshed());
-      return live.successors(erased, index().keys(), this::mayStillExist);
+      logs.refresh();
+      return live.successors(erased, logs.index().keys(), this::mayStillExist);
     }
 
     /** Whether a record that was not found, and has no successor, is worth another look. */
     private boolean mayStillExist() {
-      if (!index().logs().get(live.partition).equals(firstLog)) {
+      if (!logs.log(live.partition).equals(firstLog)) {
         return true; // A new leader may have what the last one had erased.
       } else if (!context.logs().readCommitted()) {
-        adopt(lookups.rebuilt());
+        logs.rebuild();
       }
       return false;
     }
@@ -206,14 +171,14 @@ final class LatestReader extends ForwardingReader {
     @Override
     public void close() {
       batches = null;
-      inHand.close();
+      logs.dropBatches();
     }
   }
 
   @Override
   protected void release() {
     unread.clear();
-    index = null; // It would outlive its table, and count against no limit.
+    logs.close();
     if (part != null) {
       part.records.close();
       part = null;

@@ -2,6 +2,7 @@ package io.recordcache.internal.table;
 
 import io.recordcache.RecordReader;
 import io.recordcache.RecordTable;
+import io.recordcache.TableStatus;
 import java.util.Collection;
 import java.util.List;
 import java.util.Objects;
@@ -9,6 +10,7 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.common.TopicPartition;
 import org.jspecify.annotations.Nullable;
 
 /** One user's table: a topic's shared index, seen through that user's types. Thread-safe. */
@@ -52,7 +54,49 @@ final class OpenTable<K, V> implements RecordTable<K, V> {
   @Override
   public RecordReader read() {
     checkOpen();
-    return new LatestReader(shared.lookups, this::checkOpen);
+    return shared.lookups.read(this::checkOpen);
+  }
+
+  @Override
+  public RecordReader follow() {
+    checkOpen();
+    if (shared.lookups.context.offline()) {
+      throw new IllegalStateException("An offline cache cannot follow a table");
+    }
+    return new FollowingReader(shared.lookups, this::checkOpen);
+  }
+
+  @Override
+  public CompletableFuture<Optional<ConsumerRecord<K, V>>> getAsync(K key) {
+    byte[] raw = serialize(key);
+    checkOpen();
+    return shared.asyncLookups.get(raw, deserializers);
+  }
+
+  @Override
+  public CompletableFuture<Void> whenVisible(TopicPartition partition, long offset) {
+    if (!shared.topic.equals(Objects.requireNonNull(partition, "partition").topic())
+        || partition.partition() < 0
+        || offset < 0) {
+      throw new IllegalArgumentException(
+          "offset " + offset + " of " + partition + " cannot be in the table of " + shared.topic);
+    }
+    checkOpen();
+    CompletableFuture<?> visible = shared.state.awaitedOffsets.add(partition, offset, this);
+    if (closed) {
+      visible.completeExceptionally(SharedTable.closed());
+    }
+    CompletableFuture<Void> result = onWorker(visible);
+    CompletableFuture<?> unused =
+        result.handle((done, failure) -> failure != null && visible.cancel(false));
+    return result;
+  }
+
+  @Override
+  public TableStatus status() {
+    return closed
+        ? Status.of(TableStatus.State.FAILED, null, null, SharedTable.closed())
+        : shared.status();
   }
 
   @Override
@@ -70,14 +114,18 @@ final class OpenTable<K, V> implements RecordTable<K, V> {
   @Override
   public CompletableFuture<Void> ready() {
     checkOpen();
-    CompletableFuture<Void> ready = new CompletableFuture<>();
-    CompletableFuture<ConfirmedIndex> built = shared.state.whenBuilt();
+    return onWorker(shared.state.whenBuilt());
+  }
+
+  /** A future for the user, whose code must not run on the table's thread or the timer's. */
+  private CompletableFuture<Void> onWorker(CompletableFuture<?> internal) {
+    CompletableFuture<Void> result = new CompletableFuture<>();
     CompletableFuture<?> unused =
-        built.handleAsync(
-            (index, failure) ->
-                failure == null ? ready.complete(null) : ready.completeExceptionally(failure),
-            built.isDone() ? Runnable::run : owner.callbacks);
-    return ready;
+        internal.handleAsync(
+            (value, failure) ->
+                failure == null ? result.complete(null) : result.completeExceptionally(failure),
+            internal.isDone() ? Runnable::run : owner.callbacks);
+    return result;
   }
 
   @Override
@@ -95,6 +143,8 @@ final class OpenTable<K, V> implements RecordTable<K, V> {
   @Override
   public void close() {
     closed = true;
+    shared.state.awaitedOffsets.failAllOf(this, SharedTable.closed());
+    shared.state.announce(null);
     owner.release(this);
   }
 }

@@ -23,6 +23,9 @@ final class Position {
   /** The first offset that has not been read. */
   long next;
 
+  /** The log's end as last heard. */
+  long end;
+
   /** In a first build, a gap from this offset on is newer than what has been read; or -1. */
   long newGapsFrom = -1;
 
@@ -68,6 +71,7 @@ final class Position {
   void pass(Slice batches, Watermarks watermarks, boolean readCommitted) {
     boolean restsOnLater = batches.hasGapFrom(next) || (readCommitted && hasTransaction(batches));
     next = batches.to();
+    end = Math.max(end, watermarks.end(readCommitted));
     claim = batches.claimBelow(next);
     claimsChecked = false;
     if (restsOnLater && leaderEpoch >= 0) {

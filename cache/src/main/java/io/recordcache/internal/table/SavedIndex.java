@@ -7,6 +7,7 @@ import java.nio.LongBuffer;
 import java.nio.channels.ReadableByteChannel;
 import java.nio.channels.WritableByteChannel;
 import java.util.Arrays;
+import java.util.List;
 import java.util.UUID;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
@@ -190,6 +191,10 @@ final class SavedIndex {
       }
       in.getAll(keys.slotWords());
       in.check();
+      if (keys.keysSpanPartitions) {
+        keys.visitLive(
+            List.of(entry -> keys.keysInSeveralPartitions += entry.inSeveralPartitions ? 1 : 0));
+      }
       index.complete = true;
       return index;
     } finally {

@@ -1,36 +1,85 @@
 package io.recordcache.internal.table;
 
+import io.recordcache.TableStatus;
 import io.recordcache.internal.failure.Failures;
 import io.recordcache.storage.internal.Uninterruptibly;
 import java.security.SecureRandom;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
 import java.util.concurrent.ThreadFactory;
+import java.util.concurrent.TimeUnit;
 import org.apache.kafka.common.KafkaException;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** One topic's index, and the thread that follows the log for it. Thread-safe. */
 final class SharedTable {
+  private static final Logger LOG = LoggerFactory.getLogger(SharedTable.class);
+
+  /** How often the state is looked at for the log, since time alone may change it. */
+  private static final long WATCH_NANOS = TimeUnit.SECONDS.toNanos(1);
+
   final IndexState state;
   final KeyLookups lookups;
+  final AsyncKeyLookups asyncLookups;
   final String topic;
+  private final Runnable unpublish;
   private final IndexUpdater updater;
   private final Thread thread;
   private volatile boolean stopped;
   private volatile boolean failed;
 
+  // Guarded by this.
+  private TableStatus.State logged = TableStatus.State.LOADING;
+  private boolean warnedOfPartitions;
+
   /** What the thread waits for. Failing it stops the thread; an interrupt would close its files. */
   private volatile @Nullable CompletableFuture<?> awaited;
 
-  SharedTable(TableContext context, String topic, ThreadFactory threads) {
+  SharedTable(TableContext context, String topic, ThreadFactory threads, Tables owner) {
     this.topic = topic;
     state = new IndexState(context, topic);
     lookups = new KeyLookups(context, state, Failures::await);
     updater = new IndexUpdater(context, topic, state, this::awaitUnlessStopped, new SecureRandom());
     thread = threads.newThread(this::update);
+    asyncLookups = new AsyncKeyLookups(lookups, owner.asyncLookups, owner.callbacks);
+    unpublish = owner.publisher.publish(topic, this::status);
   }
 
   void start() {
     thread.start();
+    watch();
+  }
+
+  private void watch() {
+    status();
+    if (!stopped && !failed) {
+      Future<?> unused = lookups.context.environment().schedule(WATCH_NANOS, this::watch);
+    }
+  }
+
+  /** Also logs whatever has changed since the last call. */
+  synchronized TableStatus status() {
+    TableStatus status = state.status();
+    if (status.state() != logged && !stopped) {
+      logged = status.state();
+      String cause = status.failure().map(failure -> ": " + failure.getMessage()).orElse("");
+      switch (logged) {
+        case LOADING, CURRENT -> LOG.info("The table of {} is {}", topic, logged);
+        case STALE ->
+            LOG.warn(
+                "The table of {} is STALE, since its brokers do not confirm it{}", topic, cause);
+        case FAILED -> LOG.warn("The table of {} has FAILED{}", topic, cause);
+      }
+    }
+    if (status.keysInSeveralPartitions() > 0 && !warnedOfPartitions) {
+      warnedOfPartitions = true;
+      LOG.warn(
+          "Topic {} has a key in several partitions, as after adding partitions or with producers that partition differently. Once compaction has erased such a key's tombstone, every new table or consumer gets its older value from the other partition. Write a tombstone there too.",
+          topic);
+    }
+    return status;
   }
 
   private <T> T awaitUnlessStopped(CompletableFuture<T> future) {
@@ -59,6 +108,7 @@ final class SharedTable {
                   ? "The index of " + topic + " is too large: " + e.getMessage()
                   : "The table of " + topic + " has failed: " + e,
               e));
+      status();
     } finally {
       updater.discard();
     }
@@ -68,6 +118,7 @@ final class SharedTable {
     try {
       while (!stopped) {
         updater.step();
+        status();
       }
     } catch (IllegalStateException e) {
       if (!stopped) {
@@ -83,7 +134,12 @@ final class SharedTable {
 
   /** Fails the calls that wait, and returns once the index is saved and the thread has ended. */
   void close() {
-    stopped = true;
+    synchronized (this) {
+      if (!stopped) {
+        stopped = true;
+        unpublish.run();
+      }
+    }
     state.failForGood(closed());
     CompletableFuture<?> waiting = awaited;
     if (waiting != null) {

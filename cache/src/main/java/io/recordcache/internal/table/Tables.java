@@ -1,7 +1,9 @@
 package io.recordcache.internal.table;
 
 import io.recordcache.RecordTable;
+import io.recordcache.TableStatus;
 import io.recordcache.internal.failure.Failures;
+import io.recordcache.internal.read.AsyncLookups;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Objects;
@@ -9,12 +11,21 @@ import java.util.Set;
 import java.util.concurrent.Executor;
 import java.util.concurrent.ThreadFactory;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.jspecify.annotations.Nullable;
 
 /** A cache's open tables. Those of one topic share an index, until the last closes. Thread-safe. */
 public final class Tables {
+  /** Makes a topic's status known to monitoring. */
+  public interface Publisher {
+    /** Returns what ends that. */
+    Runnable publish(String topic, Supplier<TableStatus> status);
+  }
+
+  final AsyncLookups asyncLookups;
+  final Publisher publisher;
   private final TableContext context;
   private final ThreadFactory threads;
   final Executor callbacks;
@@ -28,7 +39,14 @@ public final class Tables {
   private boolean closed;
 
   /** Makes a thread for each topic that has a table. Users' futures complete on the executor. */
-  public Tables(TableContext context, ThreadFactory threads, Executor callbacks) {
+  public Tables(
+      TableContext context,
+      ThreadFactory threads,
+      Executor callbacks,
+      AsyncLookups asyncLookups,
+      Publisher publisher) {
+    this.asyncLookups = asyncLookups;
+    this.publisher = publisher;
     this.context = context;
     this.threads = threads;
     this.callbacks = callbacks;
@@ -54,7 +72,7 @@ public final class Tables {
   }
 
   private SharedTable start(String topic) {
-    SharedTable shared = new SharedTable(context, topic, threads);
+    SharedTable shared = new SharedTable(context, topic, threads, this);
     shared.start();
     running.add(shared);
     return shared;

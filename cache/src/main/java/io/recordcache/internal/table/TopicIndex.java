@@ -37,10 +37,16 @@ final class TopicIndex {
   /** Whether it has read, dropped or confirmed anything since it was saved or loaded. */
   boolean changed;
 
+  /** The offset of the record that it last began to take in. */
+  long lastOffset;
+
   private final Entry[] pending = new Entry[KeyIndex.KEYS_AT_A_TIME];
   private byte[] keyBytes = new byte[64];
   private @Nullable OldTombstones oldTombstones;
   private int tombstonesAtLastRefresh;
+  private long keyedRecords;
+  private long removals;
+  private long expiries;
 
   TopicIndex(KeyIndex keys) {
     this.keys = keys;
@@ -69,6 +75,7 @@ final class TopicIndex {
     // A finished index keeps them even so: the topic may have gained a partition just now.
     boolean keepTombstones = complete || positions.size() > 1;
     changed = true;
+    long keyed = 0;
     int count = 0;
     while (records.next()) {
       ByteBuffer key = records.key();
@@ -80,18 +87,47 @@ final class TopicIndex {
         keyBytes = new byte[length];
       }
       key.get(keyBytes, 0, length);
+      keyed++;
       Entry entry = pending[count++];
       keys.keyHash.hash(keyBytes, length, entry);
       entry.partition = partition;
       entry.offset = records.offset();
       entry.timestamp = records.timestamp();
       entry.tombstone = records.value() == null;
+      lastOffset = entry.offset;
       if (count == pending.length) {
         keys.putAll(pending, count, keepTombstones);
         count = 0;
       }
     }
     keys.putAll(pending, count, keepTombstones);
+    keyedRecords += keyed;
+  }
+
+  /** Where it stands now. */
+  Applied applied() {
+    long[] next = new long[positions.size()];
+    long[] logStarts = new long[next.length];
+    long lag = 0;
+    for (int i = 0; i < next.length; i++) {
+      Position position = positions.get(i);
+      next[i] = position.next;
+      logStarts[i] = position.logStart;
+      lag += Math.max(0, position.end - position.next);
+    }
+    KeyIndex.Shape shape = keys.shape();
+    return new Applied(
+        keys,
+        next,
+        logStarts,
+        keyedRecords,
+        removals,
+        expiries,
+        keys.keysSpanPartitions,
+        lag,
+        shape.size() - shape.tombstones(),
+        keys.bytes(),
+        keys.keysInSeveralPartitions);
   }
 
   /** Moves up to the logs' starts, and drops the entries below them. */
@@ -104,6 +140,8 @@ final class TopicIndex {
       position.startAt(starts[i]);
     }
     changed |= moved;
+    removals += moved ? 1 : 0;
+    expiries += moved ? 1 : 0;
     Predicate<Entry> deleted = entry -> entry.offset < starts[entry.partition];
     if (moved && keys.keysSpanPartitions) {
       // An older record may be yet to come, and what these entries replaced is no longer known.
@@ -147,6 +185,7 @@ final class TopicIndex {
     if (old != null
         && positions.stream().allMatch(each -> each.next >= old.highs[each.key.partition()])) {
       int before = keys.shape().tombstones();
+      removals++;
       keys.removeIf(entry -> entry.tombstone && entry.offset < old.below[entry.partition]);
       tombstonesAtLastRefresh -= before - keys.shape().tombstones();
       oldTombstones = null;

@@ -60,7 +60,11 @@ public final class SteppedTable {
   }
 
   public RecordReader read() {
-    return new LatestReader(lookups, () -> {});
+    return lookups.read(() -> {});
+  }
+
+  public RecordReader follow() {
+    return new FollowingReader(lookups, () -> {});
   }
 
   public long size() {
