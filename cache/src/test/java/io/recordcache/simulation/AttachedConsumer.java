@@ -36,6 +36,7 @@ final class AttachedConsumer extends Client {
 
   private List<Route> routes = List.of();
   private boolean routesInDoubt = true;
+  private boolean left;
 
   AttachedConsumer(World world, Workers workers, FetchCache cache, int number) {
     super(world, workers, "consumer" + number);
@@ -52,6 +53,9 @@ final class AttachedConsumer extends Client {
   }
 
   private void renew() {
+    if (left) {
+      return;
+    }
     transport.renew();
     timeline.after(transport.tickNanos(), Role.TIMER, workers.unlessStopped(this::renew));
   }
@@ -92,11 +96,16 @@ final class AttachedConsumer extends Client {
   private void seek(int partition, long offset) {
     if (offset != positions[partition]) {
       positions[partition] = offset;
-      states[partition] = null;
+      if (states[partition] != null && !states[partition].isEmpty()) {
+        states[partition] = null;
+      }
     }
   }
 
   private void poll(IntPredicate wanted) {
+    if (left) {
+      return;
+    }
     if (routesInDoubt) {
       routesInDoubt = false;
       whenDone(connection.describe(Cluster.TOPIC), this::learn, this::doubt);
@@ -134,10 +143,10 @@ final class AttachedConsumer extends Client {
     List<Call> calls = new ArrayList<>();
     for (Fetch.Part part : fetch.parts()) {
       int partition = part.route().key().partition();
-      if (states[partition] == null || states[partition].isEmpty()) {
+      if (states[partition] == null || !states[partition].goesOnAt(part.offset())) {
         states[partition] = new Rebuild(world, connection, partition);
       }
-      states[partition].asks(fetch.broker());
+      states[partition].asks(fetch.broker(), part.offset());
       calls.add(oracle.begin(connection, partition));
     }
     setUnderWay(fetch, true);
@@ -196,6 +205,13 @@ final class AttachedConsumer extends Client {
   @Override
   void rest() {
     routes.forEach(route -> replicas[route.key().partition()] = route.leader());
+  }
+
+  @Override
+  void leave() {
+    left = true;
+    connection.disconnect();
+    transport.release();
   }
 
   @Override

@@ -23,6 +23,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.clients.consumer.LogTruncationException;
 import org.apache.kafka.clients.consumer.OffsetOutOfRangeException;
 import org.apache.kafka.common.TopicPartition;
 
@@ -37,6 +38,7 @@ final class Caller extends Client {
   private final Pages pages = new Pages(new Decoder(1 << 20, 1, new MemoryAccount()), 1 << 20);
 
   private final List<RecordAddress> lookedUp = new ArrayList<>();
+  private final long openedAt = timeline.now();
 
   Caller(World world, Workers workers, FetchCache cache) {
     this(world, workers, cache, world.plan.below(Cluster.PRINCIPALS), !world.plan.oneIn(3));
@@ -162,13 +164,21 @@ final class Caller extends Client {
   }
 
   private void check(Call call, long offset, QueryAnswer answer) {
-    if (answer.error() instanceof OffsetOutOfRangeException) {
+    if (answer.error() instanceof LogTruncationException) {
+      // Fetches that follow one another count as one read, which may have begun at any time.
+      new Rebuild(world, new Call(connection, call.partition(), openedAt, 0)).checkFailure();
+    } else if (answer.error() instanceof OffsetOutOfRangeException) {
       oracle.checkOutside(call, offset);
     } else if (answer.error() == null && !answer.watermarks().isKnown()) {
       throw oracle.wrong(call, "got neither watermarks nor an error");
     } else if (!answer.slices().isEmpty()) {
       check(call, offset, answer.slices());
     }
+  }
+
+  @Override
+  void leave() {
+    logs.close();
   }
 
   @Override

@@ -32,6 +32,9 @@ abstract class Client {
   /** Goes back to the start of the logs, if it is one that keeps a position. */
   void startOver() {}
 
+  /** Closes its connection, and makes no more calls. */
+  abstract void leave();
+
   /** Forgets what a real client does in a long pause. */
   void rest() {}
 

@@ -47,6 +47,11 @@ final class CompactionScenario {
       replay = new Replay(cache.stamp(), true);
     }
 
+    Reader backward() {
+      replay.goBackward();
+      return this;
+    }
+
     Reader seek(long offset) {
       position = offset;
       return this;

@@ -116,6 +116,28 @@ class DeletedKeyScenarioTest {
   }
 
   @Test
+  void theNewBatchesOfAnEarlierLeaderAreCheckedAgainstOneThatWasCleanedFurther() {
+    topic.plan.sizeFactor = HUGE;
+    topic.write("a=1", "b=1", "a", "c=1");
+    assertThat(topic.has(0)).isTrue();
+    topic.moveLeader(topic.withoutTombstones());
+
+    assertThat(topic.rebuild()).containsExactly(1L, 3L);
+  }
+
+  @Test
+  void aBackwardReaderIsNotGivenTheGapsOfAnEarlierLeader() {
+    topic.write("a=1", "b=1", "a", "c=1", "c=2");
+    Log uncleaned = topic.log();
+    topic.eraseTombstones();
+    topic.write("d=1", "d=2");
+    topic.reader().seek(2).toEnd();
+    topic.moveLeader(topic.log().cleanedLike(uncleaned));
+
+    assertThat(topic.reader().backward().seek(2).next().offsets).containsExactly(2L);
+  }
+
+  @Test
   void theValuesOfALessCleanedLeaderAreNotFollowedByTheOldLeadersGaps() {
     topic.write("a=1", "b=1", "a", "c=1");
     Log uncleaned = topic.log();

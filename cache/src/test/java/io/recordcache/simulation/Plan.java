@@ -81,6 +81,9 @@ final class Plan {
    */
   int sizeFactor = 1;
 
+  /** Whether the memory account has room for only a few batches. */
+  boolean shortOfMemory;
+
   /** One action in this many changes the cluster, and the others read. */
   int changeRarity = 2;
 
@@ -110,6 +113,7 @@ final class Plan {
     uniqueKeys = oneOf(0, 0, 12, 16);
     cached = !oneIn(50);
     inMemory = oneIn(4);
+    shortOfMemory = oneIn(6);
     sizeFactor = oneOf(1, 1, 1000, 100_000);
     changeRarity = oneOf(2, 2, 4);
     passRarity = oneOf(4, 12, 60);
@@ -193,7 +197,14 @@ final class Plan {
                 maxStalenessNanos / MS,
                 compactedMaxAgeMs,
                 maxAgeMs)
-        + " delete.retention.ms %d, cached %s, in memory %s, sizes x%d, idle after %d ms, %s"
-            .formatted(deleteRetentionMs, cached, inMemory, sizeFactor, idleNanos / MS, troubles);
+        + " delete.retention.ms %d, cached %s, in memory %s, short of memory %s, sizes x%d, idle after %d ms, %s"
+            .formatted(
+                deleteRetentionMs,
+                cached,
+                inMemory,
+                shortOfMemory,
+                sizeFactor,
+                idleNanos / MS,
+                troubles);
   }
 }

@@ -28,19 +28,33 @@ final class Rebuild {
   private final Call call;
   private final Map<Long, Got> got = new TreeMap<>();
   private final Set<Integer> asked = new HashSet<>();
+  private long lastAsked;
 
   Rebuild(World world, Connection by, int partition) {
+    this(world, world.oracle.begin(by, partition));
+  }
+
+  Rebuild(World world, Call call) {
     this.world = world;
     plan = world.plan;
     cluster = world.cluster;
-    call = world.oracle.begin(by, partition);
+    this.call = call;
   }
 
   boolean isEmpty() {
     return got.isEmpty();
   }
 
-  void asks(int broker) {
+  /**
+   * Whether a fetch goes on with this read. Until its first record, that is one for the same
+   * offset.
+   */
+  boolean goesOnAt(long offset) {
+    return !got.isEmpty() || offset == lastAsked;
+  }
+
+  void asks(int broker, long offset) {
+    lastAsked = offset;
     asked.add(broker);
   }
 
@@ -89,10 +103,11 @@ final class Rebuild {
     return retentionMs == NONE
         || wasSlow(at, retentionMs)
         || replicaChanged()
+        || wasSentByAFollower(value.offset())
         || wasSentByAFollower(tombstone.offset());
   }
 
-  /** Stored batches are checked against the leader, whose cleaner may lag behind a follower's. */
+  /** A client with a rack is served both the leader's batches and its follower's. */
   private boolean wasSentByAFollower(long offset) {
     return world.oracle.anyDownload(
         call,

@@ -1,5 +1,6 @@
 package io.recordcache.simulation;
 
+import static io.recordcache.simulation.CompactionScenario.BREAK;
 import static io.recordcache.simulation.CompactionScenario.LONG;
 import static io.recordcache.simulation.CompactionScenario.MAY_READ_SETTINGS;
 import static io.recordcache.simulation.CompactionScenario.ONLY_READ;
@@ -112,6 +113,25 @@ class SentinelScenarioTest {
     assertThat(topic.has(0)).isFalse();
 
     topic.restore(beforePass);
+    assertThat(topic.has(0)).isFalse();
+  }
+
+  @Test
+  void aLessCleanedLeadersDownloadIsNotCoveredByASearchOfTheOldLeadersRuns() {
+    topic.writeBatch(-1, List.of("a=1", "b=1"));
+    topic.write("a=2");
+    Log uncleaned = topic.log();
+    topic.clean();
+    topic.rebuild();
+    topic.moveLeader(uncleaned);
+    topic.pass(LONG);
+    assertThat(topic.has(1)).isTrue();
+    topic.evict(0, 2);
+    topic.pass(BREAK);
+    assertThat(topic.has(0)).isTrue();
+
+    topic.clean();
+    topic.pass(LONG);
     assertThat(topic.has(0)).isFalse();
   }
 

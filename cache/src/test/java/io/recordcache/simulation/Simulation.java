@@ -4,10 +4,12 @@ import static io.recordcache.simulation.Plan.MS;
 
 import io.recordcache.internal.cursor.Decoder;
 import io.recordcache.internal.fetch.FetchCache;
+import io.recordcache.internal.memory.Reservation;
 import io.recordcache.simulation.Plan.Trouble;
 import io.recordcache.simulation.Timeline.Role;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
 import org.apache.kafka.clients.consumer.LogTruncationException;
 import org.apache.kafka.common.KafkaException;
 
@@ -31,6 +33,9 @@ final class Simulation {
   private Workers workers;
   private FetchCache cache;
   private Caller caller;
+
+  /** Takes up so much of the memory account that what is left is often full. */
+  private Reservation otherUse;
 
   private Reading reading;
   private int actionsLeft = ACTIONS;
@@ -77,6 +82,7 @@ final class Simulation {
     settle();
     replay();
     boolean repeatChecked = replayTwice(storesFailed);
+    checkNothingIsLeft();
     return new Tally(
         world.oracle.offsetsJudged(),
         earlierHits + cache.counters().hits.sum() - world.pageHits,
@@ -178,6 +184,11 @@ final class Simulation {
   private void open() {
     workers = new Workers(plan, timeline);
     cache = Caches.open(world.storage, plan.fetchSettings(), workers);
+    otherUse = cache.account().newReservation();
+    if (plan.shortOfMemory) {
+      otherUse.resize(cache.account().limitBytes() / plan.oneOf(1, 2) - plan.below(2000));
+      cache.account().limitUnstored(plan.below(500));
+    }
     caller = new Caller(world, workers, cache);
 
     clients.add(caller);
@@ -230,6 +241,24 @@ final class Simulation {
         throw timeline.fail("A call of " + client.connection.name + " has not ended");
       }
       client.rest();
+    }
+  }
+
+  /** Lets each client leave in the middle of a call, and closes the cache. */
+  private void checkNothingIsLeft() {
+    clients.forEach(Client::startOver);
+    timeline.runFor(plan.between(0, 5 * MS));
+    clients.forEach(Client::leave);
+    timeline.runFor(300 * MS);
+    workers.stop();
+    cache.close();
+    otherUse.close();
+    if (cache.account().totalBytes() != 0) {
+      throw timeline.fail(cache.account().totalBytes() + " bytes are still counted");
+    }
+    String path = Leaks.pathTo(Set.of("Lease", "Poll", "Download"), cache);
+    if (path != null) {
+      throw timeline.fail("The closed cache still holds " + path);
     }
   }
 

@@ -7,7 +7,6 @@ import io.recordcache.internal.fetch.lease.FetchContext;
 import io.recordcache.internal.fetch.lease.Lease;
 import io.recordcache.internal.fetch.lease.LeasedOrigin;
 import io.recordcache.internal.log.ClaimStatus;
-import io.recordcache.internal.log.Fetched;
 import io.recordcache.internal.log.Provenance;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.log.Watermarks;
@@ -133,6 +132,9 @@ final class ServingRules {
   private static @Nullable Outcome afterCompaction(
       Wanted wanted, Slice servable, LeasedOrigin origin, long nowNanos) {
     Replay replay = wanted.replay();
+    if (replay != null) {
+      replay.asks(wanted.broker(), wanted.route());
+    }
     CompactionRules.Ruling ruling =
         origin.ruleOnCompaction(wanted.offset(), replay, nowNanos, wanted.callStart());
     if (ruling instanceof CompactionRules.NeedsCheck needs) {
@@ -141,15 +143,14 @@ final class ServingRules {
     if (ruling == CompactionRules.Plain.READ_SETTINGS) {
       return new Outcome.Unconfirmed(false, null);
     }
-    int askedReplica = Fetched.replica(wanted.broker(), origin.leaderEpoch());
+
     if (ruling == CompactionRules.Plain.DOWNLOAD
         || (replay != null
             && !replay.acceptsGaps(
                 servable,
                 wanted.offset(),
                 origin.fetched(),
-                wanted.lease().partition().lastCheck(origin.generation()),
-                askedReplica))) {
+                wanted.lease().partition().lastCheck(origin.generation())))) {
       return null;
     }
     return new Outcome.Hit(servable);

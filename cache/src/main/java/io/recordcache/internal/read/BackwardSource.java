@@ -38,6 +38,9 @@ public final class BackwardSource extends LogSource {
       long to,
       @Nullable Replay replay) {
     super(context, partition, bounds, replay);
+    if (replay != null) {
+      replay.goBackward();
+    }
     logStart = Math.max(logStart, from);
     pace = new PacedReads(context, partition, replay);
     this.to = Math.min(to, bounds.watermarks().end(logs.readCommitted()));

@@ -418,5 +418,6 @@ public final class LiveLogs implements Logs {
     closed = true;
     calls.close();
     brokers.close();
+    transport.release();
   }
 }

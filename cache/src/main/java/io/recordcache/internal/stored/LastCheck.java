@@ -45,16 +45,20 @@ public record LastCheck(
   }
 
   /**
-   * Whether it speaks for a stored offset. Another replica may have sent, since the search, records
-   * that the checked one had erased before it. And a crash or an eviction may bring back a run that
-   * a searched one had replaced, with the records that are gaps in that one.
+   * Whether it speaks for a stored offset.
+   *
+   * <p>Among the gaps that the search passed, it does so only for the runs that were searched.
+   * Others may hold what those lack: an older run that a crash or an eviction has brought back, or
+   * a newer one from a replica that was cleaned less. Above the gaps, another replica may have sent
+   * records since the search that the checked one had erased before it.
    */
   public boolean covers(long offset, long fetchedAtMs, int fetchedFrom) {
-    return offset >= from
-        && (offset >= gapsEnd || fetchedAtMs >= gapsSinceMs)
-        && (fetchedAtMs < searchedAtMs
-            || fetchedFrom == replica
-            || (hasSentinel() && offset >= to));
+    if (offset < from) {
+      return false;
+    } else if (offset < gapsEnd) {
+      return gapsSinceMs <= fetchedAtMs && fetchedAtMs <= searchedAtMs;
+    }
+    return fetchedAtMs < searchedAtMs || fetchedFrom == replica || (hasSentinel() && offset >= to);
   }
 
   /** The same finding, made again. */

@@ -88,6 +88,30 @@ public final class CompactionRules {
         : own;
   }
 
+  /**
+   * The same for a replay, to which only the replicas that it reads from count. Another, such as an
+   * earlier leader, may have kept a value whose tombstone these have erased long ago.
+   */
+  private static long trueAsOfMs(
+      Replay replay, @Nullable LastCheck last, long offset, Provenance batches, long nowMs) {
+    long fetchedAtMs = batches.fetchedAtMs();
+    long own = fetchedAtMs <= nowMs && replay.readsFrom(batches.replica()) ? fetchedAtMs : LONG_AGO;
+    boolean checked =
+        last != null
+            && replay.readsFrom(last.replica())
+            && last.checkedAtMs() <= nowMs
+            && last.covers(offset, fetchedAtMs, batches.replica());
+    return last != null && checked ? Math.max(own, last.checkedAtMs()) : own;
+  }
+
+  /** How much earlier than a replay a download may have been sent, for the replay to share it. */
+  private long replayGraceMs(@Nullable CleanupPolicy policy) {
+    long maxStalenessMs = TimeUnit.NANOSECONDS.toMillis(settings.maxStalenessNanos());
+    return policy == null
+        ? maxStalenessMs
+        : Math.min(maxStalenessMs, policy.deleteRetentionMs() / 10);
+  }
+
   /** A download's {@link Fetched#readSinceMs}: a read excuses gaps only while tombstones last. */
   public static long readSinceMs(CachedPartition partition, long sinceMs, long nowMs) {
     TopicCleaning.Watch watch = partition.topic.cleaning.watch();
@@ -120,14 +144,19 @@ public final class CompactionRules {
     }
     long nowMs = environment.currentTimeMillis();
     LastCheck last = checks.partition.lastCheck(batches.generation());
-    long trueAsOfMs = trueAsOfMs(last, offset, fetchedAtMs, batches.replica(), nowMs);
+    long trueAsOfMs =
+        replay != null && (policy == null || cleaning.mayBeCompacted(policy, fetchedAtMs))
+            ? trueAsOfMs(replay, last, offset, batches, nowMs)
+            : trueAsOfMs(last, offset, fetchedAtMs, batches.replica(), nowMs);
     long graceMs = downloaded ? DOWNLOAD_GRACE_MS : 0;
     boolean justChecked =
         last != null && trueAsOfMs == last.checkedAtMs() && checks.lastAsked.isAfter(callStart);
     boolean tooOld =
         !justChecked && nowMs - trueAsOfMs >= Math.max(graceMs, settings.compactedMaxAgeMs());
     boolean beforeReplay =
-        replay != null && !justChecked && trueAsOfMs < replay.start.wallMs() - graceMs;
+        replay != null
+            && !justChecked
+            && trueAsOfMs < replay.start.wallMs() - Math.min(graceMs, replayGraceMs(policy));
     if (!tooOld && !beforeReplay) {
       if (replay != null) {
         replay.countFrom(trueAsOfMs);

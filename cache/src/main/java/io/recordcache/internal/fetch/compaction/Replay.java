@@ -4,6 +4,7 @@ import io.recordcache.internal.log.Fetched;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.stored.CachedPartition;
 import io.recordcache.internal.stored.LastCheck;
+import io.recordcache.internal.transport.Route;
 import io.recordcache.internal.transport.Stamp;
 import io.recordcache.internal.transport.Ticket;
 import java.util.concurrent.CompletableFuture;
@@ -42,6 +43,12 @@ public final class Replay {
 
   volatile @Nullable Rejection rejection;
 
+  private volatile boolean backward;
+
+  // The replicas, as in Fetched, that lead and that its next download would come from.
+  private volatile int leaderReplica = Fetched.UNKNOWN;
+  private volatile int askedReplica = Fetched.UNKNOWN;
+
   // Guarded by this.
   private volatile long sinceMs;
   private long endAtStart = Long.MAX_VALUE;
@@ -57,6 +64,9 @@ public final class Replay {
    * The lowest offset that it was offered unchecked, until it has read up to {@link #endAtStart}.
    */
   private long uncheckedFrom = NO_OFFSET;
+
+  /** Whether it has been given such an offset too. A response may have had no room for it. */
+  private boolean hasUnchecked;
 
   private boolean metGap;
   private boolean outlastedTombstones;
@@ -76,6 +86,22 @@ public final class Replay {
 
   public boolean goesToEnd() {
     return toEnd;
+  }
+
+  /** Notes that it is given the log's later batches before the earlier ones. */
+  public void goBackward() {
+    backward = true;
+  }
+
+  /** Notes where it is reading. Call it before cached batches are ruled on. */
+  public void asks(int broker, Route route) {
+    leaderReplica = Fetched.replica(route.leader(), route.leaderEpoch());
+    askedReplica = Fetched.replica(broker, route.leaderEpoch());
+  }
+
+  /** Whether the batches of a replica are those that it could also download. */
+  boolean readsFrom(int source) {
+    return source == askedReplica || source == leaderReplica;
   }
 
   /** The end of the batches that it was last given, or -1. */
@@ -109,17 +135,18 @@ public final class Replay {
   /**
    * Notes that cached batches are offered to it, and decides whether their gaps are safe. Each
    * replica is cleaned on its own, so a gap in one may be a tombstone that another still has. That
-   * matters if the reader's earlier records came from another replica, or came from an earlier read
+   * matters if the reader's lower offsets come from another replica, or came from an earlier read
    * and were checked against another.
    *
-   * @param askedReplica the one that a download would come from
    * @return false if they must be downloaded again
    */
   public synchronized boolean acceptsGaps(
-      Slice batches, long offset, Fetched fetched, @Nullable LastCheck last, int askedReplica) {
+      Slice batches, long offset, Fetched fetched, @Nullable LastCheck last) {
     if (fetched.mayHaveGap()
         && fetched.replica() != askedReplica
-        && (hasOtherThan(fetched.replica()) || fetched.readSinceMs() > oldestCheckedElsewhereMs)
+        && (backward
+            || hasOtherThan(fetched.replica())
+            || fetched.readSinceMs() > oldestCheckedElsewhereMs)
         && batches.hasGapFrom(offset)) {
       return false;
     }
@@ -190,7 +217,7 @@ public final class Replay {
 
   /** Whether forgetting this replay could let its reader end wrong and in silence. */
   public synchronized boolean isAtRisk() {
-    return uncheckedFrom != NO_OFFSET;
+    return hasUnchecked;
   }
 
   /**
@@ -220,7 +247,11 @@ public final class Replay {
     severalReplicas |= hasOtherThan(fetched.replica());
     replica = fetched.replica() == Fetched.UNKNOWN ? replica : fetched.replica();
 
+    hasUnchecked |=
+        batches.to() > uncheckedFrom
+            && (!batches.wasDownloaded() || fetched.atMs() < start.wallMs());
     if (batches.to() >= endAtStart) {
+      hasUnchecked = false;
       uncheckedFrom = NO_OFFSET;
     }
     if (batches.to() >= partition.view().watermarks().high()) {
@@ -236,7 +267,7 @@ public final class Replay {
             || (replica != Fetched.UNKNOWN
                 && CompactionRules.readSinceMs(partition, sinceMs, fetched.atMs()) > sinceMs);
     metGap = true;
-    if (uncheckedFrom < gap && gap < endAtStart) {
+    if (hasUnchecked && uncheckedFrom < gap && gap < endAtStart) {
       failure =
           new MissedTombstonesException(
               new TopicPartition(partition.key.topic(), partition.key.partition()), gap);
