@@ -315,7 +315,7 @@ final class DefaultRecordCache implements RecordCache {
         progress.accept(new WarmProgress(range, position, source.bytesDownloaded()));
       }
       Failures.await(fetchCache.flushed(source.key()));
-      fetchCache.catalog().partition(source.key()).flush();
+      fetchCache.catalog().partition(source.key()).writer().flush();
       return new WarmResult(
           range, source.bytesDownloaded(), fetchCache.catalog().missing(source.key(), range));
     }
@@ -350,7 +350,7 @@ final class DefaultRecordCache implements RecordCache {
     try {
       while (storage.eraseSome()) {}
     } catch (RuntimeException e) {
-      fetchCache.counters().errors.increment();
+      fetchCache.counters().error();
       throw new KafkaException(
           invalidated + " is forgotten, but its bytes may still be in the files: " + e.getMessage(),
           e);
@@ -366,15 +366,15 @@ final class DefaultRecordCache implements RecordCache {
     StorageStats stored = storageStats();
     Counters counters = fetchCache.counters();
     return new CacheStats(
-        counters.hits.sum(),
-        counters.misses.sum(),
-        counters.bytesFromCache.sum(),
-        counters.bytesFromBrokers.sum(),
-        counters.inserts.sum(),
+        counters.hits(),
+        counters.misses(),
+        counters.bytesFromCache(),
+        counters.bytesFromBrokers(),
+        counters.inserts(),
         stored.evictions(),
-        counters.invalidations.sum(),
-        counters.bypasses.sum(),
-        counters.errors.sum() + stored.errors(),
+        counters.invalidations(),
+        counters.bypasses(),
+        counters.errors() + stored.errors(),
         stored.sizeInBytes(),
         stored.maxBytes());
   }

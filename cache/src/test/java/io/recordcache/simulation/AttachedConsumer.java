@@ -1,5 +1,6 @@
 package io.recordcache.simulation;
 
+import io.recordcache.OffsetRange;
 import io.recordcache.internal.fetch.CachingConnection;
 import io.recordcache.internal.fetch.FetchCache;
 import io.recordcache.internal.log.Watermarks;
@@ -34,6 +35,12 @@ final class AttachedConsumer extends Client {
   /** By partition, what it has read since it last sought; null before its first fetch. */
   private final Rebuild[] states;
 
+  /** By partition, the last fetch that the cache cannot have taken to go on with an earlier one. */
+  private final Call[] lastSureStarts;
+
+  /** By partition, the offsets of the last answer. A seek among them looks like reading on. */
+  private final OffsetRange[] lastAnswers;
+
   private List<Route> routes = List.of();
   private boolean routesInDoubt = true;
   private boolean left;
@@ -49,6 +56,8 @@ final class AttachedConsumer extends Client {
     tails = plan.oneIn(3);
     rebuilds = !tails && plan.oneIn(2);
     states = new Rebuild[plan.partitions];
+ lastSureStarts = new Call[plan.partitions];
+ lastAnswers = new OffsetRange[plan.partitions];
     renew();
   }
 
@@ -147,7 +156,13 @@ final class AttachedConsumer extends Client {
         states[partition] = new Rebuild(world, connection, partition);
       }
       states[partition].asks(fetch.broker(), part.offset());
-      calls.add(oracle.begin(connection, partition));
+      Call call = oracle.begin(connection, partition);
+      calls.add(call);
+      OffsetRange last = lastAnswers[partition];
+      if (last == null || part.offset() < last.from() || part.offset() > last.to()) {
+        lastSureStarts[partition] = call;
+        lastAnswers[partition] = new OffsetRange(part.offset(), part.offset());
+      }
     }
     setUnderWay(fetch, true);
     whenDone(
@@ -179,7 +194,7 @@ final class AttachedConsumer extends Client {
     }
     Rebuild state = states[call.partition()];
     if (reply.error() instanceof PolicyViolationException) {
-      state.checkFailure();
+      new Rebuild(world, lastSureStarts[call.partition()]).checkFailure();
       seek(call.partition(), watermarks(call.partition()).logStart());
     } else if (reply.error() != null) {
       doubt();
@@ -189,6 +204,7 @@ final class AttachedConsumer extends Client {
       Served served = Served.byAbortedList(part.offset(), reply.slices(), connection.readCommitted);
       oracle.checkServed(call, served);
       positions[call.partition()] = served.to();
+ lastAnswers[call.partition()] = new OffsetRange(served.from, served.to());
       for (int i = 0; i < served.serials.size(); i++) {
         state.got(served.from + i, served.serials.get(i));
       }

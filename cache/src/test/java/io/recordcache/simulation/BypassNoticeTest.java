@@ -93,7 +93,7 @@ class BypassNoticeTest {
       System.setErr(console);
     }
 
-    assertThat(cache.counters().bypasses.sum()).isEqualTo(3);
+    assertThat(cache.counters().bypasses()).isEqualTo(3);
     assertThat(log.toString(UTF_8).lines().filter(line -> line.contains("bypass the cache")))
         .singleElement()
         .asString()

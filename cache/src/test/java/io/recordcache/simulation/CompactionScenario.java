@@ -1,5 +1,7 @@
 package io.recordcache.simulation;
 
+import io.recordcache.internal.fetch.compaction.SmallSearch;
+import io.recordcache.internal.stored.LastCheck;
 import static io.recordcache.simulation.Plan.MS;
 
 import io.recordcache.internal.fetch.FetchCache;
@@ -177,6 +179,11 @@ final class CompactionScenario {
   void restore(List<Run> runs) {
     var key = world.cluster.current(0).route.key();
     runs.forEach(run -> world.storage.store(key, world.storage.readState(key).generation(), run));
+  }
+
+  /** As {@link SmallSearch#run}. */
+  LastCheck searchInLittleMemory(long end, LastCheck earlier) {
+    return SmallSearch.run(cache, world.cluster.current(0).route.key(), end, earlier);
   }
 
   /** How many fetches have brought records while a task ran. */

@@ -80,7 +80,7 @@ class LiveEndScenarioTest {
   }
 
   private long downloadedBytes() {
-    return cache.counters().bytesFromBrokers.sum();
+    return cache.counters().bytesFromBrokers();
   }
 
   private static long servedBytes(Tailer tailer) {

@@ -97,6 +97,12 @@ final class Oracle {
     Arrays.setAll(invalidated, partition -> durablyInvalidated[partition]);
   }
 
+  /** What one principal is shown serves all. */
+  private boolean wasShownSettings() {
+    return told.stream()
+        .anyMatch(each -> each.at > openedAt && each.policy.kind() != CleanupPolicy.Kind.UNREADABLE);
+  }
+
   void checkServed(Call call, Served served) {
     if (served.serials.isEmpty()) {
       throw wrong(call, "got batches that lead nowhere from offset " + served.from);
@@ -186,7 +192,7 @@ final class Oracle {
    * append-only.
    */
   private boolean compactionWasUnseen(Call call, Download got) {
-    return (plan.declaredAppendOnly || Cluster.mayReadSettings(call.by.principal))
+    return (plan.declaredAppendOnly || wasShownSettings())
         && told.stream()
             .noneMatch(
                 each ->

@@ -57,7 +57,7 @@ class ScenarioTest {
       world.cluster.elect(0, log().elected(epoch, 3, 3));
       assertThat(read(0, ALL, true)).startsWith(NONE, 2L);
     }
-    assertThat(cache.counters().invalidations.sum()).isZero();
+    assertThat(cache.counters().invalidations()).isZero();
   }
 
   /** Caches the gap at offset 0 and not the record that replaced it. Returns the uncleaned log. */

@@ -1,5 +1,7 @@
 package io.recordcache.simulation;
 
+import java.util.stream.IntStream;
+import io.recordcache.internal.stored.LastCheck;
 import static io.recordcache.simulation.CompactionScenario.BREAK;
 import static io.recordcache.simulation.CompactionScenario.LONG;
 import static io.recordcache.simulation.CompactionScenario.MAY_READ_SETTINGS;
@@ -96,6 +98,18 @@ class SentinelScenarioTest {
     topic.clean();
     topic.pass(LONG);
     assertThat(topic.has(0)).isFalse();
+  }
+
+  @Test
+  void theFirstKeyToRepeatIsFoundAmongMoreKeysThanFitInMemory() {
+    IntStream.range(0, 500).forEach(key -> topic.write(key + "=1"));
+    IntStream.range(0, 200).forEach(key -> topic.write((300 - key) + "=2"));
+    topic.rebuild();
+
+    LastCheck none = topic.searchInLittleMemory(400, null);
+    assertThat(none.hasSentinel()).isFalse();
+    assertThat(List.of(topic.searchInLittleMemory(700, null), topic.searchInLittleMemory(700, none)))
+        .allSatisfy(found -> assertThat(List.of(found.sentinel(), found.to())).containsExactly(300L, 500L));
   }
 
   @Test

@@ -77,6 +77,26 @@ class SharingScenarioTest {
   }
 
   @Test
+  void aPrefetchIsFreedThoughItsConsumerNeverPollsAgain() {
+    holdAPrefetch();
+    world.timeline.runFor(31_000 * MS);
+    assertThat(cache.account().totalBytes()).isZero();
+  }
+
+  @Test
+  void aPrefetchIsFreedWithItsConnection() {
+    holdAPrefetch();
+    first.release();
+    assertThat(cache.account().totalBytes()).isZero();
+  }
+
+  private void holdAPrefetch() {
+    answer(first, part(0, 0));
+    answer(first, part(0, 0), part(1, 0));
+    assertThat(cache.account().totalBytes()).isPositive();
+  }
+
+  @Test
   void aSlowDownloadIsAwaitedWhileItsConnectionMoves() {
     connection.moving = true;
 

@@ -85,7 +85,7 @@ final class Simulation {
     checkNothingIsLeft();
     return new Tally(
         world.oracle.offsetsJudged(),
-        earlierHits + cache.counters().hits.sum() - world.pageHits,
+        earlierHits + cache.counters().hits() - world.pageHits,
         world.pageHits,
         repeatChecked);
   }
@@ -212,7 +212,7 @@ final class Simulation {
   private void stop() {
     closeReading();
     workers.stop();
-    earlierHits += cache.counters().hits.sum();
+    earlierHits += cache.counters().hits();
   }
 
   private void crash() {
@@ -271,11 +271,11 @@ final class Simulation {
       }
     }
     long began = timeline.now();
-    long invalidations = cache.counters().invalidations.sum();
+    long invalidations = cache.counters().invalidations();
     replay();
     // It may have been served a download that the storage once refused, or have come upon an
     // unclean election and forgotten what it had read until then.
-    if (storesFailed || cache.counters().invalidations.sum() > invalidations) {
+    if (storesFailed || cache.counters().invalidations() > invalidations) {
       replay();
     }
     // What so slow a read has stored of a cleaned log may lack tombstones, and is not trusted.

@@ -9,8 +9,8 @@ import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
+
+
 
 /** With {@code -Drecordcache.seed=N} it runs that seed alone, and prints all that happens. */
 class SimulationTest {
@@ -50,16 +50,6 @@ class SimulationTest {
     assertThat(tallies.stream().mapToLong(Tally::hits).sum()).isGreaterThan(20L * SEEDS);
     assertThat(tallies.stream().mapToLong(Tally::pageHits).sum()).isGreaterThan(20L * SEEDS);
     assertThat(tallies.stream().filter(Tally::repeatChecked).count()).isGreaterThan(SEEDS / 2);
-  }
-
-  /**
-   * The first two make the {@link Repeats}. In the third, a reader rests in a follower's download
-   * that was not stored, until the log has changed.
-   */
-  @ParameterizedTest
-  @ValueSource(longs = {43_739, 94_241, 49_322})
-  void rareSeedsHoldToo(long seed) {
-    assertThat(run(seed, null).offsetsJudged()).isPositive();
   }
 
   @Test

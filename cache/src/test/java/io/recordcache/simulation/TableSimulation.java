@@ -279,7 +279,15 @@ final class TableSimulation {
       table.step();
     }
     refreshAndGet();
-    read();
+    try {
+      read();
+    } catch (KafkaException e) {
+      // It may be the first to come upon a record that the cleaner has erased.
+      if (world.cluster.passes.isEmpty() || !e.getMessage().endsWith("read it again")) {
+        throw e;
+      }
+      read();
+    }
     size();
   }
 }

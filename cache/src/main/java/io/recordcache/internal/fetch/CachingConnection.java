@@ -1,8 +1,8 @@
 package io.recordcache.internal.fetch;
 
 import io.recordcache.internal.fetch.compaction.ConsumerReplays;
-import io.recordcache.internal.fetch.compaction.Doubt;
-import io.recordcache.internal.fetch.compaction.Leader;
+import io.recordcache.internal.fetch.compaction.CheckRequest;
+import io.recordcache.internal.fetch.compaction.LeaderClient;
 import io.recordcache.internal.fetch.compaction.Permits;
 import io.recordcache.internal.fetch.compaction.Replay;
 import io.recordcache.internal.fetch.compaction.TopicPolicies;
@@ -159,20 +159,20 @@ public final class CachingConnection {
   /** Renews a compaction check that lookups rely on before it runs out, without holding them up. */
   private void checkAhead(
       Lease lease, Route route, Provenance batch, long offset, boolean readCommitted) {
-    Doubt doubt = context.compaction().ahead(lease.checks(), lease.policy(), batch, offset);
-    if (doubt != null) {
+    CheckRequest request = context.compaction().ahead(lease.checks(), lease.policy(), batch, offset);
+    if (request != null) {
       // If it fails, the lookup that next needs a check makes its own.
-      CompletableFuture<?> unused = check(lease, route, readCommitted, doubt, context.callStart());
+      CompletableFuture<?> unused = check(lease, route, readCommitted, request, context.callStart());
     }
   }
 
   /** Begins a compaction check over this connection, or joins the partition's running one. */
   CompletableFuture<Boolean> check(
-      Lease lease, Route route, boolean readCommitted, Doubt doubt, Ticket callStart) {
-    Leader leader =
+      Lease lease, Route route, boolean readCommitted, CheckRequest request, Ticket callStart) {
+    LeaderClient leader =
         new LeaderOverConnection(
             this, transport, upstream, checkPermits, lease, route, readCommitted);
-    return lease.checks().settle(doubt, leader, callStart);
+    return lease.checks().settle(request, leader, callStart);
   }
 
   /** The log's bounds, if a lease holds. */
@@ -252,7 +252,7 @@ public final class CachingConnection {
   /** Frees some leases together with what is held under them. */
   private void free(Predicate<Lease> ended) {
     if (leases.dropIf(ended)) {
-      prefetches.dropIf(lease -> leases.find(lease.partition().key) != lease);
+      prefetches.dropIf(lease -> leases.find(lease.partition().key()) != lease);
       replays.retain(leases.keys());
     }
   }

@@ -85,7 +85,7 @@ public final class FetchCache {
     long stretchEnd = -1;
     long bytes = 0;
     if (offset < end && partition.view().mayHold(offset)) {
-      for (StoredRange stored : partition.runs.list(offset, end)) {
+      for (StoredRange stored : partition.runs().list(offset, end)) {
         if (stored.from() != stretchEnd) {
           stretchStart = stored.from();
           bytes = 0;

@@ -1,6 +1,6 @@
 package io.recordcache.internal.fetch;
 
-import io.recordcache.internal.fetch.compaction.Doubt;
+import io.recordcache.internal.fetch.compaction.CheckRequest;
 import io.recordcache.internal.fetch.compaction.TopicPolicies;
 import io.recordcache.internal.fetch.download.Download;
 import io.recordcache.internal.fetch.download.Downloader;
@@ -211,7 +211,7 @@ final class FetchRound {
     } else if (outcome instanceof Outcome.Unconfirmed unconfirmed) {
       confirm(wanted, unconfirmed);
     } else if (outcome instanceof Outcome.Unchecked unchecked) {
-      check(wanted, unchecked.doubt());
+      check(wanted, unchecked.request());
     } else if (outcome instanceof Outcome.Checking checking) {
       checks.add(checking.check());
     } else if (outcome instanceof Outcome.Pending waiting) {
@@ -310,12 +310,12 @@ final class FetchRound {
     }
   }
 
-  private void check(Wanted wanted, Doubt doubt) {
+  private void check(Wanted wanted, CheckRequest request) {
     CompletableFuture<Boolean> check =
-        connection.check(wanted.lease(), wanted.route(), wanted.readCommitted(), doubt, callStart);
+        connection.check(wanted.lease(), wanted.route(), wanted.readCommitted(), request, callStart);
     checks.add(check);
-    if (doubt.replay() != null) {
-      doubt.replay().await(check);
+    if (request.replay() != null) {
+      request.replay().await(check);
     }
   }
 

@@ -1,6 +1,6 @@
 package io.recordcache.internal.fetch;
 
-import io.recordcache.internal.fetch.compaction.Leader;
+import io.recordcache.internal.fetch.compaction.LeaderClient;
 import io.recordcache.internal.fetch.compaction.Permits;
 import io.recordcache.internal.fetch.download.Download;
 import io.recordcache.internal.fetch.download.PartitionDownloads;
@@ -31,7 +31,7 @@ record LeaderOverConnection(
     Lease lease,
     Route route,
     boolean readCommitted)
-    implements Leader {
+    implements LeaderClient {
 
   @Override
   public CompletableFuture<@Nullable Stamp> confirm(Ticket after) {
@@ -64,7 +64,7 @@ record LeaderOverConnection(
     PartitionDownloads shared = own.shared();
     long stores = shared.stores();
     Download found =
-        lease.partition().runs.holds(offset)
+        lease.partition().runs().holds(offset)
             ? null
             : shared.joinOrRegister(own, stores, Set.of(), connection.poller().pollFor(own));
     if (found == null) {
@@ -99,7 +99,7 @@ record LeaderOverConnection(
             replies -> {
               Reply reply = replies.get(0);
               lease.observe(route.leader(), part, sent, reply, null);
-              connection.context().counters().bytesFromBrokers.add(reply.receivedBytes());
+              connection.context().counters().downloaded(reply.receivedBytes());
               return reply.hasBatches() ? reply.slices().get(0) : null;
             });
   }

@@ -1,6 +1,6 @@
 package io.recordcache.internal.fetch;
 
-import io.recordcache.internal.fetch.compaction.Doubt;
+import io.recordcache.internal.fetch.compaction.CheckRequest;
 import io.recordcache.internal.fetch.download.Download;
 import io.recordcache.internal.fetch.download.Prefetches;
 import io.recordcache.internal.log.EpochEnd;
@@ -18,7 +18,7 @@ sealed interface Outcome {
   record Unconfirmed(boolean needsProbe, @Nullable EpochEnd claim) implements Outcome {}
 
   /** Batches that may be served once a check has shown that compaction has not erased them. */
-  record Unchecked(Doubt doubt) implements Outcome {}
+  record Unchecked(CheckRequest request) implements Outcome {}
 
   /** The same, with the check under way. */
   record Checking(CompletableFuture<Boolean> check) implements Outcome {}

@@ -46,10 +46,10 @@ final class ServingRules {
     // What is read before the broker has been asked would be read again afterwards.
     if (context.catalog().storageMayBlock() && wanted.leasedView(context.nanoTime()) == null) {
       wanted.lease().markUsed();
-      return partition.runs.holds(wanted.offset()) ? new Outcome.Unconfirmed(true, null) : null;
+      return partition.runs().holds(wanted.offset()) ? new Outcome.Unconfirmed(true, null) : null;
     }
     PartitionRuns.Loaded loaded =
-        partition.runs.load(view.generation(), wanted.offset(), maxBytes, arrays);
+        partition.runs().load(view.generation(), wanted.offset(), maxBytes, arrays);
     return loaded == null
         ? null
         : decide(wanted, loaded.slice(), loaded.notes(), view.generation(), false);
@@ -91,13 +91,13 @@ final class ServingRules {
     }
     LogView view = wanted.leasedView(now);
     if (view == null || view.storedStatus() != ClaimStatus.CONFIRMED) {
-      return new Outcome.Unconfirmed(true, notes.claim);
+      return new Outcome.Unconfirmed(true, notes.claim());
     }
     if (view.generation() != generation
         || !view.watermarks().contains(wanted.offset(), readCommitted)) {
       return null;
     }
-    ClaimStatus status = view.history().check(notes.claim);
+    ClaimStatus status = view.history().check(notes.claim());
     if (status == ClaimStatus.DIVERGED) {
       if (!downloaded) {
         lease.partition().diverged(generation);
@@ -105,13 +105,13 @@ final class ServingRules {
       return null;
     }
     if (status == ClaimStatus.UNKNOWN) {
-      return new Outcome.Unconfirmed(true, notes.claim);
+      return new Outcome.Unconfirmed(true, notes.claim());
     }
-    boolean decided = !readCommitted || !notes.transactional;
-    if (!decided && notes.verdictClaim != null) {
-      status = view.history().check(notes.verdictClaim);
+    boolean decided = !readCommitted || !notes.transactional();
+    if (!decided && notes.verdictClaim() != null) {
+      status = view.history().check(notes.verdictClaim());
       if (status == ClaimStatus.UNKNOWN) {
-        return new Outcome.Unconfirmed(true, notes.verdictClaim);
+        return new Outcome.Unconfirmed(true, notes.verdictClaim());
       }
       decided = status == ClaimStatus.CONFIRMED;
     }
@@ -121,10 +121,10 @@ final class ServingRules {
     }
     LeasedOrigin origin =
         new LeasedOrigin(
-            lease, generation, wanted.route().leaderEpoch(), notes.fetched, downloaded, false);
+            lease, generation, wanted.route().leaderEpoch(), notes.fetched(), downloaded, false);
     return afterCompaction(
         wanted,
-        servable.with(readCommitted && decided ? notes.aborted : Slice.NONE_ABORTED, origin),
+        servable.with(readCommitted && decided ? notes.aborted() : Slice.NONE_ABORTED, origin),
         origin,
         now);
   }
@@ -138,7 +138,7 @@ final class ServingRules {
     CompactionRules.Ruling ruling =
         origin.ruleOnCompaction(wanted.offset(), replay, nowNanos, wanted.callStart());
     if (ruling instanceof CompactionRules.NeedsCheck needs) {
-      return new Outcome.Unchecked(needs.doubt());
+      return new Outcome.Unchecked(needs.request());
     }
     if (ruling == CompactionRules.Plain.READ_SETTINGS) {
       return new Outcome.Unconfirmed(false, null);

@@ -84,7 +84,7 @@ public final class ConsumerFetches {
    * Thread-safe.
    */
   public CompletableFuture<List<Reply>> bypass(ConsumerFetch fetch, Throwable fault) {
-    counters.errors.increment();
+    counters.error();
     String message = "The cache failed a consumer's fetch, which goes to the broker instead";
     if (faultLogged.getAndSet(true)) {
       LOG.debug(message, fault);

@@ -23,26 +23,21 @@ import org.jspecify.annotations.Nullable;
  * <p>Once it is {@linkplain #isFreed freed}, whoever still holds it finds no lease good, nothing
  * stored and nothing storable. So only the one in the {@link Catalog} ever serves or writes.
  *
- * <p>Two locks. This object's guards changes of the view and is never held across the storage, so
- * I/O threads may take it. {@code writing} orders stores against invalidations and is taken first.
+ * <p>Thread-safe. It changes only memory; its {@link PartitionWriter} takes that to the storage.
  */
 public final class CachedPartition {
   private static final SecureRandom GENERATIONS = new SecureRandom();
 
-  public final PartitionKey key;
-  public final CachedTopic topic;
-  public final PartitionRuns runs;
-  public final StoredPages pages;
+  private final PartitionKey key;
+  private final CachedTopic topic;
+  private final PartitionRuns runs;
+  private final StoredPages pages;
 
   /** The notes that were last read from the storage. Changed together with the view. */
-  volatile @Nullable PartitionNotes storedNotes;
-
-  /** The state that they came from. Guarded by {@link #writing}. */
-  private @Nullable PartitionState storedState;
+  private @Nullable PartitionNotes storedNotes;
 
   private final Catalog catalog;
-  private final RecordStorage storage;
-  private final Object writing = new Object();
+  private final PartitionWriter writer;
   private volatile LogView view;
 
   /** Of the view's generation, and changed under the same lock. */
@@ -63,54 +58,32 @@ public final class CachedPartition {
   /** Reads what the storage has of a partition; a fault there means starting empty. */
   CachedPartition(Catalog catalog, PartitionKey key, CachedTopic topic) {
     this.catalog = catalog;
-    this.storage = catalog.storage;
+    
     this.key = key;
     this.topic = topic;
     runs = new PartitionRuns(catalog, this);
     pages = new StoredPages(catalog, this);
     view = new LogView(newGeneration(), EpochHistory.NONE, Watermarks.UNKNOWN, null);
-    readState();
-  }
+    writer = new PartitionWriter(catalog, this);
+ writer.readState();
+ }
 
-  /**
-   * Takes over the generation and the claims that the storage has: on opening, and from then on
-   * whenever another process has changed them. What the leader has said stays, and judges them.
-   */
-  void readState() {
-    synchronized (writing) {
-      PartitionState state;
-      try {
-        state = topic.stored ? storage.readState(key) : null;
-      } catch (RuntimeException e) {
-        catalog.storageFault(e);
-        return;
-      }
-      if (!Objects.equals(state, storedState)) {
-        PartitionNotes notes = state == null ? null : PartitionNotes.decode(state.metadata());
-        if (state == null || notes == null) {
-          abandonStored();
-        } else if (!adopt(
-            state.generation(),
-            notes,
-            findHighestClaim(state.generation(), notes.highestClaim()))) {
-          return;
-        }
-        storedState = state;
-      }
-    }
-  }
-
-  private synchronized void abandonStored() {
+ /** Notes that the storage no longer has the state that was last read from it. */
+  synchronized void abandon(@Nullable PartitionState lastRead) {
     storedNotes = null;
-    if (storedState != null && storedState.generation() == view.generation()) {
+    if (lastRead != null && lastRead.generation() == view.generation()) {
       forgetFindings();
       view = new LogView(newGeneration(), view.history(), view.watermarks(), null);
     }
   }
 
-  /** False if that has to wait. */
-  private synchronized boolean adopt(
-      long generation, PartitionNotes notes, @Nullable EpochEnd claim) {
+  /**
+   * Takes over a generation from the storage. What the leader has said stays, and judges its claim.
+   *
+   * @return false if that must be tried again later
+   */
+  synchronized boolean adopt(
+      long generation, PartitionNotes notes, @Nullable EpochEnd claim, @Nullable PartitionState lastRead) {
     LogView now = view;
     if (freed || deletePending) {
       return false;
@@ -118,12 +91,12 @@ public final class CachedPartition {
     // If the other process has met a newer leader first, its claim would pass for a divergence.
     if (claim != null && now.leaderEpoch() >= 0 && claim.epoch() > now.leaderEpoch()) {
       if (generation != now.generation()) {
-        abandonStored();
+        abandon(lastRead);
       }
       return false;
     }
-    topic.cleaning.compactedAt(notes.compactedAtMs());
-    topic.partitionCount.accumulateAndGet(notes.partitionCount(), Math::max);
+    topic.cleaning().compactedAt(notes.compactedAtMs());
+    topic.sawPartitionCount(notes.partitionCount());
 
     if (generation != now.generation()) {
       times = notes.times();
@@ -141,16 +114,37 @@ public final class CachedPartition {
     return GENERATIONS.nextLong() | 1;
   }
 
-  /** After a crash, runs may lie beyond the highest claim that the state record has. */
-  private @Nullable EpochEnd findHighestClaim(long generation, @Nullable EpochEnd noted) {
-    List<StoredRange> beyond = runs.list(noted == null ? 0 : noted.endOffset(), Long.MAX_VALUE);
-    PartitionRuns.Loaded last =
-        beyond.isEmpty() ? null : runs.load(generation, beyond.get(beyond.size() - 1).to() - 1, 1);
-    return last == null ? noted : later(noted, last.notes().claim);
+  static EpochEnd later(@Nullable EpochEnd highestClaim, EpochEnd claim) {
+    return highestClaim == null || claim.isAfter(highestClaim) ? claim : highestClaim;
   }
 
-  private static EpochEnd later(@Nullable EpochEnd highestClaim, EpochEnd claim) {
-    return highestClaim == null || claim.isAfter(highestClaim) ? claim : highestClaim;
+  public PartitionKey key() {
+ return key;
+ }
+
+ public CachedTopic topic() {
+ return topic;
+ }
+
+ public PartitionRuns runs() {
+ return runs;
+ }
+
+ public StoredPages pages() {
+ return pages;
+ }
+
+ public PartitionWriter writer() {
+    return writer;
+  }
+
+  /** As {@link CachedTopic#isStored}. */
+  public boolean isStored() {
+    return topic.isStored();
+  }
+
+  public TopicCleaning cleaning() {
+    return topic.cleaning();
   }
 
   public LogView view() {
@@ -177,18 +171,11 @@ public final class CachedPartition {
     return nowNanos - lastUsedNanos;
   }
 
-  /** Ends this state's life and leaves its runs to the next, unless it has just been used. */
-  void free() {
-    synchronized (writing) {
-      syncStorage();
-      // A fault may have left it, and nothing would give its bytes back.
-      runs.dropOpenRun();
-      synchronized (this) {
-        if (!used) {
-          freed = true;
-          view = new LogView(newGeneration(), EpochHistory.NONE, view.watermarks(), null);
-        }
-      }
+  /** Ends this object's life, unless it has just been used. */
+  synchronized void freeIfUnused() {
+    if (!used) {
+      freed = true;
+      view = new LogView(newGeneration(), EpochHistory.NONE, view.watermarks(), null);
     }
   }
 
@@ -223,10 +210,10 @@ public final class CachedPartition {
       diverged = next.storedStatus() == ClaimStatus.DIVERGED;
       view = diverged ? emptied(next) : next;
     }
-    topic.partitionCount.accumulateAndGet(part.route().partitionCount(), Math::max);
-    if (topic.stored
+    topic.sawPartitionCount(part.route().partitionCount());
+    if (topic.isStored()
         && (diverged || reply.watermarks().logStart() > before.watermarks().logStart())) {
-      catalog.environment.write(this::syncStorage);
+      catalog.environment().write(writer::sync);
     }
   }
 
@@ -257,7 +244,7 @@ public final class CachedPartition {
       }
       lastCheck = check;
     }
-    catalog.environment.write(this::syncStorage);
+    catalog.environment().write(writer::sync);
   }
 
   /** As {@link PartitionNotes#hasUnscannedRuns}. */
@@ -273,7 +260,7 @@ public final class CachedPartition {
       }
       view = emptied(view);
     }
-    catalog.environment.write(this::syncStorage);
+    catalog.environment().write(writer::sync);
   }
 
   /** Stops serving what is stored, at once and without touching the storage. */
@@ -283,7 +270,7 @@ public final class CachedPartition {
 
   private LogView emptied(LogView old) {
     if (!deletePending) {
-      catalog.counters.invalidations.increment();
+      catalog.counters().invalidation();
     }
     deletePending = true;
     forgetFindings();
@@ -297,122 +284,58 @@ public final class CachedPartition {
     hasUnscannedRuns = false;
   }
 
-  /** Makes the storage forget any generation that has been given up, or throws. */
-  void deleteEndedGeneration() {
-    synchronized (writing) {
-      synchronized (this) {
-        if (freed || !deletePending) {
-          return;
-        }
-        deletePending = false;
-      }
-      try {
-        storage.delete(key);
-      } catch (RuntimeException e) {
-        deletePending = true;
-        throw e;
-      }
-    }
+  /** Whether the storage must forget an ended generation. If so, the caller now has that duty. */
+  synchronized boolean takePendingDelete() {
+    boolean pending = deletePending && !freed;
+    deletePending &= freed;
+    return pending;
   }
 
-  /** Comes before a write of the state, which must not bring back a generation that has ended. */
-  private void catchUp() {
-    deleteEndedGeneration();
-    if (catalog.shared) {
-      readState();
-    }
-  }
-
-  /** Brings the storage up to date with the view: generation, bounds and log start. */
-  void syncStorage() {
-    try {
-      synchronized (writing) {
-        catchUp();
-        runs.storeOpenRun();
-        LogView now = view;
-        if (topic.stored && now.watermarks().isKnown() && !topic.retired && !freed) {
-          writeState(now);
-          if (now.highestClaim() != null && now.watermarks().logStart() > 0) {
-            storage.deleteBefore(key, now.watermarks().logStart());
-            pages.deleteBefore(now.generation(), now.watermarks().logStart());
-          }
-        }
-      }
-    } catch (RuntimeException e) {
-      catalog.storageFault(e);
-    }
+  void deleteFailed() {
+    deletePending = true;
   }
 
   /**
-   * Stores runs of one download, unless their generation is over or their log is in doubt.
+   * Raises the highest claim for runs that are about to be stored.
    *
-   * @param live whether the next batches will probably follow, so that small runs wait for them
+   * @return the new view; null if their generation is over or their log is in doubt
    */
-  public void store(long generation, EpochEnd claim, boolean live, Supplier<List<Run>> cut) {
-    try {
-      synchronized (writing) {
-        catchUp();
-        LogView now;
-        synchronized (this) {
-          now = view;
-          if (freed
-              || now.generation() != generation
-              || now.storedStatus() != ClaimStatus.CONFIRMED
-              || now.history().check(claim) != ClaimStatus.CONFIRMED) {
-            return;
-          }
-          now =
-              new LogView(
-                  generation, now.history(), now.watermarks(), later(now.highestClaim(), claim));
-          view = now;
-        }
-        LogView storing = now;
-        List<Run> downloaded = cut.get();
-        pages.replace(generation, downloaded, () -> runs.add(storing, downloaded, live));
-      }
-    } catch (RuntimeException e) {
-      catalog.storageFault(e);
+  synchronized @Nullable LogView claim(long generation, EpochEnd claim) {
+    LogView now = view;
+    if (freed
+        || now.generation() != generation
+        || now.storedStatus() != ClaimStatus.CONFIRMED
+        || now.history().check(claim) != ClaimStatus.CONFIRMED) {
+      return null;
+    }
+    view = new LogView(generation, now.history(), now.watermarks(), later(now.highestClaim(), claim));
+    return view;
+  }
+
+  synchronized void indexTimes(long generation, List<Run> runs) {
+    if (view.generation() == generation) {
+      times = times.with(runs);
     }
   }
 
-  /** Stores the small runs that wait for more. */
-  public void flush() {
-    if (runs.openRun() != null) {
-      syncStorage();
-    }
+  /** What the storage is to keep of a view. */
+  PartitionNotes notes(LogView now) {
+    long nowMs = catalog.environment().currentTimeMillis();
+    return new PartitionNotes(
+        now.watermarks(),
+        now.highestClaim(),
+        nowMs,
+        topic.cleaning().compactedAtMs(nowMs),
+        topic.partitionCount(),
+        hasUnscannedRuns,
+        lastCheck(now.generation()),
+        times,
+        catalog.settings().bootstrapServers());
   }
 
-  /** Stores the small runs that have waited long enough for more. */
-  void storeIfOverdue(long nowNanos) {
-    OpenRun open = runs.openRun();
-    if (open != null && open.isOverdue(nowNanos)) {
-      syncStorage();
-    }
-  }
-
-  /** Writes the state that must be in the storage before these runs are. */
-  void announce(LogView now, List<Run> coming) {
-    synchronized (this) {
-      if (view.generation() == now.generation()) {
-        times = times.with(coming);
-      }
-    }
-    writeState(now);
-  }
-
-  private void writeState(LogView now) {
-    long nowMs = catalog.environment.currentTimeMillis();
-    PartitionNotes notes =
-        new PartitionNotes(
-            now.watermarks(),
-            now.highestClaim(),
-            nowMs,
-            topic.cleaning.compactedAtMs(nowMs),
-            topic.partitionCount.get(),
-            hasUnscannedRuns,
-            lastCheck(now.generation()),
-            times,
-            catalog.settings.bootstrapServers());
-    storage.writeState(key, new PartitionState(now.generation(), notes.encode()));
+  /** The partition as it was last read from the storage, or null if nothing was there. */
+  synchronized @Nullable StoredLog storedLog() {
+    PartitionNotes notes = storedNotes;
+    return notes == null ? null : new StoredLog(catalog, this, notes);
   }
 }

@@ -5,19 +5,46 @@ import java.util.concurrent.atomic.AtomicInteger;
 
 /** What all partitions and connections share about one incarnation of a topic. */
 public final class CachedTopic {
-  /** Whether its batches go to the storage. Other topics are still read under a lease. */
-  public final boolean stored;
-
-  public final TopicCleaning cleaning;
-  final AtomicBoolean predecessorsForgotten = new AtomicBoolean();
-
-  /** Whether it has been deleted or recreated, so that its state is no longer worth keeping. */
-  volatile boolean retired;
-
-  final AtomicInteger partitionCount = new AtomicInteger();
+  private final boolean stored;
+  private final TopicCleaning cleaning;
+  private final AtomicBoolean confirmed = new AtomicBoolean();
+  private final AtomicInteger partitionCount = new AtomicInteger();
+  private volatile boolean retired;
 
   CachedTopic(String name, FetchSettings settings) {
     stored = settings.cachedTopics().test(name);
     cleaning = new TopicCleaning(settings, settings.appendOnlyTopics().test(name));
+  }
+
+  /** Whether its batches go to the storage. Other topics are still read under a lease. */
+  public boolean isStored() {
+    return stored;
+  }
+
+  public TopicCleaning cleaning() {
+    return cleaning;
+  }
+
+  /** Notes that a leader has accepted its topic id. Returns true only the first time. */
+  boolean isFirstConfirmation() {
+    return !confirmed.getAndSet(true);
+  }
+
+  /** Whether it has been deleted or recreated, so that its state is no longer worth keeping. */
+  boolean isRetired() {
+    return retired;
+  }
+
+  void retire() {
+    retired = true;
+  }
+
+  /** The most partitions that it has been seen with, or 0. */
+  int partitionCount() {
+    return partitionCount.get();
+  }
+
+  void sawPartitionCount(int count) {
+    partitionCount.accumulateAndGet(count, Math::max);
   }
 }

@@ -32,7 +32,7 @@ import org.slf4j.LoggerFactory;
  * The partitions that a cache has open, and the storage behind them. Thread-safe.
  *
  * <p>This object's lock is held to invalidate and to free, so no invalidation falls between a
- * partition's last state and its next. It is taken before any lock of a partition.
+ *  partition's last state and its next.
  */
 public final class Catalog {
   /** With more partitions open than this, those unused since the last sweep are freed. */
@@ -64,16 +64,15 @@ public final class Catalog {
     }
   }
 
-  final RecordStorage storage;
-  final FetchSettings settings;
-  final Environment environment;
-  final Counters counters;
-  final MemoryAccount.Pool openRuns;
+  private final RecordStorage storage;
+  private final FetchSettings settings;
+  private final Environment environment;
+  private final Counters counters;
+  private final MemoryAccount.Pool openRuns;
 
-  /** As {@link RecordStorage#isShared}. */
-  final boolean shared;
+  private final boolean shared;
 
-  volatile StoredPages.Listener pageListener = (topic, partition, from, to) -> {};
+  private volatile StoredPages.Listener pageListener = (topic, partition, from, to) -> {};
 
   private final AtomicLong rereads = new AtomicLong();
 
@@ -83,7 +82,7 @@ public final class Catalog {
   private final List<Opening> opening = new ArrayList<>();
 
   private final Map<TopicKey, CachedTopic> topics = new HashMap<>();
-  private final Distrusted distrusted = new Distrusted();
+  private final PendingInvalidations pendingInvalidations = new PendingInvalidations();
   private final AtomicBoolean faultLogged = new AtomicBoolean();
 
   public Catalog(
@@ -100,6 +99,35 @@ public final class Catalog {
     this.shared = storage.isShared();
   }
 
+  RecordStorage storage() {
+ return storage;
+ }
+
+  FetchSettings settings() {
+ return settings;
+ }
+
+  Environment environment() {
+ return environment;
+ }
+
+  Counters counters() {
+ return counters;
+ }
+
+  MemoryAccount.Pool openRuns() {
+ return openRuns;
+ }
+
+  /** As {@link RecordStorage#isShared}. */
+  boolean isShared() {
+ return shared;
+ }
+
+  StoredPages.Listener pageListener() {
+ return pageListener;
+ }
+
   /** If another process writes the storage, reads the open partitions' states again each second. */
   public void followStorage() {
     if (shared) {
@@ -109,7 +137,7 @@ public final class Catalog {
 
   private void reread() {
     try {
-      partitions.values().forEach(CachedPartition::readState);
+      partitions.values().forEach(partition -> partition.writer().readState());
       rereads.incrementAndGet();
     } finally {
       followStorage();
@@ -164,7 +192,7 @@ public final class Catalog {
       CachedPartition opened = new CachedPartition(this, key, topic);
       synchronized (opening) {
         if (!attempt.outdated && !partitions.containsKey(key)) {
-          if (distrusted.contains(key)) {
+          if (pendingInvalidations.contains(key)) {
             opened.endGeneration();
           }
           partitions.put(key, opened);
@@ -183,9 +211,9 @@ public final class Catalog {
     finishInvalidations();
     long now = environment.nanoTime();
     for (CachedPartition partition : partitions.values()) {
-      partition.storeIfOverdue(now);
+      partition.writer().flushIfOverdue(now);
       long idleNanos = partition.idleNanos(now);
-      boolean unwanted = partition.topic.retired || partitions.size() > MAX_IDLE_PARTITIONS;
+      boolean unwanted = partition.topic().isRetired() || partitions.size() > MAX_IDLE_PARTITIONS;
       if (idleNanos >= settings.idleNanos() || (idleNanos > 0 && unwanted)) {
         free(partition);
       }
@@ -199,16 +227,16 @@ public final class Catalog {
   }
 
   private void free(CachedPartition partition) {
-    partition.free();
+    partition.writer().free();
     if (!partition.isFreed()) {
       return;
     }
     if (partition.isDeletePending()) {
-      distrusted.add(new TopicPartition(partition.key.topic(), partition.key.partition()));
+      pendingInvalidations.add(new TopicPartition(partition.key().topic(), partition.key().partition()));
     }
     synchronized (opening) {
-      partitions.remove(partition.key);
-      opening.forEach(each -> each.outdated |= each.key.equals(partition.key));
+      partitions.remove(partition.key());
+      opening.forEach(each -> each.outdated |= each.key.equals(partition.key()));
     }
   }
 
@@ -220,11 +248,11 @@ public final class Catalog {
 
   /** Opening a distrusted partition ends its generation, and its state then sees to the rest. */
   private void finishInvalidations() {
-    List<PartitionKey> stored = distrusted.isEmpty() ? null : readOrNull(storage::partitions);
+    List<PartitionKey> stored = pendingInvalidations.isEmpty() ? null : readOrNull(storage::partitions);
     if (stored != null) {
-      stored.stream().filter(distrusted::contains).forEach(key -> partition(key).syncStorage());
+      stored.stream().filter(pendingInvalidations::contains).forEach(key -> partition(key).writer().sync());
       outdateOpenings();
-      distrusted.clear();
+      pendingInvalidations.clear();
     }
   }
 
@@ -243,13 +271,13 @@ public final class Catalog {
     boolean wasTrusted;
     synchronized (opening) {
       // Whatever is opened from here on ends its own generation, and all else is found below.
-      wasTrusted = distrusted.add(partition);
+      wasTrusted = pendingInvalidations.add(partition);
     }
     Set<PartitionKey> keys = new HashSet<>();
     for (CachedPartition open : partitions.values()) {
-      if (meant.test(open.key)) {
+      if (meant.test(open.key())) {
         open.endGeneration();
-        keys.add(open.key);
+        keys.add(open.key());
       }
     }
     try {
@@ -259,14 +287,14 @@ public final class Catalog {
         }
       }
       for (PartitionKey key : keys) {
-        partition(key).deleteEndedGeneration();
+        partition(key).writer().deleteEndedGeneration();
       }
       outdateOpenings();
       if (wasTrusted) {
-        distrusted.remove(partition);
+        pendingInvalidations.remove(partition);
       }
     } catch (RuntimeException e) {
-      counters.errors.increment();
+      counters.error();
       throw new KafkaException(
           "Could not make the storage forget "
               + partition
@@ -278,17 +306,17 @@ public final class Catalog {
 
   /** Once a leader has vouched for a topic id, drops what other ids of that name have left. */
   public void forgetPredecessors(CachedPartition current) {
-    if (!current.topic.stored || current.topic.predecessorsForgotten.getAndSet(true)) {
+    if (!current.isStored() || !current.topic().isFirstConfirmation()) {
       return;
     }
-    PartitionKey key = current.key;
+    PartitionKey key = current.key();
     environment.write(() -> retire(key, id -> !id.equals(key.topicId())));
   }
 
   /** Drops all partitions of a topic that its leader has found deleted. */
   public void forgetTopic(CachedPartition partition) {
-    if (!partition.topic.retired) {
-      environment.write(() -> retire(partition.key, partition.key.topicId()::equals));
+    if (!partition.topic().isRetired()) {
+      environment.write(() -> retire(partition.key(), partition.key().topicId()::equals));
     }
   }
 
@@ -303,9 +331,9 @@ public final class Catalog {
         .forEach(
             key -> {
               CachedPartition old = partition(key);
-              old.topic.retired = true;
+              old.topic().retire();
               old.endGeneration();
-              old.syncStorage();
+              old.writer().sync();
             });
   }
 
@@ -315,7 +343,7 @@ public final class Catalog {
     CachedPartition partition = partition(key);
     long at = range.from();
     if (!range.isEmpty() && partition.view().mayHold(at)) {
-      for (StoredRange stored : partition.runs.list(at, range.to())) {
+      for (StoredRange stored : partition.runs().list(at, range.to())) {
         if (stored.from() > at) {
           holes.add(new OffsetRange(at, stored.from()));
         }
@@ -335,7 +363,7 @@ public final class Catalog {
 
   /** Writes every partition's latest state, once the environment's threads have ended. */
   public void close() {
-    partitions.values().forEach(CachedPartition::syncStorage);
+    partitions.values().forEach(partition -> partition.writer().sync());
   }
 
   /** Runs a read of the storage, turning a fault into null. */
@@ -349,7 +377,7 @@ public final class Catalog {
   }
 
   void storageFault(RuntimeException fault) {
-    counters.errors.increment();
+    counters.error();
     if (faultLogged.getAndSet(true)) {
       LOG.debug("The storage failed", fault);
     } else {

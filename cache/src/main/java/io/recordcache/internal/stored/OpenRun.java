@@ -24,7 +24,7 @@ final class OpenRun {
   /** The heap that a piece takes beside its batches. */
   private static final int PIECE_BYTES = 128;
 
-  final long generation;
+  private final long generation;
 
   private final int leaderEpoch;
   private final long openedNanos;
@@ -45,6 +45,10 @@ final class OpenRun {
     }
     this.bytes = total;
   }
+
+  long generation() {
+ return generation;
+ }
 
   static OpenRun of(LogView view, Run first, long nowNanos) {
     return new OpenRun(view.generation(), view.leaderEpoch(), nowNanos, List.of(copyOf(first)));

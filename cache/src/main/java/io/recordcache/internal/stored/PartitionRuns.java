@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * One partition's runs: those in the storage, and the {@link OpenRun} on its way there. Any thread
- * may read them. Only their {@link CachedPartition} changes them, under its lock for writing and
+ * may read them. Only their {@link PartitionWriter} changes them, under its lock and
  * once the storage has forgotten any generation that has ended.
  */
 public final class PartitionRuns {
@@ -28,9 +28,9 @@ public final class PartitionRuns {
 
   PartitionRuns(Catalog catalog, CachedPartition partition) {
     this.catalog = catalog;
-    this.storage = catalog.storage;
+    this.storage = catalog.storage();
     this.partition = partition;
-    this.key = partition.key;
+    this.key = partition.key();
   }
 
   /** The stored batches from the one that covers an offset. A fault is a counted miss. */
@@ -43,7 +43,7 @@ public final class PartitionRuns {
       long generation, long offset, int maxBytes, @Nullable IntFunction<byte[]> arrays) {
     try {
       OpenRun open = openRun;
-      Run run = open == null || open.generation != generation ? null : open.find(offset);
+      Run run = open == null || open.generation() != generation ? null : open.find(offset);
       if (run == null) {
         run =
             arrays == null
@@ -56,7 +56,7 @@ public final class PartitionRuns {
       }
       int end = run.offset() + run.length();
       Slice whole =
-          new Slice(run.array(), run.offset(), end, run.from(), run.to(), notes.aborted, null);
+          new Slice(run.array(), run.offset(), end, run.from(), run.to(), notes.aborted(), null);
       return new Loaded(whole.startingAt(offset), notes);
     } catch (RuntimeException e) {
       catalog.storageFault(e);
@@ -72,11 +72,11 @@ public final class PartitionRuns {
   public List<StoredRange> list(long from, long to) {
     OpenRun open = openRun;
     List<StoredRange> ranges =
-        partition.topic.stored
+        partition.isStored()
             ? catalog.readOrNull(() -> storage.list(key, from, Math.min(to, Run.PAGES_FROM)))
             : null;
     List<StoredRange> stored = ranges == null ? List.of() : ranges;
-    return open == null || open.generation != partition.view().generation()
+    return open == null || open.generation() != partition.view().generation()
         ? stored
         : open.listWith(stored, from, to);
   }
@@ -98,10 +98,11 @@ public final class PartitionRuns {
   }
 
   private void write(LogView now, List<Run> runs) {
-    partition.announce(now, runs);
+    partition.indexTimes(now.generation(), runs);
+ partition.writer().writeState(now);
     for (Run run : runs) {
       if (storage.store(key, now.generation(), run)) {
-        catalog.counters.inserts.increment();
+        catalog.counters().insert();
       }
     }
   }
@@ -111,10 +112,10 @@ public final class PartitionRuns {
     OpenRun next = open == null ? null : open.with(now, run);
     if (next == null) {
       storeOpenRun();
-      next = OpenRun.of(now, run, catalog.environment.nanoTime());
+      next = OpenRun.of(now, run, catalog.environment().nanoTime());
     }
     setOpenRun(next);
-    if (next.isFull() || catalog.openRuns.usedBytes() > catalog.openRuns.limitBytes()) {
+    if (next.isFull() || catalog.openRuns().usedBytes() > catalog.openRuns().limitBytes()) {
       storeOpenRun();
     }
   }
@@ -124,7 +125,7 @@ public final class PartitionRuns {
     OpenRun open = openRun;
     LogView now = partition.view();
     try {
-      if (open != null && open.generation == now.generation()) {
+      if (open != null && open.generation() == now.generation()) {
         write(now, open.joined());
       }
     } finally {
@@ -142,7 +143,7 @@ public final class PartitionRuns {
 
   private void setOpenRun(@Nullable OpenRun next) {
     OpenRun old = openRun;
-    catalog.openRuns.add(
+    catalog.openRuns().add(
         (next == null ? 0 : next.heapBytes()) - (old == null ? 0 : old.heapBytes()));
     openRun = next;
   }

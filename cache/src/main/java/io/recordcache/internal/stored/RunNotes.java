@@ -30,17 +30,15 @@ public final class RunNotes {
   private static final int VERSION_1_FIXED_BYTES = 22;
   private static final int CLAIM_BYTES = 12;
 
-  public final Fetched fetched;
+  private final Fetched fetched;
 
-  /** The run is true of any log of which this is. */
-  public final EpochEnd claim;
+  private final EpochEnd claim;
 
-  public final boolean transactional;
+  private final boolean transactional;
 
-  /** The verdicts are true of any log of which this is; null if there are none. */
-  public final @Nullable EpochEnd verdictClaim;
+  private final @Nullable EpochEnd verdictClaim;
 
-  public final long[] aborted;
+  private final long[] aborted;
 
   public RunNotes(
       Fetched fetched,
@@ -54,6 +52,28 @@ public final class RunNotes {
     this.verdictClaim = verdictClaim;
     this.aborted = aborted;
   }
+
+  public Fetched fetched() {
+ return fetched;
+ }
+
+  /** The run is true of any log of which this is. */
+  public EpochEnd claim() {
+ return claim;
+ }
+
+  public boolean transactional() {
+ return transactional;
+ }
+
+  /** The verdicts are true of any log of which this is; null if there are none. */
+  public @Nullable EpochEnd verdictClaim() {
+ return verdictClaim;
+ }
+
+  public long[] aborted() {
+ return aborted;
+ }
 
   /** When the run's request was sent, in milliseconds since the epoch. */
   public long fetchedAtMs() {

@@ -43,7 +43,7 @@ public final class StoredLog {
   private final PartitionNotes notes;
   private final long generation;
 
-  private StoredLog(Catalog catalog, CachedPartition partition, PartitionNotes notes) {
+  StoredLog(Catalog catalog, CachedPartition partition, PartitionNotes notes) {
     this.catalog = catalog;
     this.partition = partition;
     this.notes = notes;
@@ -53,14 +53,11 @@ public final class StoredLog {
   /** The stored partitions of every topic of this name. */
   public static List<StoredLog> list(Catalog catalog, String topic) {
     List<StoredLog> logs = new ArrayList<>();
-    for (PartitionKey key : catalog.storage.partitions()) {
+    for (PartitionKey key : catalog.storage().partitions()) {
       if (key.topic().equals(topic)) {
-        CachedPartition partition = catalog.partition(key);
-        synchronized (partition) { // The notes must be those of the view's generation.
-          PartitionNotes notes = partition.storedNotes;
-          if (notes != null) {
-            logs.add(new StoredLog(catalog, partition, notes));
-          }
+        StoredLog log = catalog.partition(key).storedLog();
+        if (log != null) {
+          logs.add(log);
         }
       }
     }
@@ -68,7 +65,7 @@ public final class StoredLog {
   }
 
   public PartitionKey key() {
-    return partition.key;
+    return partition.key();
   }
 
   public PartitionNotes notes() {
@@ -94,7 +91,7 @@ public final class StoredLog {
     if (batch.generation() != generation || !notes.watermarks().contains(offset, readCommitted)) {
       return false;
     }
-    catalog.counters.hit(batchBytes);
+    catalog.counters().hit(batchBytes);
     return true;
   }
 
@@ -103,19 +100,19 @@ public final class StoredLog {
     LogView view = partition.view();
     PartitionRuns.Loaded loaded =
         view.mayHold(offset) && notes.watermarks().contains(offset, readCommitted)
-            ? partition.runs.load(generation, offset, maxBytes)
+            ? partition.runs().load(generation, offset, maxBytes)
             : null;
     if (loaded == null) {
       return null;
     }
     RunNotes run = loaded.notes();
-    boolean undecided = readCommitted && run.transactional && run.verdictClaim == null;
+    boolean undecided = readCommitted && run.transactional() && run.verdictClaim() == null;
     Slice servable = loaded.slice().below(notes.watermarks().end(readCommitted), undecided);
     if (servable == null) {
       return null;
     }
     Slice slice = Objects.requireNonNull(servable.limit(maxBytes, true));
-    catalog.counters.hit(slice.sizeInBytes());
-    return slice.with(readCommitted ? run.aborted : Slice.NONE_ABORTED, new Offline(generation));
+    catalog.counters().hit(slice.sizeInBytes());
+    return slice.with(readCommitted ? run.aborted() : Slice.NONE_ABORTED, new Offline(generation));
   }
 }

@@ -38,14 +38,14 @@ public final class StoredPages {
 
   StoredPages(Catalog catalog, CachedPartition partition) {
     this.catalog = catalog;
-    this.storage = catalog.storage;
+    this.storage = catalog.storage();
     this.partition = partition;
   }
 
   /** The run at an offset from {@link Run#PAGES_FROM} on. A fault is a counted miss. */
   public @Nullable Run load(long generation, long offset) {
     try {
-      Run run = storage.load(partition.key, generation, offset, 1);
+      Run run = storage.load(partition.key(), generation, offset, 1);
       if (run != null && !inUse) {
         inUse = true;
       }
@@ -68,13 +68,13 @@ public final class StoredPages {
   public static @Nullable Provenance confirm(LogView view, RunNotes notes, boolean readCommitted) {
     boolean decided =
         !readCommitted
-            || !notes.transactional
-            || (notes.verdictClaim != null && holds(view, notes.verdictClaim));
+            || !notes.transactional()
+            || (notes.verdictClaim() != null && holds(view, notes.verdictClaim()));
     return decided
-            && holds(view, notes.claim)
+            && holds(view, notes.claim())
             && (view.highestClaim() == null || holds(view, view.highestClaim()))
         ? new Confirmed(
-            view.generation(), view.leaderEpoch(), notes.fetchedAtMs(), notes.fetched.replica())
+            view.generation(), view.leaderEpoch(), notes.fetchedAtMs(), notes.fetched().replica())
         : null;
   }
 
@@ -95,7 +95,7 @@ public final class StoredPages {
     try {
       inUse = true;
       return replacements != replacementsBefore
-          || (storage.store(partition.key, generation, pages)
+          || (storage.store(partition.key(), generation, pages)
               && overlaps(pages.from(), pages.to()));
     } catch (RuntimeException e) {
       catalog.storageFault(e);
@@ -118,7 +118,7 @@ public final class StoredPages {
         for (Run run : withGaps) {
           // The pages in another process's directory cannot be erased.
           if (overlaps(PAGES_FROM + run.from(), PAGES_FROM + run.to())
-              && (catalog.shared || !erase(generation, run.from(), run.to()))) {
+              && (catalog.isShared() || !erase(generation, run.from(), run.to()))) {
             partition.diverged(generation);
             return;
           }
@@ -127,8 +127,8 @@ public final class StoredPages {
       } finally {
         replacements = replacements + 1;
         for (Run run : withGaps) {
-          catalog.pageListener.replaced(
-              partition.key.topic(), partition.key.partition(), run.from(), run.to());
+          catalog.pageListener().replaced(
+              partition.key().topic(), partition.key().partition(), run.from(), run.to());
         }
       }
     }
@@ -136,7 +136,7 @@ public final class StoredPages {
 
   private static boolean mayHaveGap(Run run) {
     RunNotes notes = RunNotes.decode(run.metadata());
-    return notes == null || notes.fetched.mayHaveGap();
+    return notes == null || notes.fetched().mayHaveGap();
   }
 
   /** Frees the pages of offsets that the log has dropped. */
@@ -148,14 +148,14 @@ public final class StoredPages {
   }
 
   private boolean overlaps(long from, long to) {
-    return !storage.list(partition.key, from, to).isEmpty();
+    return !storage.list(partition.key(), from, to).isEmpty();
   }
 
   /** A run replaces all that it overlaps, so an empty batch without notes erases a range. */
   private boolean erase(long generation, long from, long to) {
     byte[] empty = frame(PAGES_FROM + to - 1, 1, new byte[BatchHeader.SIZE]);
     return storage.store(
-        partition.key,
+        partition.key(),
         generation,
         new Run(PAGES_FROM + from, PAGES_FROM + to, new byte[0], empty, 0, empty.length));
   }

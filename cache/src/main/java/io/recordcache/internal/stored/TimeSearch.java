@@ -58,9 +58,9 @@ public final class TimeSearch {
   /** The end of the first stored batch of records in a range if it is a witness before a time. */
   private long passWitness(long from, long to, long time) {
     for (long offset = from; offset < to; ) {
-      PartitionRuns.Loaded loaded = partition.runs.load(generation, offset, 1);
+      PartitionRuns.Loaded loaded = partition.runs().load(generation, offset, 1);
       if (loaded == null) {
-        List<StoredRange> stored = partition.runs.list(offset, to);
+        List<StoredRange> stored = partition.runs().list(offset, to);
         if (stored.isEmpty() || stored.get(0).from() <= offset) {
           return -1;
         }

@@ -210,7 +210,7 @@ final class SavedIndex {
   }
 
   private void report(String action, PartitionKey first, Exception failure) {
-    context.cache().counters().errors.increment();
+    context.cache().counters().error();
     LOG.warn("Could not {} the index of {}, which costs a rebuild", action, first.topic(), failure);
   }
 }

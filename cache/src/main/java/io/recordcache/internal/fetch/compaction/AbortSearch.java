@@ -14,7 +14,7 @@ import java.util.Map;
 final class AbortSearch {
   private static final int MAX_OPEN_TRANSACTIONS = 10_000;
 
-  private final StoredWalk walk;
+  private final RunScanner walk;
   private final long end;
 
   /** By producer, the first offset of each transaction that began below the end. */
@@ -23,7 +23,7 @@ final class AbortSearch {
   private long firstAborted = Long.MAX_VALUE;
   private long erasedMarker = LastCheck.NONE;
 
-  AbortSearch(StoredWalk walk, long end) {
+  AbortSearch(RunScanner walk, long end) {
     this.walk = walk;
     this.end = end;
   }

@@ -16,9 +16,9 @@ final class CatchUp {
   private static final int MAX_EMPTY_DOWNLOADS = 3;
 
   private final CompactionRules rules;
-  private final Leader leader;
+  private final LeaderClient leader;
   private final RecordSource stored;
-  private final Stretch stretch;
+  private final ContiguousRuns runs;
   private final long readSinceMs;
   private long budgetBytes;
   private boolean hasRun;
@@ -26,15 +26,15 @@ final class CatchUp {
   /** Its downloads count as part of the read that began at {@code readSinceMs}. */
   CatchUp(
       CompactionRules rules,
-      Leader leader,
+      LeaderClient leader,
       RecordSource stored,
-      Stretch stretch,
+      ContiguousRuns runs,
       long readSinceMs,
       long budgetBytes) {
     this.rules = rules;
     this.leader = leader;
     this.stored = stored;
-    this.stretch = stretch;
+    this.runs = runs;
     this.readSinceMs = readSinceMs;
     this.budgetBytes = budgetBytes;
   }
@@ -62,7 +62,7 @@ final class CatchUp {
   private CompletableFuture<Boolean> fill(long from, long to, int triesLeft) {
     CachedPartition partition = stored.partition();
     List<OffsetRange> holes =
-        from >= to ? List.of() : rules.catalog.missing(partition.key, new OffsetRange(from, to));
+        from >= to ? List.of() : rules.catalog().missing(partition.key(), new OffsetRange(from, to));
     if (holes.isEmpty()) {
       return CompletableFuture.completedFuture(true);
     }
@@ -74,9 +74,9 @@ final class CatchUp {
     OffsetRange hole = holes.get(0);
     // A fetch that is larger than a hole would download the stored run after it again.
     double holeBytes =
-        hole.to() >= stretch.end()
+        hole.to() >= runs.end()
             ? FETCH_BYTES
-            : 1.02 * stretch.bytesPerOffset() * (hole.to() - hole.from());
+            : 1.02 * runs.bytesPerOffset() * (hole.to() - hole.from());
     return leader
         .download(hole.from(), (int) Math.max(1, Math.min(FETCH_BYTES, holeBytes)), readSinceMs)
         .thenComposeAsync(
@@ -84,11 +84,11 @@ final class CatchUp {
               budgetBytes -= bytes;
               // A storage that has declined these batches would decline the next.
               int left =
-                  partition.runs.holds(hole.from())
+                  partition.runs().holds(hole.from())
                       ? MAX_EMPTY_DOWNLOADS
                       : bytes > 0 ? 0 : triesLeft - 1;
               return fill(hole.from(), to, left);
             },
-            rules.environment::read);
+            rules.environment()::read);
   }
 }

@@ -10,7 +10,7 @@ import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One attempt to settle a {@link Doubt}. It ends with a {@link LastCheck}, an {@link Admission} or
+ * One attempt to settle a {@link CheckRequest}. It ends with a {@link LastCheck}, an {@link Admission} or
  * a rejection, or with the partition forgotten. Its steps follow one another on storage threads.
  *
  * <p>There are two ways. To <em>catch up</em> is to download what is new, which a replay needs
@@ -38,14 +38,14 @@ final class Check {
   private final CompactionRules rules;
   private final PartitionChecks checks;
   private final CachedPartition partition;
-  private final Leader leader;
-  private final Doubt doubt;
+  private final LeaderClient leader;
+  private final CheckRequest request;
   private final RecordSource source;
   private final int replica;
   private final Stamp asked;
   private final Watermarks watermarks;
   private final long end;
-  private final Stretch stretch;
+  private final ContiguousRuns runs;
 
   /** How long before the replay's start, or else before now, the batches were last known true. */
   private final long ageMs;
@@ -53,42 +53,42 @@ final class Check {
   private final CatchUp catchUp;
 
   /** One for a leader that has answered a request which was sent at {@code asked}. */
-  Check(CompactionRules rules, PartitionChecks checks, Leader leader, Doubt doubt, Stamp asked) {
+  Check(CompactionRules rules, PartitionChecks checks, LeaderClient leader, CheckRequest request, Stamp asked) {
     this.rules = rules;
     this.checks = checks;
     this.leader = leader;
-    this.doubt = doubt;
+    this.request = request;
     this.asked = asked;
-    partition = checks.partition;
-    source = new RecordSource(partition, doubt.generation(), rules.decoder, rules.environment);
+    partition = checks.partition();
+    source = new RecordSource(partition, request.generation(), rules.decoder(), rules.environment());
     replica = Fetched.replica(leader.route().leader(), leader.route().leaderEpoch());
     watermarks = partition.view().watermarks();
     // The cleaner stops at the last stable offset.
     end = watermarks.end(true);
-    stretch = Stretch.around(partition, doubt.offset(), watermarks.logStart(), end);
-    Replay replay = doubt.replay();
-    ageMs = (replay == null ? asked : replay.start).wallMs() - doubt.trueAsOfMs();
-    catchUp = new CatchUp(rules, leader, source, stretch, readSinceMs(), budgetBytes());
+    runs = ContiguousRuns.around(partition, request.offset(), watermarks.logStart(), end);
+    Replay replay = request.replay();
+    ageMs = (replay == null ? asked : replay.start()).wallMs() - request.trueAsOfMs();
+    catchUp = new CatchUp(rules, leader, source, runs, readSinceMs(), budgetBytes());
   }
 
   /** A replay needs what is missing anyway. A lookup spends no more than a check can save. */
   private long budgetBytes() {
-    long stored = stretch.storedBytes();
+    long stored = runs.storedBytes();
     long forReplay = Math.min(CATCH_UP_BYTES, Math.max(CatchUp.FETCH_BYTES, 4 * stored));
     return Math.min(
         rules.storageShareBytes(leader.route()),
-        doubt.replay() == null ? stored : Math.max(stored, forReplay));
+        request.replay() == null ? stored : Math.max(stored, forReplay));
   }
 
   /**
    * Completes with false if the leader's answers settled nothing, so that it is worth repeating.
    */
   CompletableFuture<Boolean> run() {
-    boolean littleIsNew = stretch.missingBytes() <= Math.min(catchUp.budgetBytes(), CATCH_UP_BYTES);
-    if (!littleIsNew && stretch.storedBytes() <= NEGLIGIBLE_BYTES && knownCheck() == null) {
-      return reject(stretch.from(), Long.MAX_VALUE);
+    boolean littleIsNew = runs.missingBytes() <= Math.min(catchUp.budgetBytes(), CATCH_UP_BYTES);
+    if (!littleIsNew && runs.storedBytes() <= NEGLIGIBLE_BYTES && knownCheck() == null) {
+      return reject(runs.from(), Long.MAX_VALUE);
     }
-    return switch (doubt.kind()) {
+    return switch (request.kind()) {
       case TOO_OLD -> bySentinel();
       case BEFORE_REPLAY -> beforeReplay(littleIsNew);
       case UNWATCHED -> unwatched(littleIsNew);
@@ -96,10 +96,10 @@ final class Check {
   }
 
   private CompletableFuture<Boolean> beforeReplay(boolean littleIsNew) {
-    long safeAgeMs = doubt.safeAgeMs();
+    long safeAgeMs = request.safeAgeMs();
     if (littleIsNew && ageMs <= maxAgeAfterCatchUpMs()) {
       return catchUp
-          .run(stretch.from(), end)
+          .run(runs.from(), end)
           .thenCompose(whole -> whole ? isOneRead() : done(false))
           .thenCompose(
               oneRead -> {
@@ -119,10 +119,10 @@ final class Check {
    */
   private long maxAgeAfterCatchUpMs() {
     boolean probablyNotCompacted =
-        doubt.policy().kind() != CleanupPolicy.Kind.COMPACTED
-            && !partition.topic.cleaning.wasCleaned()
-            && stretch.storedBytes() <= LONG_REPLAY_BYTES;
-    return probablyNotCompacted ? rules.caughtUpMaxAgeMs(doubt.policy()) : doubt.safeAgeMs();
+        request.policy().kind() != CleanupPolicy.Kind.COMPACTED
+            && !partition.cleaning().wasCleaned()
+            && runs.storedBytes() <= LONG_REPLAY_BYTES;
+    return probablyNotCompacted ? rules.caughtUpMaxAgeMs(request.policy()) : request.safeAgeMs();
   }
 
   /** Looks for signs of the cleaner where that is cheap. The rules change if it finds one. */
@@ -130,21 +130,21 @@ final class Check {
     CompletableFuture<Boolean> looked;
     if (!littleIsNew) {
       looked = bySentinel();
-    } else if (partition.hasUnscannedRuns() && stretch.storedBytes() <= CATCH_UP_BYTES) {
+    } else if (partition.hasUnscannedRuns() && runs.storedBytes() <= CATCH_UP_BYTES) {
       looked =
-          catchUp.run(stretch.from(), end).thenCompose(whole -> isOneRead()).thenApply(any -> true);
+          catchUp.run(runs.from(), end).thenCompose(whole -> isOneRead()).thenApply(any -> true);
     } else {
-      looked = catchUp.run(stretch.from(), end).thenApply(any -> true);
+      looked = catchUp.run(runs.from(), end).thenApply(any -> true);
     }
     return looked.thenCompose(settled -> settled ? admit(Long.MAX_VALUE, 0, false) : done(false));
   }
 
   /** The last check, if it is of this leader's log and speaks for the batches in doubt. */
   private @Nullable LastCheck knownCheck() {
-    LastCheck last = partition.lastCheck(doubt.generation());
+    LastCheck last = partition.lastCheck(request.generation());
     return last != null
             && last.replica() == replica
-            && last.covers(doubt.offset(), doubt.fetchedAtMs(), doubt.replica())
+            && last.covers(request.offset(), request.fetchedAtMs(), request.replica())
             && isStillInLog(last.sentinel())
             && isStillInLog(last.tombstone())
         ? last
@@ -160,30 +160,29 @@ final class Check {
     if (known != null && known.hasSentinel()) {
       return verify(known);
     }
-    long from = known == null ? stretch.from() : Math.max(known.from(), stretch.from());
+    long from = known == null ? runs.from() : Math.max(known.from(), runs.from());
     // Catching up first spares a second search, and is wasted if the cleaner has run.
     boolean first =
-        doubt.kind() != Doubt.Kind.UNWATCHED && stretch.missingBytes() <= stretch.storedBytes() / 8;
+        request.kind() != CheckRequest.Kind.UNWATCHED && runs.missingBytes() <= runs.storedBytes() / 8;
     return first
         ? catchUp.run(from, end).thenCompose(whole -> search(from, known))
         : search(from, known);
   }
 
   private CompletableFuture<Boolean> search(long from, @Nullable LastCheck earlier) {
-    boolean unwatched = doubt.kind() == Doubt.Kind.UNWATCHED;
+    boolean unwatched = request.kind() == CheckRequest.Kind.UNWATCHED;
     long searchEnd =
         unwatched
             ? (long)
-                Math.min((double) end, from + UNWATCHED_SEARCH_BYTES / stretch.bytesPerOffset())
+                Math.min((double) end, from + UNWATCHED_SEARCH_BYTES / runs.bytesPerOffset())
             : end;
-    return rules
-        .searches
+    return rules.searches()
         .run(
             () -> {
               SentinelSearch search =
                   new SentinelSearch(
                       source, rules.newKeyOffsets(), from, searchEnd, replica, earlier);
-              return Steps.untilDone(rules.environment::read, search::step)
+              return Steps.untilDone(rules.environment()::read, search::step)
                   .whenComplete((result, failure) -> search.close());
             })
         // Whoever reads a batch that cannot be decoded is told so.
@@ -196,7 +195,7 @@ final class Check {
               } else if (unwatched) {
                 return done(true);
               } else if (result instanceof SentinelSearch.Broken broken) {
-                return from < broken.offset() && broken.offset() <= doubt.offset()
+                return from < broken.offset() && broken.offset() <= request.offset()
                     ? search(broken.offset(), null)
                     : reject(from, broken.offset());
               }
@@ -208,7 +207,7 @@ final class Check {
   private CompletableFuture<Boolean> afterHole(long from, @Nullable LastCheck earlier, long hole) {
     if (catchUp.budgetBytes() <= 0
         || (catchUp.hasRun() && hole < end)
-        || (doubt.replay() == null && stretch.missingBytes() > catchUp.budgetBytes())) {
+        || (request.replay() == null && runs.missingBytes() > catchUp.budgetBytes())) {
       return reject(from, hole);
     }
     // The marker of a transaction that began below the last stable offset may lie above it.
@@ -217,17 +216,17 @@ final class Check {
 
   /** Keeps a search's finding if the leader confirms it, and forgets the partition if not. */
   private CompletableFuture<Boolean> verify(LastCheck check) {
-    Stamp sent = check.hasSentinel() ? rules.stamps.get() : asked;
+    Stamp sent = check.hasSentinel() ? rules.stamps().get() : asked;
     return new SentinelFetch(leader, source)
         .run(check, sent.wallMs())
         .thenApply(
             result -> {
               if (result == SentinelFetch.Result.CHANGED) {
-                partition.topic.cleaning.markCleaned();
-                partition.diverged(doubt.generation());
+                partition.cleaning().markCleaned();
+                partition.diverged(request.generation());
               } else if (result == SentinelFetch.Result.UNCHANGED) {
                 partition.checked(
-                    doubt.generation(), check.repeatedAt(sent.wallMs(), watermarks.high()));
+                    request.generation(), check.repeatedAt(sent.wallMs(), watermarks.high()));
                 checks.lastAsked = sent.ticket();
               }
               return result != SentinelFetch.Result.UNKNOWN;
@@ -240,10 +239,10 @@ final class Check {
    */
   private long readSinceMs() {
     boolean negligible =
-        stretch.storedBytes() <= NEGLIGIBLE_BYTES && watermarks.high() > doubt.highWatermark();
+        runs.storedBytes() <= NEGLIGIBLE_BYTES && watermarks.high() > request.highWatermark();
     return Math.min(
         asked.wallMs(),
-        ageMs <= doubt.safeAgeMs() && !negligible ? doubt.trueAsOfMs() : Long.MAX_VALUE);
+        ageMs <= request.safeAgeMs() && !negligible ? request.trueAsOfMs() : Long.MAX_VALUE);
   }
 
   /** Whether the stored runs, which reach the log's end, have no gap that is newer than a run. */
@@ -251,19 +250,19 @@ final class Check {
     long gapsLanded = checks.gapsLanded();
     PartitionChecks.OneRead known = checks.oneRead;
     if (known != null
-        && known.generation() == doubt.generation()
-        && known.from() <= stretch.from()
+        && known.generation() == request.generation()
+        && known.from() <= runs.from()
         && known.gapsLanded() == gapsLanded) {
       return done(true);
     }
-    StoredWalk walk = source.walkFrom(stretch.from());
+    RunScanner walk = source.walkFrom(runs.from());
     return Steps.untilDone(
-            rules.environment::read, () -> walk.next(end) != null ? null : walk.position() >= end)
+            rules.environment()::read, () -> walk.next(end) != null ? null : walk.position() >= end)
         .thenApply(
             oneRead -> {
               if (oneRead) {
                 checks.oneRead =
-                    new PartitionChecks.OneRead(doubt.generation(), stretch.from(), gapsLanded);
+                    new PartitionChecks.OneRead(request.generation(), runs.from(), gapsLanded);
               }
               return oneRead;
             });
@@ -272,9 +271,9 @@ final class Check {
   private CompletableFuture<Boolean> admit(long maxAgeMs, long safeAgeMs, boolean compacted) {
     checks.admission =
         new Admission(
-            doubt.generation(),
+            request.generation(),
             asked,
-            stretch.from(),
+            runs.from(),
             watermarks.high(),
             maxAgeMs,
             safeAgeMs,
@@ -286,11 +285,11 @@ final class Check {
   private CompletableFuture<Boolean> reject(long from, long to) {
     Replay.Rejection rejection =
         new Replay.Rejection(
-            doubt.generation(),
-            Math.min(from, doubt.offset()),
-            Math.max(to, doubt.offset() + 1),
-            Math.max(asked.wallMs(), doubt.fetchedAtMs()));
-    Replay replay = doubt.replay();
+            request.generation(),
+            Math.min(from, request.offset()),
+            Math.max(to, request.offset() + 1),
+            Math.max(asked.wallMs(), request.fetchedAtMs()));
+    Replay replay = request.replay();
     if (replay == null) {
       checks.rejection = rejection;
     } else {

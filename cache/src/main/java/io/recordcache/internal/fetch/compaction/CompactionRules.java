@@ -53,13 +53,13 @@ public final class CompactionRules {
   }
 
   /** A check must come first. */
-  public record NeedsCheck(Doubt doubt) implements Ruling {}
+  public record NeedsCheck(CheckRequest request) implements Ruling {}
 
-  final Catalog catalog;
-  final Environment environment;
-  final Decoder decoder;
-  final Supplier<Stamp> stamps;
-  final Permits searches;
+  private final Catalog catalog;
+  private final Environment environment;
+  private final Decoder decoder;
+  private final Supplier<Stamp> stamps;
+  private final Permits searches;
   private final FetchSettings settings;
   private final MemoryAccount account;
 
@@ -78,6 +78,26 @@ public final class CompactionRules {
     this.stamps = stamps;
     searches = new Permits(MAX_SEARCHES, environment::read);
   }
+
+  Catalog catalog() {
+ return catalog;
+ }
+
+  Environment environment() {
+ return environment;
+ }
+
+  Decoder decoder() {
+ return decoder;
+ }
+
+  Supplier<Stamp> stamps() {
+ return stamps;
+ }
+
+  Permits searches() {
+ return searches;
+ }
 
   /** When a stored offset was last known to be in the log: at its download, or at a check since. */
   public static long trueAsOfMs(
@@ -114,7 +134,7 @@ public final class CompactionRules {
 
   /** A download's {@link Fetched#readSinceMs}: a read excuses gaps only while tombstones last. */
   public static long readSinceMs(CachedPartition partition, long sinceMs, long nowMs) {
-    TopicCleaning.Watch watch = partition.topic.cleaning.watch();
+    TopicCleaning.Watch watch = partition.cleaning().watch();
     long retentionMs = watch == null ? Long.MAX_VALUE : watch.policy().deleteRetentionMs();
     return Math.min(nowMs, Math.max(sinceMs, nowMs - retentionMs / 10 * 9));
   }
@@ -136,14 +156,14 @@ public final class CompactionRules {
       @Nullable Replay replay,
       long nowNanos,
       Ticket callStart) {
-    TopicCleaning cleaning = checks.partition.topic.cleaning;
+    TopicCleaning cleaning = checks.partition().cleaning();
     long fetchedAtMs = batches.fetchedAtMs();
     CleanupPolicy policy = topic.known(nowNanos, settings.policyNanos(), callStart);
     if (replay == null && policy != null && !cleaning.mayBeCompacted(policy, fetchedAtMs)) {
       return Plain.SERVE;
     }
     long nowMs = environment.currentTimeMillis();
-    LastCheck last = checks.partition.lastCheck(batches.generation());
+    LastCheck last = checks.partition().lastCheck(batches.generation());
     long trueAsOfMs =
         replay != null && (policy == null || cleaning.mayBeCompacted(policy, fetchedAtMs))
             ? trueAsOfMs(replay, last, offset, batches, nowMs)
@@ -156,7 +176,7 @@ public final class CompactionRules {
     boolean beforeReplay =
         replay != null
             && !justChecked
-            && trueAsOfMs < replay.start.wallMs() - Math.min(graceMs, replayGraceMs(policy));
+            && trueAsOfMs < replay.start().wallMs() - Math.min(graceMs, replayGraceMs(policy));
     if (!tooOld && !beforeReplay) {
       if (replay != null) {
         replay.countFrom(trueAsOfMs);
@@ -185,10 +205,10 @@ public final class CompactionRules {
         || (rejection != null && rejection.covers(batches.generation(), offset, fetchedAtMs))) {
       return Plain.DOWNLOAD;
     }
-    Doubt.Kind kind =
-        !compacted ? Doubt.Kind.UNWATCHED : tooOld ? Doubt.Kind.TOO_OLD : Doubt.Kind.BEFORE_REPLAY;
+    CheckRequest.Kind kind =
+        !compacted ? CheckRequest.Kind.UNWATCHED : tooOld ? CheckRequest.Kind.TOO_OLD : CheckRequest.Kind.BEFORE_REPLAY;
     return new NeedsCheck(
-        new Doubt(
+        new CheckRequest(
             kind,
             batches.generation(),
             offset,
@@ -215,7 +235,7 @@ public final class CompactionRules {
     boolean looked =
         last != null && last.generation() == batches.generation() && last.from() <= offset;
     return isWatchedSince(
-        checks.partition.topic.cleaning,
+        checks.partition().cleaning(),
         policy,
         last != null && looked ? Math.max(trueAsOfMs, last.asked().wallMs()) : trueAsOfMs);
   }
@@ -248,9 +268,9 @@ public final class CompactionRules {
    * The check that would keep lookups from having to wait for one, if the last is seven eighths
    * spent; otherwise null. Call it for batches that have just been served.
    */
-  public @Nullable Doubt ahead(
+  public @Nullable CheckRequest ahead(
       PartitionChecks checks, TopicPolicies.Topic topic, Provenance batches, long offset) {
-    LastCheck last = checks.partition.lastCheck(batches.generation());
+    LastCheck last = checks.partition().lastCheck(batches.generation());
     if (last == null) {
       return null;
     }
@@ -266,10 +286,10 @@ public final class CompactionRules {
     CleanupPolicy policy =
         topic.known(environment.nanoTime(), settings.policyNanos(), Ticket.NO_CALL);
     return policy == null
-            || !checks.partition.topic.cleaning.mayBeCompacted(policy, last.checkedAtMs())
+            || !checks.partition().cleaning().mayBeCompacted(policy, last.checkedAtMs())
         ? null
-        : new Doubt(
-            Doubt.Kind.TOO_OLD,
+        : new CheckRequest(
+            CheckRequest.Kind.TOO_OLD,
             batches.generation(),
             offset,
             batches.fetchedAtMs(),

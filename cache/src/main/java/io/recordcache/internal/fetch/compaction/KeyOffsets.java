@@ -12,7 +12,7 @@ final class KeyOffsets implements AutoCloseable {
   private static final int SLOT_BYTES = 2 * Long.BYTES;
   private static final int MIN_SLOTS = 64;
 
-  private final Reservation room;
+  private final Reservation memory;
   private final int maxSlots;
 
   /** Two words a slot: the hash, and the offset plus one, which is 0 if the slot is free. */
@@ -21,8 +21,8 @@ final class KeyOffsets implements AutoCloseable {
   private int size;
 
   /** While it grows to {@code maxBytes} it takes half as much again. */
-  KeyOffsets(Reservation room, long maxBytes) {
-    this.room = room;
+  KeyOffsets(Reservation memory, long maxBytes) {
+    this.memory = memory;
     maxSlots =
         Math.max(MIN_SLOTS, Integer.highestOneBit((int) Math.min(1 << 28, maxBytes / SLOT_BYTES)));
     resize(MIN_SLOTS);
@@ -67,7 +67,7 @@ final class KeyOffsets implements AutoCloseable {
 
   private void resize(int slots) {
     long[] old = words;
-    room.resize((long) slots * SLOT_BYTES);
+    memory.resize((long) slots * SLOT_BYTES);
     words = new long[2 * slots];
     for (int from = 0; from < old.length; from += 2) {
       if (old[from + 1] != 0) {
@@ -85,6 +85,6 @@ final class KeyOffsets implements AutoCloseable {
 
   @Override
   public void close() {
-    room.close();
+    memory.close();
   }
 }

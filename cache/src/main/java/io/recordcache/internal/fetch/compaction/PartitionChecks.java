@@ -15,17 +15,17 @@ import org.jspecify.annotations.Nullable;
  */
 public final class PartitionChecks {
   /** After this a caller downloads for itself, well within the default timeouts of any client. */
-  private static final long REPLAY_PATIENCE_NANOS = TimeUnit.SECONDS.toNanos(20);
+  private static final long REPLAY_MAX_WAIT_NANOS = TimeUnit.SECONDS.toNanos(20);
 
   /** A lookup can download its one batch in less. */
-  private static final long LOOKUP_PATIENCE_NANOS = TimeUnit.SECONDS.toNanos(2);
+  private static final long LOOKUP_MAX_WAIT_NANOS = TimeUnit.SECONDS.toNanos(2);
 
   /** The runs from an offset on were found to be one read, when so many gaps had been stored. */
   record OneRead(long generation, long from, long gapsLanded) {}
 
   /** A check, from when it is asked for until it ends. */
   private static final class Running {
-    final Leader leader;
+    final LeaderClient leader;
     final CompletableFuture<Boolean> settled = new CompletableFuture<>();
 
     /** When it got its connection's permit, if it has {@link #begun}. */
@@ -33,12 +33,12 @@ public final class PartitionChecks {
 
     volatile boolean begun;
 
-    Running(Leader leader) {
+    Running(LeaderClient leader) {
       this.leader = leader;
     }
   }
 
-  final CachedPartition partition;
+  private final CachedPartition partition;
   volatile @Nullable Admission admission;
   volatile @Nullable OneRead oneRead;
 
@@ -60,6 +60,10 @@ public final class PartitionChecks {
     this.partition = partition;
   }
 
+  CachedPartition partition() {
+ return partition;
+ }
+
   /** Call it before batches with a gap are stored, and again after. */
   public void storingGap() {
     gapsLanded.incrementAndGet();
@@ -76,12 +80,12 @@ public final class PartitionChecks {
   /** Whether the check under way has taken too long for a caller to wait for it. */
   boolean isOverdue(boolean forReplay) {
     Running now = running.get();
-    return now != null && now.begun && patienceLeftNanos(now, forReplay) <= 0;
+    return now != null && now.begun && waitLeftNanos(now, forReplay) <= 0;
   }
 
-  private long patienceLeftNanos(Running check, boolean forReplay) {
-    long spent = check.begun ? rules.environment.nanoTime() - check.sinceNanos : 0;
-    return (forReplay ? REPLAY_PATIENCE_NANOS : LOOKUP_PATIENCE_NANOS) - spent;
+  private long waitLeftNanos(Running check, boolean forReplay) {
+    long spent = check.begun ? rules.environment().nanoTime() - check.sinceNanos : 0;
+    return (forReplay ? REPLAY_MAX_WAIT_NANOS : LOOKUP_MAX_WAIT_NANOS) - spent;
   }
 
   /**
@@ -90,13 +94,13 @@ public final class PartitionChecks {
    * @return completes when it is worth asking the rules again: with false if a check settled
    *     nothing. It fails only if the caller's own connection has.
    */
-  public CompletableFuture<Boolean> settle(Doubt doubt, Leader leader, Ticket callStart) {
+  public CompletableFuture<Boolean> settle(CheckRequest request, LeaderClient leader, Ticket callStart) {
     Running own = new Running(leader);
     Running other = running.compareAndExchange(null, own);
     Running check = other == null ? own : other;
     CompletableFuture<Boolean> ended;
     if (other == null) {
-      begin(own, doubt, callStart);
+      begin(own, request, callStart);
       ended = own.settled.copy();
     } else {
       ended =
@@ -110,31 +114,31 @@ public final class PartitionChecks {
                   });
     }
     Future<?> timer =
-        rules.environment.schedule(
-            patienceLeftNanos(check, doubt.replay() != null), () -> ended.complete(true));
+        rules.environment().schedule(
+            waitLeftNanos(check, request.replay() != null), () -> ended.complete(true));
     return ended.whenComplete((settled, failure) -> timer.cancel(false));
   }
 
-  private void begin(Running check, Doubt doubt, Ticket callStart) {
-    Leader leader = check.leader;
-    Replay replay = doubt.replay();
+  private void begin(Running check, CheckRequest request, Ticket callStart) {
+    LeaderClient leader = check.leader;
+    Replay replay = request.replay();
     Ticket after =
-        replay == null || doubt.kind() == Doubt.Kind.TOO_OLD ? callStart : replay.startTicket();
+        replay == null || request.kind() == CheckRequest.Kind.TOO_OLD ? callStart : replay.startTicket();
     CompletableFuture<?> unused =
         leader
             .permits()
             .run(
                 () -> {
-                  check.sinceNanos = rules.environment.nanoTime();
+                  check.sinceNanos = rules.environment().nanoTime();
                   check.begun = true;
                   return leader
                       .confirm(after)
                       .thenComposeAsync(
                           asked ->
-                              asked == null || partition.view().generation() != doubt.generation()
+                              asked == null || partition.view().generation() != request.generation()
                                   ? CompletableFuture.completedFuture(false)
-                                  : new Check(rules, this, leader, doubt, asked).run(),
-                          rules.environment::read);
+                                  : new Check(rules, this, leader, request, asked).run(),
+                          rules.environment()::read);
                 })
             .whenComplete(
                 (settled, failure) -> {

@@ -14,20 +14,20 @@ import org.jspecify.annotations.Nullable;
 /** One generation of a partition's stored batches, as records. Aborted ones are included. */
 record RecordSource(
     CachedPartition partition, long generation, Decoder decoder, Environment environment) {
-  StoredWalk walkFrom(long offset) {
-    return new StoredWalk(partition, generation, offset, environment.currentTimeMillis());
+  RunScanner walkFrom(long offset) {
+    return new RunScanner(partition, generation, offset, environment.currentTimeMillis());
   }
 
   /** Reads the records of some batches that lie in {@code [from, to)}. */
   RecordReader read(Slice batches, long from, long to) {
-    TopicPartition name = new TopicPartition(partition.key.topic(), partition.key.partition());
+    TopicPartition name = new TopicPartition(partition.key().topic(), partition.key().partition());
     return decoder.forward(
         name, new FixedSource(List.of(batches)), from, Math.min(to, batches.to()));
   }
 
   /** The stored batches from the one that covers an offset, or null. */
   @Nullable Slice batchesAt(long offset) {
-    PartitionRuns.Loaded run = partition.runs.load(generation, offset, 1);
+    PartitionRuns.Loaded run = partition.runs().load(generation, offset, 1);
     return run == null ? null : run.slice().with(Slice.NONE_ABORTED, null);
   }
 

@@ -34,7 +34,7 @@ public final class Replay {
 
   private static final long NO_OFFSET = Long.MAX_VALUE;
 
-  final Stamp start;
+  private final Stamp start;
   private final boolean toEnd;
   private volatile long givenUpTo = -1;
 
@@ -83,6 +83,10 @@ public final class Replay {
     this.start = start;
     sinceMs = start.wallMs();
   }
+
+  Stamp start() {
+ return start;
+ }
 
   public boolean goesToEnd() {
     return toEnd;
@@ -261,7 +265,7 @@ public final class Replay {
   }
 
   private void meetGap(CachedPartition partition, long gap, Fetched fetched) {
-    partition.topic.cleaning.markCleaned();
+    partition.cleaning().markCleaned();
     outlastedTombstones |=
         hasOtherThan(fetched.replica())
             || (replica != Fetched.UNKNOWN
@@ -270,7 +274,7 @@ public final class Replay {
     if (hasUnchecked && uncheckedFrom < gap && gap < endAtStart) {
       failure =
           new MissedTombstonesException(
-              new TopicPartition(partition.key.topic(), partition.key.partition()), gap);
+              new TopicPartition(partition.key().topic(), partition.key().partition()), gap);
       LOG.warn("{}", failure.getMessage());
     }
   }

@@ -7,7 +7,7 @@ import io.recordcache.storage.internal.BatchHeader;
 import java.util.concurrent.CompletableFuture;
 
 /** Asks the leader whether the records that the cleaner would change first are as they were. */
-record SentinelFetch(Leader leader, RecordSource source) {
+record SentinelFetch(LeaderClient leader, RecordSource source) {
   enum Result {
     UNCHANGED,
     /** The cleaner has erased one, or has given it a delete horizon. */

@@ -54,7 +54,7 @@ final class SentinelSearch implements AutoCloseable {
   private long seed = ThreadLocalRandom.current().nextLong();
   private int shares = 1;
   private int share;
-  private StoredWalk walk;
+  private RunScanner walk;
   private boolean comparingOld;
   private boolean sawTransaction;
   private @Nullable AbortSearch aborts;
@@ -92,8 +92,8 @@ final class SentinelSearch implements AutoCloseable {
     walk = walkOverNew();
   }
 
-  private StoredWalk walkOverNew() {
-    StoredWalk fresh = source.walkFrom(newFrom);
+  private RunScanner walkOverNew() {
+    RunScanner fresh = source.walkFrom(newFrom);
     return earlier == null ? fresh : fresh.after(earlier);
   }
 

@@ -41,7 +41,7 @@ public final class TopicPolicies {
 
     /** The policy, if it was read within a time or during a call; null if it must be asked for. */
     @Nullable CleanupPolicy known(long nowNanos, long withinNanos, Ticket callStart) {
-      TopicCleaning.Watch watch = shared.cleaning.watch();
+      TopicCleaning.Watch watch = shared.cleaning().watch();
       if (watch != null && watch.asked().isFresh(nowNanos, withinNanos, callStart)) {
         return watch.policy();
       }
@@ -50,7 +50,7 @@ public final class TopicPolicies {
 
     /** Whether a lookup, or a replay, can be ruled on without asking first. */
     public boolean isKnown(boolean forReplay, long nowNanos, Ticket callStart) {
-      return !shared.stored
+      return !shared.isStored()
           || known(
                   nowNanos,
                   forReplay ? settings.replayPolicyNanos() : settings.policyNanos(),
@@ -66,10 +66,10 @@ public final class TopicPolicies {
 
     /** Whether the watch needs this connection to ask now. */
     public boolean isDue(long nowNanos) {
-      TopicCleaning.Watch watch = shared.cleaning.watch();
+      TopicCleaning.Watch watch = shared.cleaning().watch();
       Stamp own = asked;
       long everyNanos = settings.watchNanos();
-      return shared.stored
+      return shared.isStored()
           && (watch == null || nowNanos - watch.asked().nanos() >= everyNanos)
           && (own == null || nowNanos - own.nanos() >= everyNanos)
           && !isRefused(nowNanos, Ticket.NO_CALL);
@@ -79,7 +79,7 @@ public final class TopicPolicies {
       if (policy.kind() == CleanupPolicy.Kind.UNREADABLE) {
         refused = sent;
       } else {
-        shared.cleaning.learn(policy, sent);
+        shared.cleaning().learn(policy, sent);
       }
     }
   }
@@ -99,7 +99,7 @@ public final class TopicPolicies {
 
   public Topic of(CachedPartition partition) {
     return topics.computeIfAbsent(
-        partition.topic, shared -> new Topic(partition.key.topic(), shared));
+        partition.topic(), shared -> new Topic(partition.key().topic(), shared));
   }
 
   public void retain(Set<CachedTopic> inUse) {
@@ -113,7 +113,7 @@ public final class TopicPolicies {
         ask(
             broker,
             topics.values().stream()
-                .filter(topic -> topic.shared.stored && !topic.isRefused(nowNanos, Ticket.NO_CALL))
+                .filter(topic -> topic.shared.isStored() && !topic.isRefused(nowNanos, Ticket.NO_CALL))
                 .toList());
   }
 

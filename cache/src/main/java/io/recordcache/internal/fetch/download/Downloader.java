@@ -145,9 +145,9 @@ public final class Downloader {
     Slice slice = reply.hasBatches() ? reply.slices().get(0) : null;
     EpochEnd claim = slice == null ? null : slice.claimBelow(Long.MAX_VALUE);
     lease.observe(broker, download.part(), download.stamp(), reply, claim);
-    context.counters().bytesFromBrokers.add(reply.receivedBytes());
+    context.counters().downloaded(reply.receivedBytes());
     if (reply.error() instanceof CorruptRecordException) {
-      context.counters().errors.increment();
+      context.counters().error();
     }
     Watermarks watermarks =
         reply.watermarks().isKnown() || reply.error() != null
@@ -165,8 +165,8 @@ public final class Downloader {
       return reply.with(watermarks, reply.slices());
     }
     RunNotes notes = notes(broker, download, slice, claim, watermarks);
-    if (notes.fetched.mayHaveGap() || slice.hasDeleteHorizon()) {
-      lease.partition().topic.cleaning.markCleaned();
+    if (notes.fetched().mayHaveGap() || slice.hasDeleteHorizon()) {
+      lease.partition().cleaning().markCleaned();
     }
     if (mayRestOnLostRecords(broker, download, notes, claim)) {
       context.bypasses().count(Bypass.FOLLOWER_UNCONFIRMED, route, broker);
@@ -183,7 +183,7 @@ public final class Downloader {
             lease,
             download.generation(),
             route.leaderEpoch(),
-            notes.fetched,
+            notes.fetched(),
             true,
             broker != route.leader());
     return reply.with(watermarks, List.of(slice.with(slice.aborted(), origin)));
@@ -191,7 +191,7 @@ public final class Downloader {
 
   private void countMiss(Lease lease, Route route, int broker) {
     if (lease.isTopicStored()) {
-      context.counters().misses.increment();
+      context.counters().miss();
       // Its renewals also notice if the topic is deleted.
       lease.markUsed();
     } else {

@@ -60,7 +60,7 @@ final class RunWriter {
       }
       return;
     }
-    Probes.Need need = new Probes.Need(download.lease(), download.route(), landed.notes().claim);
+    Probes.Need need = new Probes.Need(download.lease(), download.route(), landed.notes().claim());
     CompletableFuture<?> probe = probes.probe(List.of(need), Long.MAX_VALUE, Ticket.NO_CALL);
     CompletableFuture<?> unused =
         CompletableFuture.anyOf(probe, download.probeSkipped())
@@ -82,7 +82,7 @@ final class RunWriter {
     RunNotes notes = landed.notes();
     return view.leaderEpoch() < route.leaderEpoch()
         || view.storedStatus() == ClaimStatus.UNKNOWN
-        || view.history().check(notes.claim) == ClaimStatus.UNKNOWN
+        || view.history().check(notes.claim()) == ClaimStatus.UNKNOWN
         || (!view.history().knowsTakeover()
             && notes.claimsEpochAfter(landed.slice().claimBelow(Long.MAX_VALUE)));
   }
@@ -90,13 +90,13 @@ final class RunWriter {
   private void store(Download download, Download.Landed landed) {
     CachedPartition partition = download.lease().partition();
     Runnable noteGap =
-        landed.notes().fetched.mayHaveGap() ? download.lease().checks()::storingGap : () -> {};
+        landed.notes().fetched().mayHaveGap() ? download.lease().checks()::storingGap : () -> {};
     noteGap.run();
     try {
       RunNotes notes = lasting(landed.notes(), partition.view().history());
-      partition.store(
+      partition.writer().store(
           download.generation(),
-          notes.claim,
+          notes.claim(),
           landed.live(),
           () -> runs(download, landed.slice(), notes));
     } finally {
@@ -110,10 +110,10 @@ final class RunWriter {
    * The same notes, with claims that the next leader can confirm even if this one writes nothing.
    */
   private static RunNotes lasting(RunNotes notes, EpochHistory history) {
-    EpochEnd verdictClaim = notes.verdictClaim;
+    EpochEnd verdictClaim = notes.verdictClaim();
     return notes
-        .withClaim(lasting(notes.claim, history))
-        .with(verdictClaim == null ? null : lasting(verdictClaim, history), notes.aborted);
+        .withClaim(lasting(notes.claim(), history))
+        .with(verdictClaim == null ? null : lasting(verdictClaim, history), notes.aborted());
   }
 
   private static EpochEnd lasting(EpochEnd claim, EpochHistory history) {
@@ -122,17 +122,17 @@ final class RunWriter {
 
   private List<Run> runs(Download download, Slice slice, RunNotes all) {
     RunNotes notes = all;
-    EpochEnd verdictClaim = notes.verdictClaim;
+    EpochEnd verdictClaim = notes.verdictClaim();
     Pieces pieces = new Pieces(slice);
     if (verdictClaim != null) {
-      long[] aborted = notes.aborted;
+      long[] aborted = notes.aborted();
       int done = 0;
       for (; aborted.length - done > MAX_ABORTED_BOUNDS; done += MAX_ABORTED_BOUNDS) {
         long[] bounds = Arrays.copyOfRange(aborted, done, done + MAX_ABORTED_BOUNDS);
         pieces.cut(bounds[bounds.length - 1], notes.with(verdictClaim, bounds));
       }
       notes = notes.with(verdictClaim, Arrays.copyOfRange(aborted, done, aborted.length));
-    } else if (notes.transactional) {
+    } else if (notes.transactional()) {
       spareVerdicts(download, slice, notes, pieces);
     }
     pieces.cut(Long.MAX_VALUE, notes);
@@ -145,18 +145,18 @@ final class RunWriter {
    */
   private void spareVerdicts(Download download, Slice slice, RunNotes its, Pieces pieces) {
     CachedPartition partition = download.lease().partition();
-    for (StoredRange stored : partition.runs.list(slice.from(), slice.to())) {
+    for (StoredRange stored : partition.runs().list(slice.from(), slice.to())) {
       long at = Math.max(stored.from(), slice.from());
       while (at < Math.min(stored.to(), slice.to())) {
         PartitionRuns.Loaded old =
-            partition.runs.load(download.generation(), at, slice.sizeInBytes());
+            partition.runs().load(download.generation(), at, slice.sizeInBytes());
         if (old == null) {
           break;
         }
         RunNotes notes = old.notes();
 
-        if (notes.verdictClaim != null
-            && partition.view().history().check(notes.claim) != ClaimStatus.DIVERGED
+        if (notes.verdictClaim() != null
+            && partition.view().history().check(notes.claim()) != ClaimStatus.DIVERGED
             && mayOutlast(download, notes, at)) {
           pieces.skip(old.slice(), its);
         }
@@ -176,11 +176,11 @@ final class RunWriter {
             lease,
             download.generation(),
             download.route().leaderEpoch(),
-            notes.fetched,
+            notes.fetched(),
             false,
             false);
     return !context.isPastMaxAge(notes.fetchedAtMs(), false)
-        && (!lease.partition().topic.cleaning.wasCleaned()
+        && (!lease.partition().cleaning().wasCleaned()
             || notes.fetchedAtMs() >= download.readSinceMs())
         && origin.ruleOnCompaction(offset, null, context.nanoTime(), Ticket.NO_CALL)
             == CompactionRules.Plain.SERVE;

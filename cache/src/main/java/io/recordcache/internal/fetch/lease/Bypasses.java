@@ -22,7 +22,7 @@ public final class Bypasses {
 
   /** Notes batches that a reader gets without their being stored. */
   public void count(Bypass why, Route route, int broker) {
-    counters.bypasses.increment();
+    counters.bypass();
     logOnce(why, route, broker);
   }
 

@@ -96,7 +96,7 @@ public final class Lease {
 
   /** Whether the cache is meant to store this topic at all. */
   public boolean isTopicStored() {
-    return partition.topic.stored;
+    return partition.isStored();
   }
 
   /** Whether a lease can be had at all. If not, the partition bypasses the cache. */

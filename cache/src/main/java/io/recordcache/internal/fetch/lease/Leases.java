@@ -89,7 +89,7 @@ public final class Leases {
       return false;
     }
     Set<CachedTopic> inUse = new HashSet<>();
-    leases.values().forEach(lease -> inUse.add(lease.partition().topic));
+    leases.values().forEach(lease -> inUse.add(lease.partition().topic()));
     policies.retain(inUse);
     return true;
   }

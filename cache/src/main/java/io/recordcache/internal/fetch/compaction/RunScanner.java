@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
  * <p>A gap is harmless if it is older than the runs below it. Otherwise it may be the tombstone of
  * a value that they hold, and nothing in the stored batches would show that.
  */
-final class StoredWalk {
+final class RunScanner {
   private static final int LOAD_BYTES = 1 << 20;
 
   /** Runs that do not say which read they are of are of one if fetched this soon after another. */
@@ -39,7 +39,7 @@ final class StoredWalk {
   private long previousMs = -SAME_READ_MS;
   private long readHigh;
 
-  StoredWalk(CachedPartition partition, long generation, long from, long nowMs) {
+  RunScanner(CachedPartition partition, long generation, long from, long nowMs) {
     this.partition = partition;
     this.generation = generation;
     this.nowMs = nowMs;
@@ -48,7 +48,7 @@ final class StoredWalk {
   }
 
   /** Goes on as if it had passed the runs that a check has found true. */
-  StoredWalk after(LastCheck check) {
+  RunScanner after(LastCheck check) {
     oldestMs = check.checkedAtMs();
     lowestHigh = check.highWatermark();
     replica = check.replica();
@@ -79,15 +79,15 @@ final class StoredWalk {
   /** The batches at the position. Null at or past an end, at a hole, or where it is broken. */
   @Nullable Slice next(long end) {
     PartitionRuns.Loaded run =
-        position >= end || broken ? null : partition.runs.load(generation, position, LOAD_BYTES);
+        position >= end || broken ? null : partition.runs().load(generation, position, LOAD_BYTES);
     if (run == null) {
       return null;
     }
     Slice batches = run.slice();
-    Fetched fetched = withRead(run.notes().fetched);
+    Fetched fetched = withRead(run.notes().fetched());
     oldestDownloadMs = Math.min(oldestDownloadMs, fetched.atMs());
     if (fetched.mayHaveGap() && batches.hasGapFrom(position)) {
-      partition.topic.cleaning.markCleaned();
+      partition.cleaning().markCleaned();
       broken = !areGapsOlder(batches, fetched);
       if (broken) {
         return null;

@@ -11,14 +11,14 @@ import io.recordcache.storage.StoredRange;
  * @param storedBytes all that is stored from there on
  * @param missingBytes an estimate, by the density of what is stored
  */
-record Stretch(long from, long end, long storedBytes, long missingBytes, double bytesPerOffset) {
+record ContiguousRuns(long from, long end, long storedBytes, long missingBytes, double bytesPerOffset) {
   /** Lists the storage for {@code [logStart, end)}. */
-  static Stretch around(CachedPartition partition, long offset, long logStart, long end) {
+  static ContiguousRuns around(CachedPartition partition, long offset, long logStart, long end) {
     long from = offset;
     long to = -1;
     long bytes = 0;
     long offsets = 0;
-    for (StoredRange range : partition.runs.list(logStart, Math.max(end, offset + 1))) {
+    for (StoredRange range : partition.runs().list(logStart, Math.max(end, offset + 1))) {
       if (range.from() != to && range.from() <= offset) {
         from = range.from();
         bytes = 0;
@@ -30,7 +30,7 @@ record Stretch(long from, long end, long storedBytes, long missingBytes, double 
     }
     double bytesPerOffset = (double) bytes / Math.max(1, offsets);
     long missing = Math.max(0, end - from - offsets);
-    return new Stretch(
+    return new ContiguousRuns(
         Math.max(logStart, from),
         end,
         bytes,

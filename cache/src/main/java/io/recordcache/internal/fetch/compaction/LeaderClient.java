@@ -8,7 +8,7 @@ import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /** A partition's leader, as one connection reaches it. A future fails if the connection does. */
-public interface Leader {
+public interface LeaderClient {
   Route route();
 
   /** Limits how many checks the connection runs at a time. */

@@ -10,8 +10,8 @@ import org.apache.kafka.common.TopicPartition;
  * way, or the storage failed in it. What is stored of them is dropped when they are opened.
  * Thread-safe.
  */
-final class Distrusted {
-  /** Past this many, every partition is distrusted. */
+final class PendingInvalidations {
+  /** Past this many, every partition is pendingInvalidations. */
   private static final int MAX_PARTITIONS = 1000;
 
   private final Set<TopicPartition> partitions = new HashSet<>();

@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
  * @param safeAgeMs how much older than a replay they may be, and be as good as new
  * @param replay null for a lookup or a bounded range
  */
-public record Doubt(
+public record CheckRequest(
     Kind kind,
     long generation,
     long offset,
@@ -21,7 +21,7 @@ public record Doubt(
     CleanupPolicy policy,
     long safeAgeMs,
     @Nullable Replay replay) {
-  /** Why they are in doubt. */
+  /** Why they need a check. */
   public enum Kind {
     /** They are older than {@code compactedMaxAge}. */
     TOO_OLD,
