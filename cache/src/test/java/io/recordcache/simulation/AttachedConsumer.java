@@ -56,8 +56,8 @@ final class AttachedConsumer extends Client {
     tails = plan.oneIn(3);
     rebuilds = !tails && plan.oneIn(2);
     states = new Rebuild[plan.partitions];
- lastSureStarts = new Call[plan.partitions];
- lastAnswers = new OffsetRange[plan.partitions];
+    lastSureStarts = new Call[plan.partitions];
+    lastAnswers = new OffsetRange[plan.partitions];
     renew();
   }
 
@@ -204,7 +204,7 @@ final class AttachedConsumer extends Client {
       Served served = Served.byAbortedList(part.offset(), reply.slices(), connection.readCommitted);
       oracle.checkServed(call, served);
       positions[call.partition()] = served.to();
- lastAnswers[call.partition()] = new OffsetRange(served.from, served.to());
+      lastAnswers[call.partition()] = new OffsetRange(served.from, served.to());
       for (int i = 0; i < served.serials.size(); i++) {
         state.got(served.from + i, served.serials.get(i));
       }

@@ -1,12 +1,12 @@
 package io.recordcache.simulation;
 
-import io.recordcache.internal.fetch.compaction.SmallSearch;
-import io.recordcache.internal.stored.LastCheck;
 import static io.recordcache.simulation.Plan.MS;
 
 import io.recordcache.internal.fetch.FetchCache;
 import io.recordcache.internal.fetch.compaction.Replay;
+import io.recordcache.internal.fetch.compaction.SmallSearch;
 import io.recordcache.internal.read.Chunk;
+import io.recordcache.internal.stored.LastCheck;
 import io.recordcache.storage.Run;
 import java.time.Duration;
 import java.util.ArrayList;

@@ -100,7 +100,8 @@ final class Oracle {
   /** What one principal is shown serves all. */
   private boolean wasShownSettings() {
     return told.stream()
-        .anyMatch(each -> each.at > openedAt && each.policy.kind() != CleanupPolicy.Kind.UNREADABLE);
+        .anyMatch(
+            each -> each.at > openedAt && each.policy.kind() != CleanupPolicy.Kind.UNREADABLE);
   }
 
   void checkServed(Call call, Served served) {

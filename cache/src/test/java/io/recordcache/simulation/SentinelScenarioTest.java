@@ -1,16 +1,16 @@
 package io.recordcache.simulation;
 
-import java.util.stream.IntStream;
-import io.recordcache.internal.stored.LastCheck;
 import static io.recordcache.simulation.CompactionScenario.BREAK;
 import static io.recordcache.simulation.CompactionScenario.LONG;
 import static io.recordcache.simulation.CompactionScenario.MAY_READ_SETTINGS;
 import static io.recordcache.simulation.CompactionScenario.ONLY_READ;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.recordcache.internal.stored.LastCheck;
 import io.recordcache.storage.Run;
 import java.time.Duration;
 import java.util.List;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -108,8 +108,10 @@ class SentinelScenarioTest {
 
     LastCheck none = topic.searchInLittleMemory(400, null);
     assertThat(none.hasSentinel()).isFalse();
-    assertThat(List.of(topic.searchInLittleMemory(700, null), topic.searchInLittleMemory(700, none)))
-        .allSatisfy(found -> assertThat(List.of(found.sentinel(), found.to())).containsExactly(300L, 500L));
+    assertThat(
+            List.of(topic.searchInLittleMemory(700, null), topic.searchInLittleMemory(700, none)))
+        .allSatisfy(
+            found -> assertThat(List.of(found.sentinel(), found.to())).containsExactly(300L, 500L));
   }
 
   @Test

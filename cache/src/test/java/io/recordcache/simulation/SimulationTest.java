@@ -10,8 +10,6 @@ import java.util.List;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 
-
-
 /** With {@code -Drecordcache.seed=N} it runs that seed alone, and prints all that happens. */
 class SimulationTest {
   private static final int SEEDS = Boolean.getBoolean("recordcache.soak") ? 100_000 : 2000;

@@ -1,7 +1,7 @@
 package io.recordcache.internal.fetch;
 
-import io.recordcache.internal.fetch.compaction.ConsumerReplays;
 import io.recordcache.internal.fetch.compaction.CheckRequest;
+import io.recordcache.internal.fetch.compaction.ConsumerReplays;
 import io.recordcache.internal.fetch.compaction.LeaderClient;
 import io.recordcache.internal.fetch.compaction.Permits;
 import io.recordcache.internal.fetch.compaction.Replay;
@@ -159,10 +159,12 @@ public final class CachingConnection {
   /** Renews a compaction check that lookups rely on before it runs out, without holding them up. */
   private void checkAhead(
       Lease lease, Route route, Provenance batch, long offset, boolean readCommitted) {
-    CheckRequest request = context.compaction().ahead(lease.checks(), lease.policy(), batch, offset);
+    CheckRequest request =
+        context.compaction().ahead(lease.checks(), lease.policy(), batch, offset);
     if (request != null) {
       // If it fails, the lookup that next needs a check makes its own.
-      CompletableFuture<?> unused = check(lease, route, readCommitted, request, context.callStart());
+      CompletableFuture<?> unused =
+          check(lease, route, readCommitted, request, context.callStart());
     }
   }
 

@@ -312,7 +312,8 @@ final class FetchRound {
 
   private void check(Wanted wanted, CheckRequest request) {
     CompletableFuture<Boolean> check =
-        connection.check(wanted.lease(), wanted.route(), wanted.readCommitted(), request, callStart);
+        connection.check(
+            wanted.lease(), wanted.route(), wanted.readCommitted(), request, callStart);
     checks.add(check);
     if (request.replay() != null) {
       request.replay().await(check);

@@ -8,13 +8,9 @@ import io.recordcache.internal.transport.Fetch;
 import io.recordcache.internal.transport.Reply;
 import io.recordcache.storage.PartitionKey;
 import io.recordcache.storage.PartitionState;
-import io.recordcache.storage.RecordStorage;
 import io.recordcache.storage.Run;
-import io.recordcache.storage.StoredRange;
 import java.security.SecureRandom;
 import java.util.List;
-import java.util.Objects;
-import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -58,17 +54,17 @@ public final class CachedPartition {
   /** Reads what the storage has of a partition; a fault there means starting empty. */
   CachedPartition(Catalog catalog, PartitionKey key, CachedTopic topic) {
     this.catalog = catalog;
-    
+
     this.key = key;
     this.topic = topic;
     runs = new PartitionRuns(catalog, this);
     pages = new StoredPages(catalog, this);
     view = new LogView(newGeneration(), EpochHistory.NONE, Watermarks.UNKNOWN, null);
     writer = new PartitionWriter(catalog, this);
- writer.readState();
- }
+    writer.readState();
+  }
 
- /** Notes that the storage no longer has the state that was last read from it. */
+  /** Notes that the storage no longer has the state that was last read from it. */
   synchronized void abandon(@Nullable PartitionState lastRead) {
     storedNotes = null;
     if (lastRead != null && lastRead.generation() == view.generation()) {
@@ -83,7 +79,10 @@ public final class CachedPartition {
    * @return false if that must be tried again later
    */
   synchronized boolean adopt(
-      long generation, PartitionNotes notes, @Nullable EpochEnd claim, @Nullable PartitionState lastRead) {
+      long generation,
+      PartitionNotes notes,
+      @Nullable EpochEnd claim,
+      @Nullable PartitionState lastRead) {
     LogView now = view;
     if (freed || deletePending) {
       return false;
@@ -119,22 +118,22 @@ public final class CachedPartition {
   }
 
   public PartitionKey key() {
- return key;
- }
+    return key;
+  }
 
- public CachedTopic topic() {
- return topic;
- }
+  public CachedTopic topic() {
+    return topic;
+  }
 
- public PartitionRuns runs() {
- return runs;
- }
+  public PartitionRuns runs() {
+    return runs;
+  }
 
- public StoredPages pages() {
- return pages;
- }
+  public StoredPages pages() {
+    return pages;
+  }
 
- public PartitionWriter writer() {
+  public PartitionWriter writer() {
     return writer;
   }
 
@@ -308,7 +307,8 @@ public final class CachedPartition {
         || now.history().check(claim) != ClaimStatus.CONFIRMED) {
       return null;
     }
-    view = new LogView(generation, now.history(), now.watermarks(), later(now.highestClaim(), claim));
+    view =
+        new LogView(generation, now.history(), now.watermarks(), later(now.highestClaim(), claim));
     return view;
   }
 

@@ -32,7 +32,7 @@ import org.slf4j.LoggerFactory;
  * The partitions that a cache has open, and the storage behind them. Thread-safe.
  *
  * <p>This object's lock is held to invalidate and to free, so no invalidation falls between a
- *  partition's last state and its next.
+ * partition's last state and its next.
  */
 public final class Catalog {
   /** With more partitions open than this, those unused since the last sweep are freed. */
@@ -100,33 +100,33 @@ public final class Catalog {
   }
 
   RecordStorage storage() {
- return storage;
- }
+    return storage;
+  }
 
   FetchSettings settings() {
- return settings;
- }
+    return settings;
+  }
 
   Environment environment() {
- return environment;
- }
+    return environment;
+  }
 
   Counters counters() {
- return counters;
- }
+    return counters;
+  }
 
   MemoryAccount.Pool openRuns() {
- return openRuns;
- }
+    return openRuns;
+  }
 
   /** As {@link RecordStorage#isShared}. */
   boolean isShared() {
- return shared;
- }
+    return shared;
+  }
 
   StoredPages.Listener pageListener() {
- return pageListener;
- }
+    return pageListener;
+  }
 
   /** If another process writes the storage, reads the open partitions' states again each second. */
   public void followStorage() {
@@ -232,7 +232,8 @@ public final class Catalog {
       return;
     }
     if (partition.isDeletePending()) {
-      pendingInvalidations.add(new TopicPartition(partition.key().topic(), partition.key().partition()));
+      pendingInvalidations.add(
+          new TopicPartition(partition.key().topic(), partition.key().partition()));
     }
     synchronized (opening) {
       partitions.remove(partition.key());
@@ -248,9 +249,12 @@ public final class Catalog {
 
   /** Opening a distrusted partition ends its generation, and its state then sees to the rest. */
   private void finishInvalidations() {
-    List<PartitionKey> stored = pendingInvalidations.isEmpty() ? null : readOrNull(storage::partitions);
+    List<PartitionKey> stored =
+        pendingInvalidations.isEmpty() ? null : readOrNull(storage::partitions);
     if (stored != null) {
-      stored.stream().filter(pendingInvalidations::contains).forEach(key -> partition(key).writer().sync());
+      stored.stream()
+          .filter(pendingInvalidations::contains)
+          .forEach(key -> partition(key).writer().sync());
       outdateOpenings();
       pendingInvalidations.clear();
     }

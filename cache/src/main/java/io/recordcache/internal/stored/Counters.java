@@ -18,59 +18,59 @@ public final class Counters {
     bytesFromCache.add(bytes);
   }
 
- public void downloaded(long bytes) {
- bytesFromBrokers.add(bytes);
- }
+  public void downloaded(long bytes) {
+    bytesFromBrokers.add(bytes);
+  }
 
- public void miss() {
- misses.increment();
- }
+  public void miss() {
+    misses.increment();
+  }
 
- public void insert() {
- inserts.increment();
- }
+  public void insert() {
+    inserts.increment();
+  }
 
- public void invalidation() {
- invalidations.increment();
- }
+  public void invalidation() {
+    invalidations.increment();
+  }
 
- public void bypass() {
- bypasses.increment();
- }
+  public void bypass() {
+    bypasses.increment();
+  }
 
- public void error() {
- errors.increment();
- }
+  public void error() {
+    errors.increment();
+  }
 
- public long hits() {
- return hits.sum();
- }
+  public long hits() {
+    return hits.sum();
+  }
 
- public long misses() {
- return misses.sum();
- }
+  public long misses() {
+    return misses.sum();
+  }
 
- public long bytesFromCache() {
- return bytesFromCache.sum();
- }
+  public long bytesFromCache() {
+    return bytesFromCache.sum();
+  }
 
- public long bytesFromBrokers() {
- return bytesFromBrokers.sum();
- }
+  public long bytesFromBrokers() {
+    return bytesFromBrokers.sum();
+  }
 
- public long inserts() {
- return inserts.sum();
- }
+  public long inserts() {
+    return inserts.sum();
+  }
 
- public long invalidations() {
- return invalidations.sum();
- }
+  public long invalidations() {
+    return invalidations.sum();
+  }
 
- public long bypasses() {
- return bypasses.sum();
- }
+  public long bypasses() {
+    return bypasses.sum();
+  }
 
- public long errors() {
- return errors.sum();
- }
+  public long errors() {
+    return errors.sum();
+  }
 }

@@ -47,8 +47,8 @@ final class OpenRun {
   }
 
   long generation() {
- return generation;
- }
+    return generation;
+  }
 
   static OpenRun of(LogView view, Run first, long nowNanos) {
     return new OpenRun(view.generation(), view.leaderEpoch(), nowNanos, List.of(copyOf(first)));

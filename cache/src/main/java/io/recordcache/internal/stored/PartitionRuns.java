@@ -11,8 +11,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * One partition's runs: those in the storage, and the {@link OpenRun} on its way there. Any thread
- * may read them. Only their {@link PartitionWriter} changes them, under its lock and
- * once the storage has forgotten any generation that has ended.
+ * may read them. Only their {@link PartitionWriter} changes them, under its lock and once the
+ * storage has forgotten any generation that has ended.
  */
 public final class PartitionRuns {
   /** A stored run and its notes. */
@@ -99,7 +99,7 @@ public final class PartitionRuns {
 
   private void write(LogView now, List<Run> runs) {
     partition.indexTimes(now.generation(), runs);
- partition.writer().writeState(now);
+    partition.writer().writeState(now);
     for (Run run : runs) {
       if (storage.store(key, now.generation(), run)) {
         catalog.counters().insert();
@@ -143,8 +143,9 @@ public final class PartitionRuns {
 
   private void setOpenRun(@Nullable OpenRun next) {
     OpenRun old = openRun;
-    catalog.openRuns().add(
-        (next == null ? 0 : next.heapBytes()) - (old == null ? 0 : old.heapBytes()));
+    catalog
+        .openRuns()
+        .add((next == null ? 0 : next.heapBytes()) - (old == null ? 0 : old.heapBytes()));
     openRun = next;
   }
 }

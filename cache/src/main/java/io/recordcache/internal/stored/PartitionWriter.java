@@ -56,9 +56,12 @@ public final class PartitionWriter {
 
   /** After a crash, runs may lie beyond the highest claim that the state record has. */
   private @Nullable EpochEnd findHighestClaim(long generation, @Nullable EpochEnd noted) {
-    List<StoredRange> beyond = partition.runs().list(noted == null ? 0 : noted.endOffset(), Long.MAX_VALUE);
+    List<StoredRange> beyond =
+        partition.runs().list(noted == null ? 0 : noted.endOffset(), Long.MAX_VALUE);
     PartitionRuns.Loaded last =
-        beyond.isEmpty() ? null : partition.runs().load(generation, beyond.get(beyond.size() - 1).to() - 1, 1);
+        beyond.isEmpty()
+            ? null
+            : partition.runs().load(generation, beyond.get(beyond.size() - 1).to() - 1, 1);
     return last == null ? noted : CachedPartition.later(noted, last.notes().claim());
   }
 

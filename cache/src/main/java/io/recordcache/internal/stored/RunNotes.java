@@ -54,26 +54,26 @@ public final class RunNotes {
   }
 
   public Fetched fetched() {
- return fetched;
- }
+    return fetched;
+  }
 
   /** The run is true of any log of which this is. */
   public EpochEnd claim() {
- return claim;
- }
+    return claim;
+  }
 
   public boolean transactional() {
- return transactional;
- }
+    return transactional;
+  }
 
   /** The verdicts are true of any log of which this is; null if there are none. */
   public @Nullable EpochEnd verdictClaim() {
- return verdictClaim;
- }
+    return verdictClaim;
+  }
 
   public long[] aborted() {
- return aborted;
- }
+    return aborted;
+  }
 
   /** When the run's request was sent, in milliseconds since the epoch. */
   public long fetchedAtMs() {

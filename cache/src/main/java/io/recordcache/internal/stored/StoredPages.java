@@ -127,8 +127,9 @@ public final class StoredPages {
       } finally {
         replacements = replacements + 1;
         for (Run run : withGaps) {
-          catalog.pageListener().replaced(
-              partition.key().topic(), partition.key().partition(), run.from(), run.to());
+          catalog
+              .pageListener()
+              .replaced(partition.key().topic(), partition.key().partition(), run.from(), run.to());
         }
       }
     }

@@ -62,7 +62,9 @@ final class CatchUp {
   private CompletableFuture<Boolean> fill(long from, long to, int triesLeft) {
     CachedPartition partition = stored.partition();
     List<OffsetRange> holes =
-        from >= to ? List.of() : rules.catalog().missing(partition.key(), new OffsetRange(from, to));
+        from >= to
+            ? List.of()
+            : rules.catalog().missing(partition.key(), new OffsetRange(from, to));
     if (holes.isEmpty()) {
       return CompletableFuture.completedFuture(true);
     }

@@ -10,8 +10,9 @@ import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One attempt to settle a {@link CheckRequest}. It ends with a {@link LastCheck}, an {@link Admission} or
- * a rejection, or with the partition forgotten. Its steps follow one another on storage threads.
+ * One attempt to settle a {@link CheckRequest}. It ends with a {@link LastCheck}, an {@link
+ * Admission} or a rejection, or with the partition forgotten. Its steps follow one another on
+ * storage threads.
  *
  * <p>There are two ways. To <em>catch up</em> is to download what is new, which a replay needs
  * anyway: if that shows no gap, the cache holds every tombstone itself. Otherwise the leader is
@@ -53,14 +54,20 @@ final class Check {
   private final CatchUp catchUp;
 
   /** One for a leader that has answered a request which was sent at {@code asked}. */
-  Check(CompactionRules rules, PartitionChecks checks, LeaderClient leader, CheckRequest request, Stamp asked) {
+  Check(
+      CompactionRules rules,
+      PartitionChecks checks,
+      LeaderClient leader,
+      CheckRequest request,
+      Stamp asked) {
     this.rules = rules;
     this.checks = checks;
     this.leader = leader;
     this.request = request;
     this.asked = asked;
     partition = checks.partition();
-    source = new RecordSource(partition, request.generation(), rules.decoder(), rules.environment());
+    source =
+        new RecordSource(partition, request.generation(), rules.decoder(), rules.environment());
     replica = Fetched.replica(leader.route().leader(), leader.route().leaderEpoch());
     watermarks = partition.view().watermarks();
     // The cleaner stops at the last stable offset.
@@ -163,7 +170,8 @@ final class Check {
     long from = known == null ? runs.from() : Math.max(known.from(), runs.from());
     // Catching up first spares a second search, and is wasted if the cleaner has run.
     boolean first =
-        request.kind() != CheckRequest.Kind.UNWATCHED && runs.missingBytes() <= runs.storedBytes() / 8;
+        request.kind() != CheckRequest.Kind.UNWATCHED
+            && runs.missingBytes() <= runs.storedBytes() / 8;
     return first
         ? catchUp.run(from, end).thenCompose(whole -> search(from, known))
         : search(from, known);
@@ -173,10 +181,10 @@ final class Check {
     boolean unwatched = request.kind() == CheckRequest.Kind.UNWATCHED;
     long searchEnd =
         unwatched
-            ? (long)
-                Math.min((double) end, from + UNWATCHED_SEARCH_BYTES / runs.bytesPerOffset())
+            ? (long) Math.min((double) end, from + UNWATCHED_SEARCH_BYTES / runs.bytesPerOffset())
             : end;
-    return rules.searches()
+    return rules
+        .searches()
         .run(
             () -> {
               SentinelSearch search =

@@ -80,24 +80,24 @@ public final class CompactionRules {
   }
 
   Catalog catalog() {
- return catalog;
- }
+    return catalog;
+  }
 
   Environment environment() {
- return environment;
- }
+    return environment;
+  }
 
   Decoder decoder() {
- return decoder;
- }
+    return decoder;
+  }
 
   Supplier<Stamp> stamps() {
- return stamps;
- }
+    return stamps;
+  }
 
   Permits searches() {
- return searches;
- }
+    return searches;
+  }
 
   /** When a stored offset was last known to be in the log: at its download, or at a check since. */
   public static long trueAsOfMs(
@@ -206,7 +206,9 @@ public final class CompactionRules {
       return Plain.DOWNLOAD;
     }
     CheckRequest.Kind kind =
-        !compacted ? CheckRequest.Kind.UNWATCHED : tooOld ? CheckRequest.Kind.TOO_OLD : CheckRequest.Kind.BEFORE_REPLAY;
+        !compacted
+            ? CheckRequest.Kind.UNWATCHED
+            : tooOld ? CheckRequest.Kind.TOO_OLD : CheckRequest.Kind.BEFORE_REPLAY;
     return new NeedsCheck(
         new CheckRequest(
             kind,

@@ -14,7 +14,10 @@ import java.util.function.Supplier;
  * Thread-safe.
  */
 public final class ConsumerReplays {
-  /** Of the partitions that have no lease any more, this many replays with unchecked batches are remembered. */
+  /**
+   * Of the partitions that have no lease any more, this many replays with unchecked batches are
+   * remembered.
+   */
   private static final int MAX_IDLE = 10_000;
 
   private static final class Progress {
@@ -56,7 +59,9 @@ public final class ConsumerReplays {
     return progress.replay;
   }
 
-  /** Forgets the replays of other partitions, unless they have unchecked batches and may yet go on. */
+  /**
+   * Forgets the replays of other partitions, unless they have unchecked batches and may yet go on.
+   */
   public synchronized void retain(Set<PartitionKey> inUse) {
     int surplus = replays.size() - inUse.size() - MAX_IDLE;
     for (var each = replays.entrySet().iterator(); each.hasNext(); ) {

@@ -11,7 +11,8 @@ import io.recordcache.storage.StoredRange;
  * @param storedBytes all that is stored from there on
  * @param missingBytes an estimate, by the density of what is stored
  */
-record ContiguousRuns(long from, long end, long storedBytes, long missingBytes, double bytesPerOffset) {
+record ContiguousRuns(
+    long from, long end, long storedBytes, long missingBytes, double bytesPerOffset) {
   /** Lists the storage for {@code [logStart, end)}. */
   static ContiguousRuns around(CachedPartition partition, long offset, long logStart, long end) {
     long from = offset;

@@ -61,8 +61,8 @@ public final class PartitionChecks {
   }
 
   CachedPartition partition() {
- return partition;
- }
+    return partition;
+  }
 
   /** Call it before batches with a gap are stored, and again after. */
   public void storingGap() {
@@ -94,7 +94,8 @@ public final class PartitionChecks {
    * @return completes when it is worth asking the rules again: with false if a check settled
    *     nothing. It fails only if the caller's own connection has.
    */
-  public CompletableFuture<Boolean> settle(CheckRequest request, LeaderClient leader, Ticket callStart) {
+  public CompletableFuture<Boolean> settle(
+      CheckRequest request, LeaderClient leader, Ticket callStart) {
     Running own = new Running(leader);
     Running other = running.compareAndExchange(null, own);
     Running check = other == null ? own : other;
@@ -114,8 +115,9 @@ public final class PartitionChecks {
                   });
     }
     Future<?> timer =
-        rules.environment().schedule(
-            waitLeftNanos(check, request.replay() != null), () -> ended.complete(true));
+        rules
+            .environment()
+            .schedule(waitLeftNanos(check, request.replay() != null), () -> ended.complete(true));
     return ended.whenComplete((settled, failure) -> timer.cancel(false));
   }
 
@@ -123,7 +125,9 @@ public final class PartitionChecks {
     LeaderClient leader = check.leader;
     Replay replay = request.replay();
     Ticket after =
-        replay == null || request.kind() == CheckRequest.Kind.TOO_OLD ? callStart : replay.startTicket();
+        replay == null || request.kind() == CheckRequest.Kind.TOO_OLD
+            ? callStart
+            : replay.startTicket();
     CompletableFuture<?> unused =
         leader
             .permits()

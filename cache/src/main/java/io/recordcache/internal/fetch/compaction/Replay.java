@@ -85,8 +85,8 @@ public final class Replay {
   }
 
   Stamp start() {
- return start;
- }
+    return start;
+  }
 
   public boolean goesToEnd() {
     return toEnd;

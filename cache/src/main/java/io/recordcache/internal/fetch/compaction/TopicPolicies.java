@@ -113,7 +113,8 @@ public final class TopicPolicies {
         ask(
             broker,
             topics.values().stream()
-                .filter(topic -> topic.shared.isStored() && !topic.isRefused(nowNanos, Ticket.NO_CALL))
+                .filter(
+                    topic -> topic.shared.isStored() && !topic.isRefused(nowNanos, Ticket.NO_CALL))
                 .toList());
   }
 

@@ -94,11 +94,13 @@ final class RunWriter {
     noteGap.run();
     try {
       RunNotes notes = lasting(landed.notes(), partition.view().history());
-      partition.writer().store(
-          download.generation(),
-          notes.claim(),
-          landed.live(),
-          () -> runs(download, landed.slice(), notes));
+      partition
+          .writer()
+          .store(
+              download.generation(),
+              notes.claim(),
+              landed.live(),
+              () -> runs(download, landed.slice(), notes));
     } finally {
       noteGap.run();
       context.account().addUnstored(-landed.slice().sizeInBytes());

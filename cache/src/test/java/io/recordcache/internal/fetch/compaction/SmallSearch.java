@@ -6,7 +6,9 @@ import io.recordcache.internal.stored.CachedPartition;
 import io.recordcache.internal.stored.LastCheck;
 import io.recordcache.storage.PartitionKey;
 
-/** Searches for a sentinel with the smallest table of keys, so that a short log takes many passes. */
+/**
+ * Searches for a sentinel with the smallest table of keys, so that a short log takes many passes.
+ */
 public final class SmallSearch {
   private SmallSearch() {}
 
