@@ -1,5 +1,7 @@
 package io.recordcache.benchmarks.compaction;
 
+import java.util.concurrent.TimeUnit;
+import java.util.ArrayList;
 import io.recordcache.ReadQuery;
 import io.recordcache.RecordCache;
 import io.recordcache.RecordReader;
@@ -32,6 +34,7 @@ public final class CheckTime {
   private final Samples first = new Samples();
   private final Samples later = new Samples();
   private final Samples unchecked = new Samples();
+private long rebuiltAtNanos;
 
   private CheckTime(KafkaCluster kafka, CompactedTopic topic, boolean attached) {
     this.kafka = kafka;
@@ -46,13 +49,17 @@ public final class CheckTime {
           CompactedTopic.BATCH_BYTES.stream()
               .map(bytes -> CompactedTopic.changing(kafka, CompactedTopic.KEYS, bytes))
               .toList();
+      List<CheckTime> cells = new ArrayList<>();
       for (boolean attached : new boolean[] {true, false}) {
-        CheckTime small = new CheckTime(kafka, topics.get(0), attached);
-        CheckTime large = new CheckTime(kafka, topics.get(1), attached);
-        for (int round = -WARM_UP_ROUNDS; round < ROUNDS; round++) {
-          round(small, large, round >= 0);
-        }
-        String reader = attached ? "Consumer" : "`read`";
+        topics.forEach(topic -> cells.add(new CheckTime(kafka, topic, attached)));
+      }
+      for (int round = -WARM_UP_ROUNDS; round < ROUNDS; round++) {
+        round(cells, round >= 0);
+      }
+      for (int n = 0; n < cells.size(); n += 2) {
+        CheckTime small = cells.get(n);
+        CheckTime large = cells.get(n + 1);
+        String reader = small.attached ? "Consumer" : "`read`";
         table.row(reader + ", first check", small.cell(small.first), large.cell(large.first));
         table.row("A later check", small.cell(small.later), large.cell(large.later));
       }
@@ -60,16 +67,17 @@ public final class CheckTime {
     return table;
   }
 
-  /** The two share their waits. */
-  private static void round(CheckTime small, CheckTime large, boolean measured)
-      throws InterruptedException {
-    try (RecordCache ofSmall = small.filledCache();
-        RecordCache ofLarge = large.filledCache()) {
+  /** They take turns, so that each one's wait is spent on the others' work. */
+  private static void round(List<CheckTime> cells, boolean measured) throws InterruptedException {
+    List<RecordCache> caches = cells.stream().map(CheckTime::filledCache).toList();
+    try {
       for (boolean isFirst : new boolean[] {true, false}) {
-        Thread.sleep(COMPACTED_MAX_AGE.toMillis());
-        small.rebuildTwice(ofSmall, isFirst, measured);
-        large.rebuildTwice(ofLarge, isFirst, measured);
+        for (int n = 0; n < cells.size(); n++) {
+          cells.get(n).rebuildTwice(caches.get(n), isFirst, measured);
+        }
       }
+    } finally {
+      caches.forEach(RecordCache::close);
     }
   }
 
@@ -84,7 +92,8 @@ public final class CheckTime {
     return cache;
   }
 
-  private void rebuildTwice(RecordCache cache, boolean isFirst, boolean measured) {
+  private void rebuildTwice(RecordCache cache, boolean isFirst, boolean measured) throws InterruptedException {
+TimeUnit.NANOSECONDS.sleep(rebuiltAtNanos + COMPACTED_MAX_AGE.toNanos() - System.nanoTime());
     double withCheck = rebuild(cache);
     double without = rebuild(cache);
     if (measured) {
@@ -107,7 +116,8 @@ public final class CheckTime {
       }
       topic.state.check(rebuilt);
     }
-    return (double) (System.nanoTime() - start);
+    rebuiltAtNanos = System.nanoTime();
+return (double) (rebuiltAtNanos - start);
   }
 
   private String cell(Samples nanos) {
