@@ -124,6 +124,7 @@ class DeletedKeysIT {
     }
   }
 
+  @Tag("soak")
   @Test
   void longAfterCompactedMaxAgeOnlyWhatIsNewAndOneBatchAreDownloaded() throws Exception {
     TopicPartition partition = create(FOR_A_DAY);

@@ -1,7 +1,5 @@
 package io.recordcache.benchmarks.compaction;
 
-import java.util.concurrent.TimeUnit;
-import java.util.ArrayList;
 import io.recordcache.ReadQuery;
 import io.recordcache.RecordCache;
 import io.recordcache.RecordReader;
@@ -12,9 +10,11 @@ import io.recordcache.benchmarks.runner.Units;
 import io.recordcache.storage.RecordStorage;
 import io.recordcache.testkit.KafkaCluster;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.concurrent.TimeUnit;
 
 /**
  * The time of a warm rebuild that needs a check, beside one that follows a check at once. A cache's
@@ -34,7 +34,7 @@ public final class CheckTime {
   private final Samples first = new Samples();
   private final Samples later = new Samples();
   private final Samples unchecked = new Samples();
-private long rebuiltAtNanos;
+  private long rebuiltAtNanos;
 
   private CheckTime(KafkaCluster kafka, CompactedTopic topic, boolean attached) {
     this.kafka = kafka;
@@ -92,8 +92,9 @@ private long rebuiltAtNanos;
     return cache;
   }
 
-  private void rebuildTwice(RecordCache cache, boolean isFirst, boolean measured) throws InterruptedException {
-TimeUnit.NANOSECONDS.sleep(rebuiltAtNanos + COMPACTED_MAX_AGE.toNanos() - System.nanoTime());
+  private void rebuildTwice(RecordCache cache, boolean isFirst, boolean measured)
+      throws InterruptedException {
+    TimeUnit.NANOSECONDS.sleep(rebuiltAtNanos + COMPACTED_MAX_AGE.toNanos() - System.nanoTime());
     double withCheck = rebuild(cache);
     double without = rebuild(cache);
     if (measured) {
@@ -117,7 +118,7 @@ TimeUnit.NANOSECONDS.sleep(rebuiltAtNanos + COMPACTED_MAX_AGE.toNanos() - System
       topic.state.check(rebuilt);
     }
     rebuiltAtNanos = System.nanoTime();
-return (double) (rebuiltAtNanos - start);
+    return (double) (rebuiltAtNanos - start);
   }
 
   private String cell(Samples nanos) {

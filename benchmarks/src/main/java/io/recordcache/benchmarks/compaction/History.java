@@ -21,7 +21,7 @@ public final class History implements AutoCloseable {
   private static final int CHANGES_PER_DEPLOY = CompactedTopic.KEYS / 20;
 
   /** Also {@code maxStaleness}, since a check lasts at least that long. */
-  private static final Duration COMPACTED_MAX_AGE = Duration.ofSeconds(2);
+  private static final Duration COMPACTED_MAX_AGE = Duration.ofSeconds(3);
 
   private final CompactedTopic topic;
   private final Relay direct;
