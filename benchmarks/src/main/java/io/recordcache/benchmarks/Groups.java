@@ -10,6 +10,7 @@ import io.recordcache.benchmarks.live.LiveEnd;
 import io.recordcache.benchmarks.pipeline.ProcessingComparison;
 import io.recordcache.benchmarks.pipeline.WriterComparison;
 import io.recordcache.benchmarks.proxy.ProxyComparison;
+import io.recordcache.benchmarks.proxy.SecuredProxy;
 import io.recordcache.benchmarks.runner.Child;
 import io.recordcache.benchmarks.runner.Group;
 import io.recordcache.benchmarks.runner.Machine;
@@ -41,6 +42,7 @@ public final class Groups implements Child.Task {
           new Group("idle", 1, LiveEnd::idle),
           new Group("proxy", 1, ProxyComparison::gains),
           new Group("proxy-cost", 1, ProxyComparison::costs),
+          new Group("proxy-tls", 2, SecuredProxy::measure),
           new Group("crowd", 2, ProxyComparison::crowd),
           new Group("storage", 1, () -> Comparison.measure(Rows.storage())),
           new Group("eviction", 1, LoopingReplay::measure),

@@ -58,7 +58,10 @@ public final class ProxyProcess implements AutoCloseable {
             ? List.of("-jar", jar)
             : List.of("-cp", System.getProperty("java.class.path"), "io.recordcache.cli.Main"));
     command.addAll(List.of("serve", "-b", options.brokers, "--dir", directory().toString()));
-    command.addAll(List.of("--listen", bootstrapServers(), "--metrics", metricsAddress()));
+    command.addAll(List.of("--listen", bootstrapServers()));
+    if (options.metrics) {
+      command.addAll(List.of("--metrics", metricsAddress()));
+    }
     command.addAll(options.arguments);
     Runtime.getRuntime().addShutdownHook(shutdownHook);
   }
@@ -193,6 +196,7 @@ public final class ProxyProcess implements AutoCloseable {
   /** The options of a proxy. */
   public static final class Builder {
     private final String brokers;
+    private boolean metrics = true;
     private final Map<String, String> environment = new HashMap<>();
     private final List<String> arguments = new ArrayList<>();
     private List<String> jvmOptions =
@@ -213,6 +217,12 @@ public final class ProxyProcess implements AutoCloseable {
     /** A variable in its environment. */
     public Builder variable(String name, Object value) {
       environment.put(name, value.toString());
+      return this;
+    }
+
+    /** Leaves {@code --metrics} out. */
+    public Builder withoutMetrics() {
+      metrics = false;
       return this;
     }
 

@@ -13,6 +13,7 @@ import java.util.TreeMap;
 import java.util.UUID;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import javax.net.ssl.SSLSocketFactory;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.ScramCredentialInfo;
 import org.apache.kafka.clients.admin.ScramMechanism;
@@ -22,10 +23,12 @@ import org.apache.kafka.common.acl.AccessControlEntry;
 import org.apache.kafka.common.acl.AclBinding;
 import org.apache.kafka.common.acl.AclOperation;
 import org.apache.kafka.common.acl.AclPermissionType;
+import org.apache.kafka.common.config.ConfigDef;
 import org.apache.kafka.common.errors.SaslAuthenticationException;
 import org.apache.kafka.common.resource.PatternType;
 import org.apache.kafka.common.resource.ResourcePattern;
 import org.apache.kafka.common.resource.ResourceType;
+import org.apache.kafka.common.security.ssl.DefaultSslEngineFactory;
 
 /**
  * The users, certificates and ACLs of a secured cluster. Thread-safe.
@@ -128,6 +131,14 @@ public final class Security {
     Map<String, Object> config = clientConfig(Access.PLAIN, user);
     config.putAll(relay.clientConfig());
     return config;
+  }
+
+  /** The sockets of one client with these settings of TLS, which resume each other's sessions. */
+  public static SSLSocketFactory sockets(Map<String, Object> config) {
+    try (DefaultSslEngineFactory factory = new DefaultSslEngineFactory()) {
+      factory.configure(new ConfigDef().withClientSslSupport().parse(config));
+      return factory.sslContext().getSocketFactory();
+    }
   }
 
   /** A value for {@code sasl.jaas.config}, for instance with a wrong password. */

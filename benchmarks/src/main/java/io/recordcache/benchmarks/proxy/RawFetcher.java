@@ -4,9 +4,13 @@ import java.io.EOFException;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.net.Socket;
 import java.net.StandardSocketOptions;
 import java.nio.ByteBuffer;
+import java.nio.channels.Channels;
+import java.nio.channels.ReadableByteChannel;
 import java.nio.channels.SocketChannel;
+import java.nio.channels.WritableByteChannel;
 import java.util.List;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.message.FetchRequestData;
@@ -31,7 +35,8 @@ final class RawFetcher implements AutoCloseable {
 
   private static final short VERSION = 11;
 
-  private final SocketChannel channel;
+  private final ReadableByteChannel in;
+  private final WritableByteChannel out;
   private final TopicPartition partition;
   private ByteBuffer buffer = ByteBuffer.allocateDirect(4096);
   private FetchMetadata session = FetchMetadata.LEGACY;
@@ -42,8 +47,18 @@ final class RawFetcher implements AutoCloseable {
   RawFetcher(String leader, TopicPartition partition) throws IOException {
     this.partition = partition;
     InetAddress host = InetAddress.getByName(Utils.getHost(leader));
-    channel = SocketChannel.open(new InetSocketAddress(host, Utils.getPort(leader)));
+    SocketChannel channel = SocketChannel.open(new InetSocketAddress(host, Utils.getPort(leader)));
     channel.setOption(StandardSocketOptions.TCP_NODELAY, true);
+    in = channel;
+    out = channel;
+  }
+
+  /** One over a connected socket, such as one for TLS, which it then owns. */
+  RawFetcher(Socket socket, TopicPartition partition) throws IOException {
+    this.partition = partition;
+    socket.setTcpNoDelay(true);
+    in = Channels.newChannel(socket.getInputStream());
+    out = Channels.newChannel(socket.getOutputStream());
   }
 
   /** Asks for a fetch session, as Java's consumer does. */
@@ -123,7 +138,7 @@ final class RawFetcher implements AutoCloseable {
         RequestUtils.serialize(header.data(), header.headerVersion(), request, VERSION);
     buffer.clear().putInt(body.remaining()).put(body).flip();
     while (buffer.hasRemaining()) {
-      channel.write(buffer);
+      out.write(buffer);
     }
   }
 
@@ -133,7 +148,7 @@ final class RawFetcher implements AutoCloseable {
     }
     buffer.clear().limit(bytes);
     while (buffer.hasRemaining()) {
-      if (channel.read(buffer) < 0) {
+      if (in.read(buffer) < 0) {
         throw new EOFException("The server closed the connection");
       }
     }
@@ -142,6 +157,6 @@ final class RawFetcher implements AutoCloseable {
 
   @Override
   public void close() throws IOException {
-    channel.close();
+    in.close();
   }
 }

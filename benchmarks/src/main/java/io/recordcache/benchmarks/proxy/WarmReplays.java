@@ -7,6 +7,7 @@ import io.recordcache.benchmarks.runner.Table;
 import io.recordcache.benchmarks.workload.Dataset;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import org.apache.kafka.common.TopicPartition;
 
@@ -57,17 +58,18 @@ final class WarmReplays {
   }
 
   /** With its default queue, librdkafka fills it and then rests for up to a second. */
-  private static double kcat(String servers, TopicPartition partition, int fetchBytes)
+  static double kcat(String servers, TopicPartition partition, int fetchBytes, String... more)
       throws IOException, InterruptedException {
-    try (Child kcat =
-        Testbed.kcat(
-            servers,
-            partition,
-            "-c" + Dataset.LZ4.records(),
-            "-Xqueued.min.messages=10000000",
-            "-Xqueued.max.messages.kbytes=2000000",
-            "-Xfetch.wait.max.ms=10",
-            "-Xmax.partition.fetch.bytes=" + fetchBytes)) {
+    List<String> options =
+        new ArrayList<>(
+            List.of(
+                "-c" + Dataset.LZ4.records(),
+                "-Xqueued.min.messages=10000000",
+                "-Xqueued.max.messages.kbytes=2000000",
+                "-Xfetch.wait.max.ms=10",
+                "-Xmax.partition.fetch.bytes=" + fetchBytes));
+    options.addAll(List.of(more));
+    try (Child kcat = Testbed.kcat(servers, partition, options.toArray(String[]::new))) {
       return kcat.finish();
     }
   }

@@ -31,14 +31,19 @@ public final class DatasetWriter {
 
   /** Writes the topic unless it exists, and checks that it is whole. */
   public static void ensure(String bootstrap, Dataset dataset) {
-    try (Admin admin = Admin.create(Map.of("bootstrap.servers", bootstrap))) {
+    ensure(Map.of("bootstrap.servers", bootstrap), dataset);
+  }
+
+  /** The same, with all the settings that it takes to connect. */
+  public static void ensure(Map<String, Object> connection, Dataset dataset) {
+    try (Admin admin = Admin.create(connection)) {
       if (!result(admin.listTopics().names()).contains(dataset.topic())) {
         NewTopic topic =
             new NewTopic(dataset.topic(), dataset.partitions().size(), (short) 1)
                 .configs(Map.of("max.message.bytes", MAX_MESSAGE_BYTES));
         result(admin.createTopics(List.of(topic)).all());
         awaitRecords(admin, dataset, 0);
-        write(bootstrap, dataset);
+        write(connection, dataset);
         awaitRecords(admin, dataset, dataset.records());
       }
       long records = records(admin, dataset);
@@ -81,10 +86,10 @@ public final class DatasetWriter {
     return config;
   }
 
-  private static void write(String bootstrap, Dataset dataset) {
+  private static void write(Map<String, Object> connection, Dataset dataset) {
     Map<String, Object> config =
         fullBatches(dataset.topic(), dataset.codec(), dataset.batchBytes());
-    config.put("bootstrap.servers", bootstrap);
+    config.putAll(connection);
     AtomicReference<Exception> failure = new AtomicReference<>();
     Callback noteFailure = (metadata, e) -> failure.compareAndSet(null, e);
     SplittableRandom random = new SplittableRandom(1);

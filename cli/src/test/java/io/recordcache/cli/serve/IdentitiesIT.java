@@ -9,6 +9,7 @@ import io.recordcache.testkit.Certificates;
 import io.recordcache.testkit.ProxyProcess;
 import io.recordcache.testkit.RecordSnapshot;
 import io.recordcache.testkit.Records;
+import io.recordcache.testkit.Security;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.SocketTimeoutException;
@@ -85,7 +86,7 @@ class IdentitiesIT extends SecuredBrokers {
   }
 
   private static RawClient connect(Certificates.Identity identity) throws IOException {
-    return connect(sockets(showing(identity, proxy)));
+    return connect(Security.sockets(showing(identity, proxy)));
   }
 
   private static void isServed(RawClient client) {
@@ -188,7 +189,7 @@ class IdentitiesIT extends SecuredBrokers {
     Certificates.Identity carol = AUTHORITY.issue("CN=carol", 9);
     MountedSecret pair = new MountedSecret(files.resolve("identities/carol"), carol);
     await().atMost(Reading.LIMIT).until(() -> proxy.get("/metrics").text().contains("CN=carol"));
-    SSLSocketFactory sockets = sockets(showing(carol, proxy));
+    SSLSocketFactory sockets = Security.sockets(showing(carol, proxy));
     try (RawClient open = connect(sockets);
         RawClient alice = connect(ALICE)) {
       isServed(open);
@@ -284,7 +285,7 @@ class IdentitiesIT extends SecuredBrokers {
       assertThat(lending.get("/ready").status()).isEqualTo(503);
       Files.write(forBrokers, Files.readAllBytes(AUTHORITY.authority()));
       awaitReadiness(lending, 200);
-      SSLSocketFactory bob = sockets(showing(BOB, lending));
+      SSLSocketFactory bob = Security.sockets(showing(BOB, lending));
       try (RawClient client = new RawClient(bob.createSocket(), lending.port(1))) {
         isServed(client);
       }

@@ -65,7 +65,7 @@ class OnePortIT extends SecuredBrokers {
   }
 
   private static RawClient loggedIn(ProxyProcess proxy, String serverName) throws IOException {
-    SSLSocket socket = (SSLSocket) sockets(showing(null, proxy)).createSocket();
+    SSLSocket socket = (SSLSocket) Security.sockets(showing(null, proxy)).createSocket();
     SSLParameters parameters = socket.getSSLParameters();
     parameters.setServerNames(List.of(new SNIHostName(serverName)));
     socket.setSSLParameters(parameters);

@@ -14,14 +14,11 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
-import javax.net.ssl.SSLSocketFactory;
 import org.apache.kafka.clients.admin.NewTopic;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.Uuid;
 import org.apache.kafka.common.acl.AclOperation;
-import org.apache.kafka.common.config.ConfigDef;
 import org.apache.kafka.common.message.FetchRequestData;
-import org.apache.kafka.common.security.ssl.DefaultSslEngineFactory;
 
 /** Three brokers that enforce ACLs, with ids from which only one port follows. Tests share them. */
 abstract class SecuredBrokers {
@@ -67,14 +64,6 @@ abstract class SecuredBrokers {
     }
     config.putAll(proxy.clientConfig());
     return config;
-  }
-
-  /** The sockets of one client, which resume each other's TLS sessions. */
-  static SSLSocketFactory sockets(Map<String, Object> config) {
-    try (DefaultSslEngineFactory factory = new DefaultSslEngineFactory()) {
-      factory.configure(new ConfigDef().withClientSslSupport().parse(config));
-      return factory.sslContext().getSocketFactory();
-    }
   }
 
   static void awaitOutput(ProxyProcess proxy, String text) {
