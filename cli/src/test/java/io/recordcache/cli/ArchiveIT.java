@@ -142,6 +142,8 @@ class ArchiveIT extends BrokerFixture {
     "get -t t -k a, false",
     "read -t t, false",
     "read -t t -o 5, false",
+    "read -t t -c 10 --header a=b, false",
+    "-C -t t -c 0, false",
     "read -t t -o -15m, false",
     "read -t t -c 1000000, false",
     "read -t t --last 5 --follow, false",
@@ -157,6 +159,12 @@ class ArchiveIT extends BrokerFixture {
 
     assertThat(arguments).endsWith(" " + line + "\n");
     assertThat(arguments.contains("-XX:TieredStopAtLevel=1")).isEqualTo(isShort);
+  }
+
+  @Test
+  void withNoDiskNoArchiveOfClassesIsMade() throws Exception {
+    assertThat(launch(on(SMALL, "get -p 1 -o 4 --no-disk")).lines()).containsExactly("1.4");
+    assertThat(home.resolve(".cache")).doesNotExist();
   }
 
   @Test
