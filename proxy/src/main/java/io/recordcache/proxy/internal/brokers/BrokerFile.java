@@ -11,7 +11,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Properties;
 import java.util.TreeMap;
-import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -59,17 +58,14 @@ public final class BrokerFile {
     }
   }
 
-  /** Asks for the brokers under its lock, so that the last write has the latest. */
-  public synchronized void write(Supplier<Map<Integer, KnownBroker>> brokers) {
+  public void write(Map<Integer, KnownBroker> brokers) {
     Properties lines = new Properties();
     lines.setProperty(CLUSTER_KEY, cluster);
-    brokers
-        .get()
-        .forEach(
-            (id, broker) -> {
-              String offset = broker.freePortOffset() == 0 ? "" : " " + broker.freePortOffset();
-              lines.setProperty(id.toString(), broker.address() + offset);
-            });
+    brokers.forEach(
+        (id, broker) -> {
+          String offset = broker.freePortOffset() == 0 ? "" : " " + broker.freePortOffset();
+          lines.setProperty(id.toString(), broker.address() + offset);
+        });
     Path next = path.resolveSibling(path.getFileName() + ".tmp");
     try {
       try (Writer writer = Files.newBufferedWriter(next)) {

@@ -51,12 +51,20 @@ final class DiscoveryLogin implements AutoCloseable {
       failing = false;
     } catch (ExecutionException | KafkaException e) {
       if (!failing) {
-        LOG.warn("The login of --discovery-config fails: {}", ThrowableMessages.innermost(e));
+        LOG.warn("The login of --discovery-config fails: {}", explain(e));
       }
       failing = true;
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
     }
+  }
+
+  /** Kafka quotes the word of a JAAS entry that it stumbles on, which is often the password. */
+  private static String explain(Exception failure) {
+    String message = ThrowableMessages.innermost(failure);
+    return message.endsWith("' in JAAS config")
+        ? "sasl.jaas.config must have the form: <login module> required name=\"value\" ...;"
+        : message;
   }
 
   @Override

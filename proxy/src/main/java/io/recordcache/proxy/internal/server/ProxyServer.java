@@ -27,10 +27,12 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BooleanSupplier;
@@ -51,7 +53,10 @@ public final class ProxyServer implements AutoCloseable {
   private final BooleanSupplier diskIsHung;
   private final EventLoopGroup loops;
 
-  /** For what blocks: host names and the brokers' file. A connection queues one task at most. */
+  /**
+   * For what blocks before a dial: host names and TLS contexts. A connection queues one task at
+   * most.
+   */
   private final ExecutorService helpers =
       Executors.newFixedThreadPool(
           HELPER_THREADS, new DefaultThreadFactory("recordcache-helper", true));
@@ -61,6 +66,19 @@ public final class ProxyServer implements AutoCloseable {
       Executors.newScheduledThreadPool(2, new DefaultThreadFactory("recordcache-periodic", true));
 
   private final @Nullable DiscoveryLogin discoveryLogin;
+
+  /**
+   * Apart from the helpers, which a hung disk must not hold up. One waiting write serves for all.
+   */
+  private final ExecutorService fileWriter =
+      new ThreadPoolExecutor(
+          1,
+          1,
+          0,
+          TimeUnit.SECONDS,
+          new ArrayBlockingQueue<>(1),
+          new DefaultThreadFactory("recordcache-brokers", true),
+          new ThreadPoolExecutor.DiscardPolicy());
 
   private final BrokerFile file;
   private final BrokerDirectory directory;
@@ -209,7 +227,7 @@ public final class ProxyServer implements AutoCloseable {
   }
 
   private void brokerChanged(int brokerId) {
-    helpers.execute(() -> file.write(directory::known));
+    fileWriter.execute(() -> file.write(directory.known()));
     clients.brokerLearned(brokerId);
   }
 
@@ -245,6 +263,7 @@ public final class ProxyServer implements AutoCloseable {
       discoveryLogin.close();
     }
     helpers.shutdown();
+    fileWriter.shutdown();
     Monitoring running = monitoring;
     if (running != null) {
       running.close();

@@ -153,7 +153,7 @@ class AddressesTest {
     BrokerFile file = new BrokerFile(folder, List.of(KAFKA));
     assertThat(file.read()).isEmpty();
 
-    file.write(() -> brokers);
+    file.write(brokers);
 
     assertThat(file.read()).isEqualTo(brokers);
     assertThat(new BrokerFile(folder, List.of(new HostPort("other", 9092))).read()).isEmpty();
