@@ -69,6 +69,11 @@ final class CompactionScenario {
       return this;
     }
 
+    /** What makes a table begin its build again. */
+    boolean mayHaveOutlastedTombstones() {
+      return replay.mayHaveOutlastedTombstones();
+    }
+
     List<Long> toEnd() {
       while (position < log().end()) {
         next();

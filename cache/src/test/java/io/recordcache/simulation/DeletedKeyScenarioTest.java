@@ -86,6 +86,7 @@ class DeletedKeyScenarioTest {
     topic.pass(Duration.ofSeconds(3));
     topic.clean();
     assertThat(slow.toEnd()).as("as any consumer").containsExactly(0L, 2L);
+    assertThat(slow.mayHaveOutlastedTombstones()).isTrue();
 
     assertThat(topic.rebuild()).containsExactly(2L);
   }
@@ -111,6 +112,7 @@ class DeletedKeyScenarioTest {
     Reader first = topic.reader().next();
     topic.moveLeader(topic.withoutTombstones());
     assertThat(first.toEnd()).as("as any consumer").containsExactly(0L, 2L);
+    assertThat(first.mayHaveOutlastedTombstones()).isTrue();
 
     assertThat(topic.rebuild()).containsExactly(2L);
   }
@@ -123,6 +125,31 @@ class DeletedKeyScenarioTest {
     topic.moveLeader(topic.withoutTombstones());
 
     assertThat(topic.rebuild()).containsExactly(1L, 3L);
+  }
+
+  @Test
+  void aCheckAgainstAnEarlierLeaderServesNoReader() {
+    topic.plan.sizeFactor = HUGE;
+    topic.write("x=1", "x=2", "a=1", "a", "b=1");
+    topic.reader().next().next().next();
+    topic.pass(BREAK);
+    topic.reader().next();
+    topic.moveLeader(topic.withoutTombstones());
+
+    assertThat(topic.reader().seek(2).toEnd()).containsExactly(4L);
+  }
+
+  @Test
+  void aDownloadIsNotSharedWithAReaderThatBeginsAfterTheTombstonesMayHaveGone() {
+    topic.plan.writeDelayNanos = Duration.ofSeconds(2).toNanos();
+    topic.configure(true, Duration.ofMillis(500));
+    topic.write("a=1", "a", "b=1");
+    assertThat(topic.has(0)).isTrue();
+    topic.clean();
+    topic.pass(Duration.ofMillis(600));
+    topic.clean();
+
+    assertThat(topic.rebuild()).containsExactly(2L);
   }
 
   @Test

@@ -90,6 +90,9 @@ final class Plan {
   /** While the topic is compacted, about one change in this many is a pass of a cleaner. */
   int passRarity = 6;
 
+  /** How long a download waits for the storage, beside what troubles add. */
+  long writeDelayNanos;
+
   /** Once set, no trouble strikes. */
   boolean calm;
 

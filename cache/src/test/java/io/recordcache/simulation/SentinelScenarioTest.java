@@ -51,6 +51,19 @@ class SentinelScenarioTest {
   }
 
   @Test
+  void anAbortedRecordGoesThoughItsMarkerWasEmptiedDuringTheRead() {
+    topic.principal = ONLY_READ;
+    topic.writeBatch(0, List.of("a=1"));
+    topic.endTransaction(0, false);
+    CompactionScenario.Reader reader = topic.reader().next();
+    topic.eraseTombstones();
+    topic.eraseTombstones();
+    reader.toEnd();
+    topic.pass(LONG);
+    assertThat(topic.has(0)).isFalse();
+  }
+
+  @Test
   void aRecordThatOnlyAnAbortedOneReplacesIsNoSentinel() {
     topic.write("a=1");
     topic.writeBatch(0, List.of("a=2"));
@@ -195,6 +208,8 @@ class SentinelScenarioTest {
     topic.write("a=1", "a=2", "b=1");
     topic.clean();
     topic.write("b=2");
+    topic.rebuild();
+    topic.pass(LONG);
     topic.rebuild();
     topic.moveLeader(topic.log());
     topic.pass(LONG);

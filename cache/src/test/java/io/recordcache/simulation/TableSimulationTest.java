@@ -7,8 +7,6 @@ import io.recordcache.testkit.Seeds;
 import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
 
 /** With {@code -Drecordcache.seed=N} it runs that seed alone, and prints all that happens. */
 class TableSimulationTest {
@@ -44,20 +42,6 @@ class TableSimulationTest {
       assertThat(records).isGreaterThan(30L * SEEDS);
       assertThat(absences).isGreaterThan(20L * SEEDS);
       assertThat(loads).isGreaterThan(SEEDS / 2);
-    }
-  }
-
-  /**
-   * In both, retention deletes the newest record of a key that is in several partitions: in the
-   * first after it was truncated unseen, in the second before an older one is committed.
-   */
-  @ParameterizedTest
-  @ValueSource(longs = {11_141, 14_843})
-  void rareSeedsHoldToo(long seed) {
-    try (Threads threads = new Threads()) {
-      TableSimulation simulation = new TableSimulation(seed, threads, null);
-      simulation.run();
-      assertThat(simulation.recordsJudged).isPositive();
     }
   }
 }

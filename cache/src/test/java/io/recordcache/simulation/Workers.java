@@ -41,7 +41,7 @@ final class Workers implements Environment {
 
   @Override
   public void write(Runnable task) {
-    timeline.after(queueNanos(), Role.WRITER, unlessStopped(task));
+    timeline.after(plan.writeDelayNanos + queueNanos(), Role.WRITER, unlessStopped(task));
   }
 
   @Override

@@ -45,20 +45,13 @@ public record LastCheck(
   }
 
   /**
-   * Whether it speaks for a stored offset.
-   *
-   * <p>Among the gaps that the search passed, it does so only for the runs that were searched.
-   * Others may hold what those lack: an older run that a crash or an eviction has brought back, or
-   * a newer one from a replica that was cleaned less. Above the gaps, another replica may have sent
-   * records since the search that the checked one had erased before it.
+   * Whether it speaks for a stored offset. Among the gaps that the search passed, it does so only
+   * for the runs that were searched. Others may hold what those lack: an older run that a crash or
+   * an eviction has brought back, or a newer one from a replica that was cleaned less.
    */
-  public boolean covers(long offset, long fetchedAtMs, int fetchedFrom) {
-    if (offset < from) {
-      return false;
-    } else if (offset < gapsEnd) {
-      return gapsSinceMs <= fetchedAtMs && fetchedAtMs <= searchedAtMs;
-    }
-    return fetchedAtMs < searchedAtMs || fetchedFrom == replica || (hasSentinel() && offset >= to);
+  public boolean covers(long offset, long fetchedAtMs) {
+    return offset >= from
+        && (offset >= gapsEnd || (gapsSinceMs <= fetchedAtMs && fetchedAtMs <= searchedAtMs));
   }
 
   /** The same finding, made again. */

@@ -151,7 +151,7 @@ final class Check {
     LastCheck last = partition.lastCheck(request.generation());
     return last != null
             && last.replica() == replica
-            && last.covers(request.offset(), request.fetchedAtMs(), request.replica())
+            && last.covers(request.offset(), request.fetchedAtMs())
             && isStillInLog(last.sentinel())
             && isStillInLog(last.tombstone())
         ? last

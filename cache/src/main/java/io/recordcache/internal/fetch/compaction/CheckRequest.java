@@ -15,7 +15,6 @@ public record CheckRequest(
     long generation,
     long offset,
     long fetchedAtMs,
-    int replica,
     long highWatermark,
     long trueAsOfMs,
     CleanupPolicy policy,

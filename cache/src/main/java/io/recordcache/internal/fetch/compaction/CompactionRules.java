@@ -100,10 +100,9 @@ public final class CompactionRules {
   }
 
   /** When a stored offset was last known to be in the log: at its download, or at a check since. */
-  public static long trueAsOfMs(
-      @Nullable LastCheck last, long offset, long fetchedAtMs, int replica, long nowMs) {
+  static long trueAsOfMs(@Nullable LastCheck last, long offset, long fetchedAtMs, long nowMs) {
     long own = fetchedAtMs > nowMs ? LONG_AGO : fetchedAtMs;
-    return last != null && last.checkedAtMs() <= nowMs && last.covers(offset, fetchedAtMs, replica)
+    return last != null && last.checkedAtMs() <= nowMs && last.covers(offset, fetchedAtMs)
         ? Math.max(own, last.checkedAtMs())
         : own;
   }
@@ -120,7 +119,7 @@ public final class CompactionRules {
         last != null
             && replay.readsFrom(last.replica())
             && last.checkedAtMs() <= nowMs
-            && last.covers(offset, fetchedAtMs, batches.replica());
+            && last.covers(offset, fetchedAtMs);
     return last != null && checked ? Math.max(own, last.checkedAtMs()) : own;
   }
 
@@ -167,7 +166,7 @@ public final class CompactionRules {
     long trueAsOfMs =
         replay != null && (policy == null || cleaning.mayBeCompacted(policy, fetchedAtMs))
             ? trueAsOfMs(replay, last, offset, batches, nowMs)
-            : trueAsOfMs(last, offset, fetchedAtMs, batches.replica(), nowMs);
+            : trueAsOfMs(last, offset, fetchedAtMs, nowMs);
     long graceMs = downloaded ? DOWNLOAD_GRACE_MS : 0;
     boolean justChecked =
         last != null && trueAsOfMs == last.checkedAtMs() && checks.lastAsked.isAfter(callStart);
@@ -215,7 +214,6 @@ public final class CompactionRules {
             batches.generation(),
             offset,
             fetchedAtMs,
-            batches.replica(),
             highWatermark,
             trueAsOfMs,
             policy,
@@ -280,7 +278,7 @@ public final class CompactionRules {
     if (ageMs < settings.compactedMaxAgeMs() / 8 * 7
         || ageMs >= settings.compactedMaxAgeMs()
         || checks.isRunning()
-        || !last.covers(offset, batches.fetchedAtMs(), batches.replica())
+        || !last.covers(offset, batches.fetchedAtMs())
         || checks.triedAheadOf == last.checkedAtMs()) {
       return null;
     }
@@ -295,7 +293,6 @@ public final class CompactionRules {
             batches.generation(),
             offset,
             batches.fetchedAtMs(),
-            batches.replica(),
             last.highWatermark(),
             last.checkedAtMs(),
             policy,

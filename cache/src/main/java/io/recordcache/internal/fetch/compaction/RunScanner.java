@@ -47,12 +47,9 @@ final class RunScanner {
     position = from;
   }
 
-  /** Goes on as if it had passed the runs that a check has found true. */
-  RunScanner after(LastCheck check) {
-    oldestMs = check.checkedAtMs();
-    lowestHigh = check.highWatermark();
-    replica = check.replica();
-
+  /** Makes it stop at any gap: one above where a check saw the log end is of a later pass. */
+  RunScanner withoutGaps() {
+    oldestMs = Long.MIN_VALUE;
     return this;
   }
 
@@ -95,8 +92,7 @@ final class RunScanner {
       gapsEnd = batches.to();
       gapsSinceMs = oldestDownloadMs;
     }
-    long trueAsOfMs =
-        CompactionRules.trueAsOfMs(last, position, fetched.atMs(), fetched.replica(), nowMs);
+    long trueAsOfMs = CompactionRules.trueAsOfMs(last, position, fetched.atMs(), nowMs);
     oldestMs = Math.min(oldestMs, trueAsOfMs);
     lowestHigh =
         Math.min(

@@ -94,7 +94,7 @@ final class SentinelSearch implements AutoCloseable {
 
   private RunScanner walkOverNew() {
     RunScanner fresh = source.walkFrom(newFrom);
-    return earlier == null ? fresh : fresh.after(earlier);
+    return earlier == null ? fresh : fresh.withoutGaps();
   }
 
   private void beginShare(int number) {
