@@ -9,8 +9,10 @@ import io.recordcache.benchmarks.compare.Rows;
 import io.recordcache.benchmarks.live.LiveEnd;
 import io.recordcache.benchmarks.pipeline.ProcessingComparison;
 import io.recordcache.benchmarks.pipeline.WriterComparison;
+import io.recordcache.benchmarks.proxy.DiskReads;
 import io.recordcache.benchmarks.proxy.ProxyComparison;
 import io.recordcache.benchmarks.proxy.SecuredProxy;
+import io.recordcache.benchmarks.proxy.Stampede;
 import io.recordcache.benchmarks.runner.Child;
 import io.recordcache.benchmarks.runner.Group;
 import io.recordcache.benchmarks.runner.Machine;
@@ -41,6 +43,8 @@ public final class Groups implements Child.Task {
           new Group("live", 1, LiveEnd::latency),
           new Group("idle", 1, LiveEnd::idle),
           new Group("proxy", 1, ProxyComparison::gains),
+          new Group("stampede", 2, Stampede::measure),
+          new Group("disk-reads", 1, DiskReads::measure),
           new Group("proxy-cost", 1, ProxyComparison::costs),
           new Group("proxy-tls", 2, SecuredProxy::measure),
           new Group("crowd", 2, ProxyComparison::crowd),

@@ -107,7 +107,22 @@ class SharingScenarioTest {
   void aDownloadIsNotAwaitedForEverThoughItsConnectionMoves() {
     connection.moving = true;
 
-    assertThat(downloadsWhenTheFirstTakes(1100 * MS)).isEqualTo(2);
+    connection.hidesStalls = true;
+    connection.stall(60_000 * MS);
+    CompletableFuture<List<Reply>> silent = send(first, route(0).leader(), part(0, 0));
+    CompletableFuture<List<Reply>> joining = send(second, route(0).leader(), part(0, 0));
+
+    world.timeline.runFor(1100 * MS);
+
+    assertThat(silent).isNotDone();
+    assertThat(joining.getNow(null).get(0).hasBatches()).isTrue();
+  }
+
+  @Test
+  void aDownloadIsAwaitedForAsLongAsTheOtherReadersLinkIsSlowToo() {
+    connection.moving = true;
+
+    assertThat(downloadsWhenTheFirstTakes(5000 * MS)).isEqualTo(1);
   }
 
   @Test

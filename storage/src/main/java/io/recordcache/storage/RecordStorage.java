@@ -121,6 +121,15 @@ public interface RecordStorage extends AutoCloseable {
   }
 
   /**
+   * About how many bytes the smallest {@link #load} at an offset would read into a new array, told
+   * without reading them. The cache then reserves memory for a large batch first, and does not load
+   * one that would not fit its response. By default 0, which stands for none or not known.
+   */
+  default int minLoadBytes(PartitionKey partition, long offset) {
+    return 0;
+  }
+
+  /**
    * The covered ranges that overlap {@code [from, to)}, in order and disjoint. Neighbours may
    * touch, and the first and the last may reach outside.
    */

@@ -15,8 +15,7 @@ public final class ProxyComparison {
     Path flinkJob = Child.built("engines/flink/target/job.jar");
     Table table = Table.comparison();
     try (Testbed testbed = new Testbed()) {
-      SharedDownloads.replayingTogether(testbed, table);
-      testbed.relay().reset();
+
       SharedDownloads.tailing(testbed, table);
       WarmReplays.onLoopback(testbed, table);
       WarmReplays.overTheLink(testbed, flinkJob, table);

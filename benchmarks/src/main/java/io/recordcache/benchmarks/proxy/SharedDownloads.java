@@ -5,7 +5,6 @@ import static org.awaitility.Awaitility.await;
 import io.recordcache.benchmarks.runner.Child;
 import io.recordcache.benchmarks.runner.Cost;
 import io.recordcache.benchmarks.runner.Table;
-import io.recordcache.benchmarks.workload.Dataset;
 import io.recordcache.benchmarks.workload.Events;
 import io.recordcache.testkit.ProxyProcess;
 import io.recordcache.testkit.Relay;
@@ -21,34 +20,15 @@ import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.TopicPartition;
 
 /**
- * What the broker sends for many kcats behind a cold proxy, beside what it sends for a single
- * direct one. Every byte counts, not only those of records.
+ * What the broker sends for kcats that tail a partition through the proxy, beside what it sends for
+ * a single direct one. Every byte counts, not only those of records.
  */
 final class SharedDownloads {
-  private static final int REPLAYERS = 20;
+
   private static final int TAILERS = 10;
   private static final int TAIL_SECONDS = 4;
 
   private SharedDownloads() {}
-
-  static void replayingTogether(Testbed testbed, Table table)
-      throws IOException, InterruptedException {
-    TopicPartition partition = testbed.partition(Dataset.LZ4);
-    String count = "-c" + Dataset.LZ4.records();
-    Relay direct = testbed.cluster.relay(1);
-    direct.reset();
-    try (Clients one = new Clients()) {
-      one.start(1, direct.bootstrapServers(), partition, count);
-      one.finish();
-    }
-    testbed.slowLink();
-    try (ProxyProcess proxy = Testbed.proxy(testbed.relay().bootstrapServers());
-        Clients many = new Clients()) {
-      many.start(REPLAYERS, proxy.bootstrapServers(), partition, count);
-      many.finish();
-    }
-    report(table, "Bytes, " + REPLAYERS + " kcats replaying", direct, testbed.relay());
-  }
 
   static void tailing(Testbed testbed, Table table) throws IOException, InterruptedException {
     try (ProxyProcess proxy = Testbed.proxy(testbed.relay().bootstrapServers())) {
@@ -61,15 +41,22 @@ final class SharedDownloads {
     TopicPartition partition = testbed.cluster.topics().createPartition();
     int records = TAIL_SECONDS * recordsPerSecond;
     Relay direct = testbed.cluster.relay(1);
-    try (Clients clients = new Clients();
+    try (Children clients = new Children();
         KafkaProducer<byte[], byte[]> producer =
             testbed.cluster.producer(Map.of("compression.type", "lz4"))) {
       // Each prints a line for each record, so the first record shows that all are waiting.
       String[] options = {"-c" + (records + 1), "-u", "-f", "\\n"};
-      clients.start(1, direct.bootstrapServers(), partition, options);
-      clients.start(TAILERS, proxy.bootstrapServers(), partition, options);
+      List<Child> kcats = new ArrayList<>();
+      for (int i = 0; i <= TAILERS; i++) {
+        kcats.add(
+            clients.add(
+                Testbed.kcat(
+                    i == 0 ? direct.bootstrapServers() : proxy.bootstrapServers(),
+                    partition,
+                    options)));
+      }
       testbed.cluster.records().write(partition, "first", 1);
-      for (Child client : clients.all) {
+      for (Child client : kcats) {
         await().atMost(Duration.ofMinutes(1)).until(() -> !client.output().isEmpty());
       }
       direct.resetCounters();
@@ -94,29 +81,5 @@ final class SharedDownloads {
         Cost.bytes(proxied.traffic().bytesDown()),
         "one direct",
         Cost.bytes(direct.traffic().bytesDown()));
-  }
-
-  private static final class Clients implements AutoCloseable {
-    final List<Child> all = new ArrayList<>();
-
-    void start(int count, String servers, TopicPartition partition, String... options)
-        throws IOException {
-      for (int i = 0; i < count; i++) {
-        all.add(Testbed.kcat(servers, partition, options));
-      }
-    }
-
-    void finish() throws IOException, InterruptedException {
-      for (Child client : all) {
-        client.finish();
-      }
-    }
-
-    @Override
-    public void close() throws IOException {
-      for (Child client : all) {
-        client.close();
-      }
-    }
   }
 }

@@ -69,7 +69,7 @@ final class AttachedClient implements InvocationHandler {
 
     positions = new ConsumerPositions(parts);
     outbox = new Outbox(client);
-    upstream = new ConsumerTransport(outbox, parts.metadata());
+    upstream = new ConsumerTransport(outbox, parts.metadata(), parts::receivedBytes);
     fetches = service.forConsumer(upstream, parts.metadata());
   }
 

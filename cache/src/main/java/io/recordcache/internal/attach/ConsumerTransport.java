@@ -22,6 +22,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.TimeUnit;
+import java.util.function.LongSupplier;
 import java.util.function.Supplier;
 import org.apache.kafka.clients.ClientResponse;
 import org.apache.kafka.clients.Metadata;
@@ -48,6 +49,7 @@ final class ConsumerTransport implements Transport {
 
   private final Outbox outbox;
   private final Metadata metadata;
+  private final LongSupplier receivedBytes;
   private final Lanes lanes = new Lanes();
   private final FetchSender sender = new FetchSender();
 
@@ -69,7 +71,8 @@ final class ConsumerTransport implements Transport {
   private volatile String rack = "";
   private volatile int requestTimeoutMs;
 
-  ConsumerTransport(Outbox outbox, Metadata metadata) {
+  ConsumerTransport(Outbox outbox, Metadata metadata, LongSupplier receivedBytes) {
+    this.receivedBytes = receivedBytes;
     this.outbox = outbox;
     this.metadata = metadata;
   }
@@ -216,5 +219,10 @@ final class ConsumerTransport implements Transport {
   @Override
   public boolean isThrottled(int broker) {
     return sender.isThrottled(broker);
+  }
+
+  @Override
+  public long receivedBytes() {
+    return receivedBytes.getAsLong();
   }
 }

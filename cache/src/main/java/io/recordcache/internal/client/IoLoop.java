@@ -152,4 +152,10 @@ final class IoLoop {
       end();
     }
   }
+
+  /** As {@link io.recordcache.internal.transport.Transport#receivedBytes}. */
+  long receivedBytes() {
+    PrivateClient now = client;
+    return now == null ? 0 : now.receivedBytes();
+  }
 }

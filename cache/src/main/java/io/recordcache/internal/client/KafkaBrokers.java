@@ -125,6 +125,11 @@ public final class KafkaBrokers implements Brokers {
   }
 
   @Override
+  public long receivedBytes() {
+    return loop.receivedBytes();
+  }
+
+  @Override
   public boolean isThrottled(int broker) {
     return sender.isThrottled(broker);
   }

@@ -28,7 +28,7 @@ final class PrivateClient implements AutoCloseable {
   private static final AtomicInteger CLIENT_NUMBERS = new AtomicInteger();
 
   private final KafkaConsumer<byte[], byte[]> consumer;
-  private final KafkaClient network;
+  private final ConsumerParts parts;
 
   /** Checks the settings and resolves the bootstrap addresses, but does not connect. */
   PrivateClient(Map<String, Object> consumerConfig) {
@@ -41,7 +41,7 @@ final class PrivateClient implements AutoCloseable {
     }
     try {
       checkMechanism(consumerConfig);
-      network = ConsumerParts.of(consumer).client();
+      parts = ConsumerParts.of(consumer);
     } catch (RuntimeException e) {
       consumer.close();
       throw e;
@@ -49,7 +49,11 @@ final class PrivateClient implements AutoCloseable {
   }
 
   KafkaClient network() {
-    return network;
+    return parts.client();
+  }
+
+  long receivedBytes() {
+    return parts.receivedBytes();
   }
 
   /**

@@ -4,6 +4,8 @@ import io.recordcache.internal.wire.ClientCompat;
 import io.recordcache.internal.wire.ClientVersions;
 import java.lang.reflect.Field;
 import java.lang.reflect.InaccessibleObjectException;
+import java.util.Collection;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
@@ -12,6 +14,7 @@ import org.apache.kafka.clients.Metadata;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.clients.consumer.internals.SubscriptionState;
+import org.apache.kafka.common.Metric;
 import org.apache.kafka.common.TopicPartition;
 
 /** The private parts of a {@code KafkaConsumer} that the cache needs, under either protocol. */
@@ -23,7 +26,18 @@ public final class ConsumerParts {
   private final Metadata metadata;
   private final SubscriptionState subscriptions;
 
-  private ConsumerParts(Object delegate, Object holder) throws ReflectiveOperationException {
+  /** Counts bytes as they arrive, before their response is whole. */
+  private final List<? extends Metric> incomingBytes;
+
+  private ConsumerParts(Object delegate, Object holder, Collection<? extends Metric> metrics)
+      throws ReflectiveOperationException {
+    incomingBytes =
+        metrics.stream()
+            .filter(
+                each ->
+                    each.metricName().name().equals("incoming-byte-total")
+                        && each.metricName().group().equals("consumer-metrics"))
+            .toList();
     this.holder = holder;
     clientField = field(holder.getClass(), "client");
     metadata = (Metadata) read(delegate, "metadata");
@@ -47,7 +61,7 @@ public final class ConsumerParts {
       if (delegate == null) {
         throw new NoSuchFieldException("delegate is null");
       }
-      return new ConsumerParts(delegate, holder(delegate));
+      return new ConsumerParts(delegate, holder(delegate), consumer.metrics().values());
     } catch (ReflectiveOperationException
         | ClassCastException
         | LinkageError
@@ -87,6 +101,13 @@ public final class ConsumerParts {
     Map<TopicPartition, OffsetAndMetadata> positions = subscriptions.allConsumed();
     subscriptions.pausedPartitions().forEach(positions::remove);
     return positions;
+  }
+
+  /** The bytes that have arrived on all of its connections. Any thread may ask. */
+  public long receivedBytes() {
+    return incomingBytes.stream()
+        .mapToLong(each -> ((Number) each.metricValue()).longValue())
+        .sum();
   }
 
   public KafkaClient client() {

@@ -3,6 +3,7 @@ package io.recordcache.internal.fetch;
 import io.recordcache.internal.cursor.Decoder;
 import io.recordcache.internal.fetch.download.Density;
 import io.recordcache.internal.fetch.download.PartitionDownloads;
+import io.recordcache.internal.fetch.lease.Bypasses;
 import io.recordcache.internal.fetch.lease.FetchContext;
 import io.recordcache.internal.fetch.lease.PerPartition;
 import io.recordcache.internal.fetch.longpoll.LongPolls;
@@ -58,6 +59,10 @@ public final class FetchCache {
 
   public Counters counters() {
     return context.counters();
+  }
+
+  public Bypasses bypasses() {
+    return context.bypasses();
   }
 
   public Environment environment() {

@@ -31,6 +31,9 @@ public final class FetchCall {
   /** How often it may still wait for a compaction check without that counting as a round. */
   private int checksLeft;
 
+  /** The largest batch that the requester has memory for. */
+  private volatile int reservedBytes;
+
   /** What has been served so far, once a first answer has turned out too short. */
   private @Nullable MinBytesBuffer buffer;
 
@@ -46,6 +49,7 @@ public final class FetchCall {
     context = connection.context();
     fetch.parts().forEach(part -> reads.add(requester.replayOf(part)));
     checksLeft = 8 * reads.size();
+    reservedBytes = fetch.maxBytes();
   }
 
   /** A reply for each part. It reads the storage on the calling thread, so it may block. */
@@ -154,5 +158,14 @@ public final class FetchCall {
 
   boolean mayWaitForAnotherCheck() {
     return --checksLeft >= 0;
+  }
+
+  int reservedBytes() {
+    return reservedBytes;
+  }
+
+  /** As {@link Requester#reserve}. */
+  CompletableFuture<?> reserve(int batchBytes) {
+    return requester.reserve(batchBytes).thenRun(() -> reservedBytes = batchBytes);
   }
 }

@@ -17,19 +17,24 @@ import io.recordcache.internal.transport.Ticket;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One try at answering a fetch. It looks up every partition and then does the first that applies:
  *
  * <ol>
+ *   <li>waits for memory, if the first hit is a batch that is larger than the fetch, and tries
+ *       again; *
  *   <li>answers with the hits, while the other partitions are prefetched;
  *   <li>waits for the probes that stand before hits, and tries again;
  *   <li>waits for the first of the compaction checks that stand before hits, and tries again;
@@ -75,8 +80,11 @@ final class FetchRound {
   private final List<CompletableFuture<Boolean>> checks = new ArrayList<>();
   private boolean policyDue;
 
+  /** The wait for the first hit's memory. The partitions after it are not looked up. */
+  private @Nullable CompletableFuture<?> memory;
+
   /** Downloads in flight that may bring what is wanted. */
-  private final List<Download> pending = new ArrayList<>();
+  private final Map<Download, Wanted> pending = new LinkedHashMap<>();
 
   private final List<Download> misses = new ArrayList<>();
 
@@ -120,7 +128,9 @@ final class FetchRound {
       return again(allOf(doubted.stream().map(Download::ended).toList()));
     }
     try {
-      lookups.forEach(this::lookUp);
+      for (int i = 0; i < lookups.size() && memory == null; i++) {
+        lookUp(lookups.get(i));
+      }
       sendConfirmations();
     } catch (RuntimeException | Error e) {
       // Later fetches would wait for a registered download that is never sent.
@@ -131,6 +141,10 @@ final class FetchRound {
   }
 
   private CompletableFuture<List<Reply>> next() {
+    if (memory != null) {
+      downloader.prefetch(fetch, registered);
+      return again(memory);
+    }
     if (!answers.isEmpty()) {
       oldErrors.forEach(answers::putIfAbsent);
       misses.addAll(wait.inBackground(ends));
@@ -151,7 +165,7 @@ final class FetchRound {
       return download(leads ? 0 : wait.leftMs());
     }
     if (!pending.isEmpty()) {
-      return again(anyOf(pending.stream().map(this::endOf).toList()));
+      return again(anyOf(pending.keySet().stream().map(this::endOf).toList()));
     }
     if (!misses.isEmpty() || ends.isEmpty()) {
       misses.addAll(ends);
@@ -206,6 +220,14 @@ final class FetchRound {
       connection.prefetches().drop(old.prefetch());
       outcome = find(lookup);
     }
+    if (outcome instanceof Outcome.TooLarge large && limits.isUntouched() && !loadsAreHeldUp()) {
+      CompletableFuture<?> reserved = call.reserve(large.bytes());
+      if (reserved.isDone() && !reserved.isCompletedExceptionally()) {
+        outcome = lookup.find(Math.max(1, limits.available()), Integer.MAX_VALUE);
+      } else {
+        memory = reserved;
+      }
+    }
     if (outcome instanceof Outcome.Hit hit) {
       serve(lookup, hit.slice());
     } else if (outcome instanceof Outcome.Unconfirmed unconfirmed) {
@@ -215,7 +237,7 @@ final class FetchRound {
     } else if (outcome instanceof Outcome.Checking checking) {
       checks.add(checking.check());
     } else if (outcome instanceof Outcome.Pending waiting) {
-      pending.add(waiting.download());
+      pending.put(waiting.download(), wanted);
     } else if (outcome instanceof Outcome.Answered answered) {
       pass(lease, answered);
     } else if (outcome instanceof Outcome.AtEnd end) {
@@ -230,9 +252,20 @@ final class FetchRound {
     }
   }
 
+  /**
+   * Whether so many loaded batches wait for the leader's answers that no more could be kept.
+   * Further loads would probably wait too, and then be read a second time.
+   */
+  private boolean loadsAreHeldUp() {
+    return (!checks.isEmpty() || !confirmations.isEmpty())
+        && !connection.prefetches().hasRoomFor(Math.max(1, limits.available()));
+  }
+
   private Outcome find(PartitionLookup lookup) {
+    int maxLoadBytes =
+        loadsAreHeldUp() ? 0 : limits.isUntouched() ? call.reservedBytes() : limits.available();
     return round < MAX_ROUNDS
-        ? lookup.find(Math.max(1, limits.available()))
+        ? lookup.find(Math.max(1, limits.available()), maxLoadBytes)
         : new Outcome.Miss(lookup.plan(), false);
   }
 
@@ -330,7 +363,7 @@ final class FetchRound {
     }
     List<CompletableFuture<?>> events = new ArrayList<>(checks);
     registered.forEach(download -> events.add(download.ended()));
-    pending.forEach(download -> events.add(endOf(download)));
+    pending.keySet().forEach(download -> events.add(endOf(download)));
     CompletableFuture<Object> first = anyOf(events);
     if (fetch.mayWait()) {
       Future<?> timer =
@@ -390,8 +423,9 @@ final class FetchRound {
 
   /** Completes when a download ends, or if it is another connection's, when it is overdue. */
   private CompletableFuture<?> endOf(Download download) {
+    Wanted wanted = Objects.requireNonNull(pending.get(download));
     return downloader
-        .join(download)
+        .join(download, wanted.lease(), wanted.route())
         .thenAccept(
             ended -> {
               if (!ended) {

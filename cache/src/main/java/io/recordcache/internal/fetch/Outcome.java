@@ -23,6 +23,9 @@ sealed interface Outcome {
   /** The same, with the check under way. */
   record Checking(CompletableFuture<Boolean> check) implements Outcome {}
 
+  /** Stored batches that were not loaded, because the first is larger than the caller allowed. */
+  record TooLarge(int bytes) implements Outcome {}
+
   /** A download that may bring the batches. */
   record Pending(Download download) implements Outcome {}
 

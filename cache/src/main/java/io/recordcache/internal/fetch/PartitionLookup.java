@@ -17,6 +17,7 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -28,7 +29,8 @@ import org.jspecify.annotations.Nullable;
 record PartitionLookup(
     CachingConnection connection, Fetch fetch, Fetch.Part part, Wanted wanted, boolean mayBlock) {
 
-  Outcome find(int maxBytes) {
+  /** Looks for up to {@code maxBytes}, or one batch of up to {@code maxLoadBytes}. */
+  Outcome find(int maxBytes, int maxLoadBytes) {
     Lease lease = wanted.lease();
     Outcome prefetched = prefetched();
     if (prefetched != null) {
@@ -47,7 +49,7 @@ record PartitionLookup(
     Set<Download> refused = new HashSet<>();
     while (true) {
       long stores = shared.stores();
-      Outcome stored = stored(wanted, maxBytes);
+      Outcome stored = stored(wanted, maxBytes, maxLoadBytes);
       if (stored != null) {
         return stored;
       }
@@ -80,7 +82,7 @@ record PartitionLookup(
 
   /** The stored batches that follow a hit without a hole, if they may go into the same reply. */
   @Nullable Slice following(Slice last, int maxBytes) {
-    return stored(wanted.at(last.to()), maxBytes) instanceof Outcome.Hit hit
+    return stored(wanted.at(last.to()), maxBytes, maxBytes) instanceof Outcome.Hit hit
             && hit.slice().generation() == last.generation()
             && replica(hit.slice()) == replica(last)
             && BatchHeader.baseOffset(hit.slice().array(), hit.slice().start()) >= last.to()
@@ -101,13 +103,28 @@ record PartitionLookup(
     return connection.prefetches().find(wanted.lease(), fetch, part);
   }
 
-  private @Nullable Outcome stored(Wanted at, int maxBytes) {
-    if (mayBlock) {
-      return connection.rules().stored(at, maxBytes, null);
+  private @Nullable Outcome stored(Wanted at, int maxBytes, int maxLoadBytes) {
+    if (!mayBlock) {
+      return at.lease().partition().view().mayHold(at.offset())
+          ? new Outcome.Unconfirmed(false, null)
+          : null;
     }
-    return at.lease().partition().view().mayHold(at.offset())
-        ? new Outcome.Unconfirmed(false, null)
-        : null;
+    if (!connection.context().catalog().storageMayBlock()) {
+      return connection.rules().stored(at, maxBytes, maxLoadBytes, null, unserved -> {});
+    }
+    Prefetches held = connection.prefetches();
+    Consumer<Prefetches.Load> keep = load -> held.keep(at.lease(), load);
+    Prefetches.Load earlier = held.takeLoad(at.lease(), at.offset());
+    if (earlier != null
+        && maxLoadBytes
+            < BatchHeader.sizeInBytes(earlier.slice().array(), earlier.slice().start())) {
+      keep.accept(earlier);
+      return new Outcome.TooLarge(earlier.slice().sizeInBytes());
+    }
+    Outcome outcome = earlier == null ? null : connection.rules().loaded(at, earlier, keep);
+    return outcome != null
+        ? outcome
+        : connection.rules().stored(at, maxBytes, maxLoadBytes, null, keep);
   }
 
   /** Whether the offset lay outside the log when this leader was last heard. */

@@ -3,6 +3,7 @@ package io.recordcache.internal.fetch;
 import io.recordcache.internal.fetch.compaction.CompactionRules;
 import io.recordcache.internal.fetch.compaction.Replay;
 import io.recordcache.internal.fetch.download.Download;
+import io.recordcache.internal.fetch.download.Prefetches;
 import io.recordcache.internal.fetch.lease.FetchContext;
 import io.recordcache.internal.fetch.lease.Lease;
 import io.recordcache.internal.fetch.lease.LeasedOrigin;
@@ -17,6 +18,7 @@ import io.recordcache.internal.stored.RunNotes;
 import io.recordcache.internal.transport.Route;
 import io.recordcache.internal.transport.Ticket;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
 import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
@@ -34,25 +36,62 @@ final class ServingRules {
   /**
    * Looks in the storage.
    *
+   * @param maxLoadBytes the largest batch that is worth loading from a storage that may block
    * @param arrays the caller's own, for a storage that would otherwise fill a new one
+   * @param unserved is given what was loaded, if something must be settled before it can be served
    * @return a hit, something to settle first, or null
    */
-  @Nullable Outcome stored(Wanted wanted, int maxBytes, @Nullable IntFunction<byte[]> arrays) {
+  @Nullable Outcome stored(
+      Wanted wanted,
+      int maxBytes,
+      int maxLoadBytes,
+      @Nullable IntFunction<byte[]> arrays,
+      Consumer<Prefetches.Load> unserved) {
     CachedPartition partition = wanted.lease().partition();
     LogView view = partition.view();
     if (!view.mayHold(wanted.offset())) {
       return null;
     }
-    // What is read before the broker has been asked would be read again afterwards.
-    if (context.catalog().storageMayBlock() && wanted.leasedView(context.nanoTime()) == null) {
+    Outcome obstacle =
+        context.catalog().storageMayBlock() ? beforeLoad(wanted, maxLoadBytes) : null;
+    if (obstacle != null) {
       wanted.lease().markUsed();
-      return partition.runs().holds(wanted.offset()) ? new Outcome.Unconfirmed(true, null) : null;
+      return partition.runs().holds(wanted.offset()) ? obstacle : null;
     }
     PartitionRuns.Loaded loaded =
         partition.runs().load(view.generation(), wanted.offset(), maxBytes, arrays);
     return loaded == null
         ? null
-        : decide(wanted, loaded.slice(), loaded.notes(), view.generation(), false);
+        : loaded(
+            wanted,
+            new Prefetches.Load(loaded.slice(), loaded.notes(), view.generation()),
+            unserved);
+  }
+
+  /** The same, for batches that were loaded however long ago. */
+  @Nullable Outcome loaded(
+      Wanted wanted, Prefetches.Load load, Consumer<Prefetches.Load> unserved) {
+    Outcome outcome = decide(wanted, load.slice(), load.notes(), load.generation(), false);
+    if (outcome != null && !(outcome instanceof Outcome.Hit)) {
+      unserved.accept(load);
+    }
+    return outcome;
+  }
+
+  /**
+   * What would keep stored batches from being served now, so that they would be read again later.
+   */
+  private @Nullable Outcome beforeLoad(Wanted wanted, int maxLoadBytes) {
+    Lease lease = wanted.lease();
+    long now = context.nanoTime();
+    if (wanted.leasedView(now) == null) {
+      return new Outcome.Unconfirmed(true, null);
+    }
+    int bytes =
+        maxLoadBytes == Integer.MAX_VALUE
+            ? 0
+            : lease.partition().runs().minLoadBytes(wanted.offset());
+    return bytes > maxLoadBytes ? new Outcome.TooLarge(bytes) : null;
   }
 
   /**

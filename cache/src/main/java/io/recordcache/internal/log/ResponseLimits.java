@@ -25,6 +25,11 @@ public final class ResponseLimits {
     return Math.max(0, Math.min(remaining, remainingInPartition));
   }
 
+  /** Whether nothing has been taken, so that the next batch is taken whatever its size. */
+  public boolean isUntouched() {
+    return untouched;
+  }
+
   /** Spends the budget on as much of a slice as fits, which may be none. */
   public @Nullable Slice take(Slice slice) {
     Slice taken = slice.limit(available(), untouched);

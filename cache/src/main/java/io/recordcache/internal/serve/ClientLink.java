@@ -24,6 +24,19 @@ public interface ClientLink {
    */
   boolean isMoving();
 
+  /** A count of the bytes that have arrived from the broker. Thread-safe. */
+  long receivedBytes();
+
+  /**
+   * How much longer requests may be sent under the client's login, or {@code Long.MAX_VALUE}. A
+   * broker hangs up on one that comes after a SASL session's end, and only the client can log in
+   * again. Thread-safe.
+   */
+  long loginLeftMs();
+
+  /** The client's software, in a word that is safe to log. Thread-safe. */
+  String clientKind();
+
   /** Whether this is the address that was dialed. */
   boolean isConnectedTo(String host, int port);
 

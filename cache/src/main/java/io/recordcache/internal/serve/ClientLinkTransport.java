@@ -13,6 +13,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import org.apache.kafka.clients.ClientResponse;
+import org.apache.kafka.common.errors.NetworkException;
 import org.apache.kafka.common.message.FetchRequestData;
 import org.apache.kafka.common.message.FetchResponseData;
 import org.apache.kafka.common.protocol.ApiKeys;
@@ -21,6 +23,15 @@ import org.apache.kafka.common.requests.FetchRequest;
 
 /** The fetch cache's way to a broker under the proxy: one client's own connection. Thread-safe. */
 final class ClientLinkTransport implements Transport {
+  /** A request was not sent, because the client's SASL session is about to end. */
+  static final class LoginEndsException extends NetworkException {
+    private static final long serialVersionUID = 1L;
+
+    LoginEndsException() {
+      super("The client's session is about to end");
+    }
+  }
+
   private final ClientLink link;
   private final FetchSender sender = new FetchSender();
 
@@ -35,8 +46,14 @@ final class ClientLinkTransport implements Transport {
 
   /** Without a rack: a connection to a follower could not ask the leader to confirm anything. */
   private CompletableFuture<BrokerResponse> exchange(BrokerRequest request) {
-    return link.send(Wire.request(request, ""))
-        .thenApply(response -> Wire.response(request, response));
+    return send(Wire.request(request, "")).thenApply(response -> Wire.response(request, response));
+  }
+
+  /** Sends a request that the client knows nothing of. */
+  CompletableFuture<ClientResponse> send(AbstractRequest.Builder<?> request) {
+    return link.loginLeftMs() > 0
+        ? link.send(request)
+        : CompletableFuture.failedFuture(new LoginEndsException());
   }
 
   /** Sends a fetch exactly as it is, in a version of the client's choosing. */
@@ -63,12 +80,22 @@ final class ClientLinkTransport implements Transport {
   @Override
   public CompletableFuture<Map<String, CleanupPolicy>> cleanupPolicies(
       int broker, Set<String> topics) {
-    return link.send(Wire.policyRequest(topics)).handle(Wire::policies);
+    return send(Wire.policyRequest(topics)).handle(Wire::policies);
   }
 
   @Override
   public boolean isMoving() {
     return link.isMoving();
+  }
+
+  @Override
+  public long receivedBytes() {
+    return link.receivedBytes();
+  }
+
+  @Override
+  public String clientKind() {
+    return link.clientKind();
   }
 
   @Override

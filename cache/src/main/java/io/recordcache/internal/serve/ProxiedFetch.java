@@ -1,5 +1,8 @@
 package io.recordcache.internal.serve;
 
+import io.recordcache.internal.failure.Failures;
+import io.recordcache.internal.fetch.lease.Bypass;
+import io.recordcache.internal.log.EpochEnd;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.log.Verdicts;
 import io.recordcache.internal.transport.Fetch;
@@ -11,7 +14,9 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
 import org.apache.kafka.common.IsolationLevel;
+import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.errors.CorruptRecordException;
 import org.apache.kafka.common.errors.PolicyViolationException;
 import org.apache.kafka.common.message.FetchRequestData;
@@ -38,6 +43,7 @@ final class ProxiedFetch {
   private final Map<WantedPartition.Key, WantedPartition> wanted = new LinkedHashMap<>();
   private final FetchResponseData response = new FetchResponseData();
   private int maxBytes;
+  private boolean downloaded;
 
   /**
    * One that has not begun.
@@ -76,32 +82,106 @@ final class ProxiedFetch {
     return (int) Math.max(0, Math.min(request.maxBytes(), sum));
   }
 
+  /** Whether any of its records came from the broker, and not from the storage. */
+  boolean downloaded() {
+    return downloaded;
+  }
+
   int recordBytes() {
     return wanted.values().stream().mapToInt(WantedPartition::recordBytes).sum();
   }
 
   /** A response for all partitions, outside any session, with records up to a limit. */
-  CompletableFuture<FetchResponseData> run(int limitBytes) {
+  CompletableFuture<FetchResponseData> run(int limitBytes, ClientLink.Memory memory) {
     maxBytes = Math.min(request.maxBytes(), limitBytes);
-    CompletableFuture<?> answered =
-        isConsumersFetch()
-            ? client.routes().assign(wanted.values()).thenCompose(routed -> askCache())
-            : relay(wanted.values(), true);
-    return answered.thenApply(done -> assemble());
+    CompletableFuture<?> answered;
+    if (!isConsumersFetch()) {
+      answered = bypass(Bypass.NOT_A_CONSUMER);
+    } else if (client.link().loginLeftMs() <= 0) {
+      // The client has chosen to send this, and fares as it would without the proxy.
+      answered = bypass(Bypass.CACHE_HAD_NO_ANSWER);
+    } else {
+      answered =
+          client
+              .routes()
+              .assign(wanted.values())
+              .thenCompose(routed -> confirmEpochs())
+              .thenCompose(confirmed -> askCache(memory));
+    }
+    return answered.handleAsync(
+        (done, failure) -> {
+          // An answer with less makes the client log in again, and then ask for the rest.
+          if (failure != null
+              && !(Failures.unwrap(failure) instanceof ClientLinkTransport.LoginEndsException)) {
+            throw new CompletionException(Failures.unwrap(failure));
+          }
+          return assemble();
+        },
+        client::onEventLoop);
+  }
+
+  private CompletableFuture<Void> bypass(Bypass why) {
+    wanted.values().forEach(each -> each.bypass = why);
+    return relay(wanted.values(), true, "");
+  }
+
+  /**
+   * Leaves to the broker those partitions whose {@code last_fetched_epoch} it may answer with a
+   * divergence.
+   */
+  private CompletableFuture<?> confirmEpochs() {
+    Map<Route, EpochEnd> claims = new LinkedHashMap<>();
+    for (WantedPartition each : wanted.values()) {
+      if (each.route != null && each.request.lastFetchedEpoch() >= 0) {
+        claims.put(
+            each.route, new EpochEnd(each.request.lastFetchedEpoch(), each.request.fetchOffset()));
+      }
+    }
+    return client
+        .cache()
+        .confirmEpochs(claims)
+        .thenAcceptAsync(
+            confirmed -> {
+              for (WantedPartition each : wanted.values()) {
+                if (claims.containsKey(each.route) && !confirmed.contains(each.route)) {
+                  each.route = null;
+                  each.bypass = Bypass.CACHE_HAD_NO_ANSWER;
+                }
+              }
+            },
+            client::onEventLoop);
   }
 
   /** Replicas and debugging tools read by other rules than the cache's. */
   private boolean isConsumersFetch() {
     return FetchRequest.replicaId(request) == FetchRequest.CONSUMER_REPLICA_ID
-        && (request.isolationLevel() == 0 || isReadCommitted())
-        && wanted.values().stream().allMatch(each -> each.request.lastFetchedEpoch() < 0);
+        && (request.isolationLevel() == 0 || isReadCommitted());
   }
 
   private boolean isReadCommitted() {
     return request.isolationLevel() == IsolationLevel.READ_COMMITTED.id();
   }
 
-  private CompletableFuture<?> askCache() {
+  /** Whether the cache will keep none of the partitions, however often it is asked. */
+  private boolean isNeverCached() {
+    for (WantedPartition each : wanted.values()) {
+      Bypass why =
+          client.routes().isUnsupported()
+              ? Bypass.NO_TOPIC_ID
+              : each.route == null ? null : client.cache().whyUncached(each.route);
+      if (why == null) {
+        return false;
+      }
+      each.bypass = why;
+    }
+    return true;
+  }
+
+  private CompletableFuture<?> askCache(ClientLink.Memory memory) {
+    if (isNeverCached()) {
+      // With its rack, the broker may send the client to a nearer follower.
+      return relay(wanted.values(), true, request.rackId());
+    }
     List<WantedPartition> routed = new ArrayList<>();
     List<Fetch.Part> asked = new ArrayList<>();
     // A broker does not wait if it has news, such as that it no longer leads a partition.
@@ -116,35 +196,48 @@ final class ProxiedFetch {
       }
     }
     if (routed.isEmpty()) {
-      return relay(wanted.values(), true);
+      return relay(wanted.values(), true, "");
     }
     boolean waits = !newsDue;
+    // The last requests of the wait must still fall within the client's SASL session.
+    long loginWaitMs = Math.max(1, client.link().loginLeftMs() / 4 * 3);
     Fetch fetch =
         new Fetch(
             client.routes().brokerId(),
             asked,
             isReadCommitted(),
-            waits ? Math.max(0, request.maxWaitMs()) : 0,
+            waits ? (int) Math.max(0, Math.min(request.maxWaitMs(), loginWaitMs)) : 0,
             Math.min(request.minBytes(), maxBytes),
             Math.max(0, maxBytes),
             false);
     return client
-        .askCache(fetch)
+        .askCache(fetch, memory)
         .thenCompose(
+            replies ->
+                isIncremental()
+                    ? CompletableFuture.completedFuture(replies)
+                    : client.cache().withWatermarks(fetch, replies))
+        .thenComposeAsync(
             replies -> {
               for (int i = 0; i < replies.size(); i++) {
                 take(routed.get(i), asked.get(i), replies.get(i));
               }
               return relayTheRest();
-            })
+            },
+            client::onEventLoop)
         .thenCompose(
-            done ->
-                waits || hasNews()
-                    ? CompletableFuture.completedFuture(null)
-                    : relay(wanted.values(), true));
+            done -> waits || hasNews() ? CompletableFuture.completedFuture(null) : relayAgain());
+  }
+
+  /** Lets the broker do the waiting. */
+  private CompletableFuture<Void> relayAgain() {
+    client.checkLogin();
+    return relay(wanted.values(), true, "");
   }
 
   private void take(WantedPartition partition, Fetch.Part part, Reply reply) {
+    partition.bypass = Bypass.CACHE_HAD_NO_ANSWER;
+    downloaded |= reply.slices().stream().anyMatch(Slice::wasDownloaded);
     // The broker must still be free to show a client that a batch is corrupt.
     partition.takesNoRelayedRecords =
         !reply.hasBatches()
@@ -180,9 +273,11 @@ final class ProxiedFetch {
             .filter(each -> each.answer == null && !(each.lacksOnlyWatermarks && isIncremental()))
             .toList();
     boolean throttled = client.throttleMs() > 0 && recordBytes() == 0;
-    return rest.isEmpty() || throttled
-        ? CompletableFuture.completedFuture(null)
-        : relay(rest, false);
+    if (rest.isEmpty() || throttled) {
+      return CompletableFuture.completedFuture(null);
+    }
+    client.checkLogin();
+    return relay(rest, false, "");
   }
 
   private boolean isIncremental() {
@@ -196,11 +291,13 @@ final class ProxiedFetch {
             .anyMatch(each -> each.answer != null && each.answer.errorCode() != 0);
   }
 
-  private CompletableFuture<Void> relay(Collection<WantedPartition> some, boolean mayWait) {
+  private CompletableFuture<Void> relay(
+      Collection<WantedPartition> some, boolean mayWait, String rack) {
     int bytesBefore = recordBytes();
     FetchRequestData relayed =
         new FetchRequestData()
             .setClusterId(request.clusterId())
+            .setRackId(rack)
             .setReplicaId(request.replicaId())
             .setReplicaState(request.replicaState())
             .setIsolationLevel(request.isolationLevel())
@@ -216,7 +313,7 @@ final class ProxiedFetch {
                 .setTopicId(each.topic.id());
         relayed.topics().add(topic);
       }
-      // The records of such a partition are on their way into the cache.
+      // It is past the known end of its log, or its records are on their way into the cache.
       boolean withoutRecords = each.lacksOnlyWatermarks && !mayWait;
       topic
           .partitions()
@@ -234,6 +331,13 @@ final class ProxiedFetch {
         WantedPartition each = wanted.get(new WantedPartition.Key(name, answer.partitionIndex()));
         if (each != null) {
           int size = FetchResponse.recordsSize(answer);
+          if (size > 0) {
+            downloaded = true;
+            client.countBypass(
+                each.bypass,
+                new TopicPartition(client.routes().nameOf(name), answer.partitionIndex()),
+                size);
+          }
 
           // The broker let its first batch pass the limits, not knowing that it was not the first.
           boolean fits = size <= Math.min(maxBytes - bytes, each.request.partitionMaxBytes());

@@ -12,7 +12,6 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.Collectors;
 import org.apache.kafka.common.Uuid;
 import org.apache.kafka.common.errors.UnsupportedVersionException;
@@ -23,8 +22,6 @@ import org.apache.kafka.common.protocol.ApiKeys;
 import org.apache.kafka.common.requests.AbstractRequest;
 import org.apache.kafka.common.requests.MetadataRequest;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * Each topic's name, id and leader epochs, which the cache needs and a fetch may lack. Every
@@ -32,8 +29,6 @@ import org.slf4j.LoggerFactory;
  * client. Confined to the event loop.
  */
 final class TopicRoutes {
-  private static final Logger LOG = LoggerFactory.getLogger(TopicRoutes.class);
-  private static final AtomicBoolean OLD_BROKER_LOGGED = new AtomicBoolean();
 
   /** The first version of Metadata that can look a topic up by its id. */
   private static final short METADATA_BY_ID = 12;
@@ -70,6 +65,11 @@ final class TopicRoutes {
   /** The broker that the cluster says is at this connection's address, or -1. */
   int brokerId() {
     return brokerId;
+  }
+
+  /** Whether the broker cannot look topics up by id, as before Kafka 3.1. */
+  boolean isUnsupported() {
+    return unsupported;
   }
 
   /** Gives each partition its route if it has one, first asking about topics that are in doubt. */
@@ -121,6 +121,14 @@ final class TopicRoutes {
     return topic != null && topic.refused;
   }
 
+  /** The topic's name if that is known, and otherwise its id. */
+  String nameOf(TopicName asked) {
+    Topic topic = topics.get(asked);
+    return topic != null && !topic.name.isEmpty()
+        ? topic.name
+        : asked.isById() ? asked.id().toString() : asked.name();
+  }
+
   /** Notes that a route has led to an error. */
   void doubt(TopicName name) {
     Topic topic = topics.get(name);
@@ -158,10 +166,7 @@ final class TopicRoutes {
                 learn(names, (MetadataResponseData) response.responseBody().data());
               } else if (failure.getCause() instanceof UnsupportedVersionException) {
                 unsupported = true;
-                if (!OLD_BROKER_LOGGED.getAndSet(true)) {
-                  LOG.warn(
-                      "A broker is older than Kafka 3.1 or unlike it, so its fetches bypass the cache");
-                }
+
               } else {
                 throw new CompletionException(failure.getCause());
               }

@@ -1,5 +1,6 @@
 package io.recordcache.internal.serve;
 
+import io.recordcache.internal.fetch.lease.Bypass;
 import io.recordcache.internal.transport.Route;
 import org.apache.kafka.common.message.FetchRequestData;
 import org.apache.kafka.common.message.FetchResponseData;
@@ -15,6 +16,9 @@ final class WantedPartition {
 
   /** Null if the cache cannot be asked. */
   @Nullable Route route;
+
+  /** Why records would bypass the cache, if the broker's own answer had any. */
+  Bypass bypass = Bypass.NOT_LEADER;
 
   FetchResponseData.@Nullable PartitionData answer;
 

@@ -6,6 +6,7 @@ import io.recordcache.storage.RecordStorage;
 import io.recordcache.storage.Run;
 import io.recordcache.storage.StoredRange;
 import java.util.List;
+import java.util.Objects;
 import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
@@ -62,6 +63,12 @@ public final class PartitionRuns {
       catalog.storageFault(e);
       return null;
     }
+  }
+
+  /** As {@link RecordStorage#minLoadBytes}. */
+  public int minLoadBytes(long offset) {
+    return Objects.requireNonNullElse(
+        catalog.readOrNull(() -> storage.minLoadBytes(key, offset)), 0);
   }
 
   /** Whether a run covers an offset, without reading it. */

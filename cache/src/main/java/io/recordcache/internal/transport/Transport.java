@@ -40,4 +40,16 @@ public interface Transport {
   default long maxPartialPollNanos() {
     return Long.MAX_VALUE;
   }
+
+  /**
+   * A count of the bytes that have arrived from brokers, whole responses or not; 0 if not known.
+   */
+  default long receivedBytes() {
+    return 0;
+  }
+
+  /** What kind of client it works for, in a word for the log; empty for the user's own program. */
+  default String clientKind() {
+    return "";
+  }
 }

@@ -37,9 +37,12 @@ import org.junit.jupiter.api.Test;
 class DifferentialIT extends Served {
   private static final int FETCHES_PER_VERSION = Boolean.getBoolean("recordcache.soak") ? 1500 : 60;
 
+  private static final int FIRST_WITH_LAST_FETCHED_EPOCH = 12;
+
   private record Log(TopicPartition partition, Uuid topicId, long end, int leaderEpoch) {}
 
-  private record Wanted(Log log, long offset, int maxBytes, int leaderEpoch) {}
+  private record Wanted(
+      Log log, long offset, int maxBytes, int leaderEpoch, int lastFetchedEpoch) {}
 
   private record Limits(int version, boolean committed, int maxBytes) {}
 
@@ -61,8 +64,9 @@ class DifferentialIT extends Served {
       Collections.shuffle(versions, random);
       for (int version : versions) {
         Limits limits = new Limits(version, random.nextBoolean(), pick(1, 5000, 1 << 20, 1 << 20));
-        compare(broker, proxy, limits, wanted(logs));
+        compare(broker, proxy, limits, wanted(logs, version));
       }
+      lastFetchedEpochsAreCheckedAndCached(broker, proxy, logs.get(6), offered.maxVersion());
     }
     assertThat(PROXY.metric("recordcache_hits_total") - hitsBefore).isGreaterThan(200);
     assertThat(errorsSeen)
@@ -74,6 +78,28 @@ class DifferentialIT extends Served {
             Errors.UNKNOWN_LEADER_EPOCH,
             Errors.UNKNOWN_TOPIC_ID,
             Errors.UNKNOWN_TOPIC_OR_PARTITION);
+  }
+
+  /** The log has 150 records of epoch 0, and then 20 of its leader's epoch. */
+  private void lastFetchedEpochsAreCheckedAndCached(
+      RawClient broker, RawClient proxy, Log log, int lastVersion) {
+    for (int version = FIRST_WITH_LAST_FETCHED_EPOCH; version <= lastVersion; version++) {
+      Limits limits = new Limits(version, false, 1 << 20);
+      for (Wanted right :
+          List.of(
+              new Wanted(log, 10, 3000, -1, 0),
+              new Wanted(log, 150, 3000, -1, 0),
+              new Wanted(log, 160, 3000, -1, log.leaderEpoch))) {
+        compare(broker, proxy, limits, List.of(right));
+        RELAY.resetCounters();
+        assertThat(batches(proxy.fetchOne(request(limits, List.of(right)), version))).isNotEmpty();
+        assertThat(RELAY.traffic().recordBytes()).as("%s in version %d", right, version).isZero();
+      }
+      List<Wanted> diverging = List.of(new Wanted(log, 160, 3000, -1, 0));
+      compare(broker, proxy, limits, diverging);
+      assertThat(proxy.fetchOne(request(limits, diverging), version).divergingEpoch().endOffset())
+          .isEqualTo(150);
+    }
   }
 
   private static ApiVersionsResponseData.ApiVersion fetchVersions(RawClient client) {
@@ -139,7 +165,7 @@ class DifferentialIT extends Served {
     }
   }
 
-  private List<Wanted> wanted(List<Log> logs) {
+  private List<Wanted> wanted(List<Log> logs, int version) {
     List<Log> shuffled = new ArrayList<>(logs);
     Collections.shuffle(shuffled, random);
     List<Wanted> wanted = new ArrayList<>();
@@ -152,7 +178,8 @@ class DifferentialIT extends Served {
               log,
               pick(inside, inside, inside, inside, inside, 0, end, end + 1, -1),
               pick(0, 3000, 40_000, 1 << 20, 1 << 20),
-              pick(-1, -1, -1, epoch, epoch, epoch, epoch - 1, epoch + 1)));
+              pick(-1, -1, -1, epoch, epoch, epoch, epoch - 1, epoch + 1),
+              version < FIRST_WITH_LAST_FETCHED_EPOCH ? -1 : pick(-1, -1, 0, 0, epoch, epoch + 1)));
     }
     return wanted;
   }
@@ -175,7 +202,8 @@ class DifferentialIT extends Served {
     List<Wanted> left = new ArrayList<>();
     for (Wanted each : wanted) {
       FetchResponseData.PartitionData actual = find(response, each);
-      Wanted whole = new Wanted(each.log, each.offset, 1 << 20, each.leaderEpoch);
+      Wanted whole =
+          new Wanted(each.log, each.offset, 1 << 20, each.leaderEpoch, each.lastFetchedEpoch);
       FetchResponseData reference =
           broker.ask(
               request(new Limits(limits.version, limits.committed, 1 << 20), List.of(whole)),
@@ -233,7 +261,8 @@ class DifferentialIT extends Served {
     for (Wanted each : wanted) {
       RawClient.add(request, each.log.partition, each.log.topicId, each.offset)
           .setPartitionMaxBytes(each.maxBytes)
-          .setCurrentLeaderEpoch(each.leaderEpoch);
+          .setCurrentLeaderEpoch(each.leaderEpoch)
+          .setLastFetchedEpoch(each.lastFetchedEpoch);
     }
     return request;
   }

@@ -21,6 +21,8 @@ enum OtherClient {
   KCAT,
   KAFKA_PYTHON,
   KAFKAJS,
+  /** Its fetches name {@code last_fetched_epoch}. */
+  PLATFORMATIC,
   JAVA_3_4;
 
   /**
@@ -57,6 +59,12 @@ enum OtherClient {
         assumeTrue(
             Program.succeeds("node", "-e", "require('kafkajs')"), "kafkajs is not in NODE_PATH");
         yield List.of("node", script("read.js"));
+      }
+      case PLATFORMATIC -> {
+        assumeTrue(
+            Program.succeeds("node", "-e", "require('@platformatic/kafka')"),
+            "@platformatic/kafka is not in NODE_PATH, or Node is older than 22");
+        yield List.of("node", script("read-platformatic.js"));
       }
       case JAVA_3_4 -> {
         String jar = System.getProperty("recordcache.oldClient");

@@ -34,6 +34,7 @@ import org.apache.kafka.common.message.SaslAuthenticateRequestData;
 import org.apache.kafka.common.message.SaslAuthenticateResponseData;
 import org.apache.kafka.common.message.SaslHandshakeRequestData;
 import org.apache.kafka.common.message.SaslHandshakeResponseData;
+import org.apache.kafka.common.protocol.ApiKeys;
 import org.apache.kafka.common.protocol.Errors;
 import org.apache.kafka.common.requests.FetchResponse;
 import org.apache.kafka.common.security.scram.internals.ScramMechanism;
@@ -216,6 +217,26 @@ class SecuredIT {
       assertThat(reading.toEnd(partitions)).isEqualTo(expected);
       assertThat(metric.applyAsDouble("successful-reauthentication-total")).isGreaterThan(1);
       assertThat(metric.applyAsDouble("failed-reauthentication-total")).isZero();
+      assertThat(relay.traffic().connections()).isZero();
+    }
+  }
+
+  /**
+   * The wait takes the proxy several polls, of which the later ones would come after the session's
+   * end.
+   */
+  @Test
+  void aLongWaitAtTheEndOutlastsNoSession() {
+    Map<String, Object> config = login(Access.SCRAM_SHA_256, Security.ALICE);
+    config.put("fetch.max.wait.ms", 1200);
+    try (Reading reading = new Reading(cluster, config)) {
+      reading.consumer.assign(partitions);
+      reading.toEnd(partitions);
+      relay.resetCounters();
+      reading.until(
+          () ->
+              relay.traffic().connections() > 0
+                  || relay.traffic().requests(ApiKeys.SASL_HANDSHAKE) >= 3);
       assertThat(relay.traffic().connections()).isZero();
     }
   }

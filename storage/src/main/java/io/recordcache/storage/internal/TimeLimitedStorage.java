@@ -94,6 +94,11 @@ public final class TimeLimitedStorage implements TimeLimited {
   }
 
   @Override
+  public int minLoadBytes(PartitionKey key, long offset) {
+    return read("minLoadBytes", () -> storage.minLoadBytes(key, offset));
+  }
+
+  @Override
   public List<StoredRange> list(PartitionKey key, long from, long to) {
     return read("list", () -> storage.list(key, from, to));
   }

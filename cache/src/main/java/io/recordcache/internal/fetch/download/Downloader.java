@@ -12,6 +12,8 @@ import io.recordcache.internal.log.EpochEnd;
 import io.recordcache.internal.log.Fetched;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.log.Watermarks;
+import io.recordcache.internal.memory.Reservation;
+import io.recordcache.internal.memory.Share;
 import io.recordcache.internal.stored.RunNotes;
 import io.recordcache.internal.transport.Fetch;
 import io.recordcache.internal.transport.Reply;
@@ -22,20 +24,23 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.TimeUnit;
 import org.apache.kafka.common.errors.CorruptRecordException;
 import org.jspecify.annotations.Nullable;
 
 /** Sends one connection's downloads and takes in what they bring. Thread-safe. */
 public final class Downloader {
-  /** The longest wait for the download of another connection, even one that is moving. */
-  private static final long MAX_JOIN_NANOS = TimeUnit.SECONDS.toNanos(1);
+
+  /** The latest probe that was sent to tell a slow link from a silent connection. */
+  private record LinkProbe(Stamp sent, CompletableFuture<?> ended) {}
 
   private final FetchContext context;
   private final PerPartition<PartitionDownloads> shared;
   private final Upstream upstream;
   private final Prefetches prefetches;
   private final RunWriter writer;
+  private final Probes probes;
+  private final Share share;
+  private @Nullable LinkProbe linkProbe;
 
   public Downloader(
       FetchContext context,
@@ -47,6 +52,8 @@ public final class Downloader {
     this.shared = shared;
     this.upstream = upstream;
     this.prefetches = prefetches;
+    this.probes = probes;
+    share = context.account().newShare();
     writer = new RunWriter(context, probes);
   }
 
@@ -83,8 +90,12 @@ public final class Downloader {
   public void prefetch(Fetch fetch, List<Download> downloads) {
     if (!downloads.isEmpty()) {
       downloads.forEach(download -> prefetches.begin(download, fetch.broker()));
+      // It outlasts its fetch, and so the memory that the caller has reserved for that.
+      long wantedBytes = downloads.stream().mapToLong(download -> download.part().maxBytes()).sum();
+      Reservation memory = share.take(Math.min(wantedBytes, fetch.maxBytes()));
+      CompletableFuture<?> unused = downloads.get(0).ended().thenRun(memory::close);
       // If the request fails, the next fetch sends it again, and in the end waits for it.
-      CompletableFuture<?> unused = send(fetch, downloads, 0);
+      unused = send(fetch.withMaxBytes(memory.fetchBytes()), downloads, 0);
     }
   }
 
@@ -98,25 +109,26 @@ public final class Downloader {
         .whenComplete(
             (replies, failure) -> {
               for (int i = 0; i < downloads.size(); i++) {
-                end(downloads.get(i), replies == null ? null : replies.get(i));
+                end(fetch, downloads.get(i), replies == null ? null : replies.get(i));
               }
             })
         .thenCompose(replies -> whenStorageKeepsUp(downloads, replies));
   }
 
   /**
-   * Waits for a download by any connection.
+   * Waits for a download by any connection, in place of one of this connection's own.
    *
-   * @return false if it is another connection's and overdue. Nobody will join it after that.
+   * @return false if it is another connection's, and that stands still or is silent. Nobody will
+   *     join it after that.
    */
-  public CompletableFuture<Boolean> join(Download download) {
+  public CompletableFuture<Boolean> join(Download download, Lease lease, Route route) {
     Upstream sender = download.sender();
     if (sender == upstream) {
       return download.ended().thenApply(ended -> true);
     }
     long usualNanos = Math.max(sender.usualDownloadNanos(), upstream.usualDownloadNanos());
     return sender
-        .awaitWhileMoving(download.ended(), usualNanos, MAX_JOIN_NANOS)
+        .awaitWhileMoving(download.ended(), usualNanos, () -> isOvertaken(download, lease, route))
         .thenApply(
             ended -> {
               if (!ended) {
@@ -124,6 +136,21 @@ public final class Downloader {
               }
               return ended;
             });
+  }
+
+  /**
+   * Whether a probe that this connection sent after a download has ended before it; it sends one if
+   * need be. Until then the download may just be queued on a slow link that both connections share,
+   * where a second download would only slow the first. It runs on the timer's one thread.
+   */
+  private boolean isOvertaken(Download download, Lease lease, Route route) {
+    if (linkProbe == null || !linkProbe.sent.ticket().isAfter(download.stamp().ticket())) {
+      Stamp sent = context.stamp();
+      linkProbe =
+          new LinkProbe(
+              sent, probes.probe(List.of(new Probes.Need(lease, route, null)), 0, sent.ticket()));
+    }
+    return linkProbe.ended.isDone();
   }
 
   private List<Reply> land(
@@ -159,9 +186,7 @@ public final class Downloader {
     }
     Bypass impossible = lease.whyImpossible(route);
     if (impossible != null || claim == null) {
-      context
-          .bypasses()
-          .count(Objects.requireNonNullElse(impossible, Bypass.OLD_BATCHES), route, broker);
+      bypass(Objects.requireNonNullElse(impossible, Bypass.OLD_BATCHES), route, broker);
       return reply.with(watermarks, reply.slices());
     }
     RunNotes notes = notes(broker, download, slice, claim, watermarks);
@@ -169,7 +194,7 @@ public final class Downloader {
       lease.partition().cleaning().markCleaned();
     }
     if (mayRestOnLostRecords(broker, download, notes, claim)) {
-      context.bypasses().count(Bypass.FOLLOWER_UNCONFIRMED, route, broker);
+      bypass(Bypass.FOLLOWER_UNCONFIRMED, route, broker);
     } else {
       countMiss(lease, route, broker);
       download
@@ -195,8 +220,12 @@ public final class Downloader {
       // Its renewals also notice if the topic is deleted.
       lease.markUsed();
     } else {
-      context.bypasses().count(Bypass.NOT_LISTED, route, broker);
+      bypass(Bypass.NOT_LISTED, route, broker);
     }
+  }
+
+  private void bypass(Bypass why, Route route, int broker) {
+    context.bypasses().count(why, route.topicPartition(), broker, upstream.clientKind());
   }
 
   private static RunNotes notes(
@@ -243,9 +272,9 @@ public final class Downloader {
         && !download.lease().wasReferredTo(broker, route, download.stamp());
   }
 
-  private void end(Download download, @Nullable Reply reply) {
+  private void end(Fetch fetch, Download download, @Nullable Reply reply) {
     Download.Landed landed = download.landed();
-    if (landed != null && download.lease().isTopicStored() && mayQueue(download, landed)) {
+    if (landed != null && download.lease().isTopicStored() && mayQueue(fetch, download, landed)) {
       writer.write(download, landed);
     } else {
       download.shared().finish(download);
@@ -258,8 +287,8 @@ public final class Downloader {
    * Callers reserve what they ask for, and keep that while a slow storage holds up their reply. But
    * a batch may be far larger than was asked, and thousands of those may be in flight.
    */
-  private boolean mayQueue(Download download, Download.Landed landed) {
-    return landed.slice().sizeInBytes() <= download.part().maxBytes()
+  private boolean mayQueue(Fetch fetch, Download download, Download.Landed landed) {
+    return landed.slice().sizeInBytes() <= Math.min(download.part().maxBytes(), fetch.maxBytes())
         || !context.account().isFull();
   }
 

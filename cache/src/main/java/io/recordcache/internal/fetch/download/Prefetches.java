@@ -2,12 +2,13 @@ package io.recordcache.internal.fetch.download;
 
 import io.recordcache.internal.fetch.lease.FetchContext;
 import io.recordcache.internal.fetch.lease.Lease;
+import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.memory.Reservation;
 import io.recordcache.internal.memory.Share;
+import io.recordcache.internal.stored.RunNotes;
 import io.recordcache.internal.transport.Environment;
 import io.recordcache.internal.transport.Fetch;
 import io.recordcache.internal.transport.Reply;
-import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Future;
@@ -18,8 +19,9 @@ import org.jspecify.annotations.Nullable;
 /**
  * One connection's downloads that were started while it was answered from other partitions. Each is
  * held for the connection's next fetch, so its partition makes progress even if the storage
- * declines the batches or the broker has only an error to say. There is at most one for each lease,
- * and their batches are counted in the connection's share of the memory account. Thread-safe.
+ * declines the batches or the broker has only an error to say. Batches that were read from disk too
+ * early are held in the same way. There is at most one thing for each lease, and its batches are
+ * counted in the connection's share of the memory account. Thread-safe.
  */
 public final class Prefetches {
   /**
@@ -33,7 +35,19 @@ public final class Prefetches {
    */
   public record Prefetch(Download download, int broker, @Nullable Reply answer) {}
 
-  private record Held(Prefetch prefetch, @Nullable Reservation memory) {}
+  /** Stored batches that were loaded, and could not be served until the leader had been asked. */
+  public record Load(Slice slice, RunNotes notes, long generation) {}
+
+  /** One of the two, and what it takes of the share. */
+  private record Held(
+      @Nullable Prefetch prefetch,
+      @Nullable Load load,
+      @Nullable Reservation memory,
+      long sinceNanos) {
+    Held(Prefetch prefetch, @Nullable Reservation memory) {
+      this(prefetch, null, memory, prefetch.download.stamp().nanos());
+    }
+  }
 
   private final Environment environment;
   private final Share share;
@@ -49,15 +63,39 @@ public final class Prefetches {
 
   synchronized void begin(Download download, int broker) {
     replace(download.lease(), new Held(new Prefetch(download, broker, null), null));
-    if (expiry == null) {
-      expiry = environment.schedule(KEEP_NANOS, this::expire);
+  }
+
+  /** Holds a load, unless a download is held or the connection's share has no room. */
+  public synchronized void keep(Lease lease, Load load) {
+    Reservation memory = held.containsKey(lease) ? null : share.keep(load.slice.array().length);
+    if (memory != null) {
+      replace(lease, new Held(null, load, memory, environment.nanoTime()));
     }
+  }
+
+  /** Whether a load of this size would be held. */
+  public boolean hasRoomFor(int bytes) {
+    try (Reservation memory = share.keep(bytes)) {
+      return memory != null;
+    }
+  }
+
+  /** Ends the holding of a lease's load, and returns it if it has this offset. */
+  public synchronized @Nullable Load takeLoad(Lease lease, long offset) {
+    Held now = held.get(lease);
+    if (now == null || now.load == null) {
+      return null;
+    }
+    replace(lease, null);
+    return now.load.slice.covers(offset)
+        ? new Load(now.load.slice.startingAt(offset), now.load.notes, now.load.generation)
+        : null;
   }
 
   /** Keeps what a download has brought, if it is a prefetch and the connection's share has room. */
   synchronized void finish(Download download, @Nullable Reply reply) {
     Held now = held.get(download.lease());
-    if (now == null || now.prefetch.download != download) {
+    if (now == null || now.prefetch == null || now.prefetch.download != download) {
       return;
     }
     Held next = null;
@@ -77,7 +115,7 @@ public final class Prefetches {
   /** What is held for exactly this part of this fetch. */
   public @Nullable Prefetch find(Lease lease, Fetch fetch, Fetch.Part part) {
     Held now = held.get(lease);
-    if (now == null || now.prefetch.broker != fetch.broker()) {
+    if (now == null || now.prefetch == null || now.prefetch.broker != fetch.broker()) {
       return null;
     }
     Download download = now.prefetch.download;
@@ -92,7 +130,7 @@ public final class Prefetches {
   public synchronized void drop(Prefetch prefetch) {
     Lease lease = prefetch.download.lease();
     Held now = held.get(lease);
-    if (now != null && now.prefetch.equals(prefetch)) {
+    if (now != null && prefetch.equals(now.prefetch)) {
       replace(lease, null);
     }
   }
@@ -110,10 +148,10 @@ public final class Prefetches {
   private synchronized void expire() {
     long now = environment.nanoTime();
     long nextNanos = KEEP_NANOS;
-    for (Held each : List.copyOf(held.values())) {
-      long leftNanos = KEEP_NANOS - (now - each.prefetch.download.stamp().nanos());
+    for (Map.Entry<Lease, Held> each : held.entrySet()) {
+      long leftNanos = KEEP_NANOS - (now - each.getValue().sinceNanos);
       if (leftNanos <= 0) {
-        drop(each.prefetch);
+        replace(each.getKey(), null);
       } else {
         nextNanos = Math.min(nextNanos, leftNanos);
       }
@@ -125,6 +163,9 @@ public final class Prefetches {
     Held old = next == null ? held.remove(lease) : held.put(lease, next);
     if (old != null && old.memory != null) {
       old.memory.close();
+    }
+    if (next != null && expiry == null) {
+      expiry = environment.schedule(KEEP_NANOS, this::expire);
     }
   }
 }

@@ -23,6 +23,13 @@ public enum Bypass {
       true,
       "they carry no leader epoch, as in message formats 0 and 1, so they could not be"
           + " confirmed"),
+  NOT_A_CONSUMER(false, "the fetch is not a consumer's, but that of a replica or a debugging tool"),
+  OLD_CLIENT(true, "the client fetches in a version from before Kafka 0.11"),
+  NOT_LEADER(
+      false,
+      "the client reads from a broker that is not known to lead the partition, and only a leader can confirm what is cached"),
+  CACHE_HAD_NO_ANSWER(
+      false, "the cache had an error for it, so the broker was asked for its own answer"),
   LEADER_UNKNOWN(false, "the client does not know its leader at the moment, as during an election"),
   FOLLOWER_UNCONFIRMED(
       false,

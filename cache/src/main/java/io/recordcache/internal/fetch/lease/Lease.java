@@ -259,7 +259,7 @@ public final class Lease {
     Bypass unlikeKafka = Bypass.of(part, reply);
     if (unlikeKafka != null) {
       endAsImpossible(route, unlikeKafka);
-      context.bypasses().logOnce(unlikeKafka, route, broker);
+      context.bypasses().logOnce(unlikeKafka, route.topicPartition(), broker, "");
     } else if (reply.error() != null) {
       // Asking past the end casts no doubt on what is cached, and neither does a follower's lag.
       boolean harmless =

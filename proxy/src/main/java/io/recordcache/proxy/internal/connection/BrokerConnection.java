@@ -20,6 +20,7 @@ import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 import org.apache.kafka.clients.ClientResponse;
 import org.apache.kafka.common.errors.NetworkException;
@@ -38,7 +39,8 @@ import org.jspecify.annotations.Nullable;
  * A connection to a broker, which carries one client's frames and the proxy's own requests under
  * that client's login. A broker answers in order, so a queue tells whose each response is.
  *
- * <p>{@link #send} and {@link #isMoving} are thread-safe; all else belongs to the event loop.
+ * <p>The methods that {@link ClientLink} calls thread-safe are so; all else belongs to the event
+ * loop.
  */
 public final class BrokerConnection implements ClientLink, FrameReader.Receiver {
   /** Reached only if a broker stops answering while hits go on. */
@@ -55,6 +57,8 @@ public final class BrokerConnection implements ClientLink, FrameReader.Receiver 
 
   /** A client that leaves after so long a silence has probably left because of it. */
   private static final long SUSPICIOUS_SILENCE_SECONDS = 10;
+
+  private static final int MAX_KIND_LENGTH = 40;
 
   /** Whoever the connection works for. */
   public interface Owner {
@@ -99,7 +103,12 @@ public final class BrokerConnection implements ClientLink, FrameReader.Receiver 
   private final Deque<CompletableFuture<?>> unanswered = new ArrayDeque<>();
 
   private @Nullable CompletableFuture<ApiVersionsResponseData> versions;
-  private String clientId = "recordcache";
+  private volatile String clientId = "recordcache";
+  private volatile String software = "";
+
+  /** When own requests must stop, if the client's SASL session has an end. */
+  private volatile @Nullable Long loginEndNanos;
+
   private int lastThrottleMs;
   private boolean closed;
   private boolean insideClientFrame;
@@ -142,8 +151,44 @@ public final class BrokerConnection implements ClientLink, FrameReader.Receiver 
   }
 
   /** Own requests go under the client's id, so that they count towards its quota. */
-  void setClientId(@Nullable String id) {
-    clientId = Objects.requireNonNullElse(id, "");
+  void identify(RequestHead request) {
+    clientId = Objects.requireNonNullElse(request.clientId(), "");
+    if (!request.software().isEmpty()) {
+      software = request.software();
+    }
+  }
+
+  /** Without digits, the ids of one kind of client are mostly alike. */
+  @Override
+  public String clientKind() {
+    String kind = (software.isEmpty() ? clientId : software).replaceAll("[^A-Za-z_-]", "");
+    return kind.isEmpty()
+        ? "a nameless client"
+        : kind.substring(0, Math.min(MAX_KIND_LENGTH, kind.length()));
+  }
+
+  /**
+   * Notes that a SASL session has begun. Clients log in again when 85% to 95% of it are over, and
+   * own requests stop after that, which leaves them time to arrive.
+   *
+   * @param lifetimeMs 0 if it has no end
+   */
+  void loginLasts(long lifetimeMs) {
+    loginEndNanos =
+        lifetimeMs <= 0
+            ? null
+            : System.nanoTime() + TimeUnit.MILLISECONDS.toNanos(lifetimeMs) / 20 * 19;
+  }
+
+  @Override
+  public long loginLeftMs() {
+    Long end = loginEndNanos;
+    return end == null ? Long.MAX_VALUE : TimeUnit.NANOSECONDS.toMillis(end - System.nanoTime());
+  }
+
+  @Override
+  public long receivedBytes() {
+    return reader.receivedBytes();
   }
 
   /** Saves asking, if the client has. */

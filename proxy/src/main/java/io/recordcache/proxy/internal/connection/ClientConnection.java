@@ -25,6 +25,7 @@ import java.util.concurrent.TimeUnit;
 import javax.net.ssl.SSLException;
 import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.message.ApiVersionsResponseData;
+import org.apache.kafka.common.message.SaslAuthenticateResponseData;
 import org.apache.kafka.common.message.SaslHandshakeResponseData;
 import org.apache.kafka.common.protocol.ApiKeys;
 import org.jspecify.annotations.Nullable;
@@ -157,12 +158,15 @@ public final class ClientConnection implements FrameReader.Receiver, BrokerConne
     login.requested(request);
     broker.setInsideLogin(login.isUnderWay());
     clientId = request.clientId();
-    broker.setClientId(clientId);
+    broker.identify(request);
     if (!request.expectsResponse()) {
       return broker.forward();
     }
     inFlight++;
     if (!isAnsweredLocally(request)) {
+      if (request.api() == ApiKeys.FETCH && request.version() < ApiKeys.FETCH.oldestVersion()) {
+        fetches().countOldFetch();
+      }
       return broker.forward(request, (bytes, start) -> receive(request, bytes, start));
     }
     FrameSizes.check(size, FrameSizes.MAX_FETCH_BYTES, "for a fetch");
@@ -180,12 +184,10 @@ public final class ClientConnection implements FrameReader.Receiver, BrokerConne
   }
 
   private void fetch(RequestHead request, ByteBuffer frame, BufferBudget.Charge charge) {
-    if (fetches == null) {
-      fetches = new ClientFetches(shared.cache(), shared.limits(), permit, broker);
-    }
+
     checksSinceFetch = 0;
     var unused =
-        fetches
+        fetches()
             .answer(request, frame, charge)
             .thenAccept(
                 response -> {
@@ -201,6 +203,13 @@ public final class ClientConnection implements FrameReader.Receiver, BrokerConne
                 });
   }
 
+  private ClientFetches fetches() {
+    if (fetches == null) {
+      fetches = new ClientFetches(shared.cache(), shared.limits(), permit, broker);
+    }
+    return fetches;
+  }
+
   /** Where the broker's response to one of the client's requests goes. */
   private @Nullable FrameSink receive(RequestHead request, int size, ByteBuffer start) {
     if (closed) {
@@ -212,6 +221,8 @@ public final class ClientConnection implements FrameReader.Receiver, BrokerConne
     FrameSink sink;
     if (request.api() == ApiKeys.API_VERSIONS) {
       sink = responses.edit(size, request, frame -> versionsAnswered(request, frame));
+    } else if (request.api() == ApiKeys.SASL_AUTHENTICATE) {
+      sink = responses.edit(size, request, frame -> tokenAnswered(request, frame));
     } else if (AddressRewriter.namesBrokers(request.api(), request.version())) {
       sink = responses.rewrite(size, start, request);
     } else {
@@ -231,6 +242,12 @@ public final class ClientConnection implements FrameReader.Receiver, BrokerConne
       fetches.loginBegan();
     }
     return Responses.frame(request, body);
+  }
+
+  private OutgoingFrame tokenAnswered(RequestHead request, ByteBuffer frame) {
+    broker.loginLasts(
+        ((SaslAuthenticateResponseData) Responses.body(request, frame)).sessionLifetimeMs());
+    return new OutgoingFrame(List.of(frame));
   }
 
   private OutgoingFrame versionsAnswered(RequestHead request, ByteBuffer frame) {

@@ -110,6 +110,11 @@ public final class ClientFetches {
     }
   }
 
+  /** As {@link ProxiedFetches#countOldFetch}. */
+  public void countOldFetch() {
+    served.countOldFetch();
+  }
+
   /** As {@link ProxiedFetches#loginBegan}. */
   public void loginBegan() {
     served.loginBegan();

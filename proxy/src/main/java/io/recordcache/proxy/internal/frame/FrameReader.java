@@ -51,7 +51,7 @@ public final class FrameReader extends ChannelInboundHandlerAdapter {
 
   private @Nullable FrameSink sink;
   private long missingBytes;
-  private long receivedBytes;
+  private volatile long receivedBytes;
   private boolean handingOn;
   private boolean resumed;
   private boolean stopped;
@@ -61,6 +61,7 @@ public final class FrameReader extends ChannelInboundHandlerAdapter {
     this.receiver = receiver;
   }
 
+  @SuppressWarnings("NonAtomicVolatileUpdate") // Only the event loop writes it.
   @Override
   public void channelRead(ChannelHandlerContext context, Object message) {
     ByteBuf bytes = (ByteBuf) message;
@@ -122,6 +123,7 @@ public final class FrameReader extends ChannelInboundHandlerAdapter {
     resume();
   }
 
+  /** Any thread may ask. */
   public long receivedBytes() {
     return receivedBytes;
   }

@@ -1,5 +1,7 @@
 package io.recordcache.proxy.internal.frame;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.recordcache.proxy.internal.limits.IncidentException;
 import java.nio.ByteBuffer;
 import org.apache.kafka.common.message.RequestHeaderData;
@@ -16,12 +18,15 @@ import org.jspecify.annotations.Nullable;
  * header:         api key int16, version int16, correlation id int32, client id, [tagged fields]
  * Produce:        transactional id (from version 3), acks int16, timeout int32, ...
  * SaslHandshake:  mechanism
+ * ApiVersions:    software name (from version 3), ...
  * </pre>
  *
  * @param bodyOffset where the message starts, counted from after the frame's size
  * @param expectsResponse false for a Produce with {@code acks=0}
  * @param produceTimeoutMs how long the broker may hold a Produce back, and 0 for other requests
  * @param saslMechanism empty unless this is a SaslHandshake
+ * @param software the name of the client's library if this is an ApiVersions that has it, or else
+ *     empty
  */
 public record RequestHead(
     ApiKeys api,
@@ -31,7 +36,8 @@ public record RequestHead(
     int bodyOffset,
     boolean expectsResponse,
     int produceTimeoutMs,
-    String saslMechanism) {
+    String saslMechanism,
+    String software) {
 
   /** The bytes that {@link #startsRequest} looks at. */
   public static final int KEY_AND_VERSION_BYTES = 4;
@@ -102,7 +108,19 @@ public record RequestHead(
         bodyOffset,
         expectsResponse,
         produceTimeoutMs,
-        mechanism);
+        mechanism,
+        api == ApiKeys.API_VERSIONS && version >= 3 ? software(bytes) : "");
+  }
+
+  /**
+   * Whether the rest makes sense is for the broker to say. A name of up to 126 bytes has a length
+   * of one byte.
+   */
+  private static String software(ByteBuffer body) {
+    int length = body.hasRemaining() ? body.get() - 1 : -1;
+    return length < 0 || length > body.remaining()
+        ? ""
+        : UTF_8.decode(body.slice(body.position(), length)).toString();
   }
 
   /** A response to this request. */

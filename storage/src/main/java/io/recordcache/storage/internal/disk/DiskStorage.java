@@ -151,6 +151,13 @@ public final class DiskStorage implements RecordStorage {
   }
 
   @Override
+  public int minLoadBytes(PartitionKey key, long offset) {
+    requireOpen();
+    DiskPartition partition = files.partition(key);
+    return partition == null ? 0 : partition.index.blockBytes(offset);
+  }
+
+  @Override
   public List<StoredRange> list(PartitionKey key, long from, long to) {
     requireOpen();
     DiskPartition partition = files.partition(key);

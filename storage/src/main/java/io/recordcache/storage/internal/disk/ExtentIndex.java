@@ -34,6 +34,17 @@ final class ExtentIndex {
         .toList();
   }
 
+  /** The size of the batches in the block that covers an offset, or 0. */
+  int blockBytes(long offset) {
+    Extent extent = covering(offset);
+    if (extent == null) {
+      return 0;
+    }
+    BlockLayout layout = extent.entry().layout();
+    int block = layout.blockCovering(offset);
+    return layout.batchBytes(block, block + 1);
+  }
+
   boolean isEmpty() {
     return extents.first() == null;
   }

@@ -223,11 +223,21 @@ public final class ReadOnlyStorage implements RecordStorage {
   }
 
   @Override
+  public int minLoadBytes(PartitionKey key, long offset) {
+    ExtentIndex index = indexOf(key);
+    return index == null ? 0 : index.blockBytes(offset);
+  }
+
+  @Override
   public List<StoredRange> list(PartitionKey key, long from, long to) {
+    ExtentIndex index = indexOf(key);
+    return index == null ? List.of() : index.list(from, to);
+  }
+
+  private @Nullable ExtentIndex indexOf(PartitionKey key) {
     Snapshot now = recent();
     Listed partition = now.partitions().get(key);
-    ExtentIndex index = partition == null ? null : now.segments().index(partition.token());
-    return index == null ? List.of() : index.list(from, to);
+    return partition == null ? null : now.segments().index(partition.token());
   }
 
   @Override

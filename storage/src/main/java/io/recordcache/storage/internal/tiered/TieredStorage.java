@@ -71,6 +71,12 @@ public final class TieredStorage implements TimeLimited {
   }
 
   @Override
+  public int minLoadBytes(PartitionKey key, long offset) {
+    checkOpen();
+    return (fast.list(key, offset, offset + 1).isEmpty() ? large : fast).minLoadBytes(key, offset);
+  }
+
+  @Override
   public List<StoredRange> list(PartitionKey partition, long from, long to) {
     checkOpen();
     List<StoredRange> ranges = partitions.call(partition, open -> open.list(from, to));
