@@ -77,6 +77,7 @@ final class DefaultRecordCache implements RecordCache {
   private final Attachments attachments;
   private final @Nullable StatsBean<?> bean;
   private final boolean offline;
+  private final boolean ownsFetchCache;
   private final AtomicBoolean closed = new AtomicBoolean();
 
   /** Kept from just before the storage is closed, when it stops answering. */
@@ -101,7 +102,10 @@ final class DefaultRecordCache implements RecordCache {
 
     decoder = new Decoder(options.maxBatchBytes, options.decodeThreads, account);
     pages = new Pages(decoder, options.decodedBytes);
-    fetchCache = new FetchCache(storage, settings, threads, account, decoder);
+    FetchCache another = FetchService.sharedCache(options);
+    ownsFetchCache = another == null;
+    fetchCache =
+        another != null ? another : new FetchCache(storage, settings, threads, account, decoder);
     logs =
         offline
             ? new OfflineLogs(fetchCache.catalog(), decoder, client, options.offlineCluster)
@@ -405,7 +409,9 @@ final class DefaultRecordCache implements RecordCache {
       lookups.close();
       logs.close();
       threads.close();
-      fetchCache.close();
+      if (ownsFetchCache) {
+        fetchCache.close();
+      }
       finalStorageStats = storageStats();
     }
   }

@@ -173,6 +173,7 @@ class DirectoryIT extends BrokerFixture {
       RELAY.resetCounters();
 
       assertThat(shell.run("ls").lines()).hasSize(2);
+      assertThat(shell.run("verify").exits(0).err).contains("no damage");
       assertThat(run(SMALL, "read --offline -p 0").lines()).hasSize(10);
       assertThat(run(SMALL, "read -p 0").lines()).hasSize(10);
       assertThat(run(SMALL, "get -p 0 -o 7").lines()).containsExactly("0.7");
@@ -191,7 +192,7 @@ class DirectoryIT extends BrokerFixture {
 
     try (RecordStorage held = RecordStorage.onDisk(shell.cacheDirectory(), 1 << 30)) {
       run(SMALL, "warm").failsWith(directory);
-      List.of("verify", "purge").forEach(command -> shell.run(command).failsWith(directory));
+      shell.run("purge").failsWith(directory);
       assertThat(held.partitions()).hasSize(2);
     }
   }

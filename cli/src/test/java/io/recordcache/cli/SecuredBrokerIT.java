@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.recordcache.testkit.Access;
 import io.recordcache.testkit.Certificates;
 import io.recordcache.testkit.KafkaCluster;
+import io.recordcache.testkit.ProxyProcess;
 import io.recordcache.testkit.Security;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -17,6 +18,7 @@ import org.apache.kafka.common.acl.AclOperation;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -64,6 +66,27 @@ class SecuredBrokerIT {
   @Test
   void theJarLogsInOverTls() throws Exception {
     assertReads(shell.runJar("read -t {} -F {}", topic, kcatFile(Access.SCRAM_SHA_512_OVER_TLS)));
+  }
+
+  @Test
+  @Tag("slow")
+  void warmBesideServeReadsOnlyWhatItsOwnLoginMay() throws Exception {
+    try (ProxyProcess proxy =
+        ProxyProcess.builder(security.bootstrapServers(Access.SCRAM_SHA_256)).start()) {
+      String warm = "warm -t {} -F {} --dir {}";
+      Path login = kcatFile(Access.SCRAM_SHA_256);
+      assertThat(shell.runJar(warm, topic, login, proxy.directory()).exits(0).err)
+          .contains("2 offsets");
+
+      // Knowing the topic is not enough, though it is warm now.
+      security.grant(Security.BOB, topic, AclOperation.DESCRIBE);
+      String asBob = warm + " -X sasl.username=bob -X sasl.password={}";
+      shell
+          .run(asBob, topic, login, proxy.directory(), security.password(Security.BOB))
+          .failsWith(topic);
+      shell.run(asBob, topic, login, proxy.directory(), "wrong").failsWith("Authentication");
+      assertThat(proxy.output()).doesNotContain(PASSWORD);
+    }
   }
 
   @Test

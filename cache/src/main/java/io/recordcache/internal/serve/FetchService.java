@@ -3,8 +3,12 @@ package io.recordcache.internal.serve;
 import io.recordcache.internal.fetch.FetchCache;
 import io.recordcache.internal.memory.MemoryAccount;
 import io.recordcache.internal.transport.Transport;
+import io.recordcache.storage.PartitionKey;
 import java.util.concurrent.atomic.LongAdder;
+import java.util.function.Predicate;
 import org.apache.kafka.clients.Metadata;
+import org.apache.kafka.common.TopicPartition;
+import org.jspecify.annotations.Nullable;
 
 /** Answers Kafka's fetch requests from one cache, in a broker's place. Thread-safe. */
 public final class FetchService {
@@ -19,6 +23,8 @@ public final class FetchService {
    * it builds, while the public API offers no way to it.
    */
   public abstract static class Builder<C> {
+    private @Nullable FetchCache shared;
+
     protected Builder() {}
 
     /** Not API. */
@@ -36,6 +42,31 @@ public final class FetchService {
 
   public static <C> Built<C> build(Builder<C> builder) {
     return builder.buildWithService();
+  }
+
+  /**
+   * Builds a second cache for warming this one. It has its own connections, credentials and leases,
+   * and fetches through this one's fetch cache, which it leaves open when it is closed.
+   */
+  public <C> C buildForWarming(Builder<C> builder) {
+    builder.shared = cache;
+    return builder.buildWithService().cache();
+  }
+
+  /** The fetch cache to build on, under {@link #buildForWarming}; otherwise null. */
+  public static @Nullable FetchCache sharedCache(Builder<?> builder) {
+    return builder.shared;
+  }
+
+  /** Forgets partitions durably, those too whose batches are still on their way to the storage. */
+  public void invalidate(Predicate<PartitionKey> chosen) {
+    for (PartitionKey key : cache.catalog().keys()) {
+      if (chosen.test(key)) {
+        cache
+            .catalog()
+            .invalidate(key.clusterId(), new TopicPartition(key.topic(), key.partition()));
+      }
+    }
   }
 
   /** For one attached consumer, whose own metadata says where each partition is. */

@@ -174,6 +174,13 @@ public final class Catalog {
     return partition;
   }
 
+  /** The partitions that are open or stored. It throws if the storage cannot list them. */
+  public Set<PartitionKey> keys() {
+    Set<PartitionKey> keys = new HashSet<>(partitions.keySet());
+    keys.addAll(storage.partitions());
+    return keys;
+  }
+
   /** A partition's state, if it is open. */
   public @Nullable CachedPartition find(PartitionKey key) {
     CachedPartition partition = partitions.get(key);

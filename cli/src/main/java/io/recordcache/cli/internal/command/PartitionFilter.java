@@ -36,11 +36,15 @@ final class PartitionFilter {
     }
   }
 
+  boolean matches(PartitionKey key) {
+    return (cluster == null || cluster.equals(key.clusterId()))
+        && (topics.isEmpty() || topics.contains(key.topic()))
+        && (partitions.isEmpty() || partitions.contains(key.partition()));
+  }
+
   List<PartitionKey> of(RecordStorage storage) {
     return storage.partitions().stream()
-        .filter(key -> cluster == null || cluster.equals(key.clusterId()))
-        .filter(key -> topics.isEmpty() || topics.contains(key.topic()))
-        .filter(key -> partitions.isEmpty() || partitions.contains(key.partition()))
+        .filter(this::matches)
         .sorted(
             Comparator.comparing(PartitionKey::topic)
                 .thenComparing(PartitionKey::clusterId)

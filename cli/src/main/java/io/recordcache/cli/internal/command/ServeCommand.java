@@ -161,8 +161,11 @@ public final class ServeCommand extends Subcommand {
     }
     try (StopSignal signal = new StopSignal()) {
       try (RecordCache cache = built.cache();
+          ControlServer control =
+              new ControlServer(directory.path(console), built, storage, console);
           ProxyServer server =
               ProxyServer.start(settings, cache, built.service(), storage::isHung)) {
+        control.start();
         console.note("serving " + config.get("bootstrap.servers") + " at " + server.address());
         signal.await();
       }
@@ -197,6 +200,7 @@ public final class ServeCommand extends Subcommand {
               .formatted(ByteSize.format(memory), ByteSize.format(heap)));
     }
     RecordStorage disk = directory.open(console, maxBytes);
+    directory.announce(console);
     return memory == 0 ? disk : RecordStorage.tiered(RecordStorage.inMemory(memory), disk);
   }
 }

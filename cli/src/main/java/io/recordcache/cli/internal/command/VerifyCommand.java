@@ -31,7 +31,9 @@ public final class VerifyCommand extends Subcommand {
     }
     console.flush();
     for (String file : check.unfinished()) {
-      console.note(file + " ends in an unfinished write, as after a kill; that is no damage");
+      console.note(
+          file
+              + " ends in an unfinished write, as beside a writer or after a kill; that is no damage");
     }
     console.note(
         "checked %s blocks in %s files, %s: %s"

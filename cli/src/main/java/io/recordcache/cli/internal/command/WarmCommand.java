@@ -1,6 +1,8 @@
 package io.recordcache.cli.internal.command;
 
+import io.recordcache.CacheStats;
 import io.recordcache.OffsetRange;
+import io.recordcache.RecordCache;
 import io.recordcache.cli.internal.console.ByteSize;
 import io.recordcache.cli.internal.console.CommandException;
 import io.recordcache.cli.internal.console.Console;
@@ -11,6 +13,8 @@ import io.recordcache.cli.internal.output.ProgressBar;
 import io.recordcache.storage.PartitionKey;
 import io.recordcache.storage.RecordStorage;
 import java.io.IOException;
+import java.nio.file.Path;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -34,7 +38,7 @@ import picocli.CommandLine.Option;
       "  recordcache warm -b localhost:9092 -t orders -p 3 -o -100000",
       "  recordcache warm -F client.properties -t orders -o s@2025-03-01T00:00Z"
     })
-public final class WarmCommand extends Subcommand {
+public final class WarmCommand extends DirectoryCommand {
   /** Each partition that does not answer costs a timeout, so with more the command gives up. */
   private static final int MAX_UNANSWERED = 32;
 
@@ -60,7 +64,7 @@ public final class WarmCommand extends Subcommand {
   long count = Long.MAX_VALUE;
 
   @Override
-  public int run(Console console) throws IOException {
+  void check() {
     range.check();
     if (options.offline) {
       throw new CommandException("warm downloads, which --offline forbids");
@@ -68,9 +72,56 @@ public final class WarmCommand extends Subcommand {
     if (options.noDisk) {
       throw new CommandException("warm fills the directory, which --no-disk forbids");
     }
+  }
+
+  @Override
+  Path directory(Console console) {
+    return options.directory.path(console);
+  }
+
+  @Override
+  int runAlone(Console console) throws IOException {
+    return warmAndClose(options.open(console), console);
+  }
+
+  @Override
+  Map<String, String> configForServe(Console console) throws IOException {
+    if (options.maxBytes != null || options.appendOnly || options.compactedMaxAge != null) {
+      console.note(
+          "serve holds the directory, so its --max-size, --append-only and --compacted-max-age apply");
+    }
+    Map<String, String> config = new HashMap<>();
+    options.connection.config(console).forEach((name, value) -> config.put(name, value.toString()));
+    if (!config.containsKey("bootstrap.servers")) {
+      throw new CommandException("no broker is named; give -b, or -F with bootstrap.servers");
+    }
+    // Kafka would fall back on the JAAS file of the JVM that it runs in, which is serve's.
+    if (config.getOrDefault("security.protocol", "").startsWith("SASL")
+        && !config.containsKey("sasl.jaas.config")) {
+      throw new CommandException("beside serve, warm needs its login in sasl.jaas.config");
+    }
+    // The variables have been resolved here, and serve has another working directory.
+    config.keySet().removeIf(name -> name.startsWith("config.providers"));
+    config.replaceAll(
+        (name, value) ->
+            name.endsWith("store.location") ? Path.of(value).toAbsolutePath().toString() : value);
+    return config;
+  }
+
+  /** The caller's credentials open connections of their own, so the brokers decide as ever. */
+  @Override
+  int runIn(InServe serve, Console console) {
+    RecordCache cache =
+        serve.served().service().buildForWarming(RecordCache.builder(serve.config()).jmx(false));
+    serve.callerGone().thenRun(cache::close);
+    return warmAndClose(
+        new OpenCache(cache, serve.storage(), options.stats, () -> {}, console), console);
+  }
+
+  private int warmAndClose(OpenCache open, Console console) {
     Queue<TimeoutException> unanswered = new ConcurrentLinkedQueue<>();
     int status;
-    try (OpenCache open = options.open(console)) {
+    try (open) {
       Map<TopicPartition, OffsetRange> ranges = resolve(open, unanswered);
       ranges.values().removeIf(offsets -> offsets.isEmpty() || count == 0);
       ranges.replaceAll(
@@ -106,6 +157,8 @@ public final class WarmCommand extends Subcommand {
   private int warm(OpenCache open, Map<TopicPartition, OffsetRange> ranges, Console console) {
     long total = ranges.values().stream().mapToLong(WarmCommand::length).sum();
     RecordStorage storage = open.storage();
+    CacheStats before = open.cache().stats();
+    long errorsBefore = storage.stats().errors();
     Map<TopicPartition, List<OffsetRange>> missing = new LinkedHashMap<>();
     TopicWarmer warming;
     try (ProgressBar bar = new ProgressBar(console, total)) {
@@ -115,7 +168,7 @@ public final class WarmCommand extends Subcommand {
               ranges.entrySet(),
               entry -> warmWhatRemains(open, warming, entry.getKey(), entry.getValue()));
       // A partition that fitted may have been evicted by another.
-      boolean recheck = warming.gaveUp() || storage.stats().evictions() > 0;
+      boolean recheck = warming.gaveUp() || storage.stats().evictions() > before.evictions();
       results.forEach(
           (entry, warmed) ->
               missing.put(entry.getKey(), recheck ? warmed.missingNow(storage) : warmed.missing()));
@@ -130,7 +183,7 @@ public final class WarmCommand extends Subcommand {
       return DONE;
     }
     missing.forEach((partition, gaps) -> console.note(partition + " lacks " + Coverage.list(gaps)));
-    console.note(whyNot(open, downloaded));
+    console.note(whyNot(open, downloaded, before.bypasses(), errorsBefore));
     return NEGATIVE;
   }
 
@@ -169,11 +222,12 @@ public final class WarmCommand extends Subcommand {
     return offsets.to() - offsets.from();
   }
 
-  private static String whyNot(OpenCache open, long downloaded) {
-    if (open.cache().stats().bypasses() > 0) {
+  private static String whyNot(
+      OpenCache open, long downloaded, long bypassesBefore, long errorsBefore) {
+    if (open.cache().stats().bypasses() > bypassesBefore) {
       return "some of the range cannot be cached; -v shows why";
     }
-    if (open.storage().stats().errors() > 0) {
+    if (open.storage().stats().errors() > errorsBefore) {
       return "some of the range could not be written to disk; -v shows why";
     }
     return "the range does not fit in %s (downloaded %s); raise --max-size"
