@@ -18,6 +18,7 @@ import io.recordcache.benchmarks.runner.Group;
 import io.recordcache.benchmarks.runner.Machine;
 import io.recordcache.benchmarks.runner.Table;
 import io.recordcache.benchmarks.storage.DiskFootprint;
+import io.recordcache.benchmarks.storage.HitsBesidePurge;
 import io.recordcache.benchmarks.storage.LoopingReplay;
 import io.recordcache.benchmarks.table.TableComparison;
 import java.util.List;
@@ -51,6 +52,7 @@ public final class Groups implements Child.Task {
           new Group("storage", 1, () -> Comparison.measure(Rows.storage())),
           new Group("eviction", 1, LoopingReplay::measure),
           new Group("footprint", 2, DiskFootprint::measure),
+          new Group("purge", 1, HitsBesidePurge::measure),
           new Group("launcher", 1, LauncherComparison::measure),
           new Group("processing", 1, ProcessingComparison::measure),
           new Group("writing", 1, WriterComparison::measure),
