@@ -101,7 +101,6 @@ final class DefaultRecordCache implements RecordCache {
     FetchSettings settings = options.fetchSettings(client);
 
     decoder = new Decoder(options.maxBatchBytes, options.decodeThreads, account);
-    pages = new Pages(decoder, options.decodedBytes);
     FetchCache another = FetchService.sharedCache(options);
     ownsFetchCache = another == null;
     fetchCache =
@@ -117,6 +116,7 @@ final class DefaultRecordCache implements RecordCache {
             logs,
             fetchCache,
             new Windows(options.readAheadBytes, storeBytes, client.requestTimeoutMs()));
+    pages = new Pages(fetchCache.catalog(), decoder, threads, new Pages.Settings(options.decodedBytes, Pages.MIN_STORED_BATCH_BYTES, client.readCommitted()));
     lookups = new Lookups(logs, pages, threads, account);
     asyncLookups = new AsyncLookups(lookups, threads, account);
     TableContext shared =
@@ -341,6 +341,7 @@ final class DefaultRecordCache implements RecordCache {
     Arguments.checkPartition(partition);
     checkOpen();
     tables.invalidate(partition.topic());
+    pages.forget(partition);
     try {
       fetchCache.catalog().invalidate(logs.clusterId(), partition);
       erase(partition);
@@ -402,7 +403,6 @@ final class DefaultRecordCache implements RecordCache {
     }
     try (storage;
         decoder;
-        pages;
         bean) {
       tables.close();
       attachments.close();

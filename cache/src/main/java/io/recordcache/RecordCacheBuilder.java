@@ -22,7 +22,7 @@ public final class RecordCacheBuilder extends FetchService.Builder<RecordCache> 
   @Nullable Pattern appendOnlyTopics;
   @Nullable Duration maxAge;
   @Nullable Pattern topics;
-  long decodedBytes = withinHeap(32 << 20);
+  long decodedBytes = withinHeap(256 << 20);
   int decodeThreads = 1;
   long readAheadBytes = MemoryAccount.defaultReadAheadBytes();
   long indexBytes = Runtime.getRuntime().maxMemory() / 4;
@@ -86,8 +86,7 @@ public final class RecordCacheBuilder extends FetchService.Builder<RecordCache> 
 
   /**
    * Heap for the records that {@code get} uses again, kept so that each can be read without its
-   * batch. Regular JSON takes about half of its plain size there, and prose two thirds. By default
-   * 32 MiB, or an eighth of the heap if that is less.
+   * batch. Regular JSON takes about half of its plain size there, and prose two thirds. Records that do not fit are read in the same form from the storage, while that has room to spare. By default 256 MiB, or an eighth of the heap if that is less.
    */
   public RecordCacheBuilder decodedBytes(long decodedBytes) {
     Arguments.checkAtLeast("decodedBytes", decodedBytes, 0);

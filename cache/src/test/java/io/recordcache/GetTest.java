@@ -92,13 +92,23 @@ class GetTest extends OnSharedBroker {
     TroubledStorage storage = new TroubledStorage();
     try (RecordCache cache = trusting().storage(storage.open()).build()) {
       cache.warm(partition, 0, log.end());
-      log.spans().forEach(batch -> log.assertGets(cache, batch.from()));
-      storage.failing.add("load");
+      Runnable hitEachBatch = () -> log.spans().forEach(batch -> log.assertGets(cache, batch.from()));
+      // Pages are built in the background.
+      eventually()
+          .until(
+              () -> {
+                storage.failing.remove("load");
+                hitEachBatch.run();
+                awaitSteady(() -> cache.stats().sizeInBytes());
+                storage.failing.add("load");
+                return downloadedBy(hitEachBatch) == 0;
+              });
       long hits = cache.stats().hits();
+      long errors = cache.stats().errors();
 
       assertThat(downloadedBy(() -> log.doors.check(cache, Doors.Door.GET))).isZero();
       assertThat(cache.stats().hits() - hits).isEqualTo(log.end());
-      assertThat(cache.stats().errors()).isZero();
+      assertThat(cache.stats().errors()).isEqualTo(errors);
     }
   }
 

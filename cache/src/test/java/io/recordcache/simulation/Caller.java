@@ -1,4 +1,5 @@
 package io.recordcache.simulation;
+import io.recordcache.internal.read.Bounds;
 
 import io.recordcache.FetchQuery;
 import io.recordcache.RecordAddress;
@@ -34,8 +35,8 @@ final class Caller extends Client {
   final LiveLogs logs;
   final ReadContext readContext;
 
-  /** Its tier is never full, so that nothing in it is left to chance. It holds nothing to close. */
-  private final Pages pages = new Pages(new Decoder(1 << 20, 1, new MemoryAccount()), 1 << 20);
+  /** Its heap is never full, so that nothing in it is left to chance. It holds nothing to close. */
+  final Pages pages;
 
   private final List<RecordAddress> lookedUp = new ArrayList<>();
   private final long openedAt = timeline.now();
@@ -57,6 +58,7 @@ final class Caller extends Client {
             TIMEOUT_MS,
             Workers.BACKOFF_MS,
             Workers.BACKOFF_MS);
+    pages = new Pages(cache.catalog(), new Decoder(1 << 20, 1, new MemoryAccount()), workers, new Pages.Settings(1 << 20, 0, connection.readCommitted));
     logs = new LiveLogs(cache, connection, settings);
     readContext =
         new ReadContext(
@@ -84,27 +86,32 @@ final class Caller extends Client {
     }
   }
 
-  /** Checks the batches and the record in them, which may leave a page in the decoded tier. */
+  /** Checks the batches and the record in them, which may have pages built. */
   private void lookUp(int partition, long offset) {
     TopicPartition at = topicPartition(partition);
     Call call = oracle.begin(connection, partition);
     lookedUp.add(new RecordAddress(at, offset));
+    Bounds leased = logs.peekBounds(at);
+    Page stored = leased == null ? null : pages.load(leased.key(), offset);
+    if (stored != null && logs.serves(at, null, offset, stored)) {
+      check(call, offset, stored.record(at, offset));
+    }
     whenDone(
         get(partition, offset),
         chunk -> {
           check(call, offset, chunk.slices());
           if (!chunk.slices().isEmpty()) {
-            check(call, offset, pages.find(at, chunk.slices().get(0), offset));
+            check(call, offset, pages.find(chunk.key(), at, chunk.slices().get(0), offset));
           }
         },
         () -> {});
   }
 
-  /** Checks all that the decoded tier would answer at this moment. */
+  /** Checks all that the pages on the heap would answer at this moment. */
   void checkPages() {
     for (RecordAddress address : lookedUp) {
       TopicPartition at = address.partition();
-      Page page = pages.page(at, address.offset());
+      Page page = pages.onHeap(at, address.offset());
       if (page != null) {
         Call call = oracle.begin(connection, at.partition());
         if (logs.serves(at, null, address.offset(), page)) {

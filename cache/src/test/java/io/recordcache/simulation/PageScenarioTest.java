@@ -17,14 +17,13 @@ import org.apache.kafka.common.Uuid;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 
-/** What becomes of the decoded tier's pages when a compacted log changes under them. */
+/** What becomes of pages when a compacted log changes under them. */
 class PageScenarioTest {
   private static final long COMPACTED_MAX_AGE = 10_000 * MS;
   private static final long MAX_AGE = 30_000 * MS;
 
   private final World world = new World(new Plan(), null);
-  @AutoClose private final Decoder decoder = new Decoder(1 << 20, 1, new MemoryAccount());
-  private final Pages pages = new Pages(decoder, 1 << 20);
+  private final Pages pages;
   @AutoClose private final Threads threads = new Threads();
   private final Lookups lookups;
 
@@ -33,9 +32,9 @@ class PageScenarioTest {
     world.plan.maxAgeMs = MAX_AGE / MS;
     Workers workers = new Workers(world.plan, world.timeline);
     FetchCache cache = Caches.open(world.storage, world.plan.fetchSettings(), workers);
-    lookups =
-        new Lookups(
-            new Caller(world, workers, cache).readContext.logs(), pages, threads, cache.account());
+    Caller caller = new Caller(world, workers, cache);
+    pages = caller.pages;
+    lookups = new Lookups(caller.readContext.logs(), pages, threads, cache.account());
     Log log = new Log().append(1, -1, List.of("a=1", "b=1")).append(2, -1, List.of("a=2"));
     world.cluster.set(0, log.replicated(log.end()));
     assertThat(get(0)).isEqualTo("1");
@@ -44,7 +43,7 @@ class PageScenarioTest {
   @Test
   void aPageEndsWithItsBatchsAgeThoughTheBatchComesBackUnderTheSameOffsets() {
     assertThat(get(0)).isEqualTo("1");
-    assertThat(pages.page(Client.topicPartition(0), 0)).isNotNull();
+    assertThat(pages.onHeap(Client.topicPartition(0), 0)).isNotNull();
     compact();
     world.timeline.runFor(COMPACTED_MAX_AGE);
 
@@ -75,7 +74,7 @@ class PageScenarioTest {
     RecordAddress address =
         new RecordAddress(Client.topicPartition(0), 0)
             .withTopicId(new Uuid(id.getMostSignificantBits(), id.getLeastSignificantBits()));
-    assertThat(lookups.get(address)).isPresent();
+    assertThat(get(0)).isEqualTo("1");
     long loads = world.storage.loads;
 
     assertThat(lookups.get(address).orElseThrow().value()).asString(UTF_8).isEqualTo("1");

@@ -237,7 +237,7 @@ final class TableSimulation {
             decoder,
             new Lookups(
                 caller.readContext.logs(),
-                new Pages(decoder, 1 << 20),
+                caller.pages,
                 unusedThreads,
                 cache.account()),
             indexStorage(),

@@ -17,10 +17,6 @@ public final class Bytes {
     return (int) INT.get(array, at);
   }
 
-  public static void putInt32(byte[] array, int at, int value) {
-    INT.set(array, at, value);
-  }
-
   public static long int64(byte[] array, int at) {
     return (long) LONG.get(array, at);
   }

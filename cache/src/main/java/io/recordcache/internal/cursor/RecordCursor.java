@@ -374,12 +374,16 @@ public final class RecordCursor {
     return names;
   }
 
-  public ConsumerRecord<byte[], byte[]> copy() {
+  ConsumerRecord<byte[], byte[]> copy() {
+    return copyAs(offset);
+  }
+
+  /** A copy with another offset, for a record that is not under its own batch's header. */
+  public ConsumerRecord<byte[], byte[]> copyAs(long recordOffset) {
     ConsumerRecord<byte[], byte[]> record =
         new ConsumerRecord<>(
             partition.topic(),
-            partition.partition(),
-            offset,
+            partition.partition(), recordOffset,
             timestamp,
             timestampType(),
             keySize,

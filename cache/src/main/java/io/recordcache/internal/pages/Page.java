@@ -1,27 +1,43 @@
 package io.recordcache.internal.pages;
-
-import io.recordcache.internal.codec.Bytes;
-import io.recordcache.internal.cursor.RecordCursor;
-import io.recordcache.internal.log.Provenance;
-import io.recordcache.internal.pages.fsst.SymbolTable;
+import java.util.Arrays;
 import io.recordcache.storage.internal.BatchHeader;
+import io.recordcache.internal.codec.Bytes;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
-import org.apache.kafka.common.TopicPartition;
 import org.jspecify.annotations.Nullable;
+import io.recordcache.internal.log.Provenance;
+import io.recordcache.internal.cursor.RecordCursor;
+import io.recordcache.storage.Run;
+import io.recordcache.internal.pages.fsst.SymbolTable;
+import org.apache.kafka.common.TopicPartition;
 
 /**
  * The records that one batch has in a short range of offsets, each readable alone. Thread-safe. A
  * page does not know whether it may be served: the fetch cache decides that from its provenance.
  *
- * <p>A lookup's time goes to cache misses, so all that it needs is in this object and one array:
+ * <p>Its bytes are the same on the heap and in the storage, where they pass for a magic 2 batch.
+ * They begin with the header of the batch that they were made from, with these fields changed:
  *
  * <pre>
- * the batch's header
- * for each offset, and once more: where its record starts (int32); a gap's record is empty
- * the records in Kafka's format, each encoded by the symbol table if there is one
+ *  0 Run.PAGES_FROM plus the first offset, int64    43 id of the symbols, or 0 for none, int64
+ *  8 length, and 17 CRC, of the page                51 shift, int8; 52 version, int8 = 1
+ * 21 attributes: only the timestamp type            53 size of the raw batch, int32
+ * 23 number of offsets less one                     57 number of records, int32
+ *
+ * 61 size of the longest record, int32
+ * 65 for each offset, and once more: where its record starts, int32. A gap's record is empty.
+ *    Then the records in Kafka's format, each encoded by the symbols if there are any.
  * </pre>
  */
 public final class Page implements Provenance {
+  static final int SYMBOLS_ID = 43;
+  static final int SHIFT = 51;
+  static final int VERSION = 52;
+  static final int BATCH_BYTES = 53;
+  static final int RECORD_COUNT = 57;
+  static final int LONGEST_RECORD = 61;
+  static final byte CURRENT_VERSION = 1;
+  private static final int INDEX = 65;
+
   /** This object, the array's header, and its mean padding. */
   private static final int OVERHEAD_BYTES = 80 + 16 + 4;
 
@@ -34,14 +50,15 @@ public final class Page implements Provenance {
 
   final @Nullable SymbolTable symbols;
 
-  /** The next page in the tier's bucket. */
+  /** The next page in the same bucket of {@link HeapPages}. */
   volatile @Nullable Page next;
 
-  private final byte offsets;
-  private final byte[] bytes;
-  private final int longestRecordBytes;
+  private final byte[] array;
+  private final int at;
 
-  /** It is in the array too, but reading it there would be one more cache miss in a row. */
+  // These are in the array too, but reading them there would be one more cache miss in a row.
+  private final byte offsets;
+  private final int longestRecordBytes;
   private final int batchBytes;
 
   private final long generation;
@@ -49,36 +66,42 @@ public final class Page implements Provenance {
   private final long fetchedAtMs;
   private final int replica;
 
-  /** Whether it was read since the tier last looked. A hint, so races are harmless. */
+  /** Whether it was read since eviction last looked. A hint, so races are harmless. */
   private boolean used;
 
-  /** The offsets {@code [from, to)} of a partition, which lie in one span. */
-  record Range(String topic, int partition, long from, long to, int shift) {}
-
+  /** Wraps the page that starts at {@code array[at]}, without copying it. */
   Page(
-      Range range,
+      String topic,
+      int partition,
       Provenance provenance,
-      byte[] bytes,
-      @Nullable SymbolTable symbols,
-      int longestRecordBytes) {
-    topic = range.topic;
-    partition = range.partition;
-    from = range.from;
-    offsets = (byte) (range.to - range.from);
-    shift = (byte) range.shift;
+      byte[] array,
+      int at,
+      @Nullable SymbolTable symbols) {
+    this.topic = topic;
+    this.partition = partition;
+    this.array = array;
+    this.at = at;
+    this.symbols = symbols;
+    from = BatchHeader.baseOffset(array, at) - Run.PAGES_FROM;
+    offsets = (byte) (BatchHeader.nextOffset(array, at) - Run.PAGES_FROM - from);
+    shift = array[at + SHIFT];
+    longestRecordBytes = Bytes.int32(array, at + LONGEST_RECORD);
+    batchBytes = Bytes.int32(array, at + BATCH_BYTES);
     generation = provenance.generation();
     leaderEpoch = provenance.leaderEpoch();
     fetchedAtMs = provenance.fetchedAtMs();
     replica = provenance.replica();
-    this.bytes = bytes;
-    this.symbols = symbols;
-    this.longestRecordBytes = longestRecordBytes;
-    batchBytes = BatchHeader.sizeInBytes(bytes, 0);
   }
 
-  /** Where the array says at which position the record of the nth offset starts. */
+  /** The same page, keeping nothing alive that {@link #heapBytes} does not count. */
+  Page detached() {
+    byte[] own = Arrays.copyOfRange(array, at, at + BatchHeader.sizeInBytes(array, at));
+    return new Page(topic, partition, this, own, 0, symbols);
+  }
+
+  /** Where a page says at which position the record of its nth offset starts. */
   static int indexEntry(int n) {
-    return BatchHeader.SIZE + Integer.BYTES * n;
+    return INDEX + Integer.BYTES * n;
   }
 
   /** A copy of the record at an offset that this page covers, or null if there is none. */
@@ -86,21 +109,21 @@ public final class Page implements Provenance {
     if (!used) { // Writing every time would bounce the cache line between readers.
       used = true;
     }
-    int entry = indexEntry((int) (offset - from));
-    int start = Bytes.int32(bytes, entry);
-    int end = Bytes.int32(bytes, entry + Integer.BYTES);
+    int entry = at + indexEntry((int) (offset - from));
+    int start = at + Bytes.int32(array, entry);
+    int end = at + Bytes.int32(array, entry + Integer.BYTES);
     if (start == end) {
       return null;
     }
-    byte[] records = bytes;
+    byte[] records = array;
     if (symbols != null) {
-      records = symbols.decode(bytes, start, end, longestRecordBytes);
+      records = symbols.decode(array, start, end, longestRecordBytes);
       start = 0;
     }
     RecordCursor cursor = new RecordCursor(owner);
-    cursor.open(bytes, 0, records, start, records.length);
+    cursor.open(array, at, records, start, records.length);
     cursor.readAt(start);
-    return cursor.copy();
+    return cursor.copyAs(offset);
   }
 
   /** The size of the raw batch that the page was made from. */
@@ -128,11 +151,16 @@ public final class Page implements Provenance {
     return replica;
   }
 
+  long to() {
+    return from + offsets;
+  }
+
   boolean covers(String otherTopic, int otherPartition, long offset) {
-    return offset >= from
-        && offset - from < offsets
-        && partition == otherPartition
-        && topic.equals(otherTopic);
+    return offset >= from && offset < to() && isOf(otherTopic, otherPartition);
+  }
+
+  boolean isOf(String otherTopic, int otherPartition) {
+    return partition == otherPartition && topic.equals(otherTopic);
   }
 
   boolean isFrom(Provenance other) {
@@ -141,12 +169,8 @@ public final class Page implements Provenance {
         && fetchedAtMs == other.fetchedAtMs();
   }
 
-  int arrayBytes() {
-    return bytes.length;
-  }
-
   int heapBytes() {
-    return OVERHEAD_BYTES + bytes.length;
+    return OVERHEAD_BYTES + array.length;
   }
 
   boolean clearUsed() {

@@ -1,98 +1,131 @@
 package io.recordcache.internal.pages;
-
-import io.recordcache.internal.codec.Codecs;
-import io.recordcache.internal.cursor.BatchOpener;
-import io.recordcache.internal.cursor.Decoder;
-import io.recordcache.internal.cursor.RawBatch;
-import io.recordcache.internal.cursor.RecordCursor;
-import io.recordcache.internal.log.Slice;
 import io.recordcache.storage.internal.BatchHeader;
+import io.recordcache.internal.stored.CachedPartition;
+import io.recordcache.internal.stored.Catalog;
+import io.recordcache.internal.codec.Codecs;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
-import org.apache.kafka.common.InvalidRecordException;
-import org.apache.kafka.common.TopicPartition;
+import io.recordcache.internal.cursor.Decoder;
+import io.recordcache.internal.transport.Environment;
 import org.jspecify.annotations.Nullable;
+import io.recordcache.storage.PartitionKey;
+import io.recordcache.internal.log.Provenance;
+import io.recordcache.internal.cursor.RawBatch;
+import io.recordcache.internal.log.Slice;
+import org.apache.kafka.common.TopicPartition;
 
-/** Looks up single records, and keeps pages of their batches for later lookups. Thread-safe. */
+/**
+ * Finds the {@link Page} of an offset, on the heap or in the storage, and has pages built of the
+ * batches in which lookups find none. A page may be outdated: ask the fetch cache before reading it.
+ * Thread-safe.
+ */
 public final class Pages implements AutoCloseable {
   private static final int FEW_RECORDS = 8;
-  private static final int SMALL_BATCH_BYTES = 1024;
 
+  /** The pages of a smaller batch take more index and framing than they save a lookup. */
+  public static final int MIN_STORED_BATCH_BYTES = 1024;
+
+  /**
+   * One cache's options.
+   *
+   * @param heapBytes the limit on the pages on the heap
+   * @param minStoredBatchBytes the smallest batch whose pages go to the storage too
+   */
+  public record Settings(long heapBytes, int minStoredBatchBytes, boolean readCommitted) {}
+
+  private final Catalog catalog;
   private final Decoder decoder;
-  private final @Nullable DecodedTier tier;
+  private final Settings settings;
+  private final HeapPages heap;
+  private final PageStore store = new PageStore();
+  private final PageBuilder builder;
+  private final Runnable stopListening;
 
-  /** Keeps at most {@code decodedBytes} of pages on the heap. */
-  public Pages(Decoder decoder, long decodedBytes) {
+  public Pages(Catalog catalog, Decoder decoder, Environment environment, Settings settings) {
+    this.catalog = catalog;
     this.decoder = decoder;
-    this.tier = decodedBytes == 0 ? null : new DecodedTier(decodedBytes);
+    this.settings = settings;
+    heap = new HeapPages(settings.heapBytes());
+    builder = new PageBuilder(catalog, decoder, environment, heap, store, settings.readCommitted());
+    stopListening = catalog.onReplaced(heap::removeAll);
   }
 
-  /**
-   * The page for an offset, if there is one. It may be outdated: ask the fetch cache before reading
-   * it. Pages are of the one isolation level under which {@link #find} got batches.
-   */
-  public @Nullable Page page(TopicPartition partition, long offset) {
-    return tier == null ? null : tier.get(partition.topic(), partition.partition(), offset);
+  /** The page on the heap that covers an offset. Never blocks. */
+  public @Nullable Page onHeap(TopicPartition partition, long offset) {
+    return heap.get(partition.topic(), partition.partition(), offset);
   }
 
-  /** As {@link Decoder#find}. Batches that came from the storage may leave pages. */
+  /** Whether {@link #load} is likely to find pages of a partition. Never blocks. */
+  public boolean areStored(PartitionKey key) {
+    CachedPartition partition = catalog.find(key);
+    return partition != null && partition.pages().isInUse();
+  }
+
+  /** The page in the storage that covers an offset. It may stay on the heap afterwards. */
+  public @Nullable Page load(PartitionKey key, long offset) {
+    CachedPartition partition = catalog.find(key);
+    if (partition == null) {
+      return null;
+    }
+    long replacements = partition.pages().replacements();
+    Page page = store.load(partition, offset, settings.readCommitted());
+    if (page != null && wantsOnHeap(key, offset, page, page.shift, false)) {
+      heap.put(page.detached(), partition.pages(), replacements);
+    }
+    return page;
+  }
+
+  /** As {@link Decoder#find}. A batch that came from the storage may get pages soon after. */
   public @Nullable ConsumerRecord<byte[], byte[]> find(
-      TopicPartition partition, Slice batches, long offset) {
-    int at = RawBatch.holding(partition, batches, offset);
-    return at < 0 ? null : findInBatch(partition, batches, at, offset);
-  }
-
-  private @Nullable ConsumerRecord<byte[], byte[]> findInBatch(
-      TopicPartition partition, Slice batches, int at, long offset) {
-    byte[] array = batches.array();
+      PartitionKey key, TopicPartition partition, Slice batches, long offset) {
+    ConsumerRecord<byte[], byte[]> record = decoder.find(partition, batches, offset);
     Slice.Origin origin = batches.origin();
-    // A download may rest on a follower's word, which is good for one call only.
-    if (tier == null || origin == null || origin.downloaded() || !isWorthKeeping(array, at)) {
-      return decoder.find(partition, batches, offset);
+    if (record == null || origin == null || origin.downloaded()) {
+      return record;
     }
-    String topic = partition.topic();
-    Page page = tier.get(topic, partition.partition(), offset);
-    if (page != null && page.isFrom(origin)) {
-      return page.record(partition, offset);
+    byte[] array = batches.array();
+    int at = RawBatch.holding(partition, batches, offset);
+    if (RawBatch.isLegacy(array, at)) {
+ return record;
+ }
+    int size = BatchHeader.sizeInBytes(array, at);
+    int count = BatchHeader.recordCount(array, at);
+    boolean compressed = BatchHeader.codec(array, at) != Codecs.NONE;
+    // One of a few large, uncompressed records is copied from its batch faster than it is decoded.
+    if (compressed || count > FEW_RECORDS || size < MIN_STORED_BATCH_BYTES) {
+      // A storage that is itself on the heap gets only the pages that have no room there.
+      boolean forStorage =
+          size >= settings.minStoredBatchBytes()
+              && (catalog.storageMayBlock() || !heap.hasRoomToSpare())
+              && builder.mayStore();
+      boolean forHeap = wantsOnHeap(key, offset, origin, HeapPages.usualShift(count), compressed);
+      if (forHeap || forStorage) {
+        builder.request(
+            new PageBuilder.Batch(key, origin.generation(), BatchHeader.baseOffset(array, at)),
+            new PageBuilder.Request(offset, forHeap, forStorage));
+      }
     }
-    if (page != null) {
-      tier.remove(page); // Its successor inherits its place.
-    } else if (!tier.admits(
-        topic,
-        partition.partition(),
-        offset,
-        BatchHeader.recordCount(array, at),
-        isCompressed(array, at))) {
-      return decoder.find(partition, batches, offset);
-    }
-    RecordCursor cursor = new RecordCursor(partition);
-    try (BatchOpener opener = decoder.opener(cursor)) {
-      opener.open(array, at, null);
-      PageBuilder pages = new PageBuilder(tier, cursor, origin, array, at);
-      return pages.keepAround(offset) ? cursor.copy() : null;
-    } catch (InvalidRecordException e) {
-      // The flaw may lie past the wanted record, and the answer must not depend on the tier.
-      return decoder.find(partition, batches, offset);
-    }
+    return record;
   }
 
-  /**
-   * One of a few large, uncompressed records is copied from its batch faster than it is decoded.
-   */
-  private static boolean isWorthKeeping(byte[] array, int at) {
-    return !RawBatch.isLegacy(array, at)
-        && (isCompressed(array, at)
-            || BatchHeader.recordCount(array, at) > FEW_RECORDS
-            || BatchHeader.sizeInBytes(array, at) < SMALL_BATCH_BYTES);
+  /** A page of another provenance has just failed a lookup, so its successor takes its place. */
+  private boolean wantsOnHeap(
+      PartitionKey key, long offset, Provenance provenance, int shift, boolean savesMuch) {
+    Page kept = heap.get(key.topic(), key.partition(), offset);
+    return kept != null
+        ? !kept.isFrom(provenance)
+        : heap.admits(key.topic(), key.partition(), offset, shift, savesMuch);
   }
 
-  private static boolean isCompressed(byte[] array, int at) {
-    return BatchHeader.codec(array, at) != Codecs.NONE;
+  /** Lets go of what is on the heap of a partition that has been invalidated. */
+  public void forget(TopicPartition partition) {
+    store.forget(partition.topic());
+    heap.removeAll(partition.topic(), partition.partition(), 0, Long.MAX_VALUE);
   }
 
   @Override
   public void close() {
-    if (tier != null) {
-      tier.clear();
-    }
+    stopListening.run();
+    builder.close();
+    heap.clear();
   }
 }

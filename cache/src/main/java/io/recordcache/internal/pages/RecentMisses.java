@@ -3,7 +3,7 @@ package io.recordcache.internal.pages;
 import java.util.concurrent.ThreadLocalRandom;
 
 /**
- * Decides which misses earn a place in a full tier. Building a page costs several lookups, so it
+ * Decides which misses earn a page a place once {@link HeapPages} is full. Building a page costs several lookups, so it
  * must be likely to be used again. Its state is a hint, which threads update without locks.
  *
  * <p>A table remembers when each key last missed, by a clock that counts misses. A key that misses
@@ -17,9 +17,9 @@ final class RecentMisses {
 
   private int clock;
 
-  /** Remembers about one key for every 4 KiB of a tier. */
-  RecentMisses(long tierBytes) {
-    misses = new long[(int) Long.highestOneBit(Math.max(16, Math.min(tierBytes >> 12, 1 << 15)))];
+  /** Remembers about one key for every KiB of the limit. */
+  RecentMisses(long maxBytes) {
+    misses = new long[(int) Long.highestOneBit(Math.max(16, Math.min(maxBytes >> 10, 1 << 16)))];
   }
 
   int heapBytes() {

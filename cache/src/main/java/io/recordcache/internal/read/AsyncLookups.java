@@ -34,7 +34,7 @@ public final class AsyncLookups {
       RecordAddress address, Function<ConsumerRecord<byte[], byte[]>, T> convert) {
     CompletableFuture<Optional<T>> result = lookups.failedByClose();
     Promise<T> promise = new Promise<>(result, convert);
-    if (lookups.isDecoded(address) || promised.isCongested(address.partition())) {
+    if (lookups.mayHavePage(address) || promised.isCongested(address.partition())) {
       queueUnlessStored(address, promise);
     } else {
       promised.add(address, promise);
@@ -54,7 +54,7 @@ public final class AsyncLookups {
         .forEach(
             each -> {
               Promise<T> promise = new Promise<>(each.getValue(), convert);
-              if (lookups.isDecoded(each.getKey())) {
+              if (lookups.mayHavePage(each.getKey())) {
                 queueUnlessStored(each.getKey(), promise);
               } else {
                 promises.put(each.getKey(), promise);

@@ -1,4 +1,5 @@
 package io.recordcache.internal.read;
+import io.recordcache.internal.transport.Route;
 
 import io.recordcache.RecordAddress;
 import io.recordcache.internal.failure.Failures;
@@ -75,20 +76,27 @@ public final class Lookups {
 
   private @Nullable Page servablePage(
       TopicPartition partition, @Nullable UUID topicId, long offset) {
-    Page page = pages.page(partition, offset);
+    Page page = pages.onHeap(partition, offset);
+    if (page != null && logs.serves(partition, topicId, offset, page)) {
+      return page;
+    }
+    Bounds leased = logs.peekBounds(partition);
+    page = leased == null ? null : pages.load(leased.key(), offset);
     return page != null && logs.serves(partition, topicId, offset, page) ? page : null;
   }
 
   /** The record, if a page on the heap has it and may be served; otherwise null. Never blocks. */
   public @Nullable ConsumerRecord<byte[], byte[]> getIfOnHeap(
       TopicPartition partition, long offset) {
-    Page page = servablePage(partition, null, offset);
-    return page == null ? null : page.record(partition, offset);
+    Page page = pages.onHeap(partition, offset);
+    return page != null && logs.serves(partition, null, offset, page) ? page.record(partition, offset) : null;
   }
 
-  /** Whether the decoded tier has a page for it, which may be outdated. */
-  boolean isDecoded(RecordAddress address) {
-    return pages.page(address.partition(), address.offset()) != null;
+  /** Whether there is likely to be a page for an address. Never blocks. */
+  boolean mayHavePage(RecordAddress address) {
+    Route route = logs.lastRoute(address.partition());
+    return pages.onHeap(address.partition(), address.offset()) != null
+        || (route != null && pages.areStored(route.key()));
   }
 
   /** Returns false if the address needs a word with the broker. */
@@ -250,7 +258,7 @@ public final class Lookups {
       return Optional.empty();
     }
     Slice slice = chunk.slices().get(0);
-    return Optional.ofNullable(pages.find(partition, slice, offset));
+    return Optional.ofNullable(pages.find(chunk.key(), partition, slice, offset));
   }
 
   boolean isClosed() {
@@ -259,6 +267,7 @@ public final class Lookups {
 
   public void close() {
     closed = true;
+    pages.close();
     open.forEach(future -> threads.callback(() -> future.completeExceptionally(Failures.closed())));
   }
 }

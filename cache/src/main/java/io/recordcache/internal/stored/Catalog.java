@@ -1,4 +1,5 @@
 package io.recordcache.internal.stored;
+import java.util.concurrent.CopyOnWriteArrayList;
 
 import io.recordcache.OffsetRange;
 import io.recordcache.internal.memory.MemoryAccount;
@@ -72,7 +73,7 @@ public final class Catalog {
 
   private final boolean shared;
 
-  private volatile StoredPages.Listener pageListener = (topic, partition, from, to) -> {};
+  private final List<StoredPages.Listener> pageListeners = new CopyOnWriteArrayList<>();
 
   private final AtomicLong rereads = new AtomicLong();
 
@@ -124,8 +125,8 @@ public final class Catalog {
     return shared;
   }
 
-  StoredPages.Listener pageListener() {
-    return pageListener;
+  List<StoredPages.Listener> pageListeners() {
+    return pageListeners;
   }
 
   /** If another process writes the storage, reads the open partitions' states again each second. */
@@ -149,9 +150,10 @@ public final class Catalog {
     return rereads.get();
   }
 
-  /** Sets the one listener, which keeps the pages on the heap. */
-  public void onReplaced(StoredPages.Listener listener) {
-    pageListener = listener;
+  /** Adds a listener, and returns what removes it. Whoever keeps pages on the heap needs one. */
+  public Runnable onReplaced(StoredPages.Listener listener) {
+    pageListeners.add(listener);
+    return () -> pageListeners.remove(listener);
   }
 
   /** As {@link StoredCluster#list}. */

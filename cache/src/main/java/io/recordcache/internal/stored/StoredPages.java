@@ -127,9 +127,9 @@ public final class StoredPages {
       } finally {
         replacements = replacements + 1;
         for (Run run : withGaps) {
-          catalog
-              .pageListener()
-              .replaced(partition.key().topic(), partition.key().partition(), run.from(), run.to());
+          for (Listener listener : catalog.pageListeners()) {
+listener.replaced(partition.key().topic(), partition.key().partition(), run.from(), run.to());
+}
         }
       }
     }

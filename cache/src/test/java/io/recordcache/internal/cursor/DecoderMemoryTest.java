@@ -131,13 +131,7 @@ class DecoderMemoryTest {
               decoder.backward(PARTITION, LogSource.backward(log, 2), 2))) {
         assertThatThrownBy(() -> Row.all(reader)).isInstanceOf(error);
       }
-      for (int lookup = 0; lookup < 2; lookup++) {
-        assertThatThrownBy(
-                () ->
-                    new Pages(decoder, 1 << 20)
-                        .find(PARTITION, LogSource.stored(LogSource.whole(log), 7), 1))
-            .isInstanceOf(error);
-      }
+      assertThatThrownBy(() -> decoder.find(PARTITION, LogSource.whole(log), 1)).isInstanceOf(error);
     }
 
     private static byte[] compressedZeros(Codec codec, int mebibytes) throws IOException {

@@ -1,4 +1,5 @@
 package io.recordcache.internal.cursor;
+import io.recordcache.internal.pages.PagedLogs;
 
 import static io.recordcache.internal.cursor.Logs.PARTITION;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -100,12 +101,11 @@ class DecoderPropertiesTest {
       Slice batches = LogSource.whole(log, aborted);
       long first = Math.max(0, ByteBuffer.wrap(log).getLong(0) - 130);
       try (Decoder decoder = new Decoder(LIMIT, 1, new MemoryAccount());
-          Pages pages = new Pages(decoder, random.nextBoolean() ? 20_000 : 1 << 20)) {
+          PagedLogs pages = new PagedLogs(decoder, random.nextBoolean() ? 20_000 : 1 << 20)) {
+Slice stored = pages.store(PARTITION, batches, 1);
         for (long offset = first; offset <= batches.to(); offset++) {
-          for (long generation : new long[] {0, 1}) {
-            assertThat(Row.of(pages.find(PARTITION, LogSource.stored(batches, generation), offset)))
-                .isEqualTo(at(rows, offset));
-          }
+          assertThat(Row.of(decoder.find(PARTITION, batches, offset))).isEqualTo(at(rows, offset));
+assertThat(Row.of(pages.get(PARTITION, stored, offset))).isEqualTo(at(rows, offset));
         }
       }
     }
@@ -188,17 +188,18 @@ class DecoderPropertiesTest {
       }
     }
     try (Decoder decoder = new Decoder(LIMIT, 1, new MemoryAccount());
-        Pages pages = new Pages(decoder, 1 << 20)) {
+        PagedLogs pages = new PagedLogs(decoder, 1 << 20)) {
       Outcome forward =
           Outcome.of(decoder.forward(PARTITION, LogSource.forward(batch, 1), 0, Long.MAX_VALUE));
       assertThat(forward.rows()).isEqualTo(rising);
       assertThat(forward.failed()).isEqualTo(raw.failed());
 
       Slice batches = LogSource.whole(batch);
+Slice stored = pages.store(PARTITION, batches, 1);
       rising.removeIf(row -> row.offset() >= batches.to());
       for (long offset = 0; offset < batches.to(); offset++) {
         try {
-          assertThat(Row.of(pages.find(PARTITION, LogSource.stored(batches, 1), offset)))
+          assertThat(Row.of(pages.get(PARTITION, stored, offset)))
               .isEqualTo(at(rising, offset));
         } catch (InvalidRecordException | RecordTooLargeException e) {
           assertThat(raw.failed()).isTrue();

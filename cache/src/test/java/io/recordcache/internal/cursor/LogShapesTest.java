@@ -1,4 +1,5 @@
 package io.recordcache.internal.cursor;
+import io.recordcache.internal.pages.PagedLogs;
 
 import static io.recordcache.internal.cursor.Logs.PARTITION;
 import static io.recordcache.internal.cursor.Logs.batch;
@@ -28,7 +29,6 @@ import org.junit.jupiter.params.provider.EnumSource;
 /** What compaction and transactions leave in a log, read forward, backward and by offset. */
 class LogShapesTest {
   @AutoClose private final Decoder decoder = new Decoder(1 << 20, 2, new MemoryAccount());
-  private final Pages pages = new Pages(decoder, 1 << 20);
 
   @ParameterizedTest
   @EnumSource
@@ -148,18 +148,18 @@ class LogShapesTest {
 
   private void assertOffsets(byte[] log, long[] aborted, long from, long to, long... expected) {
     List<Row> found = new ArrayList<>();
+ try (PagedLogs pages = new PagedLogs(decoder, 1 << 20)) {
+ Slice stored = pages.store(PARTITION, LogSource.whole(log, aborted), 1);
     for (long offset = from; offset < to; offset++) {
       ConsumerRecord<byte[], byte[]> record =
-          pages.find(
-              PARTITION,
-              LogSource.stored(LogSource.whole(log, aborted), Arrays.hashCode(log)),
-              offset);
+          pages.get(PARTITION, stored, offset);
       if (record != null) {
         assertThat(record.offset()).isEqualTo(offset);
         assertThat(record.topic() + "-" + record.partition()).isEqualTo("orders-3");
         found.add(Row.of(record));
       }
     }
+}
     assertThat(found.stream().mapToLong(Row::offset).toArray()).isEqualTo(expected);
 
     List<Row> reversed = new ArrayList<>(found);

@@ -58,12 +58,6 @@ public final class LogSource implements BatchSource {
     }
   }
 
-  /** The batches as a hit in the storage brings them; with generation 0, as they pass through. */
-  public static Slice stored(Slice batches, long generation) {
-    return batches.with(
-        batches.aborted(), generation == 0 ? null : new Origin(generation, 5, 1000, false, 0));
-  }
-
   @Override
   public Slice read(long position) {
     reads.add(position);

@@ -73,7 +73,7 @@ class RecordReaderTest {
     assertThatIllegalStateException().isThrownBy(() -> decoder.forward(PARTITION, source, 0, 1));
     assertThatIllegalStateException().isThrownBy(() -> decoder.backward(PARTITION, source, 1));
     assertThatIllegalStateException()
-        .isThrownBy(() -> decoder.find(PARTITION, LogSource.stored(LogSource.whole(LOG), 1), 0));
+        .isThrownBy(() -> decoder.find(PARTITION, LogSource.whole(LOG), 0));
     assertThat(source.closes).isEqualTo(2);
   }
 

@@ -26,7 +26,7 @@ public final class BatchHeader {
   /** Bytes before the first record. */
   public static final int SIZE = 61;
 
-  private static final int ATTRIBUTES = 21;
+  public static final int ATTRIBUTES = 21;
   private static final VarHandle SHORT = view(short[].class);
   private static final VarHandle INT = view(int[].class);
   private static final VarHandle LONG = view(long[].class);

@@ -1,4 +1,7 @@
 package io.recordcache.internal.pages.fsst;
+import java.util.Arrays;
+import java.nio.ByteBuffer;
+import java.security.SecureRandom;
 
 import java.util.List;
 
@@ -10,16 +13,42 @@ public final class SymbolTable {
   /** The heap that one table takes. */
   public static final int HEAP_BYTES = 2400;
 
+  /** The size in a storage: 256 symbols as int64, first byte lowest, then their lengths as int8. */
+  public static final int STORED_BYTES = 256 * (Long.BYTES + 1);
+
   static final int ESCAPE = 255;
+
+  private static final SecureRandom IDS = new SecureRandom();
 
   final long[] symbols = new long[256];
   final byte[] lengths = new byte[256];
 
+  private final long id;
+
+  /** Reads what {@link #writeTo} wrote. */
+  public SymbolTable(long id, ByteBuffer in) {
+    this.id = id;
+    Arrays.setAll(symbols, code -> in.getLong());
+    in.get(lengths);
+  }
+
   SymbolTable(List<Symbol> byCode) {
+    id = 1 + IDS.nextLong(1L << 60);
     for (int code = 0; code < byCode.size(); code++) {
       symbols[code] = byCode.get(code).bytes();
       lengths[code] = (byte) byCode.get(code).length();
     }
+  }
+
+  /** A random number from 1 to 2^60 that names this table, in later processes too. */
+  public long id() {
+    return id;
+  }
+
+  /** Writes {@link #STORED_BYTES}. */
+  public void writeTo(ByteBuffer out) {
+    Arrays.stream(symbols).forEach(out::putLong);
+    out.put(lengths);
   }
 
   /**

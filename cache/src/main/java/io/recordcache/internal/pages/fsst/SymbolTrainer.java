@@ -8,8 +8,7 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Samples the records that it is shown, and makes a new encoder whenever its sample is full.
- * Thread-safe.
+ * Samples the records that it is shown, and makes a new encoder whenever its sample is full. One thread at a time.
  *
  * <p>Training takes milliseconds, on the thread that completes the sample. The first comes after
  * some 400 KB, so a small working set never pays for one. Later ones come further apart, until
@@ -33,10 +32,10 @@ public final class SymbolTrainer {
   /** A byte without a code costs two, and breaks the decoder's stride as well. */
   private static final int SINGLE_BYTE_WEIGHT = 4;
 
-  private volatile @Nullable SymbolEncoder encoder;
+  private @Nullable SymbolEncoder encoder;
 
-  // Guarded by this. One byte in every stride is sampled.
-  private List<byte[]> sample = new ArrayList<>();
+  // One byte in every stride is sampled.
+  private final List<byte[]> sample = new ArrayList<>();
   private int sampleBytes;
   private int stride = FIRST_STRIDE;
   private int bytesToSkip;
@@ -48,16 +47,9 @@ public final class SymbolTrainer {
 
   /** Shows it the record in {@code array[start, end)}. */
   public void observe(byte[] array, int start, int end) {
-    List<byte[]> full = addToSample(array, start, end);
-    if (full != null) {
-      encoder = train(full);
-    }
-  }
-
-  private synchronized @Nullable List<byte[]> addToSample(byte[] array, int start, int end) {
     if (bytesToSkip >= end - start) {
       bytesToSkip -= end - start;
-      return null;
+      return;
     }
     byte[] piece = new byte[Math.min(end - start, MAX_PIECE_BYTES)];
     System.arraycopy(
@@ -66,13 +58,12 @@ public final class SymbolTrainer {
     sampleBytes += piece.length + PIECE_OVERHEAD_BYTES;
     bytesToSkip = piece.length * stride;
     if (sampleBytes < SAMPLE_BYTES) {
-      return null;
+      return;
     }
-    List<byte[]> full = sample;
-    sample = new ArrayList<>();
+    encoder = train(sample);
+    sample.clear();
     sampleBytes = 0;
     stride = Math.min(4 * stride, LAST_STRIDE);
-    return full;
   }
 
   /**

@@ -1,4 +1,6 @@
 package io.recordcache.internal.pages;
+import java.util.function.Predicate;
+import io.recordcache.internal.stored.StoredPages;
 
 import io.recordcache.internal.pages.fsst.SymbolTable;
 import io.recordcache.internal.pages.fsst.SymbolTrainer;
@@ -8,77 +10,63 @@ import java.util.concurrent.atomic.AtomicReferenceArray;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The pages that lookups are answered from, within a limit on their heap. Thread-safe.
+ * The pages on the heap, within a limit. Thread-safe.
  *
  * <p>Offsets are cut into aligned spans, and a hash of the span leads to a chain of the pages in
  * it. Small batches would make long chains and large records large pages, so those get shorter
- * spans, and a lookup tries each length. The pages are their own chain links, because a map's nodes
+ * spans, and a lookup tries each length that is in use. The pages are their own chain links, because a map's nodes
  * and keys would each cost a cache miss.
  *
  * <p>Changes hold this object's lock and reads take none. A read that overlaps a change may miss a
  * page that is there, which only sends it to the storage. Eviction is second chance, in the order
  * of the buckets, so a hit writes nothing that threads share.
  */
-final class DecodedTier {
-  /** Spans have 64, 8 or 1 offsets. */
-  private static final int LONGEST_SHIFT = 6;
+final class HeapPages {
+  /** Spans have 64, 16, 4 or 1 offsets. */
+  static final int LONGEST_SHIFT = 6;
 
-  private static final int SHIFT_STEP = 3;
-  private static final int USUAL_MAX_PAGE_BYTES = 96 << 10;
+  static final int SHIFT_STEP = 2;
   private static final int FIRST_BUCKETS = 16;
   private static final int BUCKET_BYTES = 4;
-  private static final int MAX_TRAINERS = 64;
-  private static final int BYTES_FOR_EACH_TRAINER = 2 << 20;
 
   /** A page is sure to be admitted if it misses twice while this part of the pages miss once. */
   private static final int SOON_PART = 128;
 
-  /** The same for an uncompressed batch, where a page saves far less than it costs to build. */
-  private static final int UNCOMPRESSED_SOON_PART = 2048;
+  /** The same where the lookup decompressed nothing, so that the page would save it far less. */
+  private static final int SMALL_GAIN_SOON_PART = 2048;
 
   private final long maxBytes;
   private final RecentMisses misses;
-
-  /** By a hash of the topic. Topics that collide share symbols, which only compresses less. */
-  private final SymbolTrainer[] trainers;
 
   private volatile AtomicReferenceArray<@Nullable Page> buckets =
       new AtomicReferenceArray<>(FIRST_BUCKETS);
   private volatile long heapBytes;
   private volatile int pages;
 
+  /** Bit n is set once a page has had the shift n. */
+  private volatile int shifts;
+
   /** How many pages use each table. It counts as heap for as long as any does. */
   private final Map<SymbolTable, Integer> tableUses = new HashMap<>();
 
   private int hand;
 
-  DecodedTier(long maxBytes) {
+  HeapPages(long maxBytes) {
     this.maxBytes = maxBytes;
     misses = new RecentMisses(maxBytes);
-    trainers = new SymbolTrainer[(int) Math.min(maxBytes / BYTES_FOR_EACH_TRAINER, MAX_TRAINERS)];
-    for (int i = 0; i < trainers.length; i++) {
-      trainers[i] = new SymbolTrainer();
-    }
-    heapBytes =
-        misses.heapBytes()
-            + (long) trainers.length * SymbolTrainer.HEAP_BYTES
-            + FIRST_BUCKETS * BUCKET_BYTES;
+    heapBytes = misses.heapBytes() + FIRST_BUCKETS * BUCKET_BYTES;
   }
 
-  /** The span for a batch's pages: one that it fills at least half of, unless that is too large. */
-  static int shiftFor(int records, int recordsBytes) {
-    int shift = LONGEST_SHIFT;
-    while (shift > 0
-        && (records < 1 << (shift - 1) || recordsBytes / records > USUAL_MAX_PAGE_BYTES >> shift)) {
-      shift -= SHIFT_STEP;
-    }
-    return shift;
+  /** A guess at the span of a batch's pages, from its header alone. */
+  static int usualShift(int records) {
+    return records < 2 ? 0 : records < 8 ? 2 : 4;
   }
 
   /** A page that covers the offset, of any provenance. */
   @Nullable Page get(String topic, int partition, long offset) {
     AtomicReferenceArray<@Nullable Page> table = buckets;
-    for (int shift = LONGEST_SHIFT; shift >= 0; shift -= SHIFT_STEP) {
+    for (int left = shifts; left != 0; left -= Integer.highestOneBit(left)) {
+ int shift = 31 - Integer.numberOfLeadingZeros(left);
       int bucket = (int) hash(topic, partition, offset, shift) & (table.length() - 1);
       for (Page page = table.get(bucket); page != null; page = page.next) {
         if (page.covers(topic, partition, offset)) {
@@ -91,31 +79,29 @@ final class DecodedTier {
 
   /**
    * Whether pages are welcome that nobody has asked for twice. Eviction never frees this much, so
-   * it stays false once the tier has filled.
+   * it stays false once the limit has been reached.
    */
   boolean hasRoomToSpare() {
     return heapBytes < maxBytes - Math.max(maxBytes / 32, Math.min(maxBytes / 2, 256 << 10));
   }
 
-  /** Notes a miss in a batch with this many records, and returns whether to keep its page. */
-  boolean admits(String topic, int partition, long offset, int records, boolean compressed) {
-    int soon = pages / (compressed ? SOON_PART : UNCOMPRESSED_SOON_PART);
-    return hasRoomToSpare()
-        || misses.admits(hash(topic, partition, offset, shiftFor(records, 0)), soon);
-  }
-
-  /** What compresses a topic's records; null in a tier that is too small for it to pay. */
-  @Nullable SymbolTrainer trainer(String topic) {
-    return trainers.length == 0 ? null : trainers[Math.floorMod(topic.hashCode(), trainers.length)];
+  /** Notes a miss, and returns whether to keep its page. */
+  boolean admits(String topic, int partition, long offset, int shift, boolean savesMuch) {
+    int soon = pages / (savesMuch ? SOON_PART : SMALL_GAIN_SOON_PART);
+    return maxBytes > 0 && (hasRoomToSpare() || misses.admits(hash(topic, partition, offset, shift), soon));
   }
 
   /**
-   * Adds a page in place of those that have its first offset, unless it would fill half the tier.
+   * Adds a page in place of those that have its first offset, unless it would take half the limit.
+   *
+   * @param replacements {@link StoredPages#replacements} from before the page's source was loaded
    */
-  synchronized void put(Page page) {
-    if (page.heapBytes() > maxBytes / 2) {
+  @SuppressWarnings("NonAtomicVolatileUpdate") // Under the lock.
+  synchronized void put(Page page, StoredPages source, long replacements) {
+    if (page.heapBytes() > maxBytes / 2 || source.replacements() != replacements) {
       return;
     }
+    shifts |= 1 << page.shift;
     for (Page old; (old = get(page.topic, page.partition, page.from)) != null; ) {
       remove(old);
     }
@@ -136,7 +122,7 @@ final class DecodedTier {
   }
 
   /** Takes a page out, if it is still there. It keeps its link, for readers that stand on it. */
-  synchronized void remove(Page page) {
+  private void remove(Page page) {
     int bucket = bucket(page, buckets);
     Page before = null;
     for (Page found = buckets.get(bucket); found != page; found = found.next) {
@@ -153,11 +139,30 @@ final class DecodedTier {
     account(page, -1);
   }
 
-  synchronized void clear() {
-    for (int bucket = 0; bucket < buckets.length(); bucket++) {
-      for (Page page; (page = buckets.get(bucket)) != null; ) {
-        remove(page);
+  /** Removes the pages that have any of a partition's offsets {@code [from, to)}. */
+  synchronized void removeAll(String topic, int partition, long from, long to) {
+    if (to - from < buckets.length()) {
+      for (long offset = from; offset < to; offset++) {
+        for (Page page; (page = get(topic, partition, offset)) != null; ) {
+          remove(page);
+        }
       }
+    } else {
+      removeIf(page -> page.isOf(topic, partition) && page.from < to && page.to() > from);
+    }
+  }
+
+  synchronized void clear() {
+    removeIf(page -> true);
+  }
+
+  private void removeIf(Predicate<Page> unwanted) {
+    for (int bucket = 0; bucket < buckets.length(); bucket++) {
+      for (Page page = buckets.get(bucket); page != null; page = page.next) {
+ if (unwanted.test(page)) {
+ remove(page);
+ }
+ }
     }
   }
 

@@ -1,4 +1,5 @@
 package io.recordcache.internal.pages;
+import io.recordcache.storage.RecordStorage;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.withinPercentage;
@@ -18,15 +19,15 @@ import java.util.stream.LongStream;
 import org.apache.kafka.common.TopicPartition;
 import org.junit.jupiter.api.Test;
 
-/** Weighs a full tier by what the collector cannot free, in a JVM that does nothing else. */
-class DecodedTierHeapTest {
-  private static final long LIMIT = 8 << 20;
+/** Weighs the pages on a full heap by what the collector cannot free, in a JVM that does nothing else. */
+class HeapPagesSizeTest {
+  private static final long LIMIT = 4 << 20;
 
   @Test
-  void aFullTierTakesItsLimitWhateverItHolds() throws Exception {
+  void pagesTakeTheirLimitWhateverTheyHold() throws Exception {
     // By default a full collection leaves some garbage in regions that are nearly all alive.
     List<String> options = List.of("-Xmx128m", "-XX:+UseG1GC", "-XX:MarkSweepDeadRatio=0");
-    System.out.print(ForkedJvm.run(options, DecodedTierHeapTest.class));
+    System.out.print(ForkedJvm.run(options, HeapPagesSizeTest.class));
   }
 
   public static void main(String[] args) {
@@ -40,36 +41,32 @@ class DecodedTierHeapTest {
 
   /** Offers the batch, as that of ever more partitions, until much has been evicted. */
   private static void weigh(String name, byte[] batch, int records, int topics) {
-    Slice slice = LogSource.stored(LogSource.whole(batch), 7);
+    Slice slice = LogSource.whole(batch);
     Decoder decoder = new Decoder(8 << 20, 1, new MemoryAccount());
-    Pages pages = new Pages(decoder, LIMIT);
+    PagedLogs logs =
+        new PagedLogs(decoder, LIMIT, RecordStorage.inMemory(24 << 20), Integer.MAX_VALUE);
     long offered = 0;
     for (int partition = 0; offered < 3 * LIMIT / 2; partition++) {
       TopicPartition owner = new TopicPartition("topic-" + partition % topics, partition);
+      Slice stored = logs.store(owner, slice, 1);
       Page last = null;
       for (long offset = 0; offset < records; offset++) {
-        while (pages.page(owner, offset) == null) {
-          pages.find(owner, slice, offset);
+        while (logs.page(owner, offset) == null) {
+          logs.find(owner, stored, offset);
         }
-        Page page = pages.page(owner, offset);
+        Page page = logs.page(owner, offset);
         offered += page == last ? 0 : page.heapBytes();
         last = page;
       }
+      logs.storage.delete(PagedLogs.key(owner));
     }
     long full = liveHeap();
+    logs.pages.close();
+    long pages = full - liveHeap();
+    logs.close();
     decoder.close();
-    decoder = null;
-    pages.close();
-    pages = null;
-    // The batch, and a buffer to decompress it into, are not the tier's: both stay in the heap.
-    long tier;
-    try (Decoder without = new Decoder(8 << 20, 1, new MemoryAccount())) {
-      without.find(Logs.PARTITION, slice, records - 1);
-      tier = full - liveHeap();
-      without.find(Logs.PARTITION, slice, 0);
-    }
-    System.out.printf("%s: %.3f of decodedBytes%n", name, (double) tier / LIMIT);
-    assertThat(tier).as(name).isCloseTo(LIMIT, withinPercentage(10));
+    System.out.printf("%s: %.3f of decodedBytes%n", name, (double) pages / LIMIT);
+    assertThat(pages).as(name).isCloseTo(LIMIT, withinPercentage(10));
   }
 
   private static byte[] randomValues(int count, int bytes) {
