@@ -1,4 +1,5 @@
 package io.recordcache.cli.internal.directory;
+import io.recordcache.storage.Run;
 
 import io.recordcache.OffsetRange;
 import io.recordcache.storage.PartitionKey;
@@ -17,7 +18,7 @@ public record Coverage(List<StoredRange> ranges) {
   private static final int RANGES_LISTED = 4;
 
   public static Coverage of(RecordStorage storage, PartitionKey partition) {
-    return joining(storage.list(partition, 0, Long.MAX_VALUE));
+    return joining(storage.list(partition, 0, Run.PAGES_FROM));
   }
 
   static Coverage joining(List<StoredRange> ranges) {

@@ -1,4 +1,5 @@
 package io.recordcache.storage.internal.disk;
+import io.recordcache.storage.Run;
 
 import io.recordcache.storage.PartitionKey;
 import java.io.IOException;
@@ -166,14 +167,15 @@ final class DirectoryChecker {
         end++;
       }
       if (end > first) {
+        boolean batches = layout.from < Run.PAGES_FROM;
         damage.add(
             new DiskCheck.Damage(
                 name,
-                "has bad blocks at byte " + (entry.position() + layout.startOf(first)),
+                (batches ? "has bad blocks at byte " : "has bad pages, which lose no data, at byte ") + (entry.position() + layout.startOf(first)),
                 end - first,
-                keysByToken.get(entry.descriptor().token()),
-                layout.offsetOf(first),
-                layout.offsetOf(end)));
+                batches ? keysByToken.get(entry.descriptor().token()) : null,
+                batches ? layout.offsetOf(first) : -1,
+                batches ? layout.offsetOf(end) : -1));
       }
       first = end + 1;
     }

@@ -1,4 +1,7 @@
 package io.recordcache.storage.internal.disk;
+import java.util.EnumMap;
+import java.util.NavigableMap;
+import java.util.TreeMap;
 
 import io.recordcache.storage.Run;
 import java.io.IOException;
@@ -17,6 +20,16 @@ final class Segments {
   /** Keeps every position in a segment within an int. */
   private static final int MAX_RUN_BYTES = 1 << 30;
 
+  /** The index of so many blocks takes as much heap as an entry. Pages have many short ones. */
+  private static final int BLOCKS_LIKE_AN_ENTRY = 16;
+
+  /** Each kind of data has segments of its own, so that it is not evicted along with another. */
+  private enum Kind {
+    PROBATION,
+    MAIN,
+    PAGES
+  }
+
   private final Directory directory;
   private final DiskLimits limits;
   private final DiskFaults faults;
@@ -26,8 +39,10 @@ final class Segments {
   /** Files that could not be deleted yet, with their sizes. They still count. */
   private final Map<String, Long> garbage = new HashMap<>();
 
-  /** Reused data gets segments of its own, so that it is not evicted along with a scan. */
-  private final Map<Boolean, SegmentWriter> writersByMain = new HashMap<>();
+  private final Map<Kind, SegmentWriter> writers = new EnumMap<>(Kind.class);
+
+  /** The segments of pages, by id. They are evicted before any that the policy knows. */
+  private final NavigableMap<Long, Segment> ofPages = new TreeMap<>();
 
   private long nextId;
   private long nextSequence;
@@ -66,18 +81,26 @@ final class Segments {
     BlockLayout layout = descriptor.layout();
     nextSequence = descriptor.sequence() + 1;
     segment.usage.addWritten(layout.batchBytes(0, layout.blocks()));
+    if (layout.from >= Run.PAGES_FROM) {
+      ofPages.put(segment.id, segment);
+      policy.remove(segment.usage);
+    }
     if (partition != null) {
       Entry entry = new Entry(partition.index, segment, position, layout);
       segment.entries.add(entry);
-      entries++;
+      entries += countsAs(layout);
       partition.index.add(entry, descriptor.replacedFrom(), descriptor.replacedTo());
     } else {
       segment.toErase.add(new Eraser.Blocks(position, layout.length));
     }
   }
 
+  private static int countsAs(BlockLayout layout) {
+    return 1 + (layout.from < Run.PAGES_FROM ? 0 : layout.blocks() / BLOCKS_LIKE_AN_ENTRY);
+  }
+
   /**
-   * Writes a run and indexes it, evicting so that all segments fit in {@code room}.
+   * Writes a run and indexes it, evicting so that all segments fit in {@code room}. Nothing is evicted for pages.
    *
    * @return false if it does not fit
    */
@@ -85,10 +108,10 @@ final class Segments {
     if (cutter.totalBytes() > Math.min(room - room / 8, MAX_RUN_BYTES)) {
       return false;
     }
-    boolean main = policy.admitsToMain(partition.token, (run.from() + run.to()) >>> 1);
+    Kind kind = run.from() >= Run.PAGES_FROM ? Kind.PAGES : policy.admitsToMain(partition.token, (run.from() + run.to()) >>> 1) ? Kind.MAIN : Kind.PROBATION;
     Set<SegmentUsage> pinned = new HashSet<>();
     while (cutter.hasNext()) {
-      SegmentWriter writer = writersByMain.get(main);
+      SegmentWriter writer = writers.get(kind);
       if (writer != null) {
         pinned.add(writer.segment.usage);
       }
@@ -98,11 +121,12 @@ final class Segments {
       Descriptor descriptor = describe(partition, layout);
       byte[] encoded = descriptor.encode();
       long size = SegmentWriter.bytesFor(encoded, layout);
-      if (!shrinkTo(room - size - SegmentWriter.EMPTY_BYTES, pinned)) {
+      long others = room - size - SegmentWriter.EMPTY_BYTES;
+      if (kind == Kind.PAGES ? isOver(others) : !shrinkTo(others, pinned)) {
         return false;
       }
       if (writer == null) {
-        writer = startSegment(main);
+        writer = startSegment(kind);
         pinned.add(writer.segment.usage);
       }
       Segment segment = writer.segment;
@@ -113,13 +137,13 @@ final class Segments {
         index(segment, partition, descriptor, writer.append(encoded, layout, run, at));
       } catch (IOException e) {
         nextSequence++; // The entry may have reached the file all the same.
-        faults.close(writersByMain.remove(main));
+        faults.close(writers.remove(kind));
         deleteDead();
         throw e;
       }
       if (segment.usage.bytes >= limits.segmentBytes()
           || segment.entries.size() >= limits.entriesPerSegment()) {
-        writersByMain.remove(main);
+        writers.remove(kind);
         finish(writer);
       }
     }
@@ -145,15 +169,15 @@ final class Segments {
     return new Descriptor(partition.token, nextSequence, replacedFrom, replacedTo, layout);
   }
 
-  private SegmentWriter startSegment(boolean main) throws IOException {
+  private SegmentWriter startSegment(Kind kind) throws IOException {
     Segment segment = new Segment(directory, nextId++, Salts.next());
     SegmentWriter writer = new SegmentWriter(segment, directory.create(segment.name));
     segment.usage.bytes = SegmentWriter.EMPTY_BYTES;
-    segment.usage.main = main;
-    segment.usage.reused = main;
+    segment.usage.main = kind == Kind.MAIN;
+    segment.usage.reused = kind == Kind.MAIN;
     policy.tick();
     adopt(segment);
-    writersByMain.put(main, writer);
+    writers.put(kind, writer);
     return writer;
   }
 
@@ -165,14 +189,24 @@ final class Segments {
     }
   }
 
+  private boolean isOver(long room) {
+    return bytes() > room || entries >= limits.maxEntries();
+  }
+
   /** Evicts until the files take at most {@code room}. False if that cannot be done. */
   boolean shrinkTo(long room, Set<SegmentUsage> pinned) {
-    while (bytes() > room || entries >= limits.maxEntries()) {
+    while (isOver(room)) {
       if (!garbage.isEmpty()) {
         // Where files cannot be deleted, evicting more would lose data and free nothing.
         if (!retryGarbage()) {
           return false;
         }
+        continue;
+      }
+      if (!ofPages.isEmpty()) {
+        // Oldest first, or pages that a later run has replaced would come back after a reopen.
+        remove(ofPages.firstEntry().getValue());
+        evictions.incrementAndGet();
         continue;
       }
       SegmentUsage victim = policy.victim(pinned);
@@ -250,13 +284,14 @@ final class Segments {
   private List<Extent> remove(Segment segment) {
     List<Extent> removed = new ArrayList<>();
     segment.entries.forEach(entry -> removed.addAll(entry.index().removeAll(entry)));
-    for (SegmentWriter writer : List.copyOf(writersByMain.values())) {
+    for (SegmentWriter writer : List.copyOf(writers.values())) {
       if (writer.segment.id == segment.id) {
-        writersByMain.values().remove(writer);
+        writers.values().remove(writer);
         faults.close(writer);
       }
     }
-    entries -= segment.entries.size();
+    segment.entries.forEach(entry -> entries -= countsAs(entry.layout()));
+    ofPages.remove(segment.id);
     byId.remove(segment.id);
     policy.remove(segment.usage);
     segment.close(faults);
@@ -289,8 +324,8 @@ final class Segments {
   }
 
   void close() {
-    writersByMain.values().forEach(this::finish);
-    writersByMain.clear();
+    writers.values().forEach(this::finish);
+    writers.clear();
     byId.values().forEach(segment -> segment.close(faults));
   }
 }

@@ -1,4 +1,7 @@
 package io.recordcache.storage.internal.memory;
+import io.recordcache.storage.Run;
+import java.util.Set;
+import java.util.LinkedHashSet;
 
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
@@ -23,6 +26,9 @@ final class Evictor {
 
   /** Advances with each change to the contents. */
   private volatile int round = 1;
+
+  /** Parts that hold pages, oldest first. The policy does not know them, since they go first. */
+  private final Set<RunPart> ofPages = new LinkedHashSet<>();
 
   private long reservedBytes;
 
@@ -51,11 +57,29 @@ final class Evictor {
   }
 
   void add(RunPart part) {
-    policy.put(part, part);
+    if (part.from >= Run.PAGES_FROM) {
+      ofPages.add(part);
+      reserve(part.weight());
+    } else {
+      policy.put(part, part);
+    }
   }
 
   void remove(RunPart part) {
-    policy.invalidate(part);
+    if (ofPages.remove(part)) {
+      reserve(-part.weight());
+    } else {
+      policy.invalidate(part);
+    }
+  }
+
+  /** Hands over parts of pages, for as long as so many more bytes would not fit. */
+  void evictPages(long moreBytes, Consumer<RunPart> drop) {
+    while (!ofPages.isEmpty() && sizeInBytes() + moreBytes > maxBytes) {
+      RunPart oldest = ofPages.iterator().next();
+      remove(oldest);
+      drop.accept(oldest);
+    }
   }
 
   /** Takes bytes that cannot be evicted out of the limit, or gives them back if negative. */

@@ -79,9 +79,16 @@ public final class MemoryStorage implements RecordStorage {
         addRemainder(stale.get(0), 0, run.from(), added);
         addRemainder(stale.get(stale.size() - 1), run.to(), Long.MAX_VALUE, added);
       }
+      if (run.from() >= Run.PAGES_FROM && evictor.sizeInBytes() + weight(added) - weight(stale) > maxBytes) {
+        return false; // Nothing is evicted for pages.
+      }
       replace(partition, stale, added);
       return fresh.stream().anyMatch(part -> partition.parts.floor(part.from) == part);
     }
+  }
+
+  private static long weight(List<RunPart> parts) {
+    return parts.stream().mapToLong(RunPart::weight).sum();
   }
 
   private static void addRemainder(RunPart part, long from, long to, List<RunPart> parts) {
@@ -103,13 +110,14 @@ public final class MemoryStorage implements RecordStorage {
     partition.parts = parts;
     empty.changed(partition);
     removed.forEach(evictor::remove);
-    makeRoom(added.stream().mapToLong(RunPart::weight).sum());
+    makeRoom(weight(added));
     added.forEach(evictor::add);
     evict();
   }
 
-  /** Forgets partitions without batches that are long idle, or would cost others their batches. */
+  /** Evicts pages, and forgets partitions without batches that are long idle, or would cost others their batches. */
   private void makeRoom(long moreBytes) {
+    evictor.evictPages(moreBytes, this::drop);
     for (MemoryPartition oldest; (oldest = empty.oldest()) != null; forget(oldest)) {
       boolean inTheWay =
           empty.bytes() > maxBytes / EMPTY_PARTITIONS_DIVISOR
@@ -120,16 +128,17 @@ public final class MemoryStorage implements RecordStorage {
     }
   }
 
+  private void drop(RunPart victim) {
+    MemoryPartition partition = victim.partition;
+    if (partition.parts.floor(victim.from) == victim) {
+      partition.parts = partition.parts.without(victim.from);
+      empty.changed(partition);
+    }
+    evictions++;
+  }
+
   private void evict() {
-    evictor.evict(
-        victim -> {
-          MemoryPartition partition = victim.partition;
-          if (partition.parts.floor(victim.from) == victim) {
-            partition.parts = partition.parts.without(victim.from);
-            empty.changed(partition);
-          }
-          evictions++;
-        });
+    evictor.evict(this::drop);
     // Only states can still be over the limit, and then no partition has batches.
     for (MemoryPartition oldest;
         evictor.sizeInBytes() > maxBytes && (oldest = empty.oldest()) != null; ) {

@@ -1,0 +1,183 @@
+package io.recordcache;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.nio.file.Files;
+import java.io.IOException;
+import io.recordcache.internal.stored.Inventory;
+import org.apache.kafka.common.IsolationLevel;
+import org.apache.kafka.clients.producer.KafkaProducer;
+import java.util.List;
+import java.util.Map;
+import io.recordcache.storage.PartitionKey;
+import java.nio.file.Path;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import java.util.Random;
+import io.recordcache.testkit.RecordSnapshot;
+import io.recordcache.storage.RecordStorage;
+import io.recordcache.storage.Run;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.apache.kafka.common.TopicPartition;
+import java.util.TreeMap;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+/** Lookups from the pages in a directory. None is kept on the heap, so each is read from there. */
+class StoredPagesTest extends OnSharedBroker {
+  private final TopicPartition partition = kafka.topics().createPartition();
+
+  @Test
+  void lookupsBuildPagesThatOutlastARestartAndAReplayBuildsNone() {
+    List<RecordSnapshot> log = write(6000);
+    try (RecordCache cache = open().build()) {
+      for (int time = 0; time < 3; time++) {
+        assertThat(Caches.drain(cache.read(partition))).isEqualTo(log);
+      }
+    }
+    assertThat(pagedOffsets()).isZero();
+    buildPages(log);
+    relay.resetCounters();
+
+    // No batch fits this limit, so only pages can answer.
+    for (boolean offline : new boolean[] {false, true}) {
+      try (RecordCache cache = open().maxBatchBytes(1).offline(offline).build()) {
+        cache.offsets(partition);
+        eventually().ignoreExceptions().until(() -> cache.get(partition, 0).isPresent());
+        assertGets(cache, log);
+        assertThat(cache.stats().errors()).isZero();
+      }
+    }
+    assertThat(downloaded()).isZero();
+    try (RecordStorage storage = RecordStorage.readOnly(scratch)) {
+      assertThat(Inventory.of(storage, storage.partitions().get(0)).orElseThrow().log())
+          .isEqualTo(new OffsetRange(0, log.size()));
+    }
+  }
+
+  @Test
+  void invalidationErasesPagesAndDeletedRecordsFreeThem() throws IOException {
+    List<RecordSnapshot> log = write(300);
+    buildPages(log);
+    assertThat(filesContain("customer-299")).isTrue();
+    kafka.topics().deleteRecordsBefore(partition, 200);
+
+    try (RecordCache cache = open().build()) {
+      assertThat(cache.get(partition, 199)).isEmpty();
+      assertGets(cache, log.subList(200, 300));
+      eventually().until(() -> !isPaged(100));
+      cache.invalidate(partition);
+      assertThat(filesContain("customer-299")).isFalse();
+    }
+    assertThat(pagedOffsets()).isZero();
+  }
+
+  /** A cut is what a process leaves that is killed while it appends. */
+  @Test
+  @Tag("slow")
+  void noFlippedByteOrCutInPagesGivesAWrongRecord() throws IOException {
+    List<RecordSnapshot> log = write(20);
+    buildPages(log);
+    Map<Path, byte[]> sound = new TreeMap<>();
+    for (Path file : files()) {
+      sound.put(file, Files.readAllBytes(file));
+    }
+    Path pages =
+        sound.keySet().stream()
+            .filter(file -> file.toString().endsWith(".segment"))
+            .max(Comparator.naturalOrder())
+            .orElseThrow();
+    byte[] bytes = sound.get(pages);
+
+    for (int at = 0; at < bytes.length; at++) {
+      byte[] flipped = bytes.clone();
+      flipped[at] ^= (byte) (1 << at % 8);
+      for (byte[] damaged : at % 16 == 0 ? List.of(flipped, Arrays.copyOf(bytes, at)) : List.of(flipped)) {
+        Files.write(pages, damaged);
+        try (RecordCache cache =
+            trusting().storage(RecordStorage.readOnly(scratch)).offline(true).jmx(false).build()) {
+          assertGets(cache, log);
+        }
+      }
+    }
+  }
+
+  private RecordCacheBuilder open() {
+    return trusting().storage(RecordStorage.onDisk(scratch, 64 << 20)).decodedBytes(0);
+  }
+
+  /** Writes batches of 100 records. */
+  private List<RecordSnapshot> write(int count) {
+    Random random = new Random(1);
+    Map<String, Object> settings =
+        Map.of("compression.type", "zstd", "linger.ms", 60_000, "batch.size", 1 << 20);
+    try (KafkaProducer<byte[], byte[]> producer = kafka.producer(settings)) {
+      for (int n = 0; n < count; n++) {
+        String value =
+            "{\"customer\":\"customer-%d\",\"status\":\"shipped\",\"ids\":\"%s\"}"
+                .formatted(n, random.longs(4).boxed().toList());
+        var unused =
+            producer.send(
+                new ProducerRecord<>(partition.topic(), 0, null, value.getBytes(UTF_8)));
+        if (n % 100 == 99) {
+          producer.flush();
+        }
+      }
+    }
+    return kafka.records().read(partition, IsolationLevel.READ_COMMITTED);
+  }
+
+  private void buildPages(List<RecordSnapshot> log) {
+    try (RecordCache cache = open().build()) {
+      cache.warm(partition, 0, log.size());
+      eventually()
+          .until(
+              () -> {
+                assertGets(cache, log);
+                return pagedOffsets() == log.size();
+              });
+    }
+  }
+
+  private void assertGets(RecordCache cache, List<RecordSnapshot> expected) {
+    for (RecordSnapshot record : expected) {
+      assertThat(cache.get(partition, record.offset()).map(RecordSnapshot::of)).contains(record);
+    }
+  }
+
+  private long pagedOffsets() {
+    try (RecordStorage storage = RecordStorage.readOnly(scratch)) {
+      return storage.partitions().stream()
+          .flatMap(key -> storage.list(key, Run.PAGES_FROM, Run.PAGES_FROM + 1_000_000).stream())
+          .mapToLong(range -> range.to() - range.from())
+          .sum();
+    }
+  }
+
+  /** A run without notes only erases pages. */
+  private boolean isPaged(long offset) {
+    try (RecordStorage storage = RecordStorage.readOnly(scratch)) {
+      PartitionKey key = storage.partitions().get(0);
+      Run run = storage.load(key, storage.readState(key).generation(), Run.PAGES_FROM + offset, 1);
+      return run != null && run.metadata().length > 0;
+    }
+  }
+
+  /** Batches are compressed and the first pages are not, so this finds the text in pages. */
+  private boolean filesContain(String text) throws IOException {
+    for (Path file : files()) {
+      if (!file.toString().endsWith(".lock")
+          && new String(Files.readAllBytes(file), UTF_8).contains(text)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  private List<Path> files() throws IOException {
+    try (Stream<Path> files = Files.list(scratch)) {
+      return files.toList();
+    }
+  }
+}
