@@ -1,4 +1,5 @@
 package io.recordcache.benchmarks;
+import io.recordcache.benchmarks.table.DiskLookups;
 
 import io.recordcache.benchmarks.compaction.CheckHeap;
 import io.recordcache.benchmarks.compaction.CheckTime;
@@ -31,6 +32,9 @@ public final class Groups implements Child.Task {
   static final List<Group> ALL =
       List.of(
           new Group("lookups", 1, () -> Comparison.measure(Rows.lookups())),
+          new Group("disk-lookups", 1, DiskLookups::againstPeers),
+          new Group("codecs", 1, DiskLookups::ofOtherBatches),
+          new Group("large-table", 4, DiskLookups::ofTwentyMillionKeys),
           new Group("replays", 1, () -> Comparison.measure(Rows.replays())),
           new Group("misses", 1, () -> Comparison.measure(Rows.misses())),
           new Group("queries", 2, QueryComparison::measure),
@@ -40,7 +44,6 @@ public final class Groups implements Child.Task {
           new Group("check-time", 3, CheckTime::measure),
           new Group("check-heap", 1, CheckHeap::measure),
           new Group("table", 2, TableComparison::ofAMillionKeys),
-          new Group("large-table", 4, TableComparison::ofTenMillionKeys),
           new Group("live", 1, LiveEnd::latency),
           new Group("idle", 1, LiveEnd::idle),
           new Group("proxy", 1, ProxyComparison::gains),

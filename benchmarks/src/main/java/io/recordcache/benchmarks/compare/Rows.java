@@ -11,10 +11,9 @@ import static io.recordcache.benchmarks.contender.Trait.LINK;
 import static io.recordcache.benchmarks.contender.Trait.ONE_THREAD;
 import static io.recordcache.benchmarks.contender.Trait.QUERY;
 import static io.recordcache.benchmarks.contender.Trait.ROCKSDB;
-import static io.recordcache.benchmarks.contender.Trait.ROOM;
+import static io.recordcache.benchmarks.contender.Trait.DEFAULTS;
 import static io.recordcache.benchmarks.contender.Trait.TWO_DECODERS;
 import static io.recordcache.benchmarks.workload.Dataset.GZIP;
-import static io.recordcache.benchmarks.workload.Dataset.LARGE_BATCHES;
 import static io.recordcache.benchmarks.workload.Dataset.LZ4;
 import static io.recordcache.benchmarks.workload.Dataset.MANY_PARTITIONS;
 import static io.recordcache.benchmarks.workload.Dataset.NONE;
@@ -46,16 +45,13 @@ public final class Rows {
   public static List<Row> lookups() {
     Fork get = Fork.of(WarmBenchmark.class, "get", Reading.LATENCY);
     Fork two = Fork.of(WarmBenchmark.class, "getOnThreads", Reading.RATE).onThreads(2);
-    // The sets of events differ only in their batches, which RocksDB does not keep.
-    Job rocks = get.job(LZ4, ROCKSDB);
+    Job ours = get.job(LZ4, DEFAULTS);
+    String tuned = "tuned " + ROCKS;
     return List.of(
-        new Row("Warm `get` with room", get.job(LZ4, ROOM), ROCKS, rocks).asHeadline(),
-        new Row("1 KB of prose", get.job(PROSE, ROOM), ROCKS, get.job(PROSE, ROCKSDB)),
-        new Row("Two threads", two.job(LZ4, ROOM), "one", two.job(LZ4, ROOM, ONE_THREAD)),
-        new Row("Warm `get` at default settings", get.job(LZ4), ROCKS, rocks).asHeadline(),
-        new Row("The same", get.job(LZ4), PLAIN, get.job(LZ4, CONSUMER)),
-        new Row("zstd", get.job(ZSTD), ROCKS, rocks),
-        new Row("1 MiB batches", get.job(LARGE_BATCHES), ROCKS, rocks));
+        new Row("`get` by offset, nothing set", ours, tuned, get.job(LZ4, ROCKSDB)).asHeadline(),
+        new Row("The same", ours, PLAIN, get.job(LZ4, CONSUMER)),
+        new Row("1 KB of prose", get.job(PROSE, DEFAULTS), tuned, get.job(PROSE, ROCKSDB)),
+        new Row("Two threads", two.job(LZ4, DEFAULTS), "one", two.job(LZ4, DEFAULTS, ONE_THREAD)));
   }
 
   public static List<Row> replays() {

@@ -19,9 +19,6 @@ abstract class CacheEntrant implements Entrant {
   CacheEntrant(Contender contender, String address) throws IOException {
     Dataset dataset = contender.dataset();
     RecordCacheBuilder builder = RecordCache.builder(Map.of("bootstrap.servers", address));
-    if (contender.is(Trait.ROOM)) {
-      builder.decodedBytes(dataset.plainBytes() * (dataset == Dataset.PROSE ? 4 : 3) / 6);
-    }
     if (contender.is(Trait.TWO_DECODERS)) {
       builder.decodeThreads(2);
     }
@@ -29,7 +26,7 @@ abstract class CacheEntrant implements Entrant {
     metered =
         new MeteredCache(
             builder,
-            contender.is(Trait.DISK) ? Medium.DISK : Medium.MEMORY,
+            contender.is(Trait.DEFAULTS) ? null : contender.is(Trait.DISK) ? Medium.DISK : Medium.MEMORY,
             warm ? MeteredCache.ROOM_TO_SPARE : RawLog.sizes(address, dataset).getSum() / 2);
     cache = metered.cache;
     if (warm) {

@@ -13,7 +13,7 @@ import org.apache.kafka.common.TopicPartition;
  * own copy of the key and value, and its offset is checked.
  */
 public final class Lookups {
-  /** Enough to visit each batch many times, so that a decoded tier has settled. */
+  /** Enough to visit each batch many times, so that its pages are built. */
   private static final int WARM_UP_LOOKUPS = 150_000;
 
   /** A consumer runs far more code far less often, so the JIT needs longer for the first one. */
@@ -39,8 +39,8 @@ public final class Lookups {
         contender.is(Trait.ROCKSDB)
             ? draws.ofRocksDb(contender, address)
             : draws.ofCache(contender, address),
-        // With room, all pages must be built, however slow the machine.
-        Duration.ofSeconds(contender.is(Trait.ROOM) ? 120 : 3));
+        // All pages must be built, however slow the machine.
+        Duration.ofSeconds(contender.is(Trait.DEFAULTS) ? 120 : 3));
   }
 
   private static Entrant warmedUp(Entrant entrant, Duration atMost) {

@@ -12,8 +12,8 @@ public enum Trait {
   DISK,
   /** A storage that holds half of the log. */
   HALF_FITS,
-  /** {@code decodedBytes} of half the records' plain size, or two thirds for prose. */
-  ROOM,
+  /** The default storage, where others have one with room to spare. */
+  DEFAULTS,
   /** {@code decodeThreads(2)}. */
   TWO_DECODERS,
   /** Behind a link with a round trip of 20 ms. */

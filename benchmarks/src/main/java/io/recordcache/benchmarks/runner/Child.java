@@ -50,6 +50,9 @@ public final class Child implements AutoCloseable {
       }
     }
     command.add("--enable-native-access=ALL-UNNAMED");
+    // LMDB reads the addresses of direct buffers.
+    command.add("--add-opens=java.base/java.nio=ALL-UNNAMED");
+    command.add("--add-opens=java.base/sun.nio.ch=ALL-UNNAMED");
     command.addAll(List.of("-cp", System.getProperty("java.class.path")));
     command.addAll(List.of(Child.class.getName(), task.getName()));
     Stream.of(arguments).map(Object::toString).forEach(command::add);

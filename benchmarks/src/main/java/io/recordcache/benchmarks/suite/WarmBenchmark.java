@@ -23,7 +23,7 @@ import org.openjdk.jmh.infra.ThreadParams;
 
 /**
  * Lookups and replays by any {@link Contender}s, in {@link Turns}. Name them with, for example,
- * {@code -p contenders=lz4+room/lz4+rocksdb}.
+ * {@code -p contenders=lz4+defaults/lz4+rocksdb}.
  */
 @Fork(
     value = 1,

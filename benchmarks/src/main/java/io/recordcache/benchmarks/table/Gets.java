@@ -1,73 +1,74 @@
 package io.recordcache.benchmarks.table;
-
 import io.recordcache.benchmarks.runner.Cost;
-import io.recordcache.benchmarks.runner.Samples;
-import io.recordcache.benchmarks.workload.Events;
-import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
-import java.util.SplittableRandom;
-import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
+import io.recordcache.RecordCache;
+import io.recordcache.benchmarks.runner.Samples;
+import io.recordcache.benchmarks.runner.Scale;
+import java.util.stream.Stream;
+import java.util.function.Supplier;
 
-/** Times lookups of random keys by several contenders, in turns on one thread. */
+/** Times single lookups of random keys by several contenders, in turns on one thread. */
 final class Gets {
-  private static final long TURN_NANOS = 100_000_000;
-  private static final int WARM_UP_TURNS = 6;
-  private static final int TURNS = 11;
-  private static final int KEYS_AT_A_TIME = 1000;
+  private static final int WARM_UP_TURNS = 4;
+  private static final int TURNS = 9;
+  static final int LOOKUPS_IN_A_TURN = 10_000;
 
   /** Gives a key's value, or null. */
   interface Contender {
     byte @Nullable [] get(byte[] key);
   }
 
-  private final SplittableRandom random = new SplittableRandom(1);
-  private final int keys;
+  private final Supplier<byte[]> keys;
   private final boolean present;
 
-  private Gets(int keys, boolean present) {
+  /** Lookups of what the supplier gives, all of which must be found, or none. */
+  Gets(Supplier<byte[]> keys, boolean present) {
     this.keys = keys;
     this.present = present;
   }
 
-  /** Each contender's time for a lookup: the median of its turns' means. */
-  static List<Cost> time(KeyedTopic topic, boolean present, Contender... contenders)
-      throws Exception {
-    Gets gets = new Gets(topic.keys(), present);
-    List<Callable<Double>> turns = new ArrayList<>();
-    for (Contender contender : contenders) {
-      turns.add(() -> gets.turn(contender));
-    }
-    return Samples.inTurns(WARM_UP_TURNS, TURNS, turns).stream()
-        .map(nanos -> Cost.time(nanos.median()))
-        .toList();
-  }
-
-  private double turn(Contender contender) {
-    byte[][] wanted = new byte[KEYS_AT_A_TIME][];
-    long nanos = 0;
-    long lookups = 0;
-    for (; nanos < TURN_NANOS; lookups += wanted.length) {
-      // An absent key sorts among the others, so that no range of keys rules it out.
-      Arrays.setAll(wanted, i -> present ? anyKey() : withSuffix(anyKey()));
-      long start = System.nanoTime();
-      for (byte[] key : wanted) {
-        byte[] value = contender.get(key);
-        if (present ? value == null || value[value.length - 1] != '}' : value != null) {
-          throw new IllegalStateException("A lookup gave the wrong answer");
-        }
+  /** Each contender's median and 99th percentile. */
+  List<Cost> time(Contender... contenders) {
+    List<Samples> samples = Stream.generate(Samples::new).limit(contenders.length).toList();
+    for (int turn = -Scale.of(WARM_UP_TURNS); turn < Scale.of(TURNS); turn++) {
+      for (int i = 0; i < contenders.length; i++) {
+        turn(contenders[i], turn < 0 ? new Samples() : samples.get(i));
       }
-      nanos += System.nanoTime() - start;
     }
-    return (double) nanos / lookups;
+    return samples.stream().map(Gets::cost).toList();
   }
 
-  private byte[] anyKey() {
-    return Events.key(random.nextInt(keys));
+  /** One turn, with no warm-up. */
+  Cost timeOnce(Contender contender) {
+    Samples nanos = new Samples();
+    turn(contender, nanos);
+    return cost(nanos);
   }
 
-  private static byte[] withSuffix(byte[] key) {
-    return Arrays.copyOf(key, key.length + 1);
+  private static Cost cost(Samples nanos) {
+    return Cost.latency(nanos.median(), nanos.percentile(99));
+  }
+
+  private void turn(Contender contender, Samples nanos) {
+    for (int i = 0; i < LOOKUPS_IN_A_TURN; i++) {
+      byte[] key = keys.get();
+      long start = System.nanoTime();
+      byte[] value = contender.get(key);
+      nanos.add((double) (System.nanoTime() - start));
+      if (present ? value == null || value[value.length - 1] != '}' : value != null) {
+        throw new IllegalStateException("A lookup gave the wrong answer");
+      }
+    }
+  }
+
+  /** Looks up keys until that no longer adds pages to the cache's storage. */
+  void settle(RecordCache cache, Contender contender) {
+    for (long size = -1; size != cache.stats().sizeInBytes(); ) {
+      size = cache.stats().sizeInBytes();
+      for (int i = 0; i < 10 * LOOKUPS_IN_A_TURN; i++) {
+        contender.get(keys.get());
+      }
+    }
   }
 }

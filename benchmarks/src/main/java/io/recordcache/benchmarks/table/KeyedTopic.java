@@ -1,4 +1,6 @@
 package io.recordcache.benchmarks.table;
+import io.recordcache.benchmarks.workload.Dataset;
+import io.recordcache.benchmarks.workload.DatasetWriter;
 
 import io.recordcache.RecordCache;
 import io.recordcache.RecordCacheBuilder;
@@ -16,15 +18,18 @@ import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.TopicPartition;
 
-/** A compacted topic with one record of {@link Events} for each key, in full lz4 batches. */
+/** A compacted topic with one record of {@link Events} for each key, in full batches. */
 record KeyedTopic(String bootstrap, String name, int keys) {
   private static final int PARTITIONS = 4;
 
   static KeyedTopic write(KafkaCluster kafka, int keys) {
-    String name = kafka.topics().create(PARTITIONS, Map.of("cleanup.policy", "compact"));
+    return write(kafka, keys, "lz4", Dataset.DEFAULT_BATCH_BYTES);
+  }
+
+  static KeyedTopic write(KafkaCluster kafka, int keys, String codec, int batchBytes) {
+    String name = kafka.topics().create(PARTITIONS, Map.of("cleanup.policy", "compact", "max.message.bytes", DatasetWriter.MAX_MESSAGE_BYTES));
     SplittableRandom random = new SplittableRandom(1);
-    try (KafkaProducer<byte[], byte[]> producer =
-        kafka.producer(Map.of("compression.type", "lz4", "linger.ms", 10_000))) {
+    try (KafkaProducer<byte[], byte[]> producer = kafka.producer(DatasetWriter.fullBatches(name, codec, batchBytes))) {
       for (int n = 0; n < keys; n++) {
         var unused =
             producer.send(new ProducerRecord<>(name, Events.key(n), Events.value(n, random)));

@@ -10,27 +10,34 @@ import org.rocksdb.RocksDB;
 import org.rocksdb.RocksDBException;
 import org.rocksdb.WriteBatch;
 
-/**
- * A topic that a consumer has copied into {@link Rocks}, with a write batch for each poll and a
- * Bloom filter of 10 bits a key.
- */
+/** A topic that a consumer has copied into {@link Rocks}, with a write batch for each poll. */
 final class RocksTable implements AutoCloseable {
   static {
     RocksDB.loadLibrary();
   }
 
-  private final BloomFilter filter = new BloomFilter(10);
+  private static final BloomFilter FILTER = new BloomFilter(10);
+
   private final byte[] value = new byte[1 << 12];
   final Rocks rocks;
 
-  RocksTable(KeyedTopic topic) throws IOException, RocksDBException {
-    rocks = new Rocks(Rocks.hashedBlocks().setFilterPolicy(filter));
+  /** At its best, with a Bloom filter of 10 bits a key. */
+  static RocksTable tuned(KeyedTopic topic, Keying keying) throws IOException, RocksDBException {
+    return new RocksTable(new Rocks(Rocks.hashedBlocks().setFilterPolicy(FILTER)), topic, keying);
+  }
+
+  static RocksTable atDefaults(KeyedTopic topic, Keying keying) throws IOException, RocksDBException {
+    return new RocksTable(new Rocks(null), topic, keying);
+  }
+
+  private RocksTable(Rocks rocks, KeyedTopic topic, Keying keying) {
+    this.rocks = rocks;
     try (WriteBatch batch = new WriteBatch()) {
       topic.consume(
           records -> {
             try {
               for (ConsumerRecord<byte[], byte[]> record : records) {
-                batch.put(record.key(), record.value());
+                batch.put(keying.key(record), keying.value(record));
               }
               rocks.db.write(rocks.writes, batch);
               batch.clear();
@@ -54,6 +61,5 @@ final class RocksTable implements AutoCloseable {
   @Override
   public void close() throws IOException {
     rocks.close();
-    filter.close();
   }
 }

@@ -1,4 +1,7 @@
 package io.recordcache.benchmarks.table;
+import java.util.Arrays;
+import java.util.SplittableRandom;
+import java.util.function.Supplier;
 
 import io.recordcache.RecordCache;
 import io.recordcache.RecordTable;
@@ -26,7 +29,7 @@ public final class TableComparison {
   private static final int REHEARSED_KEYS = 100_000;
 
   private static final int RESTARTS = 3;
-  private static final String ROCKS = "RocksDB";
+  private static final String ROCKS = "tuned RocksDB";
 
   private final Table table = Table.comparison();
   private final KeyedTopic rehearsal;
@@ -43,36 +46,21 @@ public final class TableComparison {
     }
   }
 
-  /** The default storage does not hold these, so most lookups ask the broker. */
-  public static Table ofTenMillionKeys() throws Exception {
-    try (KafkaCluster kafka = KafkaCluster.builder().fullSpeed().start()) {
-      TableComparison comparison = new TableComparison(kafka, 10_000_000);
-      comparison.compareRestart();
-      try (RocksTable copy = new RocksTable(comparison.topic);
-          RecordCache defaults = comparison.topic.cache().build()) {
-        copy.rocks.prepareForLookups();
-        comparison.compareDefaultGets(defaults, copy);
-      }
-      return comparison.table;
-    }
-  }
-
   private Table compareAll(KafkaCluster kafka) throws Exception {
     Cost firstStart = compareRestart();
     long heapPerKey = heapPerKey();
     Starts.globalTable(rehearsal);
     Cost globalTable = Cost.time((double) Starts.globalTable(topic));
-    new RocksTable(rehearsal).close();
+    RocksTable.tuned(rehearsal, Keying.KEY).close();
     long start = System.nanoTime();
-    try (RocksTable copy = new RocksTable(topic)) {
+    try (RocksTable copy = RocksTable.tuned(topic, Keying.KEY)) {
       Objects.requireNonNull(copy.get(topic.lastKey()));
       Cost filling = Cost.time((double) (System.nanoTime() - start));
       table.headline("A table's first start", firstStart, "filling RocksDB", filling);
       table.compare("The same", firstStart, "`GlobalKTable`", globalTable);
       copy.rocks.prepareForLookups();
-      compareGetsWithRoom(copy);
       try (RecordCache defaults = topic.cache().build()) {
-        compareDefaultGets(defaults, copy);
+        compareGets(defaults, copy);
         List<Cost> seen =
             Visibility.measure(kafka, topic, defaults.table(topic.name())).stream()
                 .map(nanos -> Cost.time(nanos.median()))
@@ -115,36 +103,21 @@ public final class TableComparison {
     }
   }
 
-  private void compareGetsWithRoom(RocksTable copy) throws Exception {
+  private void compareGets(RecordCache defaults, RocksTable copy) {
     Map<Bytes, byte[]> map = new HashMap<>();
     topic.consume(all -> all.forEach(record -> map.put(Bytes.wrap(record.key()), record.value())));
-    long room = 300L * topic.keys() + (64 << 20);
-    try (RecordCache roomy =
-        topic.cache().storage(RecordStorage.inMemory(room)).decodedBytes(room).build()) {
-      Gets.Contender ours = contender(roomy);
-      // A batch is decoded on its second use, and holds some fifty of one partition's keys.
-      for (int n = 0; n < topic.keys(); n += 3) {
-        Objects.requireNonNull(ours.get(Events.key(n)));
-      }
-      System.gc();
-      List<Cost> present = Gets.time(topic, true, ours, copy::get, key -> map.get(Bytes.wrap(key)));
-      table.compare("`get` with room", present.get(0), ROCKS, present.get(1));
-      table.compare("The same", present.get(0), "`HashMap`", present.get(2));
-      List<Cost> absent = Gets.time(topic, false, ours, copy::get);
-      table.compare("Absent key", absent.get(0), ROCKS, absent.get(1));
-    }
-  }
+    List<Cost> present = DiskLookups.time(topic, defaults, Keying.KEY, copy::get, key -> map.get(Bytes.wrap(key)));
+    table.compare("`get`", present.get(0), ROCKS, present.get(1));
+    table.compare("The same", present.get(0), "`HashMap`", present.get(2));
 
-  private void compareDefaultGets(RecordCache defaults, RocksTable copy) throws Exception {
-    Gets.Contender ours = contender(defaults);
-    ours.get(topic.lastKey());
-    System.gc();
-    List<Cost> costs = Gets.time(topic, true, ours, copy::get);
-    table.compare("`get` at default settings", costs.get(0), ROCKS, costs.get(1));
-  }
-
-  private Gets.Contender contender(RecordCache cache) {
-    RecordTable<byte[], byte[]> index = cache.table(topic.name());
-    return key -> index.get(key).map(ConsumerRecord::value).orElse(null);
+    // An absent key sorts among the others, so that no range of keys rules it out.
+    SplittableRandom random = new SplittableRandom(1);
+    Supplier<byte[]> absentKeys =
+        () -> {
+          byte[] key = Events.key(random.nextInt(topic.keys()));
+          return Arrays.copyOf(key, key.length + 1);
+        };
+    List<Cost> absent = new Gets(absentKeys, false).time(Keying.KEY.of(topic, defaults), copy::get);
+    table.compare("Absent key", absent.get(0), ROCKS, absent.get(1));
   }
 }

@@ -76,17 +76,6 @@ public enum Dataset {
     return partitionCount * recordsPerPartition;
   }
 
-  /** The size of all keys and values, estimated from those of a hundredth of the records. */
-  public long plainBytes() {
-    SplittableRandom random = new SplittableRandom(1);
-    long bytes = 0;
-    for (int sequence = 0; sequence < records(); sequence += 100) {
-      byte[] key = key(sequence);
-      bytes += (key == null ? 0 : key.length) + value(sequence, random).length;
-    }
-    return 100 * bytes;
-  }
-
   byte @Nullable [] key(int sequence) {
     return switch (this) {
       case TINY_BATCHES -> null;
