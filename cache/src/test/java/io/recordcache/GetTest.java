@@ -308,7 +308,7 @@ class GetTest extends OnSharedBroker {
     RecordAddress old = new RecordAddress(partition, 0).withTopicId(topicId(partition));
 
     try (RecordCache cache = trusting().build()) {
-      for (int time = 0; time < 3; time++) { // From the broker, the storage and the decoded tier.
+      for (int time = 0; time < 3; time++) { // From the broker, the storage and a page.
         assertThat(cache.getAll(List.of(old), TEXT, TEXT).get(old).value()).isEqualTo("old-0");
       }
       kafka.topics().recreate(partition.topic());

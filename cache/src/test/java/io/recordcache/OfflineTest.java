@@ -74,7 +74,7 @@ class OfflineTest extends OnSharedBroker {
         RecordAddress bound = new RecordAddress(partition, 20).withTopicId(topicId);
         assertThat(cache.getAll(List.of(bound, bound.withTopicId(Uuid.randomUuid()))))
             .containsOnlyKeys(bound);
-        // The decoded tier has the record by now.
+        // A page may have the record by now.
         assertThat(cache.get(bound.withTopicId(Uuid.randomUuid()))).isEmpty();
         assertThat(cache.get(bound)).isPresent();
       }

@@ -108,7 +108,7 @@ class TableHeapTest extends OnSharedBroker {
       }
     }
 
-    /** The first offsets were looked up while the decoded tier had room. */
+    /** The first offsets were looked up while the heap had room for pages. */
     private static void getAsynchronously(RecordCache cache, TopicPartition partition) {
       List<RecordAddress> addresses =
           LongStream.range(0, 2000).mapToObj(at -> new RecordAddress(partition, at)).toList();

@@ -101,7 +101,7 @@ final class Witnesses implements AutoCloseable {
     allSee(offset, value);
     Polls.patiently()
         .until(() -> caches.values().stream().allMatch(cache -> cache.stats().inserts() > 0));
-    // A hit leaves a page in the decoded tier, which answers from then on.
+    // A hit leaves a page, which soon answers in its place.
     List.of(Way.GET, Way.GET_ASYNC, Way.GET_ALL).forEach(way -> see(way, offset));
   }
 

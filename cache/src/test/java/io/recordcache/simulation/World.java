@@ -14,7 +14,7 @@ final class World {
   /** Until then no response gets through, so that leases run out while they are in use. */
   long outageEnd;
 
-  /** The answers that came from the decoded tier. */
+  /** The answers that came from pages on the heap. */
   long pageHits;
 
   World(Plan plan, List<String> trace) {

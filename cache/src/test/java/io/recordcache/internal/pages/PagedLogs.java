@@ -63,7 +63,7 @@ public final class PagedLogs implements AutoCloseable {
     byte[] notes = new RunNotes(fetched, claim, true, claim, batches.aborted()).encode();
     CachedPartition open = catalog.partition(key(partition));
     long generation = open.view().generation();
-    open.store(
+    open.writer().store(
         generation,
         claim,
         false,
