@@ -116,7 +116,13 @@ final class DefaultRecordCache implements RecordCache {
             logs,
             fetchCache,
             new Windows(options.readAheadBytes, storeBytes, client.requestTimeoutMs()));
-    pages = new Pages(fetchCache.catalog(), decoder, threads, new Pages.Settings(options.decodedBytes, Pages.MIN_STORED_BATCH_BYTES, client.readCommitted()));
+    pages =
+        new Pages(
+            fetchCache.catalog(),
+            decoder,
+            threads,
+            new Pages.Settings(
+                options.decodedBytes, Pages.MIN_STORED_BATCH_BYTES, client.readCommitted()));
     lookups = new Lookups(logs, pages, threads, account);
     asyncLookups = new AsyncLookups(lookups, threads, account);
     TableContext shared =

@@ -86,7 +86,9 @@ public final class RecordCacheBuilder extends FetchService.Builder<RecordCache> 
 
   /**
    * Heap for the records that {@code get} uses again, kept so that each can be read without its
-   * batch. Regular JSON takes about half of its plain size there, and prose two thirds. Records that do not fit are read in the same form from the storage, while that has room to spare. By default 256 MiB, or an eighth of the heap if that is less.
+   * batch. Regular JSON takes about half of its plain size there, and prose two thirds. Records
+   * that do not fit are read in the same form from the storage, while that has room to spare. By
+   * default 256 MiB, or an eighth of the heap if that is less.
    */
   public RecordCacheBuilder decodedBytes(long decodedBytes) {
     Arguments.checkAtLeast("decodedBytes", decodedBytes, 0);

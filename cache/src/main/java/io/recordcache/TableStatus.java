@@ -2,6 +2,7 @@ package io.recordcache;
 
 import java.time.Duration;
 import java.util.Optional;
+import java.util.OptionalLong;
 
 /**
  * How a {@link RecordTable} stood at one moment. Immutable.
@@ -50,6 +51,12 @@ public interface TableStatus {
    * alone, so such a key's older value can outlive the tombstone that hides it.
    */
   long keysInSeveralPartitions();
+
+  /**
+   * Present if the storage is too small for the table's values, so that lookups ask the brokers: an
+   * estimate of the limit that would hold them. It is renewed about every 10 seconds.
+   */
+  OptionalLong storageBytesNeeded();
 
   /**
    * What keeps the table from being current, if that is known. Always present when it has failed.

@@ -92,7 +92,8 @@ class GetTest extends OnSharedBroker {
     TroubledStorage storage = new TroubledStorage();
     try (RecordCache cache = trusting().storage(storage.open()).build()) {
       cache.warm(partition, 0, log.end());
-      Runnable hitEachBatch = () -> log.spans().forEach(batch -> log.assertGets(cache, batch.from()));
+      Runnable hitEachBatch =
+          () -> log.spans().forEach(batch -> log.assertGets(cache, batch.from()));
       // Pages are built in the background.
       eventually()
           .until(

@@ -1,28 +1,29 @@
 package io.recordcache;
-import java.util.Arrays;
-import java.util.Comparator;
-import java.nio.file.Files;
-import java.io.IOException;
-import io.recordcache.internal.stored.Inventory;
-import org.apache.kafka.common.IsolationLevel;
-import org.apache.kafka.clients.producer.KafkaProducer;
-import java.util.List;
-import java.util.Map;
-import io.recordcache.storage.PartitionKey;
-import java.nio.file.Path;
-import org.apache.kafka.clients.producer.ProducerRecord;
-import java.util.Random;
-import io.recordcache.testkit.RecordSnapshot;
-import io.recordcache.storage.RecordStorage;
-import io.recordcache.storage.Run;
-import java.util.stream.Stream;
-import org.junit.jupiter.api.Tag;
-import org.junit.jupiter.api.Test;
-import org.apache.kafka.common.TopicPartition;
-import java.util.TreeMap;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
+
+import io.recordcache.internal.stored.Inventory;
+import io.recordcache.storage.PartitionKey;
+import io.recordcache.storage.RecordStorage;
+import io.recordcache.storage.Run;
+import io.recordcache.testkit.RecordSnapshot;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+import org.apache.kafka.clients.producer.KafkaProducer;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.IsolationLevel;
+import org.apache.kafka.common.TopicPartition;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
 
 /** Lookups from the pages in a directory. None is kept on the heap, so each is read from there. */
 class StoredPagesTest extends OnSharedBroker {
@@ -93,7 +94,8 @@ class StoredPagesTest extends OnSharedBroker {
     for (int at = 0; at < bytes.length; at++) {
       byte[] flipped = bytes.clone();
       flipped[at] ^= (byte) (1 << at % 8);
-      for (byte[] damaged : at % 16 == 0 ? List.of(flipped, Arrays.copyOf(bytes, at)) : List.of(flipped)) {
+      for (byte[] damaged :
+          at % 16 == 0 ? List.of(flipped, Arrays.copyOf(bytes, at)) : List.of(flipped)) {
         Files.write(pages, damaged);
         try (RecordCache cache =
             trusting().storage(RecordStorage.readOnly(scratch)).offline(true).jmx(false).build()) {
@@ -118,8 +120,7 @@ class StoredPagesTest extends OnSharedBroker {
             "{\"customer\":\"customer-%d\",\"status\":\"shipped\",\"ids\":\"%s\"}"
                 .formatted(n, random.longs(4).boxed().toList());
         var unused =
-            producer.send(
-                new ProducerRecord<>(partition.topic(), 0, null, value.getBytes(UTF_8)));
+            producer.send(new ProducerRecord<>(partition.topic(), 0, null, value.getBytes(UTF_8)));
         if (n % 100 == 99) {
           producer.flush();
         }

@@ -1,5 +1,4 @@
 package io.recordcache.benchmarks;
-import io.recordcache.benchmarks.table.DiskLookups;
 
 import io.recordcache.benchmarks.compaction.CheckHeap;
 import io.recordcache.benchmarks.compaction.CheckTime;
@@ -21,6 +20,7 @@ import io.recordcache.benchmarks.runner.Table;
 import io.recordcache.benchmarks.storage.DiskFootprint;
 import io.recordcache.benchmarks.storage.HitsBesidePurge;
 import io.recordcache.benchmarks.storage.LoopingReplay;
+import io.recordcache.benchmarks.table.DiskLookups;
 import io.recordcache.benchmarks.table.TableComparison;
 import java.util.List;
 

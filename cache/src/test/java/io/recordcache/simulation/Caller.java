@@ -1,5 +1,4 @@
 package io.recordcache.simulation;
-import io.recordcache.internal.read.Bounds;
 
 import io.recordcache.FetchQuery;
 import io.recordcache.RecordAddress;
@@ -10,6 +9,7 @@ import io.recordcache.internal.log.Watermarks;
 import io.recordcache.internal.memory.MemoryAccount;
 import io.recordcache.internal.pages.Page;
 import io.recordcache.internal.pages.Pages;
+import io.recordcache.internal.read.Bounds;
 import io.recordcache.internal.read.Chunk;
 import io.recordcache.internal.read.LiveLogs;
 import io.recordcache.internal.read.QueryAnswer;
@@ -58,7 +58,12 @@ final class Caller extends Client {
             TIMEOUT_MS,
             Workers.BACKOFF_MS,
             Workers.BACKOFF_MS);
-    pages = new Pages(cache.catalog(), new Decoder(1 << 20, 1, new MemoryAccount()), workers, new Pages.Settings(1 << 20, 0, connection.readCommitted));
+    pages =
+        new Pages(
+            cache.catalog(),
+            new Decoder(1 << 20, 1, new MemoryAccount()),
+            workers,
+            new Pages.Settings(1 << 20, 0, connection.readCommitted));
     logs = new LiveLogs(cache, connection, settings);
     readContext =
         new ReadContext(

@@ -5,9 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.recordcache.RecordAddress;
-import io.recordcache.internal.cursor.Decoder;
 import io.recordcache.internal.fetch.FetchCache;
-import io.recordcache.internal.memory.MemoryAccount;
 import io.recordcache.internal.pages.Pages;
 import io.recordcache.internal.read.Lookups;
 import io.recordcache.internal.read.Threads;

@@ -7,7 +7,6 @@ import io.recordcache.RecordReader;
 import io.recordcache.internal.cursor.Decoder;
 import io.recordcache.internal.fetch.FetchCache;
 import io.recordcache.internal.memory.MemoryAccount;
-import io.recordcache.internal.pages.Pages;
 import io.recordcache.internal.read.Lookups;
 import io.recordcache.internal.read.Threads;
 import io.recordcache.internal.table.IndexBudget;
@@ -235,11 +234,7 @@ final class TableSimulation {
             caller.logs,
             cache,
             decoder,
-            new Lookups(
-                caller.readContext.logs(),
-                caller.pages,
-                unusedThreads,
-                cache.account()),
+            new Lookups(caller.readContext.logs(), caller.pages, unusedThreads, cache.account()),
             indexStorage(),
             client,
             plan.fetchSettings(),

@@ -44,7 +44,9 @@ class PageEvictionTest {
         assertThat(full.store(KEY, 1, run(n))).isTrue();
       }
       assertThat(LongStream.range(0, RUNS)).allMatch(n -> full.load(KEY, 1, n, 1) != null);
-      assertThat(LongStream.range(0, pages).mapToObj(n -> full.load(KEY, 1, PAGES_FROM + n, 1) != null))
+      assertThat(
+              LongStream.range(0, pages)
+                  .mapToObj(n -> full.load(KEY, 1, PAGES_FROM + n, 1) != null))
           .startsWith(false)
           .endsWith(true)
           .isSorted();

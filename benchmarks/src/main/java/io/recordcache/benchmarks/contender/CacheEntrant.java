@@ -26,7 +26,9 @@ abstract class CacheEntrant implements Entrant {
     metered =
         new MeteredCache(
             builder,
-            contender.is(Trait.DEFAULTS) ? null : contender.is(Trait.DISK) ? Medium.DISK : Medium.MEMORY,
+            contender.is(Trait.DEFAULTS)
+                ? null
+                : contender.is(Trait.DISK) ? Medium.DISK : Medium.MEMORY,
             warm ? MeteredCache.ROOM_TO_SPARE : RawLog.sizes(address, dataset).getSum() / 2);
     cache = metered.cache;
     if (warm) {

@@ -1,14 +1,15 @@
 package io.recordcache.benchmarks.table;
+
+import io.recordcache.RecordCache;
+import io.recordcache.benchmarks.fixture.ScratchDirectory;
 import io.recordcache.benchmarks.runner.Cost;
+import io.recordcache.benchmarks.runner.Scale;
+import io.recordcache.benchmarks.runner.Table;
 import io.recordcache.benchmarks.workload.Dataset;
+import io.recordcache.storage.RecordStorage;
 import io.recordcache.testkit.KafkaCluster;
 import java.util.List;
-import io.recordcache.RecordCache;
-import io.recordcache.storage.RecordStorage;
-import io.recordcache.benchmarks.runner.Scale;
-import io.recordcache.benchmarks.fixture.ScratchDirectory;
 import java.util.stream.Stream;
-import io.recordcache.benchmarks.runner.Table;
 
 /**
  * Uniform lookups in more records than the heap holds, by a cache of which only the storage is
@@ -33,7 +34,9 @@ public final class DiskLookups {
       long lmdbBytes;
       try (RecordCache cache = open(topic, directory)) {
         lmdbBytes =
-            Math.min(lookups.compare(topic, cache, Keying.KEY), lookups.compare(topic, cache, Keying.OFFSET));
+            Math.min(
+                lookups.compare(topic, cache, Keying.KEY),
+                lookups.compare(topic, cache, Keying.OFFSET));
         before = Keying.KEY.uniform(topic, cache).time(Keying.KEY.of(topic, cache)).get(0);
       }
       System.gc(); // A new process would not find the last index on its heap.
@@ -42,7 +45,10 @@ public final class DiskLookups {
         Cost after = Keying.KEY.uniform(topic, cache).timeOnce(ours);
         lookups.table.compare("First 10,000 after reopening", after, "before", before);
         lookups.table.compare(
-            "Disk, with the index", Cost.bytes(cache.stats().sizeInBytes()), "LMDB", Cost.bytes(lmdbBytes));
+            "Disk, with the index",
+            Cost.bytes(cache.stats().sizeInBytes()),
+            "LMDB",
+            Cost.bytes(lmdbBytes));
       }
     }
     return lookups.table;
@@ -116,7 +122,8 @@ public final class DiskLookups {
   }
 
   /** The cache's cost once it has its pages, and then the peers'. Fails if the cache downloads. */
-  static List<Cost> time(KeyedTopic topic, RecordCache cache, Keying keying, Gets.Contender... peers) {
+  static List<Cost> time(
+      KeyedTopic topic, RecordCache cache, Keying keying, Gets.Contender... peers) {
     Gets.Contender ours = keying.of(topic, cache);
     Gets gets = keying.uniform(topic, cache);
     gets.settle(cache, ours);

@@ -1,12 +1,13 @@
 package io.recordcache.benchmarks.table;
-import io.recordcache.benchmarks.runner.Cost;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
+
 import io.recordcache.RecordCache;
+import io.recordcache.benchmarks.runner.Cost;
 import io.recordcache.benchmarks.runner.Samples;
 import io.recordcache.benchmarks.runner.Scale;
-import java.util.stream.Stream;
+import java.util.List;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Times single lookups of random keys by several contenders, in turns on one thread. */
 final class Gets {

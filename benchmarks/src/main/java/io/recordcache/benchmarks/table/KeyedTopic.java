@@ -1,10 +1,10 @@
 package io.recordcache.benchmarks.table;
-import io.recordcache.benchmarks.workload.Dataset;
-import io.recordcache.benchmarks.workload.DatasetWriter;
 
 import io.recordcache.RecordCache;
 import io.recordcache.RecordCacheBuilder;
 import io.recordcache.benchmarks.workload.Consumers;
+import io.recordcache.benchmarks.workload.Dataset;
+import io.recordcache.benchmarks.workload.DatasetWriter;
 import io.recordcache.benchmarks.workload.Events;
 import io.recordcache.testkit.KafkaCluster;
 import java.util.List;
@@ -27,9 +27,19 @@ record KeyedTopic(String bootstrap, String name, int keys) {
   }
 
   static KeyedTopic write(KafkaCluster kafka, int keys, String codec, int batchBytes) {
-    String name = kafka.topics().create(PARTITIONS, Map.of("cleanup.policy", "compact", "max.message.bytes", DatasetWriter.MAX_MESSAGE_BYTES));
+    String name =
+        kafka
+            .topics()
+            .create(
+                PARTITIONS,
+                Map.of(
+                    "cleanup.policy",
+                    "compact",
+                    "max.message.bytes",
+                    DatasetWriter.MAX_MESSAGE_BYTES));
     SplittableRandom random = new SplittableRandom(1);
-    try (KafkaProducer<byte[], byte[]> producer = kafka.producer(DatasetWriter.fullBatches(name, codec, batchBytes))) {
+    try (KafkaProducer<byte[], byte[]> producer =
+        kafka.producer(DatasetWriter.fullBatches(name, codec, batchBytes))) {
       for (int n = 0; n < keys; n++) {
         var unused =
             producer.send(new ProducerRecord<>(name, Events.key(n), Events.value(n, random)));

@@ -1,11 +1,12 @@
 package io.recordcache.benchmarks.table;
-import java.nio.ByteBuffer;
-import org.apache.kafka.clients.consumer.ConsumerRecord;
-import io.recordcache.benchmarks.workload.Events;
-import java.util.List;
+
 import io.recordcache.RecordCache;
 import io.recordcache.RecordTable;
+import io.recordcache.benchmarks.workload.Events;
+import java.nio.ByteBuffer;
+import java.util.List;
 import java.util.SplittableRandom;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.common.TopicPartition;
 
 /** What a lookup names, and so what a peer keeps its copy of a record under. */
@@ -55,6 +56,9 @@ enum Keying {
   }
 
   private static byte[] address(int partition, long offset) {
-    return ByteBuffer.allocate(Integer.BYTES + Long.BYTES).putInt(partition).putLong(offset).array();
+    return ByteBuffer.allocate(Integer.BYTES + Long.BYTES)
+        .putInt(partition)
+        .putLong(offset)
+        .array();
   }
 }

@@ -26,7 +26,8 @@ final class RocksTable implements AutoCloseable {
     return new RocksTable(new Rocks(Rocks.hashedBlocks().setFilterPolicy(FILTER)), topic, keying);
   }
 
-  static RocksTable atDefaults(KeyedTopic topic, Keying keying) throws IOException, RocksDBException {
+  static RocksTable atDefaults(KeyedTopic topic, Keying keying)
+      throws IOException, RocksDBException {
     return new RocksTable(new Rocks(null), topic, keying);
   }
 

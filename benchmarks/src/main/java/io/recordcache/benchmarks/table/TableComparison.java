@@ -1,10 +1,6 @@
 package io.recordcache.benchmarks.table;
-import java.util.Arrays;
-import java.util.SplittableRandom;
-import java.util.function.Supplier;
 
 import io.recordcache.RecordCache;
-import io.recordcache.RecordTable;
 import io.recordcache.benchmarks.fixture.ScratchDirectory;
 import io.recordcache.benchmarks.runner.Cost;
 import io.recordcache.benchmarks.runner.Heap;
@@ -12,15 +8,16 @@ import io.recordcache.benchmarks.runner.Samples;
 import io.recordcache.benchmarks.runner.Scale;
 import io.recordcache.benchmarks.runner.Table;
 import io.recordcache.benchmarks.workload.Events;
-import io.recordcache.storage.RecordStorage;
 import io.recordcache.testkit.KafkaCluster;
 import java.io.IOException;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.SplittableRandom;
+import java.util.function.Supplier;
 import java.util.regex.Pattern;
-import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.common.utils.Bytes;
 
 /** A table beside its peers, all in one JVM and with one broker. */
@@ -106,7 +103,8 @@ public final class TableComparison {
   private void compareGets(RecordCache defaults, RocksTable copy) {
     Map<Bytes, byte[]> map = new HashMap<>();
     topic.consume(all -> all.forEach(record -> map.put(Bytes.wrap(record.key()), record.value())));
-    List<Cost> present = DiskLookups.time(topic, defaults, Keying.KEY, copy::get, key -> map.get(Bytes.wrap(key)));
+    List<Cost> present =
+        DiskLookups.time(topic, defaults, Keying.KEY, copy::get, key -> map.get(Bytes.wrap(key)));
     table.compare("`get`", present.get(0), ROCKS, present.get(1));
     table.compare("The same", present.get(0), "`HashMap`", present.get(2));
 

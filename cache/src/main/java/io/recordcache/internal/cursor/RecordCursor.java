@@ -383,7 +383,8 @@ public final class RecordCursor {
     ConsumerRecord<byte[], byte[]> record =
         new ConsumerRecord<>(
             partition.topic(),
-            partition.partition(), recordOffset,
+            partition.partition(),
+            recordOffset,
             timestamp,
             timestampType(),
             keySize,

@@ -1,12 +1,11 @@
 package io.recordcache.internal.pages;
-import java.util.function.Predicate;
-import io.recordcache.internal.stored.StoredPages;
 
 import io.recordcache.internal.pages.fsst.SymbolTable;
-import io.recordcache.internal.pages.fsst.SymbolTrainer;
+import io.recordcache.internal.stored.StoredPages;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicReferenceArray;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -14,8 +13,8 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>Offsets are cut into aligned spans, and a hash of the span leads to a chain of the pages in
  * it. Small batches would make long chains and large records large pages, so those get shorter
- * spans, and a lookup tries each length that is in use. The pages are their own chain links, because a map's nodes
- * and keys would each cost a cache miss.
+ * spans, and a lookup tries each length that is in use. The pages are their own chain links,
+ * because a map's nodes and keys would each cost a cache miss.
  *
  * <p>Changes hold this object's lock and reads take none. A read that overlaps a change may miss a
  * page that is there, which only sends it to the storage. Eviction is second chance, in the order
@@ -54,7 +53,7 @@ final class HeapPages {
   HeapPages(long maxBytes) {
     this.maxBytes = maxBytes;
     misses = new RecentMisses(maxBytes);
-    heapBytes = misses.heapBytes() + FIRST_BUCKETS * BUCKET_BYTES;
+    heapBytes = (long) misses.heapBytes() + FIRST_BUCKETS * BUCKET_BYTES;
   }
 
   /** A guess at the span of a batch's pages, from its header alone. */
@@ -66,7 +65,7 @@ final class HeapPages {
   @Nullable Page get(String topic, int partition, long offset) {
     AtomicReferenceArray<@Nullable Page> table = buckets;
     for (int left = shifts; left != 0; left -= Integer.highestOneBit(left)) {
- int shift = 31 - Integer.numberOfLeadingZeros(left);
+      int shift = 31 - Integer.numberOfLeadingZeros(left);
       int bucket = (int) hash(topic, partition, offset, shift) & (table.length() - 1);
       for (Page page = table.get(bucket); page != null; page = page.next) {
         if (page.covers(topic, partition, offset)) {
@@ -88,7 +87,8 @@ final class HeapPages {
   /** Notes a miss, and returns whether to keep its page. */
   boolean admits(String topic, int partition, long offset, int shift, boolean savesMuch) {
     int soon = pages / (savesMuch ? SOON_PART : SMALL_GAIN_SOON_PART);
-    return maxBytes > 0 && (hasRoomToSpare() || misses.admits(hash(topic, partition, offset, shift), soon));
+    return maxBytes > 0
+        && (hasRoomToSpare() || misses.admits(hash(topic, partition, offset, shift), soon));
   }
 
   /**
@@ -159,10 +159,10 @@ final class HeapPages {
   private void removeIf(Predicate<Page> unwanted) {
     for (int bucket = 0; bucket < buckets.length(); bucket++) {
       for (Page page = buckets.get(bucket); page != null; page = page.next) {
- if (unwanted.test(page)) {
- remove(page);
- }
- }
+        if (unwanted.test(page)) {
+          remove(page);
+        }
+      }
     }
   }
 

@@ -1,14 +1,15 @@
 package io.recordcache.internal.pages;
-import java.util.Arrays;
-import io.recordcache.storage.internal.BatchHeader;
+
 import io.recordcache.internal.codec.Bytes;
-import org.apache.kafka.clients.consumer.ConsumerRecord;
-import org.jspecify.annotations.Nullable;
-import io.recordcache.internal.log.Provenance;
 import io.recordcache.internal.cursor.RecordCursor;
-import io.recordcache.storage.Run;
+import io.recordcache.internal.log.Provenance;
 import io.recordcache.internal.pages.fsst.SymbolTable;
+import io.recordcache.storage.Run;
+import io.recordcache.storage.internal.BatchHeader;
+import java.util.Arrays;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.common.TopicPartition;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The records that one batch has in a short range of offsets, each readable alone. Thread-safe. A

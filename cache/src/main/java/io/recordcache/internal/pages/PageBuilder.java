@@ -1,36 +1,37 @@
 package io.recordcache.internal.pages;
-import io.recordcache.storage.internal.BatchHeader;
-import io.recordcache.internal.cursor.BatchOpener;
-import java.io.ByteArrayOutputStream;
+
 import io.recordcache.internal.codec.Bytes;
-import io.recordcache.internal.stored.CachedPartition;
-import io.recordcache.internal.stored.Catalog;
+import io.recordcache.internal.cursor.BatchOpener;
 import io.recordcache.internal.cursor.Decoder;
-import io.recordcache.internal.transport.Environment;
-import java.util.HashSet;
-import java.util.LinkedHashMap;
-import io.recordcache.internal.stored.LogView;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import io.recordcache.storage.PartitionKey;
-import io.recordcache.internal.stored.PartitionRuns;
-import io.recordcache.internal.log.Provenance;
 import io.recordcache.internal.cursor.RawBatch;
 import io.recordcache.internal.cursor.RecordCursor;
-import io.recordcache.storage.Run;
-import io.recordcache.internal.stored.RunNotes;
-import java.util.Set;
+import io.recordcache.internal.log.Provenance;
 import io.recordcache.internal.log.Slice;
-import io.recordcache.storage.StorageStats;
-import io.recordcache.internal.stored.StoredPages;
+import io.recordcache.internal.log.Verdicts;
 import io.recordcache.internal.pages.fsst.SymbolEncoder;
 import io.recordcache.internal.pages.fsst.SymbolTable;
 import io.recordcache.internal.pages.fsst.SymbolTrainer;
+import io.recordcache.internal.stored.CachedPartition;
+import io.recordcache.internal.stored.Catalog;
+import io.recordcache.internal.stored.LogView;
+import io.recordcache.internal.stored.PartitionRuns;
+import io.recordcache.internal.stored.RunNotes;
+import io.recordcache.internal.stored.StoredPages;
+import io.recordcache.internal.transport.Environment;
+import io.recordcache.storage.PartitionKey;
+import io.recordcache.storage.Run;
+import io.recordcache.storage.StorageStats;
+import io.recordcache.storage.internal.BatchHeader;
+import java.io.ByteArrayOutputStream;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import org.apache.kafka.common.TopicPartition;
-import io.recordcache.internal.log.Verdicts;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Makes pages of the stored batches that lookups have had to decompress, one batch at a time on a
@@ -172,10 +173,10 @@ final class PageBuilder {
     boolean transactional = Verdicts.needsVerdict(raw, at);
     RunNotes notes =
         new RunNotes(
-            run.fetched,
-            run.claim,
+            run.fetched(),
+            run.claim(),
             transactional,
-            transactional ? run.verdictClaim : null,
+            transactional ? run.verdictClaim() : null,
             Slice.NONE_ABORTED);
     Provenance provenance = StoredPages.confirm(view, notes, readCommitted);
     if (provenance == null) {
@@ -187,7 +188,8 @@ final class PageBuilder {
     if (!forStorage && !request.forHeap()) {
       return true;
     }
-    long part = (BatchHeader.nextOffset(raw, at) - BatchHeader.baseOffset(raw, at)) / PARTS_OF_A_BATCH;
+    long part =
+        (BatchHeader.nextOffset(raw, at) - BatchHeader.baseOffset(raw, at)) / PARTS_OF_A_BATCH;
     RecordCursor cursor = new RecordCursor(name);
     try (BatchOpener opener = decoder.opener(cursor)) {
       opener.open(raw, at, null);
@@ -200,9 +202,11 @@ final class PageBuilder {
       output.storing =
           forStorage
               && (trained == null
-                  || PageStore.storeTable(partition.pages(), view.generation(), replacements, trained.table()));
+                  || PageStore.storeTable(
+                      partition.pages(), view.generation(), replacements, trained.table()));
       boolean whole = output.storing || heap.hasRoomToSpare();
-      encoder.encode(whole ? 0 : offset, whole ? Long.MAX_VALUE : offset + part + 1, trained, output::add);
+      encoder.encode(
+          whole ? 0 : offset, whole ? Long.MAX_VALUE : offset + part + 1, trained, output::add);
       output.flush();
       if (forStorage && !output.storing) {
         pausedAtNanos = environment.nanoTime();
@@ -213,7 +217,8 @@ final class PageBuilder {
 
   private boolean storageHasRoom() {
     StorageStats stats = mayStore() ? catalog.storageStats() : null;
-    if (stats != null && stats.sizeInBytes() + RUN_BYTES < stats.maxBytes() - stats.maxBytes() / FREE_PART) {
+    if (stats != null
+        && stats.sizeInBytes() + RUN_BYTES < stats.maxBytes() - stats.maxBytes() / FREE_PART) {
       return true;
     }
     if (mayStore()) {
@@ -264,7 +269,8 @@ final class PageBuilder {
     void add(byte[] bytes) {
       PartitionKey key = partition.key();
       boolean plain = Bytes.int64(bytes, Page.SYMBOLS_ID) == 0;
-      Page page = new Page(key.topic(), key.partition(), provenance, bytes, 0, plain ? null : table);
+      Page page =
+          new Page(key.topic(), key.partition(), provenance, bytes, 0, plain ? null : table);
       hasWanted |= page.from <= wanted && wanted < page.to();
       if (heap.hasRoomToSpare() || (page.to() > wanted && Math.max(wanted, page.from) < heapTo)) {
         heap.put(page, partition.pages(), replacements);
@@ -284,10 +290,13 @@ final class PageBuilder {
         byte[] pages = run.toByteArray();
         run.reset();
         storing =
-            partition.pages().store(
-                provenance.generation(),
-                replacements,
-                new Run(BatchHeader.baseOffset(pages, 0), runTo, notes, pages, 0, pages.length));
+            partition
+                .pages()
+                .store(
+                    provenance.generation(),
+                    replacements,
+                    new Run(
+                        BatchHeader.baseOffset(pages, 0), runTo, notes, pages, 0, pages.length));
       }
     }
   }

@@ -1,15 +1,16 @@
 package io.recordcache.internal.pages;
-import java.util.Arrays;
-import io.recordcache.storage.internal.BatchHeader;
-import java.nio.ByteBuffer;
-import java.util.function.Consumer;
-import org.jspecify.annotations.Nullable;
+
 import io.recordcache.internal.cursor.Positions;
 import io.recordcache.internal.cursor.RecordCursor;
-import io.recordcache.storage.Run;
-import io.recordcache.internal.stored.StoredPages;
 import io.recordcache.internal.pages.fsst.SymbolEncoder;
 import io.recordcache.internal.pages.fsst.SymbolTrainer;
+import io.recordcache.internal.stored.StoredPages;
+import io.recordcache.storage.Run;
+import io.recordcache.storage.internal.BatchHeader;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /** Cuts one decompressed magic 2 batch into the bytes of {@link Page}s. One thread. */
 final class PageEncoder {
@@ -75,7 +76,10 @@ final class PageEncoder {
       long pageFrom = Math.max(batchFrom, offset & ~mask);
       long pageLast = Math.min(batchLast, offset | mask);
       int plainBytes = cursor.readAt(records.get(next - 1)) - records.get(first);
-      if (pageFrom <= pageLast && pageLast >= from && pageFrom < to && plainBytes <= MAX_PAGE_BYTES) {
+      if (pageFrom <= pageLast
+          && pageLast >= from
+          && pageFrom < to
+          && plainBytes <= MAX_PAGE_BYTES) {
         int offsets = (int) (pageLast - pageFrom) + 1;
         int indexEnd = Page.indexEntry(offsets + 1);
         if (scratch.length < indexEnd + 2 * plainBytes) {
@@ -83,7 +87,8 @@ final class PageEncoder {
         }
         int size = write(pageFrom, offsets, first, next, symbols);
         if (symbols != null && size - indexEnd > plainBytes - plainBytes / 8) {
-          size = write(pageFrom, offsets, first, next, null); // Too little saved to pay for decoding.
+          size =
+              write(pageFrom, offsets, first, next, null); // Too little saved to pay for decoding.
         }
         pages.accept(
             StoredPages.frame(Run.PAGES_FROM + pageFrom, offsets, Arrays.copyOf(scratch, size)));
@@ -122,7 +127,8 @@ final class PageEncoder {
       }
     }
     page.putInt(Page.indexEntry(offsets), size)
-        .putShort(BatchHeader.ATTRIBUTES, (short) (BatchHeader.attributes(raw, at) & LOG_APPEND_TIME))
+        .putShort(
+            BatchHeader.ATTRIBUTES, (short) (BatchHeader.attributes(raw, at) & LOG_APPEND_TIME))
         .putLong(Page.SYMBOLS_ID, symbols == null ? 0 : symbols.table().id())
         .put(Page.SHIFT, (byte) shift)
         .put(Page.VERSION, Page.CURRENT_VERSION)

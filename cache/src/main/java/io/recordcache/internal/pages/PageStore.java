@@ -1,19 +1,20 @@
 package io.recordcache.internal.pages;
-import io.recordcache.storage.internal.BatchHeader;
-import java.nio.ByteBuffer;
+
 import io.recordcache.internal.codec.Bytes;
-import io.recordcache.internal.stored.CachedPartition;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.LinkedHashMap;
-import io.recordcache.internal.stored.LogView;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
 import io.recordcache.internal.log.Provenance;
-import io.recordcache.storage.Run;
-import io.recordcache.internal.stored.RunNotes;
-import io.recordcache.internal.stored.StoredPages;
 import io.recordcache.internal.pages.fsst.SymbolTable;
 import io.recordcache.internal.pages.fsst.SymbolTrainer;
+import io.recordcache.internal.stored.CachedPartition;
+import io.recordcache.internal.stored.LogView;
+import io.recordcache.internal.stored.RunNotes;
+import io.recordcache.internal.stored.StoredPages;
+import io.recordcache.storage.Run;
+import io.recordcache.storage.internal.BatchHeader;
+import java.nio.ByteBuffer;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Reads pages from the storage, and keeps the symbol tables that they are encoded with and the
@@ -65,14 +66,16 @@ final class PageStore {
     while (BatchHeader.nextOffset(array, at) <= stored) {
       at += BatchHeader.sizeInBytes(array, at);
     }
-    if (BatchHeader.baseOffset(array, at) > stored || array[at + Page.VERSION] != Page.CURRENT_VERSION) {
+    if (BatchHeader.baseOffset(array, at) > stored
+        || array[at + Page.VERSION] != Page.CURRENT_VERSION) {
       return null;
     }
     long id = Bytes.int64(array, at + Page.SYMBOLS_ID);
     SymbolTable table = id == 0 ? null : loadTable(partition.pages(), view.generation(), id);
     return id != 0 && table == null
         ? null
-        : new Page(partition.key().topic(), partition.key().partition(), provenance, array, at, table);
+        : new Page(
+            partition.key().topic(), partition.key().partition(), provenance, array, at, table);
   }
 
   /** The table with an id, or null if the storage has lost it. */
@@ -80,7 +83,9 @@ final class PageStore {
     SymbolTable table = tables.get(id);
     Run run = table == null ? stored.load(generation, TABLES_FROM + id) : null;
     if (run != null) {
-      table = new SymbolTable(id, ByteBuffer.wrap(run.array()).position(run.offset() + BatchHeader.SIZE));
+      table =
+          new SymbolTable(
+              id, ByteBuffer.wrap(run.array()).position(run.offset() + BatchHeader.SIZE));
       if (tables.size() >= MAX_TABLES) {
         tables.clear();
       }
@@ -90,7 +95,8 @@ final class PageStore {
   }
 
   /** Stores a table unless the partition has it. False if it was declined. */
-  static boolean storeTable(StoredPages stored, long generation, long replacements, SymbolTable table) {
+  static boolean storeTable(
+      StoredPages stored, long generation, long replacements, SymbolTable table) {
     long offset = TABLES_FROM + table.id();
     if (stored.load(generation, offset) != null) {
       return true;

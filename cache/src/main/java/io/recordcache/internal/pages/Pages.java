@@ -1,22 +1,23 @@
 package io.recordcache.internal.pages;
-import io.recordcache.storage.internal.BatchHeader;
+
+import io.recordcache.internal.codec.Codecs;
+import io.recordcache.internal.cursor.Decoder;
+import io.recordcache.internal.cursor.RawBatch;
+import io.recordcache.internal.log.Provenance;
+import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.stored.CachedPartition;
 import io.recordcache.internal.stored.Catalog;
-import io.recordcache.internal.codec.Codecs;
-import org.apache.kafka.clients.consumer.ConsumerRecord;
-import io.recordcache.internal.cursor.Decoder;
 import io.recordcache.internal.transport.Environment;
-import org.jspecify.annotations.Nullable;
 import io.recordcache.storage.PartitionKey;
-import io.recordcache.internal.log.Provenance;
-import io.recordcache.internal.cursor.RawBatch;
-import io.recordcache.internal.log.Slice;
+import io.recordcache.storage.internal.BatchHeader;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.common.TopicPartition;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Finds the {@link Page} of an offset, on the heap or in the storage, and has pages built of the
- * batches in which lookups find none. A page may be outdated: ask the fetch cache before reading it.
- * Thread-safe.
+ * batches in which lookups find none. A page may be outdated: ask the fetch cache before reading
+ * it. Thread-safe.
  */
 public final class Pages implements AutoCloseable {
   private static final int FEW_RECORDS = 8;
@@ -85,8 +86,8 @@ public final class Pages implements AutoCloseable {
     byte[] array = batches.array();
     int at = RawBatch.holding(partition, batches, offset);
     if (RawBatch.isLegacy(array, at)) {
- return record;
- }
+      return record;
+    }
     int size = BatchHeader.sizeInBytes(array, at);
     int count = BatchHeader.recordCount(array, at);
     boolean compressed = BatchHeader.codec(array, at) != Codecs.NONE;

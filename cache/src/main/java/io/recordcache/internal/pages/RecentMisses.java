@@ -3,8 +3,9 @@ package io.recordcache.internal.pages;
 import java.util.concurrent.ThreadLocalRandom;
 
 /**
- * Decides which misses earn a page a place once {@link HeapPages} is full. Building a page costs several lookups, so it
- * must be likely to be used again. Its state is a hint, which threads update without locks.
+ * Decides which misses earn a page a place once {@link HeapPages} is full. Building a page costs
+ * several lookups, so it must be likely to be used again. Its state is a hint, which threads update
+ * without locks.
  *
  * <p>A table remembers when each key last missed, by a clock that counts misses. A key that misses
  * again soon is admitted; one that misses again later, with a chance that falls with the distance.

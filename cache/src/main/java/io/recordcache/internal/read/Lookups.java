@@ -1,5 +1,4 @@
 package io.recordcache.internal.read;
-import io.recordcache.internal.transport.Route;
 
 import io.recordcache.RecordAddress;
 import io.recordcache.internal.failure.Failures;
@@ -7,6 +6,7 @@ import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.memory.MemoryAccount;
 import io.recordcache.internal.pages.Page;
 import io.recordcache.internal.pages.Pages;
+import io.recordcache.internal.transport.Route;
 import io.recordcache.storage.PartitionKey;
 import java.util.ArrayDeque;
 import java.util.Comparator;
@@ -89,7 +89,9 @@ public final class Lookups {
   public @Nullable ConsumerRecord<byte[], byte[]> getIfOnHeap(
       TopicPartition partition, long offset) {
     Page page = pages.onHeap(partition, offset);
-    return page != null && logs.serves(partition, null, offset, page) ? page.record(partition, offset) : null;
+    return page != null && logs.serves(partition, null, offset, page)
+        ? page.record(partition, offset)
+        : null;
   }
 
   /** Whether there is likely to be a page for an address. Never blocks. */

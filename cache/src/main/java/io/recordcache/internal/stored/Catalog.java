@@ -1,5 +1,4 @@
 package io.recordcache.internal.stored;
-import java.util.concurrent.CopyOnWriteArrayList;
 
 import io.recordcache.OffsetRange;
 import io.recordcache.internal.memory.MemoryAccount;
@@ -16,6 +15,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;

@@ -128,8 +128,9 @@ public final class StoredPages {
         replacements = replacements + 1;
         for (Run run : withGaps) {
           for (Listener listener : catalog.pageListeners()) {
-listener.replaced(partition.key().topic(), partition.key().partition(), run.from(), run.to());
-}
+            listener.replaced(
+                partition.key().topic(), partition.key().partition(), run.from(), run.to());
+          }
         }
       }
     }

@@ -1,6 +1,5 @@
 package io.recordcache.internal.table;
 
-import io.recordcache.TableStatus;
 import io.recordcache.TableStatus.State;
 import io.recordcache.internal.transport.Environment;
 import java.time.Duration;
@@ -172,7 +171,7 @@ final class IndexState {
         lastFailure);
   }
 
-  synchronized TableStatus status() {
+  synchronized Status status() {
     long now = environment.nanoTime();
     ConfirmedIndex last = confirmed;
     Duration age =

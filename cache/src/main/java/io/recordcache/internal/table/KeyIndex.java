@@ -2,6 +2,7 @@ package io.recordcache.internal.table;
 
 import java.nio.IntBuffer;
 import java.nio.LongBuffer;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.locks.StampedLock;
 import java.util.function.Consumer;
@@ -136,6 +137,19 @@ final class KeyIndex {
 
   long bytes() {
     return budgetedBytes;
+  }
+
+  /** Up to so many entries of live keys, spread evenly over the index. */
+  List<Entry> sample(int count) {
+    List<Entry> sample = new ArrayList<>();
+    for (int number = 0; number < size; number += size / count + 1) {
+      Entry entry = new Entry();
+      entries.read(number, entry);
+      if (!entry.tombstone) {
+        sample.add(entry);
+      }
+    }
+    return sample;
   }
 
   Shape shape() {

@@ -26,6 +26,7 @@ final class SharedTable {
   final String topic;
   private final Runnable unpublish;
   private final IndexUpdater updater;
+  private final StorageFit storageFit;
   private final Thread thread;
   private volatile boolean stopped;
   private volatile boolean failed;
@@ -42,6 +43,7 @@ final class SharedTable {
     state = new IndexState(context, topic);
     lookups = new KeyLookups(context, state, Failures::await);
     updater = new IndexUpdater(context, topic, state, this::awaitUnlessStopped, new SecureRandom());
+    storageFit = new StorageFit(context, topic);
     thread = threads.newThread(this::update);
     asyncLookups = new AsyncKeyLookups(lookups, owner.asyncLookups, owner.callbacks);
     unpublish = owner.publisher.publish(topic, this::status);
@@ -61,7 +63,7 @@ final class SharedTable {
 
   /** Also logs whatever has changed since the last call. */
   synchronized TableStatus status() {
-    TableStatus status = state.status();
+    TableStatus status = state.status().withStorageBytesNeeded(storageFit.bytesNeeded());
     if (status.state() != logged && !stopped) {
       logged = status.state();
       String cause = status.failure().map(failure -> ": " + failure.getMessage()).orElse("");
@@ -118,6 +120,7 @@ final class SharedTable {
     try {
       while (!stopped) {
         updater.step();
+        storageFit.update(state.current());
         status();
       }
     } catch (IllegalStateException e) {

@@ -3,6 +3,7 @@ package io.recordcache.internal.table;
 import io.recordcache.TableStatus;
 import java.time.Duration;
 import java.util.Optional;
+import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
 
 /** The values of a {@link TableStatus}. */
@@ -13,6 +14,7 @@ record Status(
     long size,
     long indexBytes,
     long keysInSeveralPartitions,
+    OptionalLong storageBytesNeeded,
     Optional<RuntimeException> failure)
     implements TableStatus {
 
@@ -28,6 +30,12 @@ record Status(
         index == null ? 0 : index.liveKeys(),
         index == null ? 0 : index.bytes(),
         index == null ? 0 : index.keysInSeveralPartitions(),
+        OptionalLong.empty(),
         Optional.ofNullable(failure));
+  }
+
+  Status withStorageBytesNeeded(OptionalLong bytes) {
+    return new Status(
+        state, confirmationAge, lag, size, indexBytes, keysInSeveralPartitions, bytes, failure);
   }
 }

@@ -9,7 +9,6 @@ import io.recordcache.ForkedJvm;
 import io.recordcache.RecordReader;
 import io.recordcache.internal.cursor.KafkaReference.Entry;
 import io.recordcache.internal.memory.MemoryAccount;
-import io.recordcache.internal.pages.Pages;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -131,7 +130,8 @@ class DecoderMemoryTest {
               decoder.backward(PARTITION, LogSource.backward(log, 2), 2))) {
         assertThatThrownBy(() -> Row.all(reader)).isInstanceOf(error);
       }
-      assertThatThrownBy(() -> decoder.find(PARTITION, LogSource.whole(log), 1)).isInstanceOf(error);
+      assertThatThrownBy(() -> decoder.find(PARTITION, LogSource.whole(log), 1))
+          .isInstanceOf(error);
     }
 
     private static byte[] compressedZeros(Codec codec, int mebibytes) throws IOException {

@@ -1,5 +1,4 @@
 package io.recordcache.internal.cursor;
-import io.recordcache.internal.pages.PagedLogs;
 
 import static io.recordcache.internal.cursor.Logs.PARTITION;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -8,7 +7,7 @@ import io.recordcache.RecordReader;
 import io.recordcache.internal.cursor.KafkaReference.Entry;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.memory.MemoryAccount;
-import io.recordcache.internal.pages.Pages;
+import io.recordcache.internal.pages.PagedLogs;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.ArrayList;
@@ -102,10 +101,10 @@ class DecoderPropertiesTest {
       long first = Math.max(0, ByteBuffer.wrap(log).getLong(0) - 130);
       try (Decoder decoder = new Decoder(LIMIT, 1, new MemoryAccount());
           PagedLogs pages = new PagedLogs(decoder, random.nextBoolean() ? 20_000 : 1 << 20)) {
-Slice stored = pages.store(PARTITION, batches, 1);
+        Slice stored = pages.store(PARTITION, batches, 1);
         for (long offset = first; offset <= batches.to(); offset++) {
           assertThat(Row.of(decoder.find(PARTITION, batches, offset))).isEqualTo(at(rows, offset));
-assertThat(Row.of(pages.get(PARTITION, stored, offset))).isEqualTo(at(rows, offset));
+          assertThat(Row.of(pages.get(PARTITION, stored, offset))).isEqualTo(at(rows, offset));
         }
       }
     }
@@ -195,12 +194,11 @@ assertThat(Row.of(pages.get(PARTITION, stored, offset))).isEqualTo(at(rows, offs
       assertThat(forward.failed()).isEqualTo(raw.failed());
 
       Slice batches = LogSource.whole(batch);
-Slice stored = pages.store(PARTITION, batches, 1);
+      Slice stored = pages.store(PARTITION, batches, 1);
       rising.removeIf(row -> row.offset() >= batches.to());
       for (long offset = 0; offset < batches.to(); offset++) {
         try {
-          assertThat(Row.of(pages.get(PARTITION, stored, offset)))
-              .isEqualTo(at(rising, offset));
+          assertThat(Row.of(pages.get(PARTITION, stored, offset))).isEqualTo(at(rising, offset));
         } catch (InvalidRecordException | RecordTooLargeException e) {
           assertThat(raw.failed()).isTrue();
           assertThat(at(rising, offset)).isNull();

@@ -1,5 +1,4 @@
 package io.recordcache.internal.cursor;
-import io.recordcache.internal.pages.PagedLogs;
 
 import static io.recordcache.internal.cursor.Logs.PARTITION;
 import static io.recordcache.internal.cursor.Logs.batch;
@@ -11,10 +10,9 @@ import io.recordcache.RecordReader;
 import io.recordcache.internal.cursor.KafkaReference.Entry;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.memory.MemoryAccount;
-import io.recordcache.internal.pages.Pages;
+import io.recordcache.internal.pages.PagedLogs;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
 import java.util.stream.LongStream;
@@ -148,18 +146,17 @@ class LogShapesTest {
 
   private void assertOffsets(byte[] log, long[] aborted, long from, long to, long... expected) {
     List<Row> found = new ArrayList<>();
- try (PagedLogs pages = new PagedLogs(decoder, 1 << 20)) {
- Slice stored = pages.store(PARTITION, LogSource.whole(log, aborted), 1);
-    for (long offset = from; offset < to; offset++) {
-      ConsumerRecord<byte[], byte[]> record =
-          pages.get(PARTITION, stored, offset);
-      if (record != null) {
-        assertThat(record.offset()).isEqualTo(offset);
-        assertThat(record.topic() + "-" + record.partition()).isEqualTo("orders-3");
-        found.add(Row.of(record));
+    try (PagedLogs pages = new PagedLogs(decoder, 1 << 20)) {
+      Slice stored = pages.store(PARTITION, LogSource.whole(log, aborted), 1);
+      for (long offset = from; offset < to; offset++) {
+        ConsumerRecord<byte[], byte[]> record = pages.get(PARTITION, stored, offset);
+        if (record != null) {
+          assertThat(record.offset()).isEqualTo(offset);
+          assertThat(record.topic() + "-" + record.partition()).isEqualTo("orders-3");
+          found.add(Row.of(record));
+        }
       }
     }
-}
     assertThat(found.stream().mapToLong(Row::offset).toArray()).isEqualTo(expected);
 
     List<Row> reversed = new ArrayList<>(found);

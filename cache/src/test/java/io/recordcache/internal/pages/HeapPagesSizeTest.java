@@ -1,5 +1,4 @@
 package io.recordcache.internal.pages;
-import io.recordcache.storage.RecordStorage;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.withinPercentage;
@@ -12,6 +11,7 @@ import io.recordcache.internal.cursor.LogSource;
 import io.recordcache.internal.cursor.Logs;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.memory.MemoryAccount;
+import io.recordcache.storage.RecordStorage;
 import java.lang.management.ManagementFactory;
 import java.util.List;
 import java.util.Random;
@@ -19,7 +19,10 @@ import java.util.stream.LongStream;
 import org.apache.kafka.common.TopicPartition;
 import org.junit.jupiter.api.Test;
 
-/** Weighs the pages on a full heap by what the collector cannot free, in a JVM that does nothing else. */
+/**
+ * Weighs the pages on a full heap by what the collector cannot free, in a JVM that does nothing
+ * else.
+ */
 class HeapPagesSizeTest {
   private static final long LIMIT = 4 << 20;
 

@@ -1,26 +1,27 @@
 package io.recordcache.internal.pages;
+
+import io.recordcache.internal.cursor.Decoder;
 import io.recordcache.internal.cursor.LogSource;
+import io.recordcache.internal.log.EpochEnd;
+import io.recordcache.internal.log.Fetched;
+import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.memory.MemoryAccount;
 import io.recordcache.internal.stored.CachedPartition;
 import io.recordcache.internal.stored.Catalog;
-import java.util.concurrent.CompletableFuture;
-import org.apache.kafka.clients.consumer.ConsumerRecord;
 import io.recordcache.internal.stored.Counters;
-import io.recordcache.internal.cursor.Decoder;
-import io.recordcache.internal.transport.Environment;
-import io.recordcache.internal.log.EpochEnd;
-import java.util.concurrent.Executor;
 import io.recordcache.internal.stored.FetchSettings;
-import io.recordcache.internal.log.Fetched;
-import java.util.concurrent.Future;
-import java.util.List;
+import io.recordcache.internal.stored.RunNotes;
+import io.recordcache.internal.transport.Environment;
 import io.recordcache.storage.PartitionKey;
 import io.recordcache.storage.RecordStorage;
 import io.recordcache.storage.Run;
-import io.recordcache.internal.stored.RunNotes;
-import io.recordcache.internal.log.Slice;
-import org.apache.kafka.common.TopicPartition;
+import java.util.List;
 import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.concurrent.Future;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.common.TopicPartition;
 
 /**
  * Lookups over a storage and its {@link Pages}, with no broker. Pages are built on the thread of
@@ -48,7 +49,10 @@ public final class PagedLogs implements AutoCloseable {
     catalog = new Catalog(storage, settings, environment, new Counters(), new MemoryAccount());
     pages =
         new Pages(
-            catalog, decoder, environment, new Pages.Settings(heapBytes, minStoredBatchBytes, true));
+            catalog,
+            decoder,
+            environment,
+            new Pages.Settings(heapBytes, minStoredBatchBytes, true));
   }
 
   static PartitionKey key(TopicPartition partition) {
@@ -59,24 +63,27 @@ public final class PagedLogs implements AutoCloseable {
   public Slice store(TopicPartition partition, Slice batches, long fetchedAtMs) {
     // No leader has answered, and until then the epoch of a partition is -1.
     EpochEnd claim = new EpochEnd(-1, batches.to());
-    Fetched fetched = new Fetched(fetchedAtMs, 0, batches.to(), 0, batches.hasGapFrom(batches.from()));
+    Fetched fetched =
+        new Fetched(fetchedAtMs, 0, batches.to(), 0, batches.hasGapFrom(batches.from()));
     byte[] notes = new RunNotes(fetched, claim, true, claim, batches.aborted()).encode();
     CachedPartition open = catalog.partition(key(partition));
     long generation = open.view().generation();
-    open.writer().store(
-        generation,
-        claim,
-        false,
-        () ->
-            List.of(
-                new Run(
-                    batches.from(),
-                    batches.to(),
-                    notes,
-                    batches.array(),
-                    batches.start(),
-                    batches.sizeInBytes())));
-    return batches.with(batches.aborted(), new LogSource.Origin(generation, -1, fetchedAtMs, false, 0));
+    open.writer()
+        .store(
+            generation,
+            claim,
+            false,
+            () ->
+                List.of(
+                    new Run(
+                        batches.from(),
+                        batches.to(),
+                        notes,
+                        batches.array(),
+                        batches.start(),
+                        batches.sizeInBytes())));
+    return batches.with(
+        batches.aborted(), new LogSource.Origin(generation, -1, fetchedAtMs, false, 0));
   }
 
   /** The record at an offset, from its page if it has one and else from these stored batches. */

@@ -1,32 +1,32 @@
 package io.recordcache.internal.pages;
-import java.util.ArrayList;
-import org.junit.jupiter.api.AutoClose;
-import io.recordcache.internal.cursor.Codec;
-import io.recordcache.internal.cursor.Decoder;
-import java.util.HashMap;
-import java.util.stream.IntStream;
-import io.recordcache.internal.cursor.KafkaReference;
-import java.util.List;
-import io.recordcache.internal.cursor.LogSource;
-import java.util.stream.LongStream;
-import java.util.Map;
-import io.recordcache.internal.memory.MemoryAccount;
-import org.junit.jupiter.params.ParameterizedTest;
-import java.util.Random;
-import io.recordcache.storage.RecordStorage;
-import io.recordcache.testkit.Seeds;
-import io.recordcache.internal.log.Slice;
-import org.junit.jupiter.api.Test;
-import java.util.concurrent.TimeUnit;
-import org.apache.kafka.common.TopicPartition;
-import org.junit.jupiter.params.provider.ValueSource;
 
 import static io.recordcache.internal.cursor.Logs.PARTITION;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.recordcache.internal.cursor.Codec;
+import io.recordcache.internal.cursor.Decoder;
+import io.recordcache.internal.cursor.KafkaReference;
 import io.recordcache.internal.cursor.KafkaReference.Entry;
+import io.recordcache.internal.cursor.LogSource;
 import io.recordcache.internal.cursor.Logs;
 import io.recordcache.internal.cursor.Row;
+import io.recordcache.internal.log.Slice;
+import io.recordcache.internal.memory.MemoryAccount;
+import io.recordcache.storage.RecordStorage;
+import io.recordcache.testkit.Seeds;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
+import org.apache.kafka.common.TopicPartition;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class PagesTest {
   private static final byte[] BATCH = Logs.batch(Codec.ZSTD, 0, 10);
@@ -62,7 +62,8 @@ class PagesTest {
 
     store(BATCH, 2);
     Slice passedThrough = LogSource.whole(BATCH);
-    Slice downloaded = passedThrough.with(Slice.NONE_ABORTED, new LogSource.Origin(7, 5, 1000, true, 0));
+    Slice downloaded =
+        passedThrough.with(Slice.NONE_ABORTED, new LogSource.Origin(7, 5, 1000, true, 0));
     assertThat(logs.find(PARTITION, passedThrough, 3)).isNotNull();
     assertThat(logs.find(PARTITION, downloaded, 3)).isNotNull();
 
@@ -118,7 +119,8 @@ class PagesTest {
       Slice stored =
           logs.store(
               PARTITION,
-              new Slice(whole.array(), whole.start(), whole.end(), base, next, whole.aborted(), null),
+              new Slice(
+                  whole.array(), whole.start(), whole.end(), base, next, whole.aborted(), null),
               1);
       for (long offset = base; offset < next; offset++) {
         Page page = logs.page(PARTITION, offset);
@@ -140,7 +142,8 @@ class PagesTest {
         random.nextBytes(entries.get(entries.size() - 1).value);
       }
       TopicPartition owner = new TopicPartition("orders", partition);
-      logs.find(owner, logs.store(owner, LogSource.whole(Logs.batch(Codec.NONE, 0, entries)), 1), 0);
+      logs.find(
+          owner, logs.store(owner, LogSource.whole(Logs.batch(Codec.NONE, 0, entries)), 1), 0);
 
       Page page = logs.page(owner, 0);
       assertThat(page.symbols).isNull();
@@ -231,7 +234,8 @@ class PagesTest {
   private void open(long heapBytes, long storageBytes, int minStoredBatchBytes) {
     logs.close();
     logs =
-        new PagedLogs(decoder, heapBytes, RecordStorage.inMemory(storageBytes), minStoredBatchBytes);
+        new PagedLogs(
+            decoder, heapBytes, RecordStorage.inMemory(storageBytes), minStoredBatchBytes);
   }
 
   /** Room for so many of {@link #ONE_PAGE} on the heap, and none in the storage. */

@@ -1,8 +1,8 @@
 package io.recordcache.internal.pages.fsst;
-import java.util.Arrays;
+
 import java.nio.ByteBuffer;
 import java.security.SecureRandom;
-
+import java.util.Arrays;
 import java.util.List;
 
 /**

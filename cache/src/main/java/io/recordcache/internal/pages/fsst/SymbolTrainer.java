@@ -8,7 +8,8 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Samples the records that it is shown, and makes a new encoder whenever its sample is full. One thread at a time.
+ * Samples the records that it is shown, and makes a new encoder whenever its sample is full. One
+ * thread at a time.
  *
  * <p>Training takes milliseconds, on the thread that completes the sample. The first comes after
  * some 400 KB, so a small working set never pays for one. Later ones come further apart, until

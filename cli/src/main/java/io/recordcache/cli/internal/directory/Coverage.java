@@ -1,9 +1,9 @@
 package io.recordcache.cli.internal.directory;
-import io.recordcache.storage.Run;
 
 import io.recordcache.OffsetRange;
 import io.recordcache.storage.PartitionKey;
 import io.recordcache.storage.RecordStorage;
+import io.recordcache.storage.Run;
 import io.recordcache.storage.StoredRange;
 import java.util.ArrayList;
 import java.util.List;

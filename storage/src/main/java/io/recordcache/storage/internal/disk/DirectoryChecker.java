@@ -1,7 +1,7 @@
 package io.recordcache.storage.internal.disk;
-import io.recordcache.storage.Run;
 
 import io.recordcache.storage.PartitionKey;
+import io.recordcache.storage.Run;
 import java.io.IOException;
 import java.nio.file.NoSuchFileException;
 import java.util.ArrayList;
@@ -171,7 +171,10 @@ final class DirectoryChecker {
         damage.add(
             new DiskCheck.Damage(
                 name,
-                (batches ? "has bad blocks at byte " : "has bad pages, which lose no data, at byte ") + (entry.position() + layout.startOf(first)),
+                (batches
+                        ? "has bad blocks at byte "
+                        : "has bad pages, which lose no data, at byte ")
+                    + (entry.position() + layout.startOf(first)),
                 end - first,
                 batches ? keysByToken.get(entry.descriptor().token()) : null,
                 batches ? layout.offsetOf(first) : -1,

@@ -1,17 +1,17 @@
 package io.recordcache.storage.internal.disk;
-import java.util.EnumMap;
-import java.util.NavigableMap;
-import java.util.TreeMap;
 
 import io.recordcache.storage.Run;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.EnumMap;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.NavigableMap;
 import java.util.Objects;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
@@ -100,7 +100,8 @@ final class Segments {
   }
 
   /**
-   * Writes a run and indexes it, evicting so that all segments fit in {@code room}. Nothing is evicted for pages.
+   * Writes a run and indexes it, evicting so that all segments fit in {@code room}. Nothing is
+   * evicted for pages.
    *
    * @return false if it does not fit
    */
@@ -108,7 +109,12 @@ final class Segments {
     if (cutter.totalBytes() > Math.min(room - room / 8, MAX_RUN_BYTES)) {
       return false;
     }
-    Kind kind = run.from() >= Run.PAGES_FROM ? Kind.PAGES : policy.admitsToMain(partition.token, (run.from() + run.to()) >>> 1) ? Kind.MAIN : Kind.PROBATION;
+    Kind kind =
+        run.from() >= Run.PAGES_FROM
+            ? Kind.PAGES
+            : policy.admitsToMain(partition.token, (run.from() + run.to()) >>> 1)
+                ? Kind.MAIN
+                : Kind.PROBATION;
     Set<SegmentUsage> pinned = new HashSet<>();
     while (cutter.hasNext()) {
       SegmentWriter writer = writers.get(kind);

@@ -1,12 +1,12 @@
 package io.recordcache.storage.internal.memory;
-import io.recordcache.storage.Run;
-import java.util.Set;
-import java.util.LinkedHashSet;
 
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import com.github.benmanes.caffeine.cache.Policy;
+import io.recordcache.storage.Run;
+import java.util.LinkedHashSet;
 import java.util.Queue;
+import java.util.Set;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.function.Consumer;
 

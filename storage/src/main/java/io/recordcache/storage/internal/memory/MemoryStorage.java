@@ -79,7 +79,8 @@ public final class MemoryStorage implements RecordStorage {
         addRemainder(stale.get(0), 0, run.from(), added);
         addRemainder(stale.get(stale.size() - 1), run.to(), Long.MAX_VALUE, added);
       }
-      if (run.from() >= Run.PAGES_FROM && evictor.sizeInBytes() + weight(added) - weight(stale) > maxBytes) {
+      if (run.from() >= Run.PAGES_FROM
+          && evictor.sizeInBytes() + weight(added) - weight(stale) > maxBytes) {
         return false; // Nothing is evicted for pages.
       }
       replace(partition, stale, added);
@@ -115,7 +116,10 @@ public final class MemoryStorage implements RecordStorage {
     evict();
   }
 
-  /** Evicts pages, and forgets partitions without batches that are long idle, or would cost others their batches. */
+  /**
+   * Evicts pages, and forgets partitions without batches that are long idle, or would cost others
+   * their batches.
+   */
   private void makeRoom(long moreBytes) {
     evictor.evictPages(moreBytes, this::drop);
     for (MemoryPartition oldest; (oldest = empty.oldest()) != null; forget(oldest)) {

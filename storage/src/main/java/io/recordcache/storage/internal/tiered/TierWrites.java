@@ -31,8 +31,8 @@ final class TierWrites {
   static void fillHole(
       RecordStorage tier, PartitionKey key, PartitionState state, long offset, Run run) {
     if (run.from() >= Run.PAGES_FROM) {
- return; // The cache keeps the pages in use on the heap itself.
- }
+      return; // The cache keeps the pages in use on the heap itself.
+    }
     long start = run.from();
     long end = run.to();
     for (StoredRange held : tier.list(key, start, end)) {
