@@ -226,7 +226,7 @@ final class AttachedConsumer extends Client {
   @Override
   void leave() {
     left = true;
-    connection.disconnect();
+    connection.close();
     transport.release();
   }
 

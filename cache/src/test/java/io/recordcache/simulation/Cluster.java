@@ -73,6 +73,7 @@ final class Cluster {
 
   private int incarnations;
   private long absentUntil;
+  private long createdAt;
 
   Cluster(Plan plan, Timeline timeline) {
     this.plan = plan;
@@ -122,6 +123,7 @@ final class Cluster {
   /** Creates the topic, in place of any that had its name. */
   void createTopic() {
     UUID id = new UUID(1, ++incarnations);
+    createdAt = timeline.now();
     if (incarnations > 1) {
       announce();
     }
@@ -140,6 +142,10 @@ final class Cluster {
   /** Makes the brokers know no topic for a time, as when they have just started. */
   void forgetTopicIds(long forNanos) {
     absentUntil = timeline.now() + forNanos;
+  }
+
+  long createdAt() {
+    return createdAt;
   }
 
   boolean isFirstIncarnation() {

@@ -65,6 +65,8 @@ final class Connection implements Brokers {
   /** Until then nobody takes in its answers, as when a consumer is not polled. */
   private long stalledUntil;
 
+  private boolean closed;
+
   /** Until then a broker reads none of its requests. */
   private long throttledUntil;
 
@@ -106,7 +108,9 @@ final class Connection implements Brokers {
     if (fault != null) {
       throw fault;
     }
-    return sender.fetch(fetch, this::exchange);
+    return closed
+        ? CompletableFuture.failedFuture(new NetworkException("Closed"))
+        : sender.fetch(fetch, this::exchange);
   }
 
   private CompletableFuture<BrokerResponse> exchange(BrokerRequest request) {
@@ -422,7 +426,10 @@ final class Connection implements Brokers {
         : distanceNanos + plan.between(MS / 10, 2 * MS);
   }
 
-  /** What is in flight is dropped with the workers. */
+  /** Its fetches fail from now on. */
   @Override
-  public void close() {}
+  public void close() {
+    closed = true;
+    disconnect();
+  }
 }

@@ -173,7 +173,7 @@ final class Oracle {
             since,
             log -> log.writtenAt(offset) == batch && log.keepsUntilPassEnds(offset))
         || isTombstoneThatItsSenderKeeps(call, got, offset)
-        || compactionWasUnseen(call, got);
+        || compactionWasUnseen(call, got, offset);
   }
 
   /**
@@ -192,12 +192,24 @@ final class Oracle {
    * topic was compacted. Settings that cannot be read count as compacted, unless it is declared
    * append-only.
    */
-  private boolean compactionWasUnseen(Call call, Download got) {
+  private boolean compactionWasUnseen(Call call, Download got, long offset) {
+    Batch batch = got.source.log.writtenAt(offset);
+    long erasedAt =
+        cluster.versions(call.partition).stream()
+            .filter(each -> each.log.writtenAt(offset) == batch && each.log.keeps(offset))
+            .mapToLong(each -> each.until)
+            .max()
+            .orElse(0);
+    // A check that long after the topic was last seen compacted ends the checking.
+    long since =
+        Math.max(
+            Math.max(got.sent, erasedAt - plan.compactedMaxAgeMs * MS),
+            Math.max(openedAt, cluster.createdAt()));
     return (plan.declaredAppendOnly || wasShownSettings())
         && told.stream()
             .noneMatch(
                 each ->
-                    each.at > Math.max(got.sent, openedAt)
+                    each.at > since
                         && each.at < call.began
                         && each.policy.kind() == CleanupPolicy.Kind.COMPACTED);
   }

@@ -3,6 +3,7 @@ package io.recordcache.simulation;
 import static io.recordcache.simulation.Batch.NONE;
 import static io.recordcache.simulation.Plan.MS;
 
+import io.recordcache.internal.transport.CleanupPolicy;
 import io.recordcache.simulation.Batch.Entry;
 import io.recordcache.simulation.Cluster.Pass;
 import io.recordcache.simulation.Oracle.Call;
@@ -123,7 +124,7 @@ final class Rebuild {
    * Where the cache was not told how long tombstones last, {@code maxStaleness} comes off the time.
    */
   private boolean wasSlow(long at, long retentionMs) {
-    long unseen = wasTold(retentionMs) ? 0 : plan.maxStalenessNanos;
+    long unseen = wasTold(retentionMs) ? 0 : Math.max(plan.maxStalenessNanos, tenthOfShownNanos());
     return at - call.began() + unseen + (world.timeline.setBackMs() + 1) * MS
         > retentionMs * MS * 9 / 10;
   }
@@ -148,6 +149,16 @@ final class Rebuild {
         .mapToLong(Pass::deleteRetentionMs)
         .min()
         .orElse(NONE);
+  }
+
+  /** If the setting was lowered unseen, a tenth of what was last shown may have been spent. */
+  private long tenthOfShownNanos() {
+    return world
+        .oracle
+        .lastShown(call.began())
+        .filter(policy -> policy.kind() == CleanupPolicy.Kind.COMPACTED)
+        .map(policy -> Math.min(plan.compactedMaxAgeMs, policy.deleteRetentionMs() / 10) * MS)
+        .orElse(0L);
   }
 
   private static boolean stamped(Pass pass, Batch written) {

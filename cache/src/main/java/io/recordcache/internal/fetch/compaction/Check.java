@@ -146,7 +146,7 @@ final class Check {
     return looked.thenCompose(settled -> settled ? admit(Long.MAX_VALUE, 0, false) : done(false));
   }
 
-  /** The last check, if it is of this leader's log and speaks for the batches in doubt. */
+  /** The last check, if it is of this leader's log and speaks for the requested batches. */
   private @Nullable LastCheck knownCheck() {
     LastCheck last = partition.lastCheck(request.generation());
     return last != null
@@ -242,7 +242,7 @@ final class Check {
   }
 
   /**
-   * Catching up goes on with the read that fetched the batches in doubt, if they are as good as
+   * Catching up goes on with the read that fetched the requested batches, if they are as good as
    * new. If they are next to nothing and the log has grown, it is better to download them again.
    */
   private long readSinceMs() {
@@ -289,7 +289,7 @@ final class Check {
     return done(true);
   }
 
-  /** Leaves the batches in doubt, and the others of a range, to be downloaded again. */
+  /** Leaves the requested batches, and the others of a range, to be downloaded again. */
   private CompletableFuture<Boolean> reject(long from, long to) {
     Replay.Rejection rejection =
         new Replay.Rejection(
