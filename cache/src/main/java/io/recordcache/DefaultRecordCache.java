@@ -25,6 +25,7 @@ import io.recordcache.internal.read.Windows;
 import io.recordcache.internal.serve.FetchService;
 import io.recordcache.internal.stored.Counters;
 import io.recordcache.internal.stored.FetchSettings;
+import io.recordcache.internal.stored.TopicCount;
 import io.recordcache.internal.table.IndexBudget;
 import io.recordcache.internal.table.TableContext;
 import io.recordcache.internal.table.Tables;
@@ -60,7 +61,7 @@ import org.apache.kafka.common.serialization.Serializer;
 import org.jspecify.annotations.Nullable;
 
 /** Puts a cache's parts together, checks arguments, and closes the parts in order. */
-final class DefaultRecordCache implements RecordCache {
+final class DefaultRecordCache implements RecordCache, TopicCount.Source {
   private static final long DEFAULT_STORAGE_BYTES = 256 << 20;
 
   private final Threads threads = new Threads();
@@ -370,6 +371,11 @@ final class DefaultRecordCache implements RecordCache {
 
   FetchService service() {
     return service;
+  }
+
+  @Override
+  public Runnable watchTopicCounts(Consumer<TopicCount> watcher) {
+    return fetchCache.counters().watch(watcher);
   }
 
   @Override

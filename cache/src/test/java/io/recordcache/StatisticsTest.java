@@ -134,7 +134,14 @@ class StatisticsTest {
 
         assertThat(counter("hits", "busy").count()).isEqualTo((double) stats.hits());
         assertThat(counter("hits", "busy").getId().getBaseUnit()).isNull();
-        assertThat(counter("downloaded", "busy").count())
+        assertThat(
+                registry
+                    .get("recordcache.downloaded")
+                    .tag("cache", "busy")
+                    .functionCounters()
+                    .stream()
+                    .mapToDouble(FunctionCounter::count)
+                    .sum())
             .isEqualTo((double) stats.bytesFromBrokers());
         assertThat(counter("downloaded", "busy").getId().getBaseUnit()).isEqualTo("bytes");
         assertThat(counter("hits", "idle").count()).isZero();

@@ -258,7 +258,7 @@ public final class CachingConnection {
     } else if (LeasedOrigin.give(read, slice, offset) != null) {
       return null; // The fetch that follows is told why.
     }
-    context.counters().hit(slice.sizeInBytes());
+    lease.partition().topic().counters().hit(slice.sizeInBytes());
     return slice;
   }
 
@@ -270,7 +270,7 @@ public final class CachingConnection {
       return false;
     }
     checkAhead(lease, route, batch, offset, readCommitted);
-    context.counters().hit(batchBytes);
+    lease.partition().topic().counters().hit(batchBytes);
     return true;
   }
 

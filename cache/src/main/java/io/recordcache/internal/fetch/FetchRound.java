@@ -289,7 +289,7 @@ final class FetchRound {
       connection.prefetches().drop(prefetch);
     }
     if (prefetch == null || !first.wasDownloaded()) {
-      context.counters().hit(reply.sizeInBytes());
+      lease.partition().topic().counters().hit(reply.sizeInBytes());
     }
   }
 

@@ -99,7 +99,7 @@ record LeaderOverConnection(
             replies -> {
               Reply reply = replies.get(0);
               lease.observe(route.leader(), part, sent, reply, null);
-              connection.context().counters().downloaded(reply.receivedBytes());
+              lease.partition().topic().counters().downloaded(reply.receivedBytes());
               return reply.hasBatches() ? reply.slices().get(0) : null;
             });
   }

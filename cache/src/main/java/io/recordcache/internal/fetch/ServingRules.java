@@ -13,6 +13,7 @@ import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.log.Watermarks;
 import io.recordcache.internal.stored.CachedPartition;
 import io.recordcache.internal.stored.LogView;
+import io.recordcache.internal.stored.MissReason;
 import io.recordcache.internal.stored.PartitionRuns;
 import io.recordcache.internal.stored.RunNotes;
 import io.recordcache.internal.transport.Route;
@@ -126,7 +127,7 @@ final class ServingRules {
     long now = context.nanoTime();
     lease.markUsed();
     if (context.isPastMaxAge(notes.fetchedAtMs(), downloaded)) {
-      return null;
+      return refuse(wanted, slice, MissReason.EXPIRED);
     }
     LogView view = wanted.leasedView(now);
     if (view == null || view.storedStatus() != ClaimStatus.CONFIRMED) {
@@ -139,7 +140,7 @@ final class ServingRules {
     ClaimStatus status = view.history().check(notes.claim());
     if (status == ClaimStatus.DIVERGED) {
       if (!downloaded) {
-        lease.partition().diverged(generation);
+        lease.partition().diverged(generation, MissReason.TRUNCATED);
       }
       return null;
     }
@@ -156,7 +157,7 @@ final class ServingRules {
     }
     Slice servable = slice.below(view.watermarks().end(readCommitted), !decided);
     if (servable == null) {
-      return null;
+      return decided ? null : refuse(wanted, slice, MissReason.OTHER_ISOLATION_LEVEL);
     }
     LeasedOrigin origin =
         new LeasedOrigin(
@@ -190,9 +191,15 @@ final class ServingRules {
                 wanted.offset(),
                 origin.fetched(),
                 wanted.lease().partition().lastCheck(origin.generation())))) {
-      return null;
+      return refuse(wanted, servable, MissReason.COMPACTED);
     }
     return new Outcome.Hit(servable);
+  }
+
+  /** Returns null, and leaves the reason for the download that follows to count. */
+  private static @Nullable Outcome refuse(Wanted wanted, Slice slice, MissReason reason) {
+    wanted.lease().partition().missReasons().expect(wanted.offset(), slice.to(), reason);
+    return null;
   }
 
   /**

@@ -166,7 +166,7 @@ public final class ProxiedFetches {
   /** Notes records that the broker has sent for a relayed fetch. */
   void countBypass(Bypass why, TopicPartition partition, int bytes) {
     relayedBytes.add(bytes);
-    shared.counters().downloaded(bytes);
+    shared.counters().of(partition.topic()).downloaded(bytes);
     shared.bypasses().count(why, partition, routes.brokerId(), link.clientKind());
   }
 

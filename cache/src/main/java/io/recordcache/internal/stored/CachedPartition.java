@@ -28,6 +28,7 @@ public final class CachedPartition {
   private final CachedTopic topic;
   private final PartitionRuns runs;
   private final StoredPages pages;
+  private final MissReasons missReasons = new MissReasons();
 
   /** The notes that were last read from the storage. Changed together with the view. */
   private @Nullable PartitionNotes storedNotes;
@@ -133,6 +134,10 @@ public final class CachedPartition {
     return pages;
   }
 
+  public MissReasons missReasons() {
+    return missReasons;
+  }
+
   public PartitionWriter writer() {
     return writer;
   }
@@ -207,7 +212,7 @@ public final class CachedPartition {
           newLeader ? reply.watermarks() : before.watermarks().max(reply.watermarks());
       LogView next = new LogView(before.generation(), history, watermarks, before.highestClaim());
       diverged = next.storedStatus() == ClaimStatus.DIVERGED;
-      view = diverged ? emptied(next) : next;
+      view = diverged ? emptied(next, MissReason.TRUNCATED) : next;
     }
     topic.sawPartitionCount(part.route().partitionCount());
     if (topic.isStored()
@@ -252,22 +257,25 @@ public final class CachedPartition {
   }
 
   /** Gives up a generation of which a run has turned out not to be in the log. */
-  public void diverged(long generation) {
+  public void diverged(long generation, MissReason reason) {
     synchronized (this) {
       if (freed || view.generation() != generation) {
         return;
       }
-      view = emptied(view);
+      view = emptied(view, reason);
     }
     catalog.environment().write(writer::sync);
   }
 
   /** Stops serving what is stored, at once and without touching the storage. */
   synchronized void endGeneration() {
-    view = emptied(view);
+    view = emptied(view, MissReason.INVALIDATED);
   }
 
-  private LogView emptied(LogView old) {
+  private LogView emptied(LogView old, MissReason reason) {
+    if (old.highestClaim() != null) {
+      missReasons.expect(0, old.highestClaim().endOffset(), reason);
+    }
     if (!deletePending) {
       catalog.counters().invalidation();
     }
@@ -336,6 +344,6 @@ public final class CachedPartition {
   /** The partition as it was last read from the storage, or null if nothing was there. */
   synchronized @Nullable StoredLog storedLog() {
     PartitionNotes notes = storedNotes;
-    return notes == null ? null : new StoredLog(catalog, this, notes);
+    return notes == null ? null : new StoredLog(this, notes);
   }
 }

@@ -7,11 +7,13 @@ import java.util.concurrent.atomic.AtomicInteger;
 public final class CachedTopic {
   private final boolean stored;
   private final TopicCleaning cleaning;
+  private final TopicCounters counters;
   private final AtomicBoolean confirmed = new AtomicBoolean();
   private final AtomicInteger partitionCount = new AtomicInteger();
   private volatile boolean retired;
 
-  CachedTopic(String name, FetchSettings settings) {
+  CachedTopic(String name, FetchSettings settings, Counters all) {
+    counters = all.of(name);
     stored = settings.cachedTopics().test(name);
     cleaning = new TopicCleaning(settings, settings.appendOnlyTopics().test(name));
   }
@@ -19,6 +21,10 @@ public final class CachedTopic {
   /** Whether its batches go to the storage. Other topics are still read under a lease. */
   public boolean isStored() {
     return stored;
+  }
+
+  public TopicCounters counters() {
+    return counters;
   }
 
   public TopicCleaning cleaning() {

@@ -194,7 +194,9 @@ public final class Catalog {
     Opening attempt = new Opening(key);
     CachedTopic topic;
     synchronized (opening) {
-      topic = topics.computeIfAbsent(new TopicKey(key), id -> new CachedTopic(id.topic, settings));
+      topic =
+          topics.computeIfAbsent(
+              new TopicKey(key), id -> new CachedTopic(id.topic, settings, counters));
       opening.add(attempt);
     }
     try {

@@ -1,29 +1,73 @@
 package io.recordcache.internal.stored;
 
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.LongAdder;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
-/** What a fetch cache counts; {@code CacheStats} says what each means. */
+/** What a fetch cache counts; {@code CacheStats} says what each means. Thread-safe. */
 public final class Counters {
-  private final LongAdder hits = new LongAdder();
-  private final LongAdder misses = new LongAdder();
-  private final LongAdder bytesFromCache = new LongAdder();
-  private final LongAdder bytesFromBrokers = new LongAdder();
+  /** The name under which the topics past the first {@link #MAX_TOPICS} are counted together. */
+  public static final String OTHER_TOPICS = "other";
+
+  static final int MAX_TOPICS = 200;
+
+  final LongAdder hits = new LongAdder();
+  final LongAdder misses = new LongAdder();
+
+  final LongAdder bytesFromBrokers = new LongAdder();
   private final LongAdder inserts = new LongAdder();
   private final LongAdder invalidations = new LongAdder();
-  private final LongAdder bypasses = new LongAdder();
+  final LongAdder bypasses = new LongAdder();
   private final LongAdder errors = new LongAdder();
 
-  public void hit(int bytes) {
-    hits.increment();
-    bytesFromCache.add(bytes);
+  private final Map<String, TopicCounters> byTopic = new ConcurrentHashMap<>();
+
+  /** Guarded by this object's lock, as are the watchers. */
+  private final List<TopicCount> counts = new ArrayList<>();
+
+  private final List<Consumer<TopicCount>> watchers = new ArrayList<>();
+
+  /** Every kind of count exists from the start, so that a rate of it can be charted. */
+  public Counters() {
+    of(OTHER_TOPICS).count(TopicCount.Kind.MISSES, MissReason.NEVER_STORED);
   }
 
-  public void downloaded(long bytes) {
-    bytesFromBrokers.add(bytes);
+  /** The counters for a topic that a broker has named. Never pass a name that only a client has. */
+  public TopicCounters of(String topic) {
+    TopicCounters known = byTopic.get(topic);
+    return known != null ? known : add(topic);
   }
 
-  public void miss() {
-    misses.increment();
+  private synchronized TopicCounters add(String topic) {
+    String name = byTopic.size() > MAX_TOPICS && !byTopic.containsKey(topic) ? OTHER_TOPICS : topic;
+    return byTopic.computeIfAbsent(name, first -> new TopicCounters(this, first));
+  }
+
+  synchronized LongAdder newCount(TopicCount.Kind kind, String topic, @Nullable String reason) {
+    TopicCount count = new TopicCount(kind, topic, reason, new LongAdder());
+    counts.add(count);
+    watchers.forEach(watcher -> watcher.accept(count));
+    return count.value();
+  }
+
+  /**
+   * Shows a watcher every count by topic: those that exist, and each new one on the thread that
+   * needs it. The watcher must neither block nor throw.
+   *
+   * @return what ends the watching
+   */
+  public synchronized Runnable watch(Consumer<TopicCount> watcher) {
+    counts.forEach(watcher);
+    watchers.add(watcher);
+    return () -> unwatch(watcher);
+  }
+
+  private synchronized void unwatch(Consumer<TopicCount> watcher) {
+    watchers.remove(watcher);
   }
 
   public void insert() {
@@ -32,10 +76,6 @@ public final class Counters {
 
   public void invalidation() {
     invalidations.increment();
-  }
-
-  public void bypass() {
-    bypasses.increment();
   }
 
   public void error() {
@@ -51,7 +91,7 @@ public final class Counters {
   }
 
   public long bytesFromCache() {
-    return bytesFromCache.sum();
+    return byTopic.values().stream().mapToLong(topic -> topic.servedBytes.sum()).sum();
   }
 
   public long bytesFromBrokers() {

@@ -38,13 +38,11 @@ public final class StoredLog {
     }
   }
 
-  private final Catalog catalog;
   private final CachedPartition partition;
   private final PartitionNotes notes;
   private final long generation;
 
-  StoredLog(Catalog catalog, CachedPartition partition, PartitionNotes notes) {
-    this.catalog = catalog;
+  StoredLog(CachedPartition partition, PartitionNotes notes) {
     this.partition = partition;
     this.notes = notes;
     this.generation = partition.view().generation();
@@ -91,7 +89,7 @@ public final class StoredLog {
     if (batch.generation() != generation || !notes.watermarks().contains(offset, readCommitted)) {
       return false;
     }
-    catalog.counters().hit(batchBytes);
+    partition.topic().counters().hit(batchBytes);
     return true;
   }
 
@@ -112,7 +110,7 @@ public final class StoredLog {
       return null;
     }
     Slice slice = Objects.requireNonNull(servable.limit(maxBytes, true));
-    catalog.counters().hit(slice.sizeInBytes());
+    partition.topic().counters().hit(slice.sizeInBytes());
     return slice.with(readCommitted ? run.aborted() : Slice.NONE_ABORTED, new Offline(generation));
   }
 }

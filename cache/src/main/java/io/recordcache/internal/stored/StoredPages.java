@@ -119,7 +119,7 @@ public final class StoredPages {
           // The pages in another process's directory cannot be erased.
           if (overlaps(PAGES_FROM + run.from(), PAGES_FROM + run.to())
               && (catalog.isShared() || !erase(generation, run.from(), run.to()))) {
-            partition.diverged(generation);
+            partition.diverged(generation, MissReason.INVALIDATED);
             return;
           }
         }

@@ -4,6 +4,7 @@ import io.recordcache.internal.log.Fetched;
 import io.recordcache.internal.log.Watermarks;
 import io.recordcache.internal.stored.CachedPartition;
 import io.recordcache.internal.stored.LastCheck;
+import io.recordcache.internal.stored.MissReason;
 import io.recordcache.internal.transport.CleanupPolicy;
 import io.recordcache.internal.transport.Stamp;
 import java.util.concurrent.CompletableFuture;
@@ -231,7 +232,7 @@ final class Check {
             result -> {
               if (result == SentinelFetch.Result.CHANGED) {
                 partition.cleaning().markCleaned();
-                partition.diverged(request.generation());
+                partition.diverged(request.generation(), MissReason.COMPACTED);
               } else if (result == SentinelFetch.Result.UNCHANGED) {
                 partition.checked(
                     request.generation(), check.repeatedAt(sent.wallMs(), watermarks.high()));

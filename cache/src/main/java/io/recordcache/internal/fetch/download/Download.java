@@ -36,6 +36,7 @@ public final class Download {
   private final long readSinceMs;
   private final long generation;
   private final boolean plannedAtEnd;
+  private final boolean plannedAmongStored;
   private final CompletableFuture<@Nullable Void> ended = new CompletableFuture<>();
   private final CompletableFuture<@Nullable Void> offered = new CompletableFuture<>();
   private final CompletableFuture<@Nullable Void> probeSkipped = new CompletableFuture<>();
@@ -58,6 +59,7 @@ public final class Download {
     this.readSinceMs = readSinceMs;
     generation = lease.partition().view().generation();
     plannedAtEnd = isAtEnd();
+    plannedAmongStored = lease.partition().view().mayHold(part.offset());
   }
 
   /** The connection that sends it. */
@@ -108,6 +110,11 @@ public final class Download {
   /** Whether it was {@linkplain #isAtEnd at the log's end} when it was planned. */
   public boolean wasPlannedAtEnd() {
     return plannedAtEnd;
+  }
+
+  /** Whether its offset or a later one had been stored when it was planned. */
+  boolean wasPlannedAmongStored() {
+    return plannedAmongStored;
   }
 
   /** Whether its leader, when last heard, had no record at its offset or after it. */

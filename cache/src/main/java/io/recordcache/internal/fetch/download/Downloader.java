@@ -14,6 +14,8 @@ import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.log.Watermarks;
 import io.recordcache.internal.memory.Reservation;
 import io.recordcache.internal.memory.Share;
+import io.recordcache.internal.stored.CachedPartition;
+import io.recordcache.internal.stored.MissReason;
 import io.recordcache.internal.stored.RunNotes;
 import io.recordcache.internal.transport.Fetch;
 import io.recordcache.internal.transport.Reply;
@@ -172,7 +174,7 @@ public final class Downloader {
     Slice slice = reply.hasBatches() ? reply.slices().get(0) : null;
     EpochEnd claim = slice == null ? null : slice.claimBelow(Long.MAX_VALUE);
     lease.observe(broker, download.part(), download.stamp(), reply, claim);
-    context.counters().downloaded(reply.receivedBytes());
+    lease.partition().topic().counters().downloaded(reply.receivedBytes());
     if (reply.error() instanceof CorruptRecordException) {
       context.counters().error();
     }
@@ -196,7 +198,7 @@ public final class Downloader {
     if (mayRestOnLostRecords(broker, download, notes, claim)) {
       bypass(Bypass.FOLLOWER_UNCONFIRMED, route, broker);
     } else {
-      countMiss(lease, route, broker);
+      countMiss(download, slice, broker);
       download
           .shared()
           .land(
@@ -214,13 +216,19 @@ public final class Downloader {
     return reply.with(watermarks, List.of(slice.with(slice.aborted(), origin)));
   }
 
-  private void countMiss(Lease lease, Route route, int broker) {
+  private void countMiss(Download download, Slice slice, int broker) {
+    Lease lease = download.lease();
     if (lease.isTopicStored()) {
-      context.counters().miss();
+      CachedPartition partition = lease.partition();
+      MissReason reason = partition.missReasons().at(download.offset());
+      // Another reader's download of the same new batches may have arrived first.
+      boolean raced = reason == MissReason.EVICTED && !download.wasPlannedAmongStored();
+      partition.topic().counters().miss(raced ? MissReason.NEVER_STORED : reason);
+      partition.missReasons().expect(download.offset(), slice.to(), MissReason.EVICTED);
       // Its renewals also notice if the topic is deleted.
       lease.markUsed();
     } else {
-      bypass(Bypass.NOT_LISTED, route, broker);
+      bypass(Bypass.NOT_LISTED, download.route(), broker);
     }
   }
 

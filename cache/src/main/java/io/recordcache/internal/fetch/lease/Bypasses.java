@@ -1,6 +1,7 @@
 package io.recordcache.internal.fetch.lease;
 
 import io.recordcache.internal.stored.Counters;
+import io.recordcache.internal.stored.TopicCount;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import org.apache.kafka.common.TopicPartition;
@@ -23,6 +24,7 @@ public final class Bypasses {
 
   Bypasses(Counters counters) {
     this.counters = counters;
+    counters.of(Counters.OTHER_TOPICS).count(TopicCount.Kind.BYPASSES, Bypass.NOT_LISTED);
   }
 
   /**
@@ -32,7 +34,7 @@ public final class Bypasses {
    * @param clientKind as {@link io.recordcache.internal.transport.Transport#clientKind}
    */
   public void count(Bypass why, @Nullable TopicPartition partition, int broker, String clientKind) {
-    counters.bypass();
+    counters.of(partition == null ? Counters.OTHER_TOPICS : partition.topic()).bypass(why);
     logOnce(why, partition, broker, clientKind);
   }
 

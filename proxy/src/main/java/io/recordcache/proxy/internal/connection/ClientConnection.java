@@ -186,12 +186,16 @@ public final class ClientConnection implements FrameReader.Receiver, BrokerConne
   private void fetch(RequestHead request, ByteBuffer frame, BufferBudget.Charge charge) {
 
     checksSinceFetch = 0;
+    long startNanos = System.nanoTime();
     var unused =
         fetches()
             .answer(request, frame, charge)
             .thenAccept(
                 response -> {
                   if (!closed) {
+                    shared
+                        .traffic()
+                        .fetchAnswered(fetches().lastAnswer(), System.nanoTime() - startNanos);
                     shared.rewriter().rewrite(response);
                     responses.write(Responses.frame(request, response), charge);
                   }

@@ -1,9 +1,11 @@
 package io.recordcache.proxy.internal.connection;
 
+import io.recordcache.internal.serve.ProxiedFetches;
 import java.util.EnumMap;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.atomic.LongAdder;
+import java.util.function.ObjLongConsumer;
 import org.apache.kafka.common.protocol.ApiKeys;
 
 /** What clients have asked for and been sent. Thread-safe. */
@@ -12,10 +14,21 @@ public final class TrafficCounts {
   final LongAdder receivedBytes = new LongAdder();
   final LongAdder sentBytes = new LongAdder();
 
+  private volatile ObjLongConsumer<ProxiedFetches.Answer> fetchTimes = (answer, nanos) -> {};
+
   public TrafficCounts() {
     for (ApiKeys api : ApiKeys.values()) {
       requests.put(api, new LongAdder());
     }
+  }
+
+  /** Has each fetch reported from now on, with the nanoseconds until its response was ready. */
+  public void timeFetches(ObjLongConsumer<ProxiedFetches.Answer> listener) {
+    fetchTimes = listener;
+  }
+
+  void fetchAnswered(ProxiedFetches.Answer answer, long nanos) {
+    fetchTimes.accept(answer, nanos);
   }
 
   public LongAdder requests(ApiKeys api) {

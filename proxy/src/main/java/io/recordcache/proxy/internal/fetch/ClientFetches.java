@@ -115,6 +115,11 @@ public final class ClientFetches {
     served.countOldFetch();
   }
 
+  /** As {@link ProxiedFetches#lastAnswer}. */
+  public ProxiedFetches.Answer lastAnswer() {
+    return served.lastAnswer();
+  }
+
   /** As {@link ProxiedFetches#loginBegan}. */
   public void loginBegan() {
     served.loginBegan();

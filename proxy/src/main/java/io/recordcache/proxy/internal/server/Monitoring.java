@@ -7,12 +7,14 @@ import com.sun.net.httpserver.HttpServer;
 import io.micrometer.core.instrument.FunctionCounter;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.Tags;
+import io.micrometer.core.instrument.Timer;
 import io.micrometer.core.instrument.binder.jvm.JvmMemoryMetrics;
 import io.micrometer.core.instrument.binder.system.ProcessorMetrics;
 import io.micrometer.prometheusmetrics.PrometheusConfig;
 import io.micrometer.prometheusmetrics.PrometheusMeterRegistry;
 import io.netty.util.concurrent.DefaultThreadFactory;
 import io.recordcache.RecordCache;
+import io.recordcache.internal.serve.ProxiedFetches;
 import io.recordcache.micrometer.RecordCacheMetrics;
 import io.recordcache.proxy.internal.connection.ServerContext;
 import io.recordcache.proxy.internal.connection.TrafficCounts;
@@ -21,14 +23,17 @@ import io.recordcache.proxy.internal.limits.Limits;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.security.cert.X509Certificate;
+import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.concurrent.TimeUnit;
 import java.util.function.LongSupplier;
 import java.util.function.Supplier;
+import java.util.stream.LongStream;
 import org.apache.kafka.common.protocol.ApiKeys;
 
 /** Answers {@code /metrics} for Prometheus, and the probes {@code /health} and {@code /ready}. */
@@ -36,6 +41,21 @@ final class Monitoring implements AutoCloseable {
   private static final String PREFIX = "recordcache.proxy.";
   private static final String PROMETHEUS_TEXT = "text/plain; version=0.0.4; charset=utf-8";
   private static final int THREADS = 4;
+  private static final Duration[] FETCH_BUCKETS =
+      LongStream.of(
+              100,
+              300,
+              1000,
+              3000,
+              10_000,
+              30_000,
+              100_000,
+              300_000,
+              1_000_000,
+              3_000_000,
+              10_000_000)
+          .mapToObj(micros -> Duration.ofNanos(1000 * micros))
+          .toArray(Duration[]::new);
 
   private final PrometheusMeterRegistry registry =
       new PrometheusMeterRegistry(PrometheusConfig.DEFAULT);
@@ -106,6 +126,19 @@ final class Monitoring implements AutoCloseable {
         "Bytes of records that were fetched past the cache",
         Tags.empty(),
         shared.cache()::relayedBytes);
+    Map<ProxiedFetches.Answer, Timer> timers =
+        Map.of(
+            ProxiedFetches.Answer.HIT,
+            fetchTimer("hit"),
+            ProxiedFetches.Answer.MISS,
+            fetchTimer("miss"));
+    traffic.timeFetches(
+        (answer, nanos) -> {
+          Timer timer = timers.get(answer);
+          if (timer != null) {
+            timer.record(nanos, TimeUnit.NANOSECONDS);
+          }
+        });
     for (ApiKeys api : ApiKeys.clientApis()) {
       counter(
           "requests", "Clients' requests", Tags.of("api", api.name), traffic.requests(api)::sum);
@@ -117,6 +150,14 @@ final class Monitoring implements AutoCloseable {
           Tags.of("kind", incident.name().toLowerCase(Locale.ROOT)),
           () -> limits.incidents().count(incident));
     }
+  }
+
+  private Timer fetchTimer(String result) {
+    return Timer.builder(PREFIX + "fetch")
+        .description("The time until a fetch's response is ready, unless it waits at the log's end")
+        .tag("result", result)
+        .serviceLevelObjectives(FETCH_BUCKETS)
+        .register(registry);
   }
 
   private void gauge(String name, String description, Supplier<Number> value) {
