@@ -33,6 +33,11 @@ final class PageStore {
   private static final long MAX_TABLES = MAX_BYTES / SymbolTable.HEAP_BYTES;
   private static final long MAX_TRAINERS = Math.max(1, MAX_BYTES / SymbolTrainer.HEAP_BYTES);
 
+  /** A new array for each page would be most of what a lookup allocates. Usual pages fit this. */
+  private static final int REUSED_BYTES = 4 << 10;
+
+  private static final ThreadLocal<byte[]> REUSED = ThreadLocal.withInitial(() -> new byte[REUSED_BYTES]);
+
   private final Map<Long, SymbolTable> tables = new ConcurrentHashMap<>();
 
   /** By topic, from the least recently used. Guarded by this. */
@@ -51,11 +56,11 @@ final class PageStore {
     trainers.remove(topic);
   }
 
-  /** The stored page that covers an offset, if the leader has confirmed its batch. */
+  /** The stored page that covers an offset, if the leader has confirmed its batch. It lasts until this thread's next load. */
   @Nullable Page load(CachedPartition partition, long offset, boolean readCommitted) {
     LogView view = partition.view();
     long stored = Run.PAGES_FROM + offset;
-    Run run = view.mayHold(offset) ? partition.pages().load(view.generation(), stored) : null;
+    Run run = view.mayHold(offset) ? partition.pages().load(view.generation(), stored, PageStore::array) : null;
     RunNotes notes = run == null ? null : RunNotes.decode(run.metadata());
     Provenance provenance = notes == null ? null : StoredPages.confirm(view, notes, readCommitted);
     if (run == null || provenance == null || stored >= run.to()) {
@@ -78,10 +83,14 @@ final class PageStore {
             partition.key().topic(), partition.key().partition(), provenance, array, at, table);
   }
 
+  private static byte[] array(int bytes) {
+    return bytes <= REUSED_BYTES ? REUSED.get() : new byte[bytes];
+  }
+
   /** The table with an id, or null if the storage has lost it. */
   private @Nullable SymbolTable loadTable(StoredPages stored, long generation, long id) {
     SymbolTable table = tables.get(id);
-    Run run = table == null ? stored.load(generation, TABLES_FROM + id) : null;
+    Run run = table == null ? stored.load(generation, TABLES_FROM + id, byte[]::new) : null;
     if (run != null) {
       table =
           new SymbolTable(
@@ -98,7 +107,7 @@ final class PageStore {
   static boolean storeTable(
       StoredPages stored, long generation, long replacements, SymbolTable table) {
     long offset = TABLES_FROM + table.id();
-    if (stored.load(generation, offset) != null) {
+    if (stored.load(generation, offset, byte[]::new) != null) {
       return true;
     }
     byte[] batch = new byte[BatchHeader.SIZE + SymbolTable.STORED_BYTES];

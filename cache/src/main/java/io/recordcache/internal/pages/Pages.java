@@ -22,6 +22,12 @@ import org.jspecify.annotations.Nullable;
 public final class Pages implements AutoCloseable {
   private static final int FEW_RECORDS = 8;
 
+  /**
+   * One in so many pages from the storage is offered to the heap. That costs a lookup several cache
+   * misses, and a page in frequent use still gets there soon. It is prime, to favour no loop.
+   */
+  private static final int LOADS_FOR_EACH_OFFER = 7;
+
   /** The pages of a smaller batch take more index and framing than they save a lookup. */
   public static final int MIN_STORED_BATCH_BYTES = 1024;
 
@@ -40,6 +46,9 @@ public final class Pages implements AutoCloseable {
   private final PageStore store = new PageStore();
   private final PageBuilder builder;
   private final Runnable stopListening;
+
+  /** Only paces the offers to the heap, so races are harmless. */
+  private int loads;
 
   public Pages(Catalog catalog, Decoder decoder, Environment environment, Settings settings) {
     this.catalog = catalog;
@@ -61,7 +70,7 @@ public final class Pages implements AutoCloseable {
     return partition != null && partition.pages().isInUse();
   }
 
-  /** The page in the storage that covers an offset. It may stay on the heap afterwards. */
+  /** The page in the storage that covers an offset. It lasts until this thread's next load, and a copy may stay on the heap. */
   public @Nullable Page load(PartitionKey key, long offset) {
     CachedPartition partition = catalog.find(key);
     if (partition == null) {
@@ -69,7 +78,7 @@ public final class Pages implements AutoCloseable {
     }
     long replacements = partition.pages().replacements();
     Page page = store.load(partition, offset, settings.readCommitted());
-    if (page != null && wantsOnHeap(key, offset, page, page.shift, false)) {
+    if (page != null && ++loads % LOADS_FOR_EACH_OFFER == 0 && wantsOnHeap(key, offset, page, page.shift, false)) {
       heap.put(page.detached(), partition.pages(), replacements);
     }
     return page;

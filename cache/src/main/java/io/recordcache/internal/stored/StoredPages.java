@@ -1,4 +1,5 @@
 package io.recordcache.internal.stored;
+import java.util.function.IntFunction;
 
 import static io.recordcache.storage.Run.PAGES_FROM;
 
@@ -43,9 +44,9 @@ public final class StoredPages {
   }
 
   /** The run at an offset from {@link Run#PAGES_FROM} on. A fault is a counted miss. */
-  public @Nullable Run load(long generation, long offset) {
+  public @Nullable Run load(long generation, long offset, IntFunction<byte[]> arrays) {
     try {
-      Run run = storage.load(partition.key(), generation, offset, 1);
+      Run run = storage.load(partition.key(), generation, offset, 1, arrays);
       if (run != null && !inUse) {
         inUse = true;
       }
