@@ -36,7 +36,8 @@ final class PageStore {
   /** A new array for each page would be most of what a lookup allocates. Usual pages fit this. */
   private static final int REUSED_BYTES = 4 << 10;
 
-  private static final ThreadLocal<byte[]> REUSED = ThreadLocal.withInitial(() -> new byte[REUSED_BYTES]);
+  private static final ThreadLocal<byte[]> REUSED =
+      ThreadLocal.withInitial(() -> new byte[REUSED_BYTES]);
 
   private final Map<Long, SymbolTable> tables = new ConcurrentHashMap<>();
 
@@ -56,11 +57,17 @@ final class PageStore {
     trainers.remove(topic);
   }
 
-  /** The stored page that covers an offset, if the leader has confirmed its batch. It lasts until this thread's next load. */
+  /**
+   * The stored page that covers an offset, if the leader has confirmed its batch. It lasts until
+   * this thread's next load.
+   */
   @Nullable Page load(CachedPartition partition, long offset, boolean readCommitted) {
     LogView view = partition.view();
     long stored = Run.PAGES_FROM + offset;
-    Run run = view.mayHold(offset) ? partition.pages().load(view.generation(), stored, PageStore::array) : null;
+    Run run =
+        view.mayHold(offset)
+            ? partition.pages().load(view.generation(), stored, PageStore::array)
+            : null;
     RunNotes notes = run == null ? null : RunNotes.decode(run.metadata());
     Provenance provenance = notes == null ? null : StoredPages.confirm(view, notes, readCommitted);
     if (run == null || provenance == null || stored >= run.to()) {

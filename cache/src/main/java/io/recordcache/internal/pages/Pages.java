@@ -70,7 +70,10 @@ public final class Pages implements AutoCloseable {
     return partition != null && partition.pages().isInUse();
   }
 
-  /** The page in the storage that covers an offset. It lasts until this thread's next load, and a copy may stay on the heap. */
+  /**
+   * The page in the storage that covers an offset. It lasts until this thread's next load, and a
+   * copy may stay on the heap.
+   */
   public @Nullable Page load(PartitionKey key, long offset) {
     CachedPartition partition = catalog.find(key);
     if (partition == null) {
@@ -78,7 +81,9 @@ public final class Pages implements AutoCloseable {
     }
     long replacements = partition.pages().replacements();
     Page page = store.load(partition, offset, settings.readCommitted());
-    if (page != null && ++loads % LOADS_FOR_EACH_OFFER == 0 && wantsOnHeap(key, offset, page, page.shift, false)) {
+    if (page != null
+        && ++loads % LOADS_FOR_EACH_OFFER == 0
+        && wantsOnHeap(key, offset, page, page.shift, false)) {
       heap.put(page.detached(), partition.pages(), replacements);
     }
     return page;

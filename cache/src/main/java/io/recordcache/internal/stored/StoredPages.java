@@ -1,5 +1,4 @@
 package io.recordcache.internal.stored;
-import java.util.function.IntFunction;
 
 import static io.recordcache.storage.Run.PAGES_FROM;
 
@@ -11,6 +10,7 @@ import io.recordcache.storage.Run;
 import io.recordcache.storage.internal.BatchHeader;
 import java.nio.ByteBuffer;
 import java.util.List;
+import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
