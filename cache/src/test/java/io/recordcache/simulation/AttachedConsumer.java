@@ -38,8 +38,8 @@ final class AttachedConsumer extends Client {
   /** By partition, the last fetch that the cache cannot have taken to go on with an earlier one. */
   private final Call[] lastSureStarts;
 
-  /** By partition, the offsets of the last answer. A seek among them looks like reading on. */
-  private final OffsetRange[] lastAnswers;
+  /** By partition, the offsets given since. A seek among them keeps what was read below. */
+  private final OffsetRange[] sinceSureStarts;
 
   private List<Route> routes = List.of();
   private boolean routesInDoubt = true;
@@ -57,7 +57,7 @@ final class AttachedConsumer extends Client {
     rebuilds = !tails && plan.oneIn(2);
     states = new Rebuild[plan.partitions];
     lastSureStarts = new Call[plan.partitions];
-    lastAnswers = new OffsetRange[plan.partitions];
+    sinceSureStarts = new OffsetRange[plan.partitions];
     renew();
   }
 
@@ -158,10 +158,13 @@ final class AttachedConsumer extends Client {
       states[partition].asks(fetch.broker(), part.offset());
       Call call = oracle.begin(connection, partition);
       calls.add(call);
-      OffsetRange last = lastAnswers[partition];
-      if (last == null || part.offset() < last.from() || part.offset() > last.to()) {
+      OffsetRange given = sinceSureStarts[partition];
+      if (given == null
+          || part.offset() < given.from()
+          || part.offset() > given.to()
+          || (part.offset() == given.from() && part.offset() < given.to())) {
         lastSureStarts[partition] = call;
-        lastAnswers[partition] = new OffsetRange(part.offset(), part.offset());
+        sinceSureStarts[partition] = new OffsetRange(part.offset(), part.offset());
       }
     }
     setUnderWay(fetch, true);
@@ -204,7 +207,9 @@ final class AttachedConsumer extends Client {
       Served served = Served.byAbortedList(part.offset(), reply.slices(), connection.readCommitted);
       oracle.checkServed(call, served);
       positions[call.partition()] = served.to();
-      lastAnswers[call.partition()] = new OffsetRange(served.from, served.to());
+      OffsetRange given = sinceSureStarts[call.partition()];
+      sinceSureStarts[call.partition()] =
+          new OffsetRange(given.from(), Math.max(given.to(), served.to()));
       for (int i = 0; i < served.serials.size(); i++) {
         state.got(served.from + i, served.serials.get(i));
       }

@@ -1,17 +1,25 @@
 package io.recordcache.simulation;
 
 import static io.recordcache.simulation.Plan.MS;
+import static org.assertj.core.api.Assertions.assertThat;
 
+import io.recordcache.FetchQuery;
+import io.recordcache.internal.fetch.CachingConnection;
 import io.recordcache.internal.fetch.FetchCache;
 import io.recordcache.internal.fetch.compaction.Replay;
 import io.recordcache.internal.fetch.compaction.SmallSearch;
 import io.recordcache.internal.read.Chunk;
 import io.recordcache.internal.stored.LastCheck;
+import io.recordcache.internal.transport.Fetch;
+import io.recordcache.internal.transport.Reply;
+import io.recordcache.internal.transport.Route;
 import io.recordcache.storage.Run;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import org.apache.kafka.common.KafkaException;
+import org.apache.kafka.common.TopicPartition;
 
 /**
  * One partition of the model and a cache at default settings, for a history that is played step by
@@ -28,13 +36,23 @@ final class CompactionScenario {
   static final Duration BREAK = Duration.ofSeconds(50);
 
   final Plan plan = new Plan();
-  final World world = new World(plan, null);
+  final World world;
   int principal = MAY_READ_SETTINGS;
 
   private Workers workers;
   private FetchCache cache;
   private Caller caller;
   private long serial;
+
+  CompactionScenario() {
+    this(1);
+  }
+
+  /** One with more partitions, which get the same writes and only {@link #fetchFromAll} reads. */
+  CompactionScenario(int partitions) {
+    plan.partitions = partitions;
+    world = new World(plan, null);
+  }
 
   /** A read that goes to the log's end, a batch at a time. */
   final class Reader {
@@ -96,6 +114,33 @@ final class CompactionScenario {
     return fetch(offset, null).serials.get(0) != Batch.NONE;
   }
 
+  /** The error, or null, for a consumer's fetch of one batch. Only offsets tell its reads apart. */
+  KafkaException poll(long offset) {
+    open();
+    TopicPartition partition = Client.topicPartition(0);
+    var answers =
+        caller.logs.fetch(FetchQuery.builder().maxBytes(1).add(partition, offset).build());
+    world.timeline.runUntilDone(answers);
+    world.timeline.runFor(2 * MS);
+    return answers.join().get(partition).error();
+  }
+
+  /** Begins a replay of each partition at an offset, all at once, and takes one batch of each. */
+  void fetchFromAll(long offset) {
+    open();
+    CachingConnection connection = cache.connect(caller.connection);
+    List<CompletableFuture<List<Reply>>> answers = new ArrayList<>();
+    for (int partition = 0; partition < plan.partitions; partition++) {
+      Route route = world.cluster.current(partition).route;
+      List<Fetch.Part> parts = List.of(new Fetch.Part(route, offset, 1));
+      answers.add(Caches.fetch(connection, new Fetch(route.leader(), parts, false, 0, 0, 1)));
+    }
+    answers.forEach(world.timeline::runUntilDone);
+    answers.forEach(answer -> assertThat(answer.join().get(0).hasBatches()).isTrue());
+    connection.release();
+    world.timeline.runFor(2 * MS);
+  }
+
   private Served fetch(long offset, Replay replay) {
     CompletableFuture<Chunk> chunk = caller.logs.read(Client.topicPartition(0), offset, 1, replay);
     world.timeline.runUntilDone(chunk);
@@ -128,7 +173,9 @@ final class CompactionScenario {
   }
 
   void set(Log log) {
-    world.cluster.set(0, log.replicated(log.end()));
+    for (int partition = 0; partition < plan.partitions; partition++) {
+      world.cluster.set(partition, log.replicated(log.end()));
+    }
   }
 
   /** Writes a batch for each record; see {@link Log#append}. */

@@ -9,6 +9,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.recordcache.simulation.CompactionScenario.Reader;
 import java.time.Duration;
+import java.util.stream.LongStream;
 import org.apache.kafka.clients.consumer.LogTruncationException;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -200,6 +201,25 @@ class DeletedKeyScenarioTest {
 
     assertThatThrownBy(topic::rebuild).hasCauseInstanceOf(LogTruncationException.class);
     assertThat(topic.rebuild()).containsExactly(1L, 3L);
+  }
+
+  /** A seek drops what the client has fetched ahead, and with it the first error. */
+  @Test
+  void aConsumerThatWasServedUncheckedFailsThoughItSeeksBackALittle() {
+    topic.plan.sizeFactor = HUGE;
+    topic.configure(false, DAY);
+    topic.write("a=1");
+    topic.rebuild();
+    topic.pass(BREAK);
+    topic.write("b=1", "c=1", "d=1", "a", "e=1");
+    topic.eraseTombstones();
+    LongStream.of(0, 1, 2, 3).forEach(offset -> assertThat(topic.poll(offset)).isNull());
+    assertThat(topic.poll(4)).isInstanceOf(LogTruncationException.class);
+
+    LongStream.of(2, 1, 2, 3).forEach(offset -> assertThat(topic.poll(offset)).isNull());
+
+    assertThat(topic.poll(4)).isInstanceOf(LogTruncationException.class);
+    LongStream.of(0, 2, 3, 4).forEach(offset -> assertThat(topic.poll(offset)).isNull());
   }
 
   @Test

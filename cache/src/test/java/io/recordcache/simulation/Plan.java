@@ -93,6 +93,9 @@ final class Plan {
   /** How long a download waits for the storage, beside what troubles add. */
   long writeDelayNanos;
 
+  /** How long each task that reads the storage takes. */
+  long readDelayNanos;
+
   /** Once set, no trouble strikes. */
   boolean calm;
 

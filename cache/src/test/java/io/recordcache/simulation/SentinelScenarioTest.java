@@ -191,6 +191,34 @@ class SentinelScenarioTest {
     }
   }
 
+  /** Each search takes about 13 s, and two run at a time. */
+  @Test
+  void aSearchThatWaitsForThoseOfOtherPartitionsIsNotGivenUp() {
+    CompactionScenario wide = new CompactionScenario(6);
+    IntStream.range(0, 130).forEach(key -> wide.write(key + "=1"));
+    IntStream.range(0, 130).forEach(wide::fetchFromAll);
+    wide.pass(LONG);
+    wide.plan.readDelayNanos = 100 * Plan.MS;
+
+    assertThat(wide.downloadsOf(() -> wide.fetchFromAll(0))).isZero();
+  }
+
+  /** Four checks that would take minutes keep the others from beginning. */
+  @Test
+  void aReplayDoesNotWaitBehindChecksThatDoNotEnd() {
+    CompactionScenario wide = new CompactionScenario(6);
+    IntStream.range(0, 300).forEach(key -> wide.write(key + "=1"));
+    IntStream.range(0, 300).forEach(wide::fetchFromAll);
+    wide.pass(LONG);
+    wide.plan.readDelayNanos = 500 * Plan.MS;
+    long before = wide.world.timeline.now();
+
+    wide.fetchFromAll(0);
+
+    assertThat(Duration.ofNanos(wide.world.timeline.now() - before))
+        .isLessThan(Duration.ofSeconds(30));
+  }
+
   @Test
   void anotherSentinelIsFoundWhenRetentionDeletesTheFirst() {
     topic.write("a=1", "a=2", "b=1", "b=2", "c=1");

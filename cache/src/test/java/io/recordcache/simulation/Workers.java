@@ -36,7 +36,7 @@ final class Workers implements Environment {
 
   @Override
   public void read(Runnable task) {
-    timeline.after(queueNanos(), Role.READER, unlessStopped(task));
+    timeline.after(plan.readDelayNanos + queueNanos(), Role.READER, unlessStopped(task));
   }
 
   @Override

@@ -87,7 +87,7 @@ public final class CachingConnection {
     prefetches = new Prefetches(context);
     downloader = new Downloader(context, downloads, upstream, probes, prefetches);
     poller = new Poller(context, longPolls, transport, downloader, probes);
-    checkPermits = new Permits(MAX_CHECKS, context.environment()::read);
+    checkPermits = new Permits(MAX_CHECKS, context.environment());
     rules = new ServingRules(context);
     nextRenewalNanos = context.nanoTime();
   }
@@ -104,7 +104,11 @@ public final class CachingConnection {
 
   /** The replay that a part is taken to be of, if nothing but its offset is known. */
   public Replay replayByOffset(Fetch.Part part) {
-    return replays.of(part);
+    return replays.of(part.route().key(), part.offset());
+  }
+
+  public ConsumerReplays replays() {
+    return replays;
   }
 
   /** Whether a fetch of these parts is likely to read the storage: never at the log's end. */

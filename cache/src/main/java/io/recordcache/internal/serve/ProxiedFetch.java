@@ -8,6 +8,7 @@ import io.recordcache.internal.log.Verdicts;
 import io.recordcache.internal.transport.Fetch;
 import io.recordcache.internal.transport.Reply;
 import io.recordcache.internal.transport.Route;
+import io.recordcache.storage.PartitionKey;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.LinkedHashMap;
@@ -17,7 +18,6 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import org.apache.kafka.common.IsolationLevel;
 import org.apache.kafka.common.TopicPartition;
-import org.apache.kafka.common.errors.CorruptRecordException;
 import org.apache.kafka.common.errors.PolicyViolationException;
 import org.apache.kafka.common.message.FetchRequestData;
 import org.apache.kafka.common.message.FetchResponseData;
@@ -238,30 +238,24 @@ final class ProxiedFetch {
   private void take(WantedPartition partition, Fetch.Part part, Reply reply) {
     partition.bypass = Bypass.CACHE_HAD_NO_ANSWER;
     downloaded |= reply.slices().stream().anyMatch(Slice::wasDownloaded);
-    // The broker must still be free to show a client that a batch is corrupt.
-    partition.takesNoRelayedRecords =
-        !reply.hasBatches()
-            && !(reply.error() instanceof CorruptRecordException)
-            && client.isReplayAtRisk(part);
     if (reply.error() instanceof PolicyViolationException) {
       // The client may have missed tombstones, which the broker knows nothing of.
-      partition.answer = answer(part.route(), reply);
+      partition.answer = answer(part.route().key(), reply);
     } else if (reply.error() != null) {
       if (!reply.isOutOfRange()) {
         client.routes().doubt(partition.topic);
       }
     } else if (reply.watermarks().isKnown()) {
-      partition.answer = answer(part.route(), reply);
+      partition.answer = answer(part.route().key(), reply);
     } else {
       partition.lacksOnlyWatermarks = !reply.hasBatches();
     }
   }
 
   /** What a broker would say of a partition. The batches stay where they are. */
-  private FetchResponseData.PartitionData answer(Route route, Reply reply) {
+  private FetchResponseData.PartitionData answer(PartitionKey key, Reply reply) {
     Verdicts.Listed listed = Verdicts.list(reply.slices());
-    FetchResponseData.PartitionData answer =
-        FetchResponses.withoutRecords(route.key(), reply, listed);
+    FetchResponseData.PartitionData answer = FetchResponses.withoutRecords(key, reply, listed);
     client.link().setRecords(answer, listed.slices().stream().map(Slice::buffer).toList());
     return isReadCommitted() ? answer : answer.setAbortedTransactions(null);
   }
@@ -324,6 +318,7 @@ final class ProxiedFetch {
 
   private void take(FetchResponseData relayed, int bytesBefore) {
     response.setErrorCode(relayed.errorCode()).setNodeEndpoints(relayed.nodeEndpoints());
+    RelayedGaps gaps = new RelayedGaps(client.cache().replays());
     int bytes = bytesBefore;
     for (FetchResponseData.FetchableTopicResponse topic : relayed.responses()) {
       TopicName name = new TopicName(topic.topic(), topic.topicId());
@@ -341,11 +336,12 @@ final class ProxiedFetch {
 
           // The broker let its first batch pass the limits, not knowing that it was not the first.
           boolean fits = size <= Math.min(maxBytes - bytes, each.request.partitionMaxBytes());
-          boolean taken = (bytesBefore == 0 || fits) && !each.takesNoRelayedRecords;
-          if (!taken) {
+          if (bytesBefore > 0 && !fits) {
             client.link().setRecords(answer, List.of());
+            each.answer = answer;
+          } else {
+            each.answer = gaps.orError(each, answer);
           }
-          each.answer = answer;
           bytes += each.recordBytes();
         }
       }

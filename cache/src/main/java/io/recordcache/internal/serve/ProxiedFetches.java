@@ -190,11 +190,6 @@ public final class ProxiedFetches {
     return cache;
   }
 
-  /** Whether records that go past the cache could leave this part's reader with a deleted key. */
-  boolean isReplayAtRisk(Fetch.Part part) {
-    return cache.replayByOffset(part).isAtRisk();
-  }
-
   int throttleMs() {
     return transport.throttleMs(routes.brokerId());
   }

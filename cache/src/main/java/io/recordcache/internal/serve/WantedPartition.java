@@ -25,11 +25,6 @@ final class WantedPartition {
   /** Set when the cache has found nothing wrong and nothing to send, but knows no watermarks. */
   boolean lacksOnlyWatermarks;
 
-  /**
-   * Set while the cache must see all that the client is given, to tell if it missed a tombstone.
-   */
-  boolean takesNoRelayedRecords;
-
   WantedPartition(TopicName topic, FetchRequestData.FetchPartition request) {
     this.topic = topic;
     this.request = request;

@@ -87,7 +87,7 @@ public final class ClientCompat {
     }
   }
 
-  static ByteBuffer records(FetchResponseData.PartitionData partition) {
+  public static ByteBuffer records(FetchResponseData.PartitionData partition) {
     try {
       Object records = GET_RECORDS.invoke(partition);
       return records == null ? ByteBuffer.allocate(0) : (ByteBuffer) BUFFER.invoke(records);

@@ -39,6 +39,7 @@ final class Check {
 
   private final CompactionRules rules;
   private final PartitionChecks checks;
+  private final CheckTurns turns;
   private final CachedPartition partition;
   private final LeaderClient leader;
   private final CheckRequest request;
@@ -58,11 +59,13 @@ final class Check {
   Check(
       CompactionRules rules,
       PartitionChecks checks,
+      CheckTurns turns,
       LeaderClient leader,
       CheckRequest request,
       Stamp asked) {
     this.rules = rules;
     this.checks = checks;
+    this.turns = turns;
     this.leader = leader;
     this.request = request;
     this.asked = asked;
@@ -184,9 +187,8 @@ final class Check {
         unwatched
             ? (long) Math.min((double) end, from + UNWATCHED_SEARCH_BYTES / runs.bytesPerOffset())
             : end;
-    return rules
-        .searches()
-        .run(
+    return turns
+        .search(
             () -> {
               SentinelSearch search =
                   new SentinelSearch(

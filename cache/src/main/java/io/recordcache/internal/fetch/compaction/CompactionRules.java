@@ -76,7 +76,7 @@ public final class CompactionRules {
     this.account = account;
     this.decoder = decoder;
     this.stamps = stamps;
-    searches = new Permits(MAX_SEARCHES, environment::read);
+    searches = new Permits(MAX_SEARCHES, environment);
   }
 
   Catalog catalog() {

@@ -1,9 +1,9 @@
 package io.recordcache.internal.fetch.compaction;
 
-import io.recordcache.internal.transport.Fetch;
 import io.recordcache.internal.transport.Stamp;
 import io.recordcache.storage.PartitionKey;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Supplier;
@@ -48,15 +48,26 @@ public final class ConsumerReplays {
     this.stamps = stamps;
   }
 
-  /** The replay that asks for this part. */
-  public synchronized Replay of(Fetch.Part part) {
-    Progress progress = replays.get(part.route().key());
-    if (progress == null || !progress.goesOnAt(part.offset())) {
-      progress = new Progress(new Replay(stamps.get(), true), part.offset());
-      replays.put(part.route().key(), progress);
+  /** The replay that asks for an offset. */
+  public synchronized Replay of(PartitionKey key, long offset) {
+    Progress progress = replays.get(key);
+    if (progress == null || !progress.goesOnAt(offset)) {
+      Stamp now = stamps.get();
+      Replay begun =
+          progress == null ? new Replay(now, true) : progress.replay.afterSeek(now, offset);
+      progress = new Progress(begun, offset);
+      replays.put(key, progress);
     }
-    progress.asked = part.offset();
+    progress.asked = offset;
     return progress.replay;
+  }
+
+  /** The partitions whose replay {@linkplain Replay#isAtRisk is at risk}. */
+  public synchronized List<PartitionKey> atRisk() {
+    return replays.entrySet().stream()
+        .filter(entry -> entry.getValue().replay.isAtRisk())
+        .map(Map.Entry::getKey)
+        .toList();
   }
 
   /**

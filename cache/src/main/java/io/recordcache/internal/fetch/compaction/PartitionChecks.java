@@ -4,7 +4,6 @@ import io.recordcache.internal.stored.CachedPartition;
 import io.recordcache.internal.transport.Ticket;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
-import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
@@ -14,29 +13,12 @@ import org.jspecify.annotations.Nullable;
  * share it. Thread-safe.
  */
 public final class PartitionChecks {
-  /** After this a caller downloads for itself, well within the default timeouts of any client. */
-  private static final long REPLAY_MAX_WAIT_NANOS = TimeUnit.SECONDS.toNanos(20);
-
-  /** A lookup can download its one batch in less. */
-  private static final long LOOKUP_MAX_WAIT_NANOS = TimeUnit.SECONDS.toNanos(2);
-
   /** The runs from an offset on were found to be one read, when so many gaps had been stored. */
   record OneRead(long generation, long from, long gapsLanded) {}
 
   /** A check, from when it is asked for until it ends. */
-  private static final class Running {
-    final LeaderClient leader;
-    final CompletableFuture<Boolean> settled = new CompletableFuture<>();
-
-    /** When it got its connection's permit, if it has {@link #begun}. */
-    volatile long sinceNanos;
-
-    volatile boolean begun;
-
-    Running(LeaderClient leader) {
-      this.leader = leader;
-    }
-  }
+  private record Running(
+      LeaderClient leader, CheckTurns turns, CompletableFuture<Boolean> settled) {}
 
   private final CachedPartition partition;
   volatile @Nullable Admission admission;
@@ -80,12 +62,7 @@ public final class PartitionChecks {
   /** Whether the check under way has taken too long for a caller to wait for it. */
   boolean isOverdue(boolean forReplay) {
     Running now = running.get();
-    return now != null && now.begun && waitLeftNanos(now, forReplay) <= 0;
-  }
-
-  private long waitLeftNanos(Running check, boolean forReplay) {
-    long spent = check.begun ? rules.environment().nanoTime() - check.sinceNanos : 0;
-    return (forReplay ? REPLAY_MAX_WAIT_NANOS : LOOKUP_MAX_WAIT_NANOS) - spent;
+    return now != null && now.turns.waitLeftNanos(forReplay) <= 0;
   }
 
   /**
@@ -96,7 +73,8 @@ public final class PartitionChecks {
    */
   public CompletableFuture<Boolean> settle(
       CheckRequest request, LeaderClient leader, Ticket callStart) {
-    Running own = new Running(leader);
+    CheckTurns turns = new CheckTurns(rules.environment(), leader.permits(), rules.searches());
+    Running own = new Running(leader, turns, new CompletableFuture<>());
     Running other = running.compareAndExchange(null, own);
     Running check = other == null ? own : other;
     CompletableFuture<Boolean> ended;
@@ -117,7 +95,8 @@ public final class PartitionChecks {
     Future<?> timer =
         rules
             .environment()
-            .schedule(waitLeftNanos(check, request.replay() != null), () -> ended.complete(true));
+            .schedule(
+                check.turns.waitLeftNanos(request.replay() != null), () -> ended.complete(true));
     return ended.whenComplete((settled, failure) -> timer.cancel(false));
   }
 
@@ -129,21 +108,20 @@ public final class PartitionChecks {
             ? callStart
             : replay.startTicket();
     CompletableFuture<?> unused =
-        leader
-            .permits()
-            .run(
-                () -> {
-                  check.sinceNanos = rules.environment().nanoTime();
-                  check.begun = true;
-                  return leader
-                      .confirm(after)
-                      .thenComposeAsync(
-                          asked ->
-                              asked == null || partition.view().generation() != request.generation()
-                                  ? CompletableFuture.completedFuture(false)
-                                  : new Check(rules, this, leader, request, asked).run(),
-                          rules.environment()::read);
-                })
+        check
+            .turns
+            .begin(
+                () ->
+                    leader
+                        .confirm(after)
+                        .thenComposeAsync(
+                            asked ->
+                                asked == null
+                                        || partition.view().generation() != request.generation()
+                                    ? CompletableFuture.completedFuture(false)
+                                    : new Check(rules, this, check.turns, leader, request, asked)
+                                        .run(),
+                            rules.environment()::read))
             .whenComplete(
                 (settled, failure) -> {
                   running.compareAndSet(check, null);

@@ -1,9 +1,9 @@
 package io.recordcache.internal.fetch.compaction;
 
+import io.recordcache.internal.transport.Environment;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Executor;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -12,18 +12,25 @@ public final class Permits {
   /** Its callers have at most one task for each open partition. */
   private final Deque<CompletableFuture<@Nullable Void>> waiting = new ArrayDeque<>();
 
-  private final Executor executor;
+  private final Environment environment;
   private int free;
+  private volatile long lastEndNanos;
 
-  /** Tasks begin on the executor. */
-  public Permits(int count, Executor executor) {
+  /** Tasks begin on a storage thread. */
+  public Permits(int count, Environment environment) {
     this.free = count;
-    this.executor = executor;
+    this.environment = environment;
+    lastEndNanos = environment.nanoTime();
+  }
+
+  /** For how long no task has ended. */
+  long stalledNanos(long nowNanos) {
+    return nowNanos - lastEndNanos;
   }
 
   <T> CompletableFuture<T> run(Supplier<CompletableFuture<T>> task) {
     return acquire()
-        .thenComposeAsync(permit -> task.get(), executor)
+        .thenComposeAsync(permit -> task.get(), environment::read)
         .whenComplete((result, failure) -> release());
   }
 
@@ -39,6 +46,7 @@ public final class Permits {
   }
 
   private void release() {
+    lastEndNanos = environment.nanoTime();
     CompletableFuture<@Nullable Void> next;
     synchronized (this) {
       next = waiting.poll();

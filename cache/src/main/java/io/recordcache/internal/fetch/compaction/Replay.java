@@ -68,6 +68,12 @@ public final class Replay {
   /** Whether it has been given such an offset too. A response may have had no room for it. */
   private boolean hasUnchecked;
 
+  /** The partition of the cached batches that it was last offered. */
+  private @Nullable CachedPartition partition;
+
+  /** The highest {@link #givenUpTo}, also of the replays whose unchecked batches it took over. */
+  private long furthestGiven = -1;
+
   private boolean metGap;
   private boolean outlastedTombstones;
   private @Nullable MissedTombstonesException failure;
@@ -113,9 +119,47 @@ public final class Replay {
     return givenUpTo;
   }
 
-  /** Notes that it went past batches that the cache knows nothing of. */
-  public void passed(Slice batches) {
+  /**
+   * As {@link #take}, for batches that went past the cache.
+   *
+   * @return null if its reader may have them; otherwise the error to give it, from now on
+   */
+  public synchronized @Nullable MissedTombstonesException pass(Slice batches, long offset) {
+    if (failure == null && hasUnchecked && partition != null && batches.hasGapFrom(offset)) {
+      meetGap(partition, batches.firstGapFrom(offset));
+    }
+    if (failure == null) {
+      advance(batches);
+    }
+    return failure;
+  }
+
+  private void advance(Slice batches) {
     givenUpTo = batches.to();
+    furthestGiven = Math.max(furthestGiven, batches.to());
+    if (batches.to() >= endAtStart) {
+      hasUnchecked = false;
+      uncheckedFrom = NO_OFFSET;
+    }
+  }
+
+  /**
+   * The replay that begins when this one's reader seeks. A reader that goes back only part of the
+   * way, as to retry a record, keeps the unchecked values below, and must still fail at a gap.
+   */
+  synchronized Replay afterSeek(Stamp now, long offset) {
+    Replay next = new Replay(now, toEnd);
+    if (hasUnchecked
+        && partition != null
+        && offset > Math.max(uncheckedFrom, partition.view().watermarks().logStart())
+        && offset <= furthestGiven) {
+      next.partition = partition;
+      next.hasUnchecked = true;
+      next.uncheckedFrom = uncheckedFrom;
+      next.endAtStart = endAtStart;
+      next.furthestGiven = furthestGiven;
+    }
+    return next;
   }
 
   public void await(CompletableFuture<Boolean> check) {
@@ -240,36 +284,33 @@ public final class Replay {
    */
   public synchronized @Nullable MissedTombstonesException take(
       CachedPartition partition, Slice batches, long offset, Fetched fetched) {
+    this.partition = partition;
     long gap = fetched.mayHaveGap() ? batches.firstGapFrom(offset) : Long.MAX_VALUE;
     if (failure == null && gap < Long.MAX_VALUE) {
-      meetGap(partition, gap, fetched);
+      outlastedTombstones |=
+          hasOtherThan(fetched.replica())
+              || (replica != Fetched.UNKNOWN
+                  && CompactionRules.readSinceMs(partition, sinceMs, fetched.atMs()) > sinceMs);
+      meetGap(partition, gap);
     }
     if (failure != null) {
       return failure;
     }
-    passed(batches);
     severalReplicas |= hasOtherThan(fetched.replica());
     replica = fetched.replica() == Fetched.UNKNOWN ? replica : fetched.replica();
 
     hasUnchecked |=
         batches.to() > uncheckedFrom
             && (!batches.wasDownloaded() || fetched.atMs() < start.wallMs());
-    if (batches.to() >= endAtStart) {
-      hasUnchecked = false;
-      uncheckedFrom = NO_OFFSET;
-    }
+    advance(batches);
     if (batches.to() >= partition.view().watermarks().high()) {
       sinceMs = Math.max(sinceMs, fetched.atMs());
     }
     return null;
   }
 
-  private void meetGap(CachedPartition partition, long gap, Fetched fetched) {
+  private void meetGap(CachedPartition partition, long gap) {
     partition.cleaning().markCleaned();
-    outlastedTombstones |=
-        hasOtherThan(fetched.replica())
-            || (replica != Fetched.UNKNOWN
-                && CompactionRules.readSinceMs(partition, sinceMs, fetched.atMs()) > sinceMs);
     metGap = true;
     if (hasUnchecked && uncheckedFrom < gap && gap < endAtStart) {
       failure =

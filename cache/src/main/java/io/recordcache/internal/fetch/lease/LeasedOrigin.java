@@ -66,8 +66,7 @@ public record LeasedOrigin(
   public static @Nullable MissedTombstonesException give(
       Replay replay, Slice batches, long offset) {
     if (!(batches.origin() instanceof LeasedOrigin origin)) {
-      replay.passed(batches);
-      return null;
+      return replay.pass(batches, offset);
     }
     CachedPartition partition = origin.lease.partition();
     if (origin.lease.wasGrantedAfter(replay.startTicket())) {
