@@ -3,6 +3,7 @@ package io.recordcache.cli;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.recordcache.testkit.ProxyProcess;
 import java.io.IOException;
@@ -10,15 +11,29 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 import org.apache.kafka.common.TopicPartition;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.EnabledOnOs;
+import org.junit.jupiter.api.condition.OS;
 
 /** The directory of a running {@code serve}: managing it, and a disk that hangs under it. */
 @Tag("slow")
 class BesideServeIT extends BrokerFixture {
   private static final Duration PATIENCE = Duration.ofMinutes(2);
+
+  /** Takes a lease on a file, under which Linux makes each open of it wait for 45 seconds. */
+  private static final String HOLD_FILE =
+      """
+      import fcntl, signal, sys
+      signal.signal(signal.SIGIO, signal.SIG_IGN)
+      file = open(sys.argv[1])
+      fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_WRLCK)
+      print("held", flush=True)
+      sys.stdin.read()
+      """;
 
   @Test
   void warmVerifyAndPurgeWorkBesideItAndAfterItIsKilled() throws Exception {
@@ -46,6 +61,38 @@ class BesideServeIT extends BrokerFixture {
       shell.run("purge -t {} --dir {}", secret.topic(), dir).exits(0);
       assertThat(holds(dir, "a-secret")).isFalse();
       assertThat(run(LARGE, "read --offline -f %o\\n --dir {}", dir).lines()).hasSize(3000);
+    }
+  }
+
+  @Test
+  @EnabledOnOs(OS.LINUX)
+  void aHungDiskCostsMissesFailsTheHealthCheckAndLetsASignalEndIt() throws Exception {
+    assumeTrue(Files.isExecutable(Path.of("/usr/bin/python3")), "python3 is not installed");
+    try (ProxyProcess proxy = ProxyProcess.builder(RELAY.bootstrapServers()).build()) {
+      run(LARGE, "warm --dir {}", proxy.directory()).exits(0);
+      proxy.start();
+      Path segment = proxy.directory().resolve("recordcache-000000000000000000.segment");
+      Process holder = shell.program("/usr/bin/python3 -c {} {}", HOLD_FILE, segment).start();
+      Process first = null;
+      try {
+        assertThat(holder.inputReader().readLine()).isEqualTo("held");
+        first =
+            shell
+                .jar("read -t {} -c 1 -f %o --no-disk -b {}", LARGE, proxy.bootstrapServers())
+                .start();
+
+        await().atMost(PATIENCE).until(() -> proxy.get("/health").status() == 503);
+        assertThat(proxy.output()).contains("hangs: load has not returned for 10 s");
+        assertThat(downloadsToRead(proxy, LARGE + "," + SMALL, 3020)).isPositive();
+        CompletableFuture<Integer> exit = proxy.terminate();
+        first.destroyForcibly();
+        assertThat(exit).succeedsWithin(Duration.ofSeconds(30)).isEqualTo(0);
+      } finally {
+        holder.destroyForcibly();
+        if (first != null) {
+          first.destroyForcibly();
+        }
+      }
     }
   }
 

@@ -185,7 +185,8 @@ public final class ProxyProcess implements AutoCloseable {
     BrokerMain.delete(home.toFile());
   }
 
-  private String metricsAddress() {
+  /** The value of {@code --metrics}. */
+  public String metricsAddress() {
     return host + ":" + (port + PORTS - 1);
   }
 
