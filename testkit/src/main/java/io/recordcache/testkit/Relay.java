@@ -95,7 +95,12 @@ public final class Relay {
     ports.forEach(port -> port.stall(true, true));
   }
 
-  /** Lets requests reach the brokers, but holds back their responses until {@link #resume}. */
+  /** Holds back all bytes of the connections that are open now, for good. New ones work. */
+public void silenceOpenConnections() {
+  ports.forEach(RelayPort::silenceOpenConnections);
+}
+
+/** Lets requests reach the brokers, but holds back their responses until {@link #resume}. */
   public void stallResponses() {
     ports.forEach(port -> port.stall(false, true));
   }

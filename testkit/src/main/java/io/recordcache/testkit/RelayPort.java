@@ -1,5 +1,6 @@
 package io.recordcache.testkit;
 
+import java.util.HashSet;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.StandardSocketOptions;
@@ -22,7 +23,8 @@ final class RelayPort {
   private volatile boolean parse = true;
 
   // Guarded by this, which stalled connections wait on.
-  private boolean stallUp;
+  private final Set<RelayConnection> silenced = new HashSet<>();
+private boolean stallUp;
   private boolean stallDown;
   private long linkFreeAtNanos = System.nanoTime();
   private @Nullable ServerSocketChannel server;
@@ -88,9 +90,13 @@ final class RelayPort {
     notifyAll();
   }
 
-  synchronized void awaitFlow(boolean up, RelayConnection connection)
+  synchronized void silenceOpenConnections() {
+silenced.addAll(connections);
+}
+
+synchronized void awaitFlow(boolean up, RelayConnection connection)
       throws InterruptedException, ClosedChannelException {
-    while (connection.isOpen() && (up ? stallUp : stallDown)) {
+    while (connection.isOpen() && (silenced.contains(connection) || (up ? stallUp : stallDown))) {
       wait();
     }
     if (!connection.isOpen()) {
@@ -100,6 +106,7 @@ final class RelayPort {
 
   synchronized void closed(RelayConnection connection) {
     connections.remove(connection);
+silenced.remove(connection);
     notifyAll();
   }
 

@@ -1,5 +1,6 @@
 package io.recordcache.internal.connection;
 
+import java.util.HashMap;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.HashSet;
@@ -56,6 +57,14 @@ public final class Outbox {
   private final Set<Request> inFlight = new HashSet<>();
   private @Nullable Node lastChosen;
 
+/** The last time that each connection which has been used brought a response, by its id. */
+private final Map<String, Heard> heard = new HashMap<>();
+
+/** The connection on which a request has just timed out, and when that request was sent. */
+private @Nullable Heard silent;
+
+private record Heard(Node node, long atMs) {}
+
   public Outbox(KafkaClient client) {
     this.client = client;
   }
@@ -87,6 +96,7 @@ public final class Outbox {
   /** Goes on with another client, after {@link #failAll} and on the polling thread. */
   public void use(KafkaClient replacement) {
     client = replacement;
+heard.clear();
     lastChosen = null;
   }
 
@@ -112,14 +122,36 @@ public final class Outbox {
     try {
       long delayMs = send(nowMs);
       List<ClientResponse> responses = client.poll(Math.min(timeoutMs.getAsLong(), delayMs), nowMs);
-      send(System.currentTimeMillis());
+      dropSilentConnections();
+send(System.currentTimeMillis());
       return responses;
     } finally {
       poller = null;
     }
   }
 
-  /** Returns how long until more may be sendable. */
+  /**
+ * What silences one connection, such as a firewall that has lost its state, silences its neighbours too, and a retry would time out on each in turn. So those go with it that have brought nothing since its request was sent, unless they are busy with another broker.
+ */
+private void dropSilentConnections() {
+  Heard first = silent;
+  if (first == null) {
+    return;
+  }
+  silent = null;
+  // The client itself connects under the broker's plain id, for metadata.
+  heard.putIfAbsent(String.valueOf(first.node.id()), first);
+  heard.entrySet().removeIf(each -> {
+    String id = each.getKey();
+    boolean suspect = each.getValue().atMs <= first.atMs && (each.getValue().node.id() == first.node.id() || !client.hasInFlightRequests(id));
+    if (suspect) {
+      client.disconnect(id);
+    }
+    return suspect;
+  });
+}
+
+/** Returns how long until more may be sendable. */
   private long send(long nowMs) {
     long delayMs = Long.MAX_VALUE;
     do {
@@ -182,7 +214,7 @@ public final class Outbox {
               nowMs,
               true,
               request.timeoutMs,
-              response -> complete(request, node, response)),
+              response -> complete(request, node, nowMs, response)),
           nowMs);
     } catch (RuntimeException e) {
       inFlight.remove(request);
@@ -190,9 +222,13 @@ public final class Outbox {
     }
   }
 
-  private void complete(Request request, Node node, ClientResponse response) {
-    inFlight.remove(request);
-    if (response.hasResponse()) {
+  private void complete(Request request, Node node, long sentAtMs, ClientResponse response) {
+inFlight.remove(request);
+if (response.wasTimedOut()) {
+  silent = new Heard(node, sentAtMs);
+}
+if (response.hasResponse()) {
+heard.put(node.idString(), new Heard(node, response.receivedTimeMs()));
       request.response.complete(response);
     } else if (response.versionMismatch() != null) {
       request.response.completeExceptionally(response.versionMismatch());
