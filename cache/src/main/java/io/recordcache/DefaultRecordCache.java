@@ -14,14 +14,18 @@ import io.recordcache.internal.pages.Pages;
 import io.recordcache.internal.query.QueryReader;
 import io.recordcache.internal.read.AsyncLookups;
 import io.recordcache.internal.read.BackwardSource;
+import io.recordcache.internal.read.Confirmations;
 import io.recordcache.internal.read.ForwardSource;
 import io.recordcache.internal.read.LiveLogs;
 import io.recordcache.internal.read.Logs;
 import io.recordcache.internal.read.Lookups;
 import io.recordcache.internal.read.OfflineLogs;
 import io.recordcache.internal.read.ReadContext;
+import io.recordcache.internal.read.StaleIfUnreachableLogs;
 import io.recordcache.internal.read.Threads;
+import io.recordcache.internal.read.WatchedBrokers;
 import io.recordcache.internal.read.Windows;
+import io.recordcache.internal.security.CredentialsDigest;
 import io.recordcache.internal.serve.FetchService;
 import io.recordcache.internal.stored.Counters;
 import io.recordcache.internal.stored.FetchSettings;
@@ -45,6 +49,7 @@ import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 import java.util.function.Function;
@@ -106,10 +111,9 @@ final class DefaultRecordCache implements RecordCache, TopicCount.Source {
     ownsFetchCache = another == null;
     fetchCache =
         another != null ? another : new FetchCache(storage, settings, threads, account, decoder);
-    logs =
-        offline
-            ? new OfflineLogs(fetchCache.catalog(), decoder, client, options.offlineCluster)
-            : new LiveLogs(fetchCache, brokers, client);
+    OfflineLogs stored =
+        new OfflineLogs(fetchCache.catalog(), decoder, client, options.offlineCluster);
+    logs = offline ? stored : connect(options, client, brokers, stored, settings.maxAgeMs());
     long storeBytes = Windows.storeBytes(storageStats().maxBytes());
     account.limitUnstored(2 * Math.min(storeBytes, Integer.MAX_VALUE));
     reads =
@@ -145,6 +149,23 @@ final class DefaultRecordCache implements RecordCache, TopicCount.Source {
     tables =
         new Tables(
             shared, threads.factory("table"), threads::callback, asyncLookups, this::publish);
+  }
+
+  private Logs connect(
+      RecordCacheBuilder options,
+      ClientSettings client,
+      Brokers brokers,
+      OfflineLogs stored,
+      long maxAgeMs) {
+    long staleMs = TimeUnit.MILLISECONDS.convert(options.staleIfUnreachable);
+    Map<String, Object> config = options.config;
+    Confirmations confirmations =
+        new Confirmations(fetchCache, staleMs, () -> CredentialsDigest.of(config));
+    WatchedBrokers watched = new WatchedBrokers(brokers, confirmations, threads);
+    LiveLogs live = new LiveLogs(fetchCache, watched, client);
+    return staleMs == 0
+        ? live
+        : new StaleIfUnreachableLogs(live, watched, confirmations, fetchCache, stored, maxAgeMs);
   }
 
   private Runnable publish(String topic, Supplier<TableStatus> status) {

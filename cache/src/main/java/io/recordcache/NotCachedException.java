@@ -2,7 +2,10 @@ package io.recordcache;
 
 import org.apache.kafka.common.KafkaException;
 
-/** An offline cache was asked for something that it does not hold. The message names the range. */
+/**
+ * A cache that is offline, or serves a partition whose leader it cannot reach, was asked for
+ * something that it does not hold. The message names the range.
+ */
 public final class NotCachedException extends KafkaException {
   private static final long serialVersionUID = 1L;
 

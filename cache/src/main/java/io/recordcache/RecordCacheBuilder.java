@@ -18,6 +18,7 @@ public final class RecordCacheBuilder extends FetchService.Builder<RecordCache> 
   final Map<String, Object> config;
   @Nullable RecordStorage storage;
   Duration maxStaleness = Duration.ofSeconds(5);
+  Duration staleIfUnreachable = Duration.ZERO;
   Duration compactedMaxAge = Duration.ofMinutes(5);
   @Nullable Pattern appendOnlyTopics;
   @Nullable Duration maxAge;
@@ -50,6 +51,19 @@ public final class RecordCacheBuilder extends FetchService.Builder<RecordCache> 
    */
   public RecordCacheBuilder maxStaleness(Duration maxStaleness) {
     this.maxStaleness = notNegative("maxStaleness", maxStaleness);
+    return this;
+  }
+
+  /**
+   * How long after its last confirmation a partition is served from the storage while its leader
+   * cannot be reached, across a restart too. Zero, the default, is never. It holds for tables and
+   * the cache's own reads, not for attached consumers.
+   *
+   * <p>Only the credentials and bootstrap servers that were confirmed get anything, and a broker's
+   * refusal ends it at once. What is not stored is a {@link NotCachedException}.
+   */
+  public RecordCacheBuilder staleIfUnreachable(Duration staleIfUnreachable) {
+    this.staleIfUnreachable = notNegative("staleIfUnreachable", staleIfUnreachable);
     return this;
   }
 

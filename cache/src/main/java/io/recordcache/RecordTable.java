@@ -99,7 +99,7 @@ public interface RecordTable<K, V> extends AutoCloseable {
 
   /**
    * Returns once everything that was acknowledged before this call, and is not behind an open
-   * transaction, is visible.
+   * transaction, is visible. While the table is served stale it throws a {@code TimeoutException}.
    */
   void refresh();
 

@@ -51,24 +51,29 @@ class ConnectionFailuresTest extends OnSharedBroker {
   }
 
   @Test
-void connectionsThatGoSilentCostOneRequestTimeoutBetweenThem() {
-  SampleLog log = SampleLog.small();
-  try (RecordCache cache = Caches.on(relay, Map.of("request.timeout.ms", 3000, "default.api.timeout.ms", 5900)).build()) {
-    eventually().ignoreException(TimeoutException.class).untilAsserted(() -> {
-      cache.offsets(log.partition);
-      cache.partitions(log.partition.topic());
-      log.assertGets(cache, 0);
-    });
+  void connectionsThatGoSilentCostOneRequestTimeoutBetweenThem() {
+    SampleLog log = SampleLog.small();
+    try (RecordCache cache =
+        Caches.on(relay, Map.of("request.timeout.ms", 3000, "default.api.timeout.ms", 5900))
+            .build()) {
+      eventually()
+          .ignoreException(TimeoutException.class)
+          .untilAsserted(
+              () -> {
+                cache.offsets(log.partition);
+                cache.partitions(log.partition.topic());
+                log.assertGets(cache, 0);
+              });
 
-    relay.silenceOpenConnections();
+      relay.silenceOpenConnections();
 
-    // Two request timeouts in a row would be more than the call has.
-    log.assertGets(cache, 100);
-    assertThat(cache.offsets(log.partition).to()).isEqualTo(log.end());
+      // Two request timeouts in a row would be more than the call has.
+      log.assertGets(cache, 100);
+      assertThat(cache.offsets(log.partition).to()).isEqualTo(log.end());
+    }
   }
-}
 
-@Test
+  @Test
   void aBrokenNetworkClientFailsItsCallsWithTheCauseAndIsReplaced() {
     TopicPartition partition = kafka.topics().createPartition();
     kafka.records().write(partition, "value", 3);

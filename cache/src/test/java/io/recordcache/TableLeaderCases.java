@@ -6,9 +6,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.recordcache.storage.RecordStorage;
 import io.recordcache.testkit.KafkaCluster;
+import io.recordcache.testkit.Relay;
 import io.recordcache.testkit.Topics;
 import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
 import org.apache.kafka.clients.admin.NewTopic;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.common.TopicPartition;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -49,6 +53,32 @@ abstract class TableLeaderCases {
       write(kafka, newer, "after=1", "before");
 
       assertThat(map.take(4)).containsExactly("key=new", "before=1", "after=1", "before");
+    }
+  }
+
+  @Test
+  void whileOneLeaderIsUnreachableTheOtherPartitionsGoOn() {
+    TopicPartition other = new TopicPartition(newer.topic(), 0);
+    if (kafka.leaders().of(other).id() == kafka.leaders().of(newer).id()) {
+      kafka.leaders().move(newer);
+    }
+    Relay relay = kafka.relay();
+    try (RecordCache cache = Caches.on(relay).staleIfUnreachable(Duration.ofHours(1)).build()) {
+      RecordTable<String, String> table = TableChecks.of(cache, newer.topic());
+      assertThat(value(table, "key")).isEqualTo("new");
+
+      relay.to(kafka.leaders().of(newer).id()).refuse();
+      OnSharedBroker.eventually().until(() -> table.status().state() == TableStatus.State.STALE);
+      write(kafka, other, "more=1");
+
+      OnSharedBroker.resultOf(table.whenVisible(other, 1));
+      assertThat(table.getAll(List.of("key", "more")))
+          .extracting(ConsumerRecord::value)
+          .containsExactly("new", "1");
+      relay.resume();
+      OnSharedBroker.eventually().until(() -> table.status().state() == TableStatus.State.CURRENT);
+    } finally {
+      relay.reset();
     }
   }
 

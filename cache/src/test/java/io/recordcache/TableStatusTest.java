@@ -33,9 +33,11 @@ import org.apache.kafka.common.errors.TimeoutException;
 import org.apache.kafka.common.errors.TopicAuthorizationException;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** A table's status, its meters and its log tell the truth. */
+@Tag("slow")
 class TableStatusTest extends OnSharedBroker {
   private final PrintStream console = System.err;
   private final ByteArrayOutputStream log = new ByteArrayOutputStream();

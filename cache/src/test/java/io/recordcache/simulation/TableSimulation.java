@@ -41,6 +41,7 @@ final class TableSimulation {
   int recordsJudged;
   int absencesJudged;
   int indexesLoaded;
+  int followersJudged;
 
   private final World world;
   private final Plan plan;
@@ -51,6 +52,7 @@ final class TableSimulation {
   private Caller caller;
   private TableOracle oracle;
   private SteppedTable table;
+  private TableFollower follower;
   private byte[] savedIndex;
   private int actionsLeft = ACTIONS;
   private boolean calling;
@@ -90,7 +92,13 @@ final class TableSimulation {
         call(
             plan.oneOf(
                 List.<Runnable>of(
-                    this::get, this::get, this::size, this::refreshAndGet, this::read)));
+                    this::get,
+                    this::get,
+                    this::size,
+                    this::refreshAndGet,
+                    this::read,
+                    follower::takeOne,
+                    this::follow)));
       }
     }
     settle();
@@ -174,6 +182,16 @@ final class TableSimulation {
     world.operator.keys().forEach(key -> judge(key, records.get(key), since));
   }
 
+  private void follow() {
+    long since = timeline.tick();
+    timeline.note(() -> "the follower catches up");
+    table.refresh();
+    if (follower.catchUp()) {
+      world.operator.keys().forEach(key -> oracle.check(key, follower.records.get(key), since));
+      followersJudged++;
+    }
+  }
+
   private void judge(String key, ConsumerRecord<byte[], byte[]> answer, long since) {
     oracle.check(key, answer, since);
     recordsJudged += answer == null ? 0 : 1;
@@ -199,6 +217,7 @@ final class TableSimulation {
     if (!crashes) {
       timeline.withoutStalls(table::save);
     }
+    follower.close();
     workers.stop();
     if (crashes) {
       world.storage.crash();
@@ -242,6 +261,7 @@ final class TableSimulation {
             plan.byteLimit(),
             false);
     table = new SteppedTable(context, Cluster.TOPIC, plan.below(1000), timeline::runUntilDone);
+    follower = new TableFollower(table);
   }
 
   /** Keeps one index whatever is invalidated or recreated, and now and then an older one. */
@@ -284,5 +304,6 @@ final class TableSimulation {
       read();
     }
     size();
+    follow();
   }
 }

@@ -20,6 +20,7 @@ class TableSimulationTest {
     long records = 0;
     long absences = 0;
     long loads = 0;
+    long followers = 0;
     try (Threads threads = new Threads()) {
       for (long seed : seeds) {
         TableSimulation simulation = new TableSimulation(seed, threads, trace);
@@ -31,6 +32,7 @@ class TableSimulationTest {
         records += simulation.recordsJudged;
         absences += simulation.absencesJudged;
         loads += simulation.indexesLoaded;
+        followers += simulation.followersJudged;
       }
     } finally {
       if (trace != null) {
@@ -41,6 +43,7 @@ class TableSimulationTest {
     if (trace == null) {
       assertThat(records).isGreaterThan(30L * SEEDS);
       assertThat(absences).isGreaterThan(20L * SEEDS);
+      assertThat(followers).isGreaterThan(SEEDS);
       assertThat(loads).isGreaterThan(SEEDS / 2);
     }
   }

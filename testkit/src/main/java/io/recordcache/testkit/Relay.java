@@ -96,11 +96,11 @@ public final class Relay {
   }
 
   /** Holds back all bytes of the connections that are open now, for good. New ones work. */
-public void silenceOpenConnections() {
-  ports.forEach(RelayPort::silenceOpenConnections);
-}
+  public void silenceOpenConnections() {
+    ports.forEach(RelayPort::silenceOpenConnections);
+  }
 
-/** Lets requests reach the brokers, but holds back their responses until {@link #resume}. */
+  /** Lets requests reach the brokers, but holds back their responses until {@link #resume}. */
   public void stallResponses() {
     ports.forEach(port -> port.stall(false, true));
   }

@@ -1,12 +1,12 @@
 package io.recordcache.testkit;
 
-import java.util.HashSet;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.StandardSocketOptions;
 import java.nio.channels.ClosedChannelException;
 import java.nio.channels.ServerSocketChannel;
 import java.nio.channels.SocketChannel;
+import java.util.HashSet;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
@@ -24,7 +24,7 @@ final class RelayPort {
 
   // Guarded by this, which stalled connections wait on.
   private final Set<RelayConnection> silenced = new HashSet<>();
-private boolean stallUp;
+  private boolean stallUp;
   private boolean stallDown;
   private long linkFreeAtNanos = System.nanoTime();
   private @Nullable ServerSocketChannel server;
@@ -91,10 +91,10 @@ private boolean stallUp;
   }
 
   synchronized void silenceOpenConnections() {
-silenced.addAll(connections);
-}
+    silenced.addAll(connections);
+  }
 
-synchronized void awaitFlow(boolean up, RelayConnection connection)
+  synchronized void awaitFlow(boolean up, RelayConnection connection)
       throws InterruptedException, ClosedChannelException {
     while (connection.isOpen() && (silenced.contains(connection) || (up ? stallUp : stallDown))) {
       wait();
@@ -106,7 +106,7 @@ synchronized void awaitFlow(boolean up, RelayConnection connection)
 
   synchronized void closed(RelayConnection connection) {
     connections.remove(connection);
-silenced.remove(connection);
+    silenced.remove(connection);
     notifyAll();
   }
 

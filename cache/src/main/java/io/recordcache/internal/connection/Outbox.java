@@ -1,8 +1,8 @@
 package io.recordcache.internal.connection;
 
-import java.util.HashMap;
 import java.util.ArrayDeque;
 import java.util.Deque;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.Iterator;
 import java.util.LinkedHashMap;
@@ -57,13 +57,13 @@ public final class Outbox {
   private final Set<Request> inFlight = new HashSet<>();
   private @Nullable Node lastChosen;
 
-/** The last time that each connection which has been used brought a response, by its id. */
-private final Map<String, Heard> heard = new HashMap<>();
+  /** The last time that each connection which has been used brought a response, by its id. */
+  private final Map<String, Heard> heard = new HashMap<>();
 
-/** The connection on which a request has just timed out, and when that request was sent. */
-private @Nullable Heard silent;
+  /** The connection on which a request has just timed out, and when that request was sent. */
+  private @Nullable Heard silent;
 
-private record Heard(Node node, long atMs) {}
+  private record Heard(Node node, long atMs) {}
 
   public Outbox(KafkaClient client) {
     this.client = client;
@@ -96,7 +96,7 @@ private record Heard(Node node, long atMs) {}
   /** Goes on with another client, after {@link #failAll} and on the polling thread. */
   public void use(KafkaClient replacement) {
     client = replacement;
-heard.clear();
+    heard.clear();
     lastChosen = null;
   }
 
@@ -123,7 +123,7 @@ heard.clear();
       long delayMs = send(nowMs);
       List<ClientResponse> responses = client.poll(Math.min(timeoutMs.getAsLong(), delayMs), nowMs);
       dropSilentConnections();
-send(System.currentTimeMillis());
+      send(System.currentTimeMillis());
       return responses;
     } finally {
       poller = null;
@@ -131,27 +131,35 @@ send(System.currentTimeMillis());
   }
 
   /**
- * What silences one connection, such as a firewall that has lost its state, silences its neighbours too, and a retry would time out on each in turn. So those go with it that have brought nothing since its request was sent, unless they are busy with another broker.
- */
-private void dropSilentConnections() {
-  Heard first = silent;
-  if (first == null) {
-    return;
-  }
-  silent = null;
-  // The client itself connects under the broker's plain id, for metadata.
-  heard.putIfAbsent(String.valueOf(first.node.id()), first);
-  heard.entrySet().removeIf(each -> {
-    String id = each.getKey();
-    boolean suspect = each.getValue().atMs <= first.atMs && (each.getValue().node.id() == first.node.id() || !client.hasInFlightRequests(id));
-    if (suspect) {
-      client.disconnect(id);
+   * What silences one connection, such as a firewall that has lost its state, silences its
+   * neighbours too, and a retry would time out on each in turn. So those go with it that have
+   * brought nothing since its request was sent, unless they are busy with another broker.
+   */
+  private void dropSilentConnections() {
+    Heard first = silent;
+    if (first == null) {
+      return;
     }
-    return suspect;
-  });
-}
+    silent = null;
+    // The client itself connects under the broker's plain id, for metadata.
+    heard.putIfAbsent(String.valueOf(first.node.id()), first);
+    heard
+        .entrySet()
+        .removeIf(
+            each -> {
+              String id = each.getKey();
+              boolean suspect =
+                  each.getValue().atMs <= first.atMs
+                      && (each.getValue().node.id() == first.node.id()
+                          || !client.hasInFlightRequests(id));
+              if (suspect) {
+                client.disconnect(id);
+              }
+              return suspect;
+            });
+  }
 
-/** Returns how long until more may be sendable. */
+  /** Returns how long until more may be sendable. */
   private long send(long nowMs) {
     long delayMs = Long.MAX_VALUE;
     do {
@@ -223,12 +231,12 @@ private void dropSilentConnections() {
   }
 
   private void complete(Request request, Node node, long sentAtMs, ClientResponse response) {
-inFlight.remove(request);
-if (response.wasTimedOut()) {
-  silent = new Heard(node, sentAtMs);
-}
-if (response.hasResponse()) {
-heard.put(node.idString(), new Heard(node, response.receivedTimeMs()));
+    inFlight.remove(request);
+    if (response.wasTimedOut()) {
+      silent = new Heard(node, sentAtMs);
+    }
+    if (response.hasResponse()) {
+      heard.put(node.idString(), new Heard(node, response.receivedTimeMs()));
       request.response.complete(response);
     } else if (response.versionMismatch() != null) {
       request.response.completeExceptionally(response.versionMismatch());

@@ -6,6 +6,7 @@ import io.recordcache.internal.fetch.compaction.Replay;
 import io.recordcache.internal.log.EpochEnd;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.log.Watermarks;
+import io.recordcache.internal.stored.StoredLog;
 import io.recordcache.internal.transport.Route;
 import io.recordcache.internal.transport.Stamp;
 import io.recordcache.storage.PartitionKey;
@@ -89,11 +90,14 @@ public final class ForwardSource extends LogSource {
     close();
     range = new OffsetRange(end, end);
     Route route = logs.lastRoute(partition);
-    if (route == null || !isAt(route)) {
+    boolean stale = answer.slices().stream().anyMatch(each -> StoredLog.fetched(each) != null);
+    if (!stale && (route == null || !isAt(route))) {
       Bounds now = Failures.await(logs.bounds(partition, null));
       checkSameLog(new Chunk(now.key(), now.leaderEpoch(), now.watermarks(), List.of()), end);
     } else if (!answer.slices().isEmpty()) {
-      Chunk chunk = new Chunk(key, route.leaderEpoch(), answer.watermarks(), answer.slices());
+      Chunk chunk =
+          new Chunk(
+              key, route == null ? -1 : route.leaderEpoch(), answer.watermarks(), answer.slices());
       inHand.addAll(chunk.keptIn(room).slices());
       range = new OffsetRange(end, inHand.getLast().to());
     }

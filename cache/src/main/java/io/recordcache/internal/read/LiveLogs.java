@@ -236,6 +236,10 @@ public final class LiveLogs implements Logs {
         .thenApply(policies -> policies.getOrDefault(topic, CleanupPolicy.UNREADABLE));
   }
 
+  boolean needsMetadata(TopicPartition partition) {
+    return routes.usable(partition) == null;
+  }
+
   private CompletableFuture<Bounds> bounds(Route route, @Nullable EpochEnd claim) {
     return toBounds(route, transport.confirm(route, claim));
   }

@@ -126,6 +126,14 @@ public interface Logs extends AutoCloseable {
     return offsetAt(partition, timestamp);
   }
 
+  /**
+   * Whether a partition is served from the storage because its leader cannot be reached, and what
+   * was confirmed at this time may be too. Never blocks.
+   */
+  default boolean isStale(TopicPartition partition, long confirmedAtMs) {
+    return false;
+  }
+
   /** The cluster's id, if it is known without asking. */
   @Nullable String clusterId();
 

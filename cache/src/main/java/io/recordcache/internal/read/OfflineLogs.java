@@ -121,7 +121,10 @@ public final class OfflineLogs implements Logs {
 
   @Override
   public Chunk peek(TopicPartition partition, long offset, int maxBytes) {
-    StoredLog log = log(partition);
+    return peek(log(partition), partition, offset, maxBytes);
+  }
+
+  Chunk peek(StoredLog log, TopicPartition partition, long offset, int maxBytes) {
     Watermarks watermarks = log.notes().watermarks();
     if (!watermarks.contains(offset, readCommitted())) {
       return new Chunk(log.key(), -1, watermarks, List.of());
@@ -211,19 +214,18 @@ public final class OfflineLogs implements Logs {
 
   @Override
   public CompletableFuture<OptionalLong> offsetAt(TopicPartition partition, long timestamp) {
-    return now(() -> search(partition, timestamp));
+    return now(() -> search(log(partition), partition, timestamp));
   }
 
   /** Timestamps have no order, so a batch before the answer is seen unless it is known as early. */
-  private OptionalLong search(TopicPartition partition, long timestamp) {
-    StoredLog log = log(partition);
+  OptionalLong search(StoredLog log, TopicPartition partition, long timestamp) {
     Watermarks watermarks = log.notes().watermarks();
     TimeSearch search = log.search(timestamp);
     long position = search.skipEarlier(watermarks.logStart());
     long match = search.knownMatch(position);
     int scanBytes = FIRST_SCAN_BYTES;
     while (position < Math.min(match, watermarks.end(readCommitted()))) {
-      Slice slice = peek(partition, position, scanBytes).slices().get(0);
+      Slice slice = peek(log, partition, position, scanBytes).slices().get(0);
       if (slice.maxTimestamp() >= timestamp) {
         long to = Math.min(match, slice.to());
         try (RecordReader reader =

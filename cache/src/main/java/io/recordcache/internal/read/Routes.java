@@ -101,9 +101,15 @@ final class Routes {
         : route.thenComposeAsync(watched, environment::read);
   }
 
-  CompletableFuture<Route> find(TopicPartition partition) {
+  /** The route, if it can be used without asking for metadata. */
+  @Nullable Route usable(TopicPartition partition) {
     Route known = lastKnown(partition);
-    if (known != null && known.leader() >= 0 && !doubted.contains(known)) {
+    return known != null && known.leader() >= 0 && !doubted.contains(known) ? known : null;
+  }
+
+  CompletableFuture<Route> find(TopicPartition partition) {
+    Route known = usable(partition);
+    if (known != null) {
       return CompletableFuture.completedFuture(known);
     }
     return describeShared(partition.topic())

@@ -11,6 +11,7 @@ import io.recordcache.storage.PartitionState;
 import io.recordcache.storage.Run;
 import java.security.SecureRandom;
 import java.util.List;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -42,6 +43,9 @@ public final class CachedPartition {
 
   private volatile @Nullable LastCheck lastCheck;
   private volatile boolean hasUnscannedRuns;
+
+  private volatile @Nullable LastConfirmation confirmation;
+  private long confirmationSavedAtMs;
 
   /** Whether the storage may still hold a generation that has been given up. */
   private volatile boolean deletePending;
@@ -105,6 +109,7 @@ public final class CachedPartition {
     } else if (now.highestClaim() != null) {
       claim = later(claim, now.highestClaim());
     }
+    confirmation = confirmation != null ? confirmation : notes.confirmation();
     storedNotes = notes;
     view = new LogView(generation, now.history(), now.watermarks(), claim);
     return true;
@@ -251,6 +256,36 @@ public final class CachedPartition {
     catalog.environment().write(writer::sync);
   }
 
+  public @Nullable LastConfirmation confirmation() {
+    return confirmation;
+  }
+
+  /**
+   * Notes a leader's successful reply that {@link #observe} has taken in, if the stored runs are
+   * known to be of that leader's log. Returns whether it is time to save that, which it then does.
+   */
+  public boolean confirmed(int leaderEpoch, LastConfirmation latest, long saveEveryMs) {
+    synchronized (this) {
+      if (freed
+          || view.leaderEpoch() != leaderEpoch
+          || view.storedStatus() != ClaimStatus.CONFIRMED) {
+        return false;
+      }
+      confirmation = latest;
+      if (Math.abs(latest.atMs() - confirmationSavedAtMs) < saveEveryMs) {
+        return false;
+      }
+      confirmationSavedAtMs = latest.atMs();
+    }
+    catalog.environment().write(writer::sync);
+    return true;
+  }
+
+  synchronized void forgetConfirmation(Predicate<LastConfirmation> isVoid) {
+    confirmation = confirmation != null && isVoid.test(confirmation) ? null : confirmation;
+    confirmationSavedAtMs = 0;
+  }
+
   /** As {@link PartitionNotes#hasUnscannedRuns}. */
   public boolean hasUnscannedRuns() {
     return hasUnscannedRuns;
@@ -337,6 +372,7 @@ public final class CachedPartition {
         topic.partitionCount(),
         hasUnscannedRuns,
         lastCheck(now.generation()),
+        confirmation,
         times,
         catalog.settings().bootstrapServers());
   }
@@ -345,5 +381,10 @@ public final class CachedPartition {
   synchronized @Nullable StoredLog storedLog() {
     PartitionNotes notes = storedNotes;
     return notes == null ? null : new StoredLog(this, notes);
+  }
+
+  /** The partition with the bounds that were last heard, in this run or an earlier. */
+  public synchronized @Nullable StoredLog asLastHeard() {
+    return view.watermarks().isKnown() ? new StoredLog(this, notes(view)) : storedLog();
   }
 }

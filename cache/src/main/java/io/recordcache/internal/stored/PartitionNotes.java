@@ -16,7 +16,8 @@ import org.jspecify.annotations.Nullable;
  * highestClaim (epoch int32, or -1 for none; endOffset int64), writtenAtMs int64,
  * compactedAtMs int64, partitionCount int32,
  * in version 2: cleanup policy int8 (2 if it could not be read), deleteRetentionMs int64
- * in version 3: flags int8 (1 hasUnscannedRuns, 2 a check follows), the {@link LastCheck}
+ * in version 3: flags int8 (1 hasUnscannedRuns, 2 a check follows, 4 a confirmation follows),
+ *   the {@link LastCheck}, the {@link LastConfirmation}
  * since version 2: the {@link TimeIndex}
  * bootstrapServers (UTF-8, to the end)
  * </pre>
@@ -35,17 +36,37 @@ public record PartitionNotes(
     int partitionCount,
     boolean hasUnscannedRuns,
     @Nullable LastCheck lastCheck,
+    @Nullable LastConfirmation confirmation,
     TimeIndex times,
     String bootstrapServers) {
   private static final byte VERSION = 3;
   private static final int FIXED_BYTES = 58;
   private static final int UNSCANNED_RUNS = 1;
   private static final int HAS_CHECK = 2;
+  private static final int HAS_CONFIRMATION = 4;
   private static final byte UNREADABLE_POLICY = 2;
+
+  PartitionNotes withoutConfirmation() {
+    return new PartitionNotes(
+        watermarks,
+        highestClaim,
+        writtenAtMs,
+        compactedAtMs,
+        partitionCount,
+        hasUnscannedRuns,
+        lastCheck,
+        null,
+        times,
+        bootstrapServers);
+  }
 
   byte[] encode() {
     byte[] servers = bootstrapServers.getBytes(StandardCharsets.UTF_8);
-    int before = FIXED_BYTES + (lastCheck == null ? 0 : LastCheck.BYTES) + times.sizeInBytes();
+    int before =
+        FIXED_BYTES
+            + (lastCheck == null ? 0 : LastCheck.BYTES)
+            + (confirmation == null ? 0 : LastConfirmation.BYTES)
+            + times.sizeInBytes();
     int kept = Math.min(servers.length, PartitionState.MAX_METADATA_BYTES - before);
     ByteBuffer out =
         ByteBuffer.allocate(before + kept)
@@ -61,9 +82,13 @@ public record PartitionNotes(
             .put(
                 (byte)
                     ((hasUnscannedRuns ? UNSCANNED_RUNS : 0)
-                        | (lastCheck == null ? 0 : HAS_CHECK)));
+                        | (lastCheck == null ? 0 : HAS_CHECK)
+                        | (confirmation == null ? 0 : HAS_CONFIRMATION)));
     if (lastCheck != null) {
       lastCheck.encode(out);
+    }
+    if (confirmation != null) {
+      out.putLong(confirmation.credentials()).putLong(confirmation.atMs());
     }
     times.encode(out);
     return out.put(servers, 0, kept).array();
@@ -99,6 +124,7 @@ public record PartitionNotes(
         partitionCount,
         (flags & UNSCANNED_RUNS) != 0,
         (flags & HAS_CHECK) == 0 ? null : LastCheck.decode(in),
+        (flags & HAS_CONFIRMATION) == 0 ? null : new LastConfirmation(in.getLong(), in.getLong()),
         version == 1 ? TimeIndex.EMPTY : TimeIndex.decode(in),
         StandardCharsets.UTF_8.decode(in).toString());
   }

@@ -7,6 +7,7 @@ import io.recordcache.storage.Run;
 import io.recordcache.storage.StoredRange;
 import java.util.List;
 import java.util.Objects;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -115,6 +116,26 @@ public final class PartitionWriter {
           storage.deleteBefore(partition.key(), logStart);
           partition.pages().deleteBefore(now.generation(), logStart);
         }
+      }
+    } catch (RuntimeException e) {
+      catalog.storageFault(e);
+    }
+  }
+
+  /** Forgets the last confirmation if a refusal has voided it, though no leader has been heard. */
+  public synchronized void forgetConfirmation(Predicate<LastConfirmation> isVoid) {
+    try {
+      beforeWrite();
+      partition.forgetConfirmation(isVoid);
+      PartitionState state = storage.readState(partition.key());
+      PartitionNotes notes = state == null ? null : PartitionNotes.decode(state.metadata());
+      if (state != null
+          && notes != null
+          && notes.confirmation() != null
+          && isVoid.test(notes.confirmation())) {
+        storage.writeState(
+            partition.key(),
+            new PartitionState(state.generation(), notes.withoutConfirmation().encode()));
       }
     } catch (RuntimeException e) {
       catalog.storageFault(e);

@@ -4,14 +4,18 @@ import io.recordcache.internal.log.Fetched;
 import io.recordcache.internal.log.Provenance;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.storage.PartitionKey;
+import io.recordcache.storage.PartitionState;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** One partition as the storage has it, read with no broker: nothing is confirmed or expired. */
 public final class StoredLog {
-  private record Offline(long generation) implements Slice.Origin {
+  private record Offline(long generation, Fetched fetched) implements Slice.Origin {
     @Override
     public int leaderEpoch() {
       return -1;
@@ -60,6 +64,29 @@ public final class StoredLog {
       }
     }
     return logs;
+  }
+
+  /** The stored confirmations of the partitions of some topics. It opens none of them. */
+  public static Map<PartitionKey, LastConfirmation> confirmations(
+      Catalog catalog, Predicate<String> topics) {
+    Map<PartitionKey, LastConfirmation> found = new HashMap<>();
+    List<PartitionKey> stored = catalog.readOrNull(catalog.storage()::partitions);
+    for (PartitionKey key : stored == null ? List.<PartitionKey>of() : stored) {
+      PartitionState state =
+          topics.test(key.topic())
+              ? catalog.readOrNull(() -> catalog.storage().readState(key))
+              : null;
+      PartitionNotes notes = state == null ? null : PartitionNotes.decode(state.metadata());
+      if (notes != null && notes.confirmation() != null) {
+        found.put(key, notes.confirmation());
+      }
+    }
+    return found;
+  }
+
+  /** How batches were downloaded, if {@link #read} returned them; otherwise null. */
+  public static @Nullable Fetched fetched(Slice batches) {
+    return batches.origin() instanceof Offline origin ? origin.fetched() : null;
   }
 
   public PartitionKey key() {
@@ -111,6 +138,6 @@ public final class StoredLog {
     }
     Slice slice = Objects.requireNonNull(servable.limit(maxBytes, true));
     partition.topic().counters().hit(slice.sizeInBytes());
-    return slice.with(readCommitted ? run.aborted() : Slice.NONE_ABORTED, new Offline(generation));
+    return slice.with(readCommitted ? run.aborted() : Slice.NONE_ABORTED, new Offline(generation, run.fetched()));
   }
 }

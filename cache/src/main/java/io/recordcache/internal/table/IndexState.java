@@ -1,6 +1,7 @@
 package io.recordcache.internal.table;
 
 import io.recordcache.TableStatus.State;
+import io.recordcache.internal.read.Logs;
 import io.recordcache.internal.transport.Environment;
 import java.time.Duration;
 import java.util.LinkedHashSet;
@@ -10,6 +11,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Predicate;
+import org.apache.kafka.common.errors.NetworkException;
 import org.apache.kafka.common.errors.TimeoutException;
 import org.jspecify.annotations.Nullable;
 
@@ -45,6 +47,7 @@ final class IndexState {
   private final long maxStalenessNanos;
   private final long timeoutNanos;
   private final boolean offline;
+  private final Logs logs;
   private volatile @Nullable Applied applied;
   private volatile @Nullable ConfirmedIndex confirmed;
   private volatile long progressAtNanos;
@@ -72,6 +75,7 @@ final class IndexState {
     maxStalenessNanos = context.offline() ? Long.MAX_VALUE : context.settings().maxStalenessNanos();
     timeoutNanos = TimeUnit.MILLISECONDS.toNanos(context.client().timeoutMs());
     offline = context.offline();
+    logs = context.logs();
     awaitedOffsets = new AwaitedOffsets(this, environment, timeoutNanos);
     progressAtNanos = environment.nanoTime();
   }
@@ -83,7 +87,9 @@ final class IndexState {
 
   private @Nullable ConfirmedIndex youngerThan(long nanos) {
     ConfirmedIndex last = confirmed;
-    return last != null && environment.nanoTime() - last.refresh().startNanos() < nanos
+    return last != null
+            && environment.nanoTime() - last.refresh().startNanos() < nanos
+            && (last.stalest() == null || last.stalest().isStillStale(logs))
         ? last
         : null;
   }
@@ -176,6 +182,9 @@ final class IndexState {
     ConfirmedIndex last = confirmed;
     Duration age =
         last == null || offline ? null : Duration.ofNanos(now - last.refresh().startNanos());
+    if (last != null && last.stalest() != null) {
+      age = Duration.ofMillis(environment.currentTimeMillis() - last.stalest().staleSinceMs());
+    }
     if (finalFailure != null || refused) {
       return Status.of(
           State.FAILED, age, applied, finalFailure != null ? finalFailure : lastFailure);
@@ -183,6 +192,13 @@ final class IndexState {
       return Status.of(State.FAILED, age, applied, timedOut());
     } else if (last == null) {
       return Status.of(State.LOADING, null, applied, lastFailure);
+    } else if (last.stalest() != null) {
+      return Status.of(
+          State.STALE,
+          age,
+          applied,
+          new NetworkException(
+              "The leader of " + last.stalest().partition() + " cannot be reached"));
     }
     boolean asksOnDemand =
         maxStalenessNanos < USUAL_REFRESH_NANOS

@@ -156,7 +156,10 @@ final class IndexUpdater {
     TopicIndex index = current.index;
     List<Long> before = positions(index);
     List<Watermarks> targets = current.align(bounds);
-    index.noteTombstones(targets);
+    boolean reachedAll = index.positions.stream().noneMatch(position -> position.stale);
+    if (reachedAll) {
+      index.noteTombstones(targets);
+    }
     state.publish(index.applied());
     // Offline, a saved index stays as it is: what came after it may not have been cached.
     boolean read =
@@ -171,7 +174,12 @@ final class IndexUpdater {
     state.publish(index.applied());
     overtakenBuilds = 0;
     index.complete = true;
-    current.skippedOffsets.hasAllUpTo(began);
+    if (reachedAll) {
+      current.skippedOffsets.hasAllUpTo(began);
+    }
+    index.positions.stream()
+        .filter(position -> !position.stale)
+        .forEach(position -> position.confirmedAtMs = began.wallMs());
     if (!positions(index).equals(before)) {
       poll = null;
     }
@@ -188,7 +196,7 @@ final class IndexUpdater {
   /** All that a poll under way depends on. */
   private static List<Long> positions(TopicIndex index) {
     return index.positions.stream()
-        .flatMap(position -> Stream.of(position.next, (long) position.leaderEpoch))
+        .flatMap(position -> Stream.of(position.next, position.stale ? -2L : position.leaderEpoch))
         .toList();
   }
 
@@ -240,7 +248,8 @@ final class IndexUpdater {
       saveAtNanos = now + Math.max(MIN_SAVE_INTERVAL_NANOS, SAVE_TIME_SHARE * (now - startNanos));
     }
     CompletableFuture<?> wakeUp = state.wakeUp();
-    if (context.offline()) {
+    if (context.offline()
+        || current.index.positions.stream().allMatch(position -> position.stale)) {
       awaiter.await(wakeUp);
       return;
     }

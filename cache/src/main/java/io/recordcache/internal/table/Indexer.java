@@ -1,6 +1,7 @@
 package io.recordcache.internal.table;
 
 import io.recordcache.FetchQuery;
+import io.recordcache.NotCachedException;
 import io.recordcache.RecordReader;
 import io.recordcache.internal.cursor.FixedSource;
 import io.recordcache.internal.failure.Failures;
@@ -12,6 +13,7 @@ import io.recordcache.internal.memory.Reservation;
 import io.recordcache.internal.read.Bounds;
 import io.recordcache.internal.read.Logs;
 import io.recordcache.internal.read.QueryAnswer;
+import io.recordcache.internal.stored.StoredLog;
 import io.recordcache.internal.transport.Stamp;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -26,6 +28,7 @@ import org.apache.kafka.clients.consumer.LogTruncationException;
 import org.apache.kafka.clients.consumer.OffsetOutOfRangeException;
 import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.errors.NetworkException;
 import org.apache.kafka.common.errors.OffsetNotAvailableException;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -84,6 +87,11 @@ final class Indexer {
       if (!bounds.key().equals(position.key)) {
         throw LogChangedException.leaderChanged(position.partition);
       }
+      position.stale = bounds.isStale();
+      if (position.stale) {
+        all.add(stayAt(position, bounds));
+        continue;
+      }
       if (!context.offline()
           && (position.next > watermarks.end(logs.readCommitted())
               || position.logStart > watermarks.logStart())) {
@@ -100,15 +108,37 @@ final class Indexer {
     return all;
   }
 
+  /** Watermarks under which nothing is read of a partition whose leader cannot be reached. */
+  private Watermarks stayAt(Position position, Bounds bounds) {
+    position.end = bounds.watermarks().end(logs.readCommitted());
+    if (position.leaderEpoch < 0 && position.next >= position.end) {
+      // A saved index is as recent as the stored log, if it has all of that.
+      position.confirmedAtMs = Math.max(position.confirmedAtMs, bounds.staleSinceMs());
+    }
+    if (!index.complete || !logs.isStale(position.partition, position.confirmedAtMs)) {
+      throw unreachable(position.partition);
+    }
+    return new Watermarks(
+        Math.min(position.next, Math.max(position.logStart, bounds.watermarks().logStart())),
+        position.next,
+        position.next);
+  }
+
+  private static LogChangedException unreachable(TopicPartition partition) {
+    return LogChangedException.retry(
+        new NetworkException("The leader of " + partition + " cannot be reached"));
+  }
+
   private static LogChangedException truncated(Position position) {
     return LogChangedException.rebuild(position.partition + " was truncated");
   }
 
   /** Asks the leaders whether they have the batches of earlier leaders that were read. */
-  private void checkClaims(List<Position> positions) {
+  private void checkClaims(List<Position> all) {
     if (context.offline()) {
       return;
     }
+    List<Position> positions = all.stream().filter(position -> !position.stale).toList();
     record Asked(Position position, EpochEnd claim, CompletableFuture<Bounds> answer) {}
     List<Asked> questions = new ArrayList<>();
     for (Position position : positions) {
@@ -207,7 +237,9 @@ final class Indexer {
         FetchQuery.builder()
             .maxBytes(Math.min(MAX_POLL_BYTES, context.fetchBytes()))
             .maxWait(POLL_WAIT);
-    index.positions.forEach(position -> query.add(position.partition, position.next));
+    index.positions.stream()
+        .filter(position -> !position.stale)
+        .forEach(position -> query.add(position.partition, position.next));
     return fetch(query);
   }
 
@@ -222,14 +254,23 @@ final class Indexer {
   }
 
   private static ConfirmedIndex.Log log(Position position) {
-    return new ConfirmedIndex.Log(position.partition, position.key, position.leaderEpoch);
+    return new ConfirmedIndex.Log(
+        position.partition,
+        position.key,
+        position.leaderEpoch,
+        position.stale ? position.confirmedAtMs : -1);
   }
 
   private void checkAnswers(Map<TopicPartition, QueryAnswer> answers) {
     answers.forEach(
         (partition, answer) -> {
           KafkaException error = answer.error();
-          if (error instanceof LogTruncationException) {
+          boolean unconfirmed =
+              error instanceof NotCachedException
+                  || answer.slices().stream().anyMatch(each -> StoredLog.fetched(each) != null);
+          if (unconfirmed && !context.offline()) {
+            throw unreachable(partition);
+          } else if (error instanceof LogTruncationException) {
             throw LogChangedException.rebuild(String.valueOf(error.getMessage()));
           } else if (error != null) {
             throw Failures.isRetriable(error) || error instanceof OffsetOutOfRangeException

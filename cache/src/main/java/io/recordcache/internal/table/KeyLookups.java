@@ -86,7 +86,9 @@ final class KeyLookups {
           && later.keys() == index.keys()
           && later.logs().get(entry.partition).equals(log)
           && isUnchanged(later, entry)) {
-        if (context.logs().readCommitted()) {
+        if (log.staleSinceMs() >= 0) {
+          throw notCached(log.partition(), entry.offset);
+        } else if (context.logs().readCommitted()) {
           return null; // It was erased with no successor, so that was a tombstone.
         }
         later = rebuilt();
@@ -120,7 +122,7 @@ final class KeyLookups {
 
   static NotCachedException notCached(TopicPartition partition, long offset) {
     return new NotCachedException(
-        "The saved index names offset %d of %s, which the cache no longer has"
+        "The index names offset %d of %s, which the cache no longer has"
             .formatted(offset, partition));
   }
 

@@ -136,7 +136,7 @@ final class LatestReader extends ForwardingReader {
     Collection<LiveRecords> successorsOfErased() {
       if (found.cardinality() == offsets.length) {
         return List.of();
-      } else if (context.offline()) {
+      } else if (context.offline() || logs.log(live.partition).staleSinceMs() >= 0) {
         throw KeyLookups.notCached(partition, offsets[found.nextClearBit(0)]);
       }
       long[] erased =

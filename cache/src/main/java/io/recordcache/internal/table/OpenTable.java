@@ -11,6 +11,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.errors.TimeoutException;
 import org.jspecify.annotations.Nullable;
 
 /** One user's table: a topic's shared index, seen through that user's types. Thread-safe. */
@@ -108,7 +109,13 @@ final class OpenTable<K, V> implements RecordTable<K, V> {
   @Override
   public void refresh() {
     checkOpen();
-    shared.lookups.refreshed();
+    ConfirmedIndex.Log stale = shared.lookups.refreshed().stalest();
+    if (stale != null) {
+      throw new TimeoutException(
+          "The table cannot be refreshed, since the leader of "
+              + stale.partition()
+              + " cannot be reached");
+    }
   }
 
   @Override

@@ -26,6 +26,12 @@ final class Position {
   /** The log's end as last heard. */
   long end;
 
+  /** When the index last had all of the leader's log, in milliseconds since the epoch. */
+  long confirmedAtMs;
+
+  /** Whether the last refresh could not reach the leader, and so left the partition as it was. */
+  boolean stale;
+
   /** In a first build, a gap from this offset on is newer than what has been read; or -1. */
   long newGapsFrom = -1;
 

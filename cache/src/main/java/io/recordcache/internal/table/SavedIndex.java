@@ -23,7 +23,7 @@ import org.slf4j.LoggerFactory;
  * int   version, 1
  * int   partitions
  * int   CRC
- * long  topic id (2), hash secret (2), unused
+ * long  topic id (2), hash secret (2), when it last had all of every log (ms since the epoch)
  * int   flags: 1 read_committed, 2 unused, 4 keys span partitions, 8 every gap was looked at
  * int   entries, tombstones among them, slots
  * for each partition:
@@ -106,7 +106,8 @@ final class SavedIndex {
     out.putInt(VERSION).putInt(generations.length).putChecksum();
     out.putLong(topicId.getMostSignificantBits()).putLong(topicId.getLeastSignificantBits());
     out.putLong(index.keys.keyHash.secret0()).putLong(index.keys.keyHash.secret1());
-    out.putLong(0);
+    out.putLong(
+        index.positions.stream().mapToLong(position -> position.confirmedAtMs).min().orElse(0));
     out.putInt(
         isolationFlag()
             | GAPS_CHECKED
@@ -159,7 +160,7 @@ final class SavedIndex {
     boolean fits = new UUID(in.getLong(), in.getLong()).equals(first.topicId());
     KeyIndex keys = new KeyIndex(new SipHash(in.getLong(), in.getLong()), context.budget());
     TopicIndex index = new TopicIndex(keys);
-    in.getLong();
+    long confirmedAtMs = in.getLong();
     int flags = in.getInt();
     fits &=
         (flags & READ_COMMITTED) == isolationFlag()
@@ -169,6 +170,7 @@ final class SavedIndex {
       Position position =
           new Position(new PartitionKey(first.clusterId(), first.topic(), first.topicId(), i));
       long generation = in.getLong();
+      position.confirmedAtMs = confirmedAtMs;
       position.logStart = in.getLong();
       position.next = in.getLong();
       position.confirmedEpoch = in.getInt();

@@ -1,6 +1,7 @@
 package io.recordcache.internal.table;
 
 import io.recordcache.RecordReader;
+import io.recordcache.TableStatus;
 import io.recordcache.internal.failure.Failures;
 import java.util.Optional;
 import java.util.SplittableRandom;
@@ -69,6 +70,10 @@ public final class SteppedTable {
 
   public long size() {
     return lookups.current().keys().liveKeys();
+  }
+
+  public TableStatus status() {
+    return state.status();
   }
 
   public void refresh() {
