@@ -22,6 +22,7 @@ import io.recordcache.benchmarks.storage.HitsBesidePurge;
 import io.recordcache.benchmarks.storage.LoopingReplay;
 import io.recordcache.benchmarks.table.DiskLookups;
 import io.recordcache.benchmarks.table.TableComparison;
+import io.recordcache.benchmarks.table.TableInService;
 import java.util.List;
 
 /**
@@ -34,7 +35,6 @@ public final class Groups implements Child.Task {
           new Group("lookups", 1, () -> Comparison.measure(Rows.lookups())),
           new Group("disk-lookups", 1, DiskLookups::againstPeers),
           new Group("codecs", 1, DiskLookups::ofOtherBatches),
-          new Group("large-table", 4, DiskLookups::ofTwentyMillionKeys),
           new Group("replays", 1, () -> Comparison.measure(Rows.replays())),
           new Group("misses", 1, () -> Comparison.measure(Rows.misses())),
           new Group("queries", 2, QueryComparison::measure),
@@ -44,6 +44,7 @@ public final class Groups implements Child.Task {
           new Group("check-time", 3, CheckTime::measure),
           new Group("check-heap", 1, CheckHeap::measure),
           new Group("table", 2, TableComparison::ofAMillionKeys),
+          new Group("table-in-service", 2, TableInService::measure),
           new Group("live", 1, LiveEnd::latency),
           new Group("idle", 1, LiveEnd::idle),
           new Group("proxy", 1, ProxyComparison::gains),

@@ -62,7 +62,7 @@ final class Visibility {
     }
   }
 
-  private static double time(
+  static double time(
       KafkaProducer<byte[], byte[]> producer,
       ProducerRecord<byte[], byte[]> record,
       Runnable await) {
