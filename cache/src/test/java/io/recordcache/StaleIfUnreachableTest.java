@@ -71,7 +71,7 @@ class StaleIfUnreachableTest extends OnSharedBroker {
       RecordReader following =
           cache.read(ReadQuery.builder().topic(topic).from(Instant.EPOCH).last(2).follow().build());
       assertThat(ReadQueryTest.take(following, 1)).isEqualTo("1");
-assertThat(following.next(PATIENCE)).isTrue();
+      assertThat(following.next(PATIENCE)).isTrue();
       assertThat(following.next(Duration.ofMillis(10))).isFalse();
       assertThatThrownBy(() -> cache.get(partition, 3))
           .isInstanceOf(NotCachedException.class)

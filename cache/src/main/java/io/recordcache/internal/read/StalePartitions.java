@@ -121,7 +121,8 @@ final class StalePartitions {
   private void keepAsking(Object about, Supplier<CompletableFuture<?>> question) {
     if (asking.add(about)) {
       CompletableFuture<?> unused =
-          CompletableFuture.completedFuture(about).thenComposeAsync(same -> question.get(), environment::read)
+          CompletableFuture.completedFuture(about)
+              .thenComposeAsync(same -> question.get(), environment::read)
               .handle((value, failure) -> asking.remove(about));
     }
   }

@@ -172,11 +172,11 @@ public final class WatchedBrokers implements Brokers {
   }
 
   @Override
-public long receivedBytes() {
-return brokers.receivedBytes();
-}
+  public long receivedBytes() {
+    return brokers.receivedBytes();
+  }
 
-@Override
+  @Override
   public boolean isThrottled(int broker) {
     return brokers.isThrottled(broker);
   }
