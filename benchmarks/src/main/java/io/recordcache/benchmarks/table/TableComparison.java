@@ -39,11 +39,11 @@ public final class TableComparison {
 
   public static Table ofAMillionKeys() throws Exception {
     try (KafkaCluster kafka = KafkaCluster.builder().fullSpeed().start()) {
-      return new TableComparison(kafka, 1_000_000).compareAll(kafka);
+      return new TableComparison(kafka, 1_000_000).compareAll();
     }
   }
 
-  private Table compareAll(KafkaCluster kafka) throws Exception {
+  private Table compareAll() throws Exception {
     Cost firstStart = compareRestart();
     long heapPerKey = heapPerKey();
     Starts.globalTable(rehearsal);
@@ -58,11 +58,6 @@ public final class TableComparison {
       copy.rocks.prepareForLookups();
       try (RecordCache defaults = topic.cache().build()) {
         compareGets(defaults, copy);
-        List<Cost> seen =
-            Visibility.measure(kafka, topic, defaults.table(topic.name())).stream()
-                .map(nanos -> Cost.time(nanos.median()))
-                .toList();
-        table.compare("Acknowledged until seen", seen.get(0), "consumer", seen.get(1));
       }
     }
     table.row("Heap for each key", heapPerKey + " B", "", "");

@@ -119,14 +119,25 @@ public final class TableInService {
               2000,
               1000,
               List.of(
-                  () -> Visibility.time(producer, change(followed, 0), () -> take(changes, 1)),
+                  () -> timeFromAck(producer, change(followed, 0), () -> take(changes, 1)),
                   whenVisible,
-                  () ->
-                      Visibility.time(
-                          producer, change(tailed, 0), () -> Consumers.pollSome(tail))));
+                  () -> timeFromAck(producer, change(tailed, 0), () -> Consumers.pollSome(tail))));
       table.compare("Acknowledged until followed", seen.get(0), "consumer", seen.get(2));
       table.compare("Until `whenVisible`", seen.get(1), "consumer", seen.get(2));
     }
+  }
+
+  /** A reader may see a record before its producer hears of it, so the time may be negative. */
+  private static double timeFromAck(
+      KafkaProducer<byte[], byte[]> producer,
+      ProducerRecord<byte[], byte[]> record,
+      Runnable await) {
+    CompletableFuture<Long> acknowledged = new CompletableFuture<>();
+    var unused =
+        producer.send(record, (metadata, failure) -> acknowledged.complete(System.nanoTime()));
+    await.run();
+    long seen = System.nanoTime();
+    return (double) (seen - acknowledged.join());
   }
 
   private ProducerRecord<byte[], byte[]> change(KeyedTopic topic, int key) {

@@ -138,6 +138,7 @@ public final class StoredLog {
     }
     Slice slice = Objects.requireNonNull(servable.limit(maxBytes, true));
     partition.topic().counters().hit(slice.sizeInBytes());
-    return slice.with(readCommitted ? run.aborted() : Slice.NONE_ABORTED, new Offline(generation, run.fetched()));
+    return slice.with(
+        readCommitted ? run.aborted() : Slice.NONE_ABORTED, new Offline(generation, run.fetched()));
   }
 }
