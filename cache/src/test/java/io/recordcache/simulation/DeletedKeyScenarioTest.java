@@ -223,6 +223,22 @@ class DeletedKeyScenarioTest {
   }
 
   @Test
+  void aConsumerThatFailsWhereTheLogNowStartsCanReadAgainFromThere() {
+    topic.plan.sizeFactor = HUGE;
+    topic.configure(false, DAY);
+    topic.write("a=1");
+    topic.rebuild();
+    topic.pass(BREAK);
+    topic.write("a", "b=1");
+    topic.eraseTombstones();
+    assertThat(topic.poll(0)).isNull();
+    topic.set(topic.log().deleteBefore(1));
+
+    assertThat(topic.poll(1)).isInstanceOf(LogTruncationException.class);
+    assertThat(topic.poll(1)).isNull();
+  }
+
+  @Test
   void aBackwardReaderThatHasMetAGapIsServedNothingUnchecked() {
     topic.principal = ONLY_READ;
     topic.write("a=1", "b=1", "a", "c=1");

@@ -211,6 +211,7 @@ final class Oracle {
                 each ->
                     each.at > since
                         && each.at < call.began
+                        && (!plan.declaredAppendOnly || call.began - each.at < plan.idleNanos)
                         && each.policy.kind() == CleanupPolicy.Kind.COMPACTED);
   }
 

@@ -110,7 +110,10 @@ final class TableOracle {
         Latest latest = latestBelow(partition, log, offset, key);
         candidates.add(latest);
         offset = latest.offset;
-      } while (offset >= least || (offset >= 0 && wasErasedAsAborted(partition, log, offset)));
+      } while (offset >= least
+          || (offset >= 0
+              && (wasErasedAsAborted(partition, log, offset)
+                  || leftNoTime(partition, log, offset))));
     }
     return candidates;
   }
@@ -119,6 +122,27 @@ final class TableOracle {
   private boolean wasErasedAsAborted(int partition, Log log, long offset) {
     Batch batch = log.writtenAt(offset);
     return erasers(partition, batch, offset).anyMatch(other -> other.isAborted(batch));
+  }
+
+  /**
+   * Whether a tombstone was erased with a {@code delete.retention.ms} of zero that the table could
+   * not know, just after lower offsets were downloaded. No build can keep within that time.
+   */
+  private boolean leftNoTime(int partition, Log log, long offset) {
+    if (log.entryAt(offset).value() != null
+        || (Cluster.mayReadSettings(connection.principal) && world.plan.cached)) {
+      return false;
+    }
+    Batch batch = log.writtenAt(offset);
+    return world.cluster.passes.stream()
+        .filter(pass -> pass.partition() == partition && pass.deleteRetentionMs() == 0)
+        .filter(pass -> pass.log().writtenAt(offset) == batch && !pass.log().keeps(offset))
+        .anyMatch(
+            pass ->
+                world.oracle.allDownloads().stream()
+                    .filter(got -> got.source().route.key().partition() == partition)
+                    .filter(got -> got.to() <= offset && got.sent() < pass.at())
+                    .anyMatch(got -> pass.at() - got.sent() < world.plan.longestNanos()));
   }
 
   /** The logs from which the cleaner had erased a record. Each replica has a cleaner of its own. */

@@ -36,6 +36,9 @@ public final class ConsumerReplays {
      * though, is what a second rebuild looks like.
      */
     boolean goesOnAt(long offset) {
+      if (replay.isRetriedAt(offset)) {
+        return false;
+      }
       long given = replay.givenUpTo();
       return given < 0 ? offset == first : offset > first && asked <= offset && offset <= given;
     }

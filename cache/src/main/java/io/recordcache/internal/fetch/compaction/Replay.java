@@ -263,6 +263,13 @@ public final class Replay {
     return false;
   }
 
+  /** Whether it has failed, and a fetch of this offset is its reader's next try from the start. */
+  synchronized boolean isRetriedAt(long offset) {
+    return failure != null
+        && partition != null
+        && offset <= partition.view().watermarks().logStart();
+  }
+
   /** Whether forgetting this replay could let its reader end wrong and in silence. */
   public synchronized boolean isAtRisk() {
     return hasUnchecked;
