@@ -9,7 +9,14 @@ import io.recordcache.internal.fetch.FetchCache;
 import io.recordcache.internal.transport.Fetch;
 import io.recordcache.internal.transport.Reply;
 import io.recordcache.internal.transport.Route;
+import io.recordcache.internal.transport.CleanupPolicy;
+import io.recordcache.internal.log.Slice;
+import io.recordcache.internal.memory.MemoryAccount;
+import io.recordcache.internal.transport.Transport;
+import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -88,6 +95,63 @@ class SharingScenarioTest {
     holdAPrefetch();
     first.release();
     assertThat(cache.account().totalBytes()).isZero();
+  }
+
+  @Test
+  void noPrefetchIsHeldInAnAccountThatIsFull() {
+    MemoryAccount account = cache.account();
+    account.newReservation().resize(account.limitBytes());
+
+    answer(first, part(0, 0));
+    answer(first, part(0, 0), part(1, 0));
+
+    assertThat(account.usedBytes()).isEqualTo(account.limitBytes());
+    assertThat(answer(first, part(0, 0), part(1, 0))).allMatch(Reply::hasBatches);
+  }
+
+  @Test
+  void aPrefetchIsCountedWithTheWholeResponseThatItKeepsOnTheHeap() {
+    CachingConnection padded =
+        cache.connect(
+            new Transport() {
+              @Override
+              public CompletableFuture<List<Reply>> fetch(Fetch fetch) {
+                return connection
+                    .fetch(fetch)
+                    .thenApply(replies -> replies.stream().map(each -> padded(each)).toList());
+              }
+
+              @Override
+              public CompletableFuture<Map<String, CleanupPolicy>> cleanupPolicies(
+                  int broker, Set<String> topics) {
+                return connection.cleanupPolicies(broker, topics);
+              }
+            });
+
+    answer(padded, part(0, 0));
+    answer(padded, part(0, 0), part(1, 0));
+    assertThat(cache.account().usedBytes()).isEqualTo(ALL);
+
+    answer(padded, part(1, 0));
+    assertThat(cache.account().usedBytes()).isZero();
+  }
+
+  /** The same batches in a large array, as they are in a response for many partitions. */
+  private static Reply padded(Reply reply) {
+    return reply.with(
+        reply.watermarks(),
+        reply.slices().stream()
+            .map(
+                its ->
+                    new Slice(
+                        Arrays.copyOf(its.array(), ALL),
+                        its.start(),
+                        its.end(),
+                        its.from(),
+                        its.to(),
+                        its.aborted(),
+                        its.origin()))
+            .toList());
   }
 
   private void holdAPrefetch() {

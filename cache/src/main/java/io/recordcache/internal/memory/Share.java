@@ -44,13 +44,15 @@ public final class Share {
   }
 
   /**
-   * A reservation for batches that have arrived, or null. A share that holds nothing is not
-   * refused.
+   * A reservation for batches that have arrived, or null. A share that holds nothing gets one of
+   * any size, unless the account is at its limit.
    */
   public @Nullable Reservation keep(long bytes) {
     Reservation reserved = new Reservation(account, this, false);
     synchronized (account) {
-      if (!account.holdsNothing(balance) && bytes > account.available(balance)) {
+      if (account.holdsNothing(balance)
+          ? account.usedBytes() >= account.limitBytes()
+          : bytes > account.available(balance)) {
         return null;
       }
       reserved.resize(bytes);

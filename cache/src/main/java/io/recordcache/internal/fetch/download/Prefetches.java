@@ -9,6 +9,7 @@ import io.recordcache.internal.stored.RunNotes;
 import io.recordcache.internal.transport.Environment;
 import io.recordcache.internal.transport.Fetch;
 import io.recordcache.internal.transport.Reply;
+import java.util.IdentityHashMap;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Future;
@@ -38,14 +39,26 @@ public final class Prefetches {
   /** Stored batches that were loaded, and could not be served until the leader had been asked. */
   public record Load(Slice slice, RunNotes notes, long generation) {}
 
-  /** One of the two, and what it takes of the share. */
+  /**
+   * An array that held batches lie in. A download's is its whole response, which stays on the heap
+   * for as long as any of its partitions is held.
+   */
+  private static final class Buffer {
+    final byte[] array;
+    final Reservation memory;
+    int users;
+
+    Buffer(byte[] array, Reservation memory) {
+      this.array = array;
+      this.memory = memory;
+    }
+  }
+
+  /** A prefetch or a load, and where its batches are. */
   private record Held(
-      @Nullable Prefetch prefetch,
-      @Nullable Load load,
-      @Nullable Reservation memory,
-      long sinceNanos) {
-    Held(Prefetch prefetch, @Nullable Reservation memory) {
-      this(prefetch, null, memory, prefetch.download.stamp().nanos());
+      @Nullable Prefetch prefetch, @Nullable Load load, @Nullable Buffer buffer, long sinceNanos) {
+    Held(Prefetch prefetch, @Nullable Buffer buffer) {
+      this(prefetch, null, buffer, prefetch.download.stamp().nanos());
     }
   }
 
@@ -54,6 +67,7 @@ public final class Prefetches {
 
   // Changed under this object's lock.
   private final Map<Lease, Held> held = new ConcurrentHashMap<>();
+  private final IdentityHashMap<byte[], Buffer> buffers = new IdentityHashMap<>();
   private @Nullable Future<?> expiry;
 
   public Prefetches(FetchContext context) {
@@ -67,10 +81,25 @@ public final class Prefetches {
 
   /** Holds a load, unless a download is held or the connection's share has no room. */
   public synchronized void keep(Lease lease, Load load) {
-    Reservation memory = held.containsKey(lease) ? null : share.keep(load.slice.array().length);
-    if (memory != null) {
-      replace(lease, new Held(null, load, memory, environment.nanoTime()));
+    Buffer buffer = held.containsKey(lease) ? null : use(load.slice);
+    if (buffer != null) {
+      replace(lease, new Held(null, load, buffer, environment.nanoTime()));
     }
+  }
+
+  /** Counts a slice's array, unless it is counted already. Null if there is no room for it. */
+  private @Nullable Buffer use(Slice slice) {
+    Buffer buffer = buffers.get(slice.array());
+    if (buffer == null) {
+      Reservation memory = share.keep(slice.array().length);
+      if (memory == null) {
+        return null;
+      }
+      buffer = new Buffer(slice.array(), memory);
+      buffers.put(buffer.array, buffer);
+    }
+    buffer.users++;
+    return buffer;
   }
 
   /** Whether a load of this size would be held. */
@@ -100,12 +129,12 @@ public final class Prefetches {
     }
     Held next = null;
     if (reply != null && reply.hasBatches()) {
-      Reservation memory = share.keep(reply.sizeInBytes());
+      Buffer buffer = use(reply.slices().get(0));
       Reply answer = download.landed() == null ? reply : null;
       next =
-          memory == null
+          buffer == null
               ? null
-              : new Held(new Prefetch(download, now.prefetch.broker, answer), memory);
+              : new Held(new Prefetch(download, now.prefetch.broker, answer), buffer);
     } else if (reply != null && reply.isNews()) {
       next = new Held(new Prefetch(download, now.prefetch.broker, reply), null);
     }
@@ -161,8 +190,9 @@ public final class Prefetches {
 
   private void replace(Lease lease, @Nullable Held next) {
     Held old = next == null ? held.remove(lease) : held.put(lease, next);
-    if (old != null && old.memory != null) {
-      old.memory.close();
+    if (old != null && old.buffer != null && --old.buffer.users == 0) {
+      buffers.remove(old.buffer.array);
+      old.buffer.memory.close();
     }
     if (next != null && expiry == null) {
       expiry = environment.schedule(KEEP_NANOS, this::expire);

@@ -35,6 +35,9 @@ public final class ClientFetches {
   /** What a fetch waits for while its batch has no room. */
   private CompletableFuture<?> turn = new CompletableFuture<>();
 
+  /** What that fetch needs of the permit; 0 if none waits. */
+  private int turnBytes;
+
   private boolean closed;
 
   public ClientFetches(FetchService service, Limits limits, Permit permit, ClientLink broker) {
@@ -86,13 +89,16 @@ public final class ClientFetches {
         return CompletableFuture.completedFuture(null);
       }
       turn = new CompletableFuture<>();
+      turnBytes = recordBytes - reservedBytes;
       return turn;
     }
   }
 
   /** Goes on with a fetch that has waited for the permit. */
   public void resume() {
-    if (!closed) {
+    // The permit may have been granted for a smaller response.
+    if (!closed && permit.tryTake(turnBytes)) {
+      turnBytes = 0;
       turn.complete(null);
     }
   }

@@ -16,6 +16,9 @@ public final class LargeResponseBudget {
   /** In the order in which they asked; at most one for each connection. */
   private final Set<Permit> waiting = new LinkedHashSet<>();
 
+  /** Those that hold any bytes, oldest first. */
+  private final Set<Permit> holders = new LinkedHashSet<>();
+
   private long usedBytes;
 
   LargeResponseBudget(long limitBytes) {
@@ -36,19 +39,31 @@ public final class LargeResponseBudget {
   }
 
   /** A batch that is larger than the limit goes alone. */
-  private boolean fits(long bytes) {
-    return usedBytes == 0 || usedBytes + bytes <= limitBytes;
+  private boolean fits(Permit permit) {
+    return usedBytes == 0 || usedBytes + permit.wantedBytes - permit.heldBytes <= limitBytes;
+  }
+
+  private boolean isOldestHolder(Permit permit) {
+    return !holders.isEmpty() && holders.iterator().next() == permit;
+  }
+
+  private void give(Permit permit) {
+    usedBytes += permit.wantedBytes - permit.heldBytes;
+    permit.heldBytes = permit.wantedBytes;
+    holders.add(permit);
   }
 
   private void grantWhatFits() {
+    boolean blocked = false;
     for (Iterator<Permit> line = waiting.iterator(); line.hasNext(); ) {
-      Permit first = line.next();
-      if (!fits(first.bytes)) {
-        return;
+      Permit next = line.next();
+      if (isOldestHolder(next) || (!blocked && fits(next))) {
+        line.remove();
+        give(next);
+        next.granted.run();
+      } else {
+        blocked = true;
       }
-      line.remove();
-      usedBytes += first.bytes;
-      first.granted.run();
     }
   }
 
@@ -62,8 +77,9 @@ public final class LargeResponseBudget {
     /** A download, a fetch, and responses that are being written. */
     private final Set<Object> users = new HashSet<>();
 
-    /** Held or waited for. Changed under the enclosing object's lock. */
-    private long bytes;
+    // Changed under the enclosing object's lock. It waits while it holds less than it wants.
+    private long wantedBytes;
+    private long heldBytes;
 
     private boolean closed;
 
@@ -77,18 +93,22 @@ public final class LargeResponseBudget {
     }
 
     /**
-     * Whether it now holds at least so many bytes. If not, it is in line for them. One that holds
-     * any is never refused, since two that waited for more could wait for each other.
+     * Whether it now holds at least so many bytes. If not, it is in line for them. The oldest
+     * holder is never refused, or two that waited for more could wait for each other. So the limit
+     * is passed by one connection at most.
      */
-    public boolean tryTake(long wantedBytes) {
-      if (wantedBytes <= 0 || closed) {
+    public boolean tryTake(long bytes) {
+      if (bytes <= 0 || closed) {
         return !closed;
       }
       synchronized (LargeResponseBudget.this) {
-        long before = bytes;
-        bytes = Math.max(before, wantedBytes);
-        if (before == 0 ? waiting.isEmpty() && fits(bytes) : !waiting.contains(this)) {
-          usedBytes += bytes - before;
+        if (bytes <= heldBytes) {
+          return true;
+        }
+        wantedBytes = Math.max(wantedBytes, bytes);
+        boolean isNext = heldBytes == 0 ? waiting.isEmpty() : !waiting.contains(this);
+        if (isOldestHolder(this) || (isNext && fits(this))) {
+          give(this);
           return true;
         }
         waiting.add(this);
@@ -103,15 +123,15 @@ public final class LargeResponseBudget {
 
     /** Whether it holds bytes while others wait. */
     public boolean keepsOthersWaiting() {
-      if (bytes == 0) {
+      if (wantedBytes == 0) {
         return false;
       }
       synchronized (LargeResponseBudget.this) {
-        return !waiting.isEmpty() && !waiting.contains(this);
+        return heldBytes > 0 && waiting.size() > (waiting.contains(this) ? 1 : 0);
       }
     }
 
-    /** After its last user it gives its bytes back, or leaves the line. */
+    /** After its last user it gives its bytes back and leaves the line. */
     public void end(Object user) {
       users.remove(user);
       if (users.isEmpty()) {
@@ -125,10 +145,13 @@ public final class LargeResponseBudget {
     }
 
     private void giveBack() {
-      if (bytes > 0) {
+      if (wantedBytes > 0) {
         synchronized (LargeResponseBudget.this) {
-          usedBytes -= waiting.remove(this) ? 0 : bytes;
-          bytes = 0;
+          waiting.remove(this);
+          holders.remove(this);
+          usedBytes -= heldBytes;
+          heldBytes = 0;
+          wantedBytes = 0;
           grantWhatFits();
         }
       }

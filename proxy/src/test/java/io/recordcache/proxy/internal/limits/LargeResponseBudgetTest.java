@@ -50,6 +50,27 @@ class LargeResponseBudgetTest {
   }
 
   @Test
+  void ofThoseThatHoldALittleOnlyTheOldestMayGrowPastTheLimit() {
+    Permit first = open("first");
+    Permit second = open("second");
+    Permit third = open("third");
+    assertThat(List.of(first, second, third)).allMatch(permit -> permit.tryTake(1));
+
+    assertThat(open("newcomer").tryTake(100)).isFalse();
+    assertThat(third.tryTake(200)).isFalse();
+    assertThat(second.tryTake(200)).isFalse();
+    assertThat(second.tryTake(1)).as("what it holds").isTrue();
+    assertThat(first.tryTake(200)).isTrue();
+
+    first.end("fetch");
+    assertThat(granted).containsExactly("second");
+    assertThat(second.tryTake(200)).isTrue();
+    second.end("fetch");
+    third.end("fetch");
+    assertThat(granted).containsExactly("second", "third", "newcomer");
+  }
+
+  @Test
   void aClosedConnectionLeavesTheLineAndTakesNothingMore() {
     Permit gone = open("gone");
     assertThat(open("holder").tryTake(60)).isTrue();
