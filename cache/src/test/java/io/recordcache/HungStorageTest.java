@@ -3,7 +3,11 @@ package io.recordcache;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.recordcache.testkit.RecordSnapshot;
+import java.time.Duration;
 import java.util.List;
+import java.util.Map;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.apache.kafka.clients.consumer.KafkaConsumer;
 import java.util.concurrent.Future;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
@@ -20,10 +24,36 @@ class HungStorageTest extends OnSharedBroker {
 
   @Test
   void readsGoToTheBrokerAndCloseReturns() {
+    Future<Boolean> consumer = inBackground(this::aConsumerOutlastsAHangInItsOwnLoad);
     Stream.of("load", "store", "readState")
         .map(method -> inBackground(() -> outlastsAHangIn(method)))
         .toList()
         .forEach(OnSharedBroker::resultOf);
+    resultOf(consumer);
+  }
+
+  /** The partition that is not cached is planned to be downloaded before the other is loaded. */
+  private boolean aConsumerOutlastsAHangInItsOwnLoad() {
+    String topic = kafka.topics().create(2);
+    List<TopicPartition> both = List.of(new TopicPartition(topic, 0), new TopicPartition(topic, 1));
+    both.forEach(partition -> kafka.records().write(partition, "value", COUNT));
+    TroubledStorage storage = new TroubledStorage();
+    // A request's timeout must not be what frees the consumer.
+    Map<String, Object> settings = Map.of("request.timeout.ms", 600_000);
+    try (RecordCache cache = trusting().storage(storage.open()).build()) {
+      cache.warm(both.get(1), 0, COUNT);
+      try (TroubledStorage.Block hang = storage.block("load");
+          KafkaConsumer<byte[], byte[]> consumer = cache.attach(kafka.consumer(settings))) {
+        consumer.assign(both);
+        AtomicInteger records = new AtomicInteger();
+        eventually()
+            .until(
+                () ->
+                    records.addAndGet(consumer.poll(Duration.ofMillis(100)).count()) == 2 * COUNT);
+        hang.awaitReached();
+      }
+    }
+    return true;
   }
 
   private boolean outlastsAHangIn(String method) {

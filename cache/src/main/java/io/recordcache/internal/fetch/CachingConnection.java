@@ -20,9 +20,7 @@ import io.recordcache.internal.fetch.lease.PerPartition;
 import io.recordcache.internal.fetch.lease.Probes;
 import io.recordcache.internal.fetch.longpoll.LongPolls;
 import io.recordcache.internal.fetch.longpoll.Poller;
-import io.recordcache.internal.log.ClaimStatus;
 import io.recordcache.internal.log.EpochEnd;
-import io.recordcache.internal.log.EpochHistory;
 import io.recordcache.internal.log.Provenance;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.log.Watermarks;
@@ -32,18 +30,12 @@ import io.recordcache.internal.transport.Reply;
 import io.recordcache.internal.transport.Route;
 import io.recordcache.internal.transport.Ticket;
 import io.recordcache.internal.transport.Transport;
-import java.util.ArrayList;
-import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
-import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
-import java.util.function.Function;
 import java.util.function.IntFunction;
 import java.util.function.Predicate;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -54,9 +46,6 @@ import org.jspecify.annotations.Nullable;
 public final class CachingConnection {
   /** Each compaction check holds up to a batch or a MiB, and may use a storage thread. */
   private static final int MAX_CHECKS = 4;
-
-  /** One for the highest stored claim, which goes first, and one for the claim asked about. */
-  private static final int MAX_EPOCH_PROBES = 2;
 
   private final FetchContext context;
   private final Transport transport;
@@ -136,96 +125,8 @@ public final class CachingConnection {
         : lease == null ? null : lease.whyImpossible(route);
   }
 
-  /**
-   * Asks the leaders, where it is not known yet, whether their logs have each of these epochs up to
-   * its end. Never blocks.
-   *
-   * @return the partitions of which that is so
-   */
-  public CompletableFuture<Set<Route>> confirmEpochs(Map<Route, EpochEnd> claims) {
-    return confirmEpochs(claims, MAX_EPOCH_PROBES);
-  }
-
-  private CompletableFuture<Set<Route>> confirmEpochs(Map<Route, EpochEnd> claims, int probesLeft) {
-    Set<Route> confirmed = new HashSet<>();
-    List<Route> unknown = new ArrayList<>();
-    claims.forEach(
-        (route, claim) -> {
-          Lease lease = leases.find(route.key());
-          EpochHistory known =
-              lease == null ? EpochHistory.NONE : lease.partition().view().history();
-          ClaimStatus status =
-              (known.leaderEpoch() == route.leaderEpoch()
-                      ? known
-                      : new EpochHistory(route.leaderEpoch()))
-                  .check(claim);
-          if (status == ClaimStatus.CONFIRMED) {
-            confirmed.add(route);
-          } else if (status == ClaimStatus.UNKNOWN && !bypasses(route)) {
-            unknown.add(route);
-          }
-        });
-    return unknown.isEmpty() || probesLeft == 0
-        ? CompletableFuture.completedFuture(confirmed)
-        : probe(unknown, claims::get, context.callStart())
-            .thenCompose(answered -> confirmEpochs(claims, probesLeft - 1));
-  }
-
-  /**
-   * The same replies, with the leader's watermarks in those that had nothing to say. A probe brings
-   * them, since a fetch of zero bytes would bring a batch too. Never blocks.
-   */
-  public CompletableFuture<List<Reply>> withWatermarks(Fetch fetch, List<Reply> replies) {
-    List<Integer> blank =
-        IntStream.range(0, replies.size())
-            .filter(
-                i ->
-                    !replies.get(i).isNews()
-                        && !replies.get(i).watermarks().isKnown()
-                        && !bypasses(fetch.parts().get(i).route()))
-            .boxed()
-            .toList();
-    if (blank.isEmpty()) {
-      return CompletableFuture.completedFuture(replies);
-    }
-    Ticket callStart = context.callStart();
-    return probe(
-            blank.stream().map(i -> fetch.parts().get(i).route()).toList(),
-            route -> null,
-            callStart)
-        .thenApply(
-            answered -> {
-              List<Reply> filled = new ArrayList<>(replies);
-              for (int i : blank) {
-                Fetch.Part part = fetch.parts().get(i);
-                Lease lease = leases.find(part.route().key());
-                if (lease != null) {
-                  filled.set(
-                      i,
-                      Reply.empty(
-                          lease.watermarksFor(
-                              part, fetch.readCommitted(), context.nanoTime(), callStart)));
-                }
-              }
-              return filled;
-            });
-  }
-
-  /** Opening a lease may read the storage, so this begins on a worker. */
-  private CompletableFuture<Void> probe(
-      List<Route> routes, Function<Route, @Nullable EpochEnd> claims, Ticket callStart) {
-    return CompletableFuture.completedFuture(routes)
-        .thenComposeAsync(
-            all ->
-                probes.probe(
-                    all.stream()
-                        .map(
-                            route ->
-                                new Probes.Need(leases.of(route.key()), route, claims.apply(route)))
-                        .toList(),
-                    0,
-                    callStart),
-            context.environment()::read);
+  public FetchProbes fetchProbes() {
+    return new FetchProbes(this);
   }
 
   /**

@@ -11,6 +11,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
 import org.apache.kafka.common.errors.ApiException;
 import org.jspecify.annotations.Nullable;
 
@@ -54,7 +55,7 @@ public final class FetchCall {
 
   /** A reply for each part. It reads the storage on the calling thread, so it may block. */
   public CompletableFuture<List<Reply>> run() {
-    return run(fetch, true);
+    return run(fetch, true, FetchRound::run);
   }
 
   /** The same without blocking: a storage that may block is read on a worker. It never throws. */
@@ -62,19 +63,20 @@ public final class FetchCall {
     boolean storageMayBlock = context.catalog().storageMayBlock();
     CompletableFuture<Fetch> ready = CompletableFuture.completedFuture(fetch);
     return storageMayBlock && connection.needsStorage(fetch.parts())
-        ? ready.thenComposeAsync(all -> run(all, true), context.environment()::read)
-        : ready.thenCompose(all -> run(all, !storageMayBlock));
+        ? ready.thenCompose(all -> run(all, true, FetchRound::runOnWorker))
+        : ready.thenCompose(all -> run(all, !storageMayBlock, FetchRound::run));
   }
 
-  private CompletableFuture<List<Reply>> run(Fetch step, boolean mayBlock) {
+  private CompletableFuture<List<Reply>> run(
+      Fetch step, boolean mayBlock, Function<FetchRound, CompletableFuture<List<Reply>>> begin) {
     LogEndWait stepWait = connection.poller().newWait(step, requester::fellAsleep);
     wait = stepWait;
     if (abandoned) {
       stepWait.abandon();
     }
     CompletableFuture<List<Reply>> answer =
-        new FetchRound(this, stepWait, stepWait.start(), 0, mayBlock)
-            .run()
+        begin
+            .apply(new FetchRound(this, stepWait, stepWait.start(), 0, mayBlock))
             .thenApply(replies -> giveToReads(step, replies));
     // A shared poll ends at the first record, so the reader's min_bytes is kept here.
     return fetch.minBytes() <= 1
@@ -104,8 +106,7 @@ public final class FetchCall {
         buffer.add(replies, abandoned ? 0 : Objects.requireNonNull(wait).msUntilDeadline());
     return rest == null
         ? CompletableFuture.completedFuture(buffer.replies())
-        : CompletableFuture.completedFuture(rest)
-            .thenComposeAsync(next -> run(next, true), context.environment()::read);
+        : run(rest, true, FetchRound::runOnWorker);
   }
 
   /**

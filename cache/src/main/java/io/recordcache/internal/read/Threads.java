@@ -4,6 +4,8 @@ import io.recordcache.internal.transport.Environment;
 import io.recordcache.storage.RecordStorage;
 import io.recordcache.storage.internal.TimeLimited;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
@@ -37,6 +39,7 @@ public final class Threads implements Environment, AutoCloseable {
   private static final long CLOSE_WAIT_SECONDS = 30;
 
   private final Set<Thread> started = ConcurrentHashMap.newKeySet();
+  private final Map<Thread, Runnable> ifHungTasks = new ConcurrentHashMap<>();
   private final AtomicInteger numbers = new AtomicInteger();
   private final ThreadPoolExecutor readers = pool(READERS, task -> track(new Thread(task), "read"));
   private final ThreadPoolExecutor writers = pool(2, factory("write"));
@@ -81,11 +84,17 @@ public final class Threads implements Environment, AutoCloseable {
       hung = limited::hungThreads;
       Future<?> unused =
           timer.scheduleWithFixedDelay(
-              () -> readers.setCorePoolSize(READERS + hung.get().size()),
+              this::replaceHungThreads,
               HUNG_CHECK_NANOS,
               HUNG_CHECK_NANOS,
               TimeUnit.NANOSECONDS);
     }
+  }
+
+  private void replaceHungThreads() {
+    Set<Thread> lost = hung.get();
+    readers.setCorePoolSize(READERS + lost.size());
+    lost.stream().map(ifHungTasks::remove).filter(Objects::nonNull).forEach(readers::execute);
   }
 
   /** Makes threads that {@link #close} waits for, and that a hung disk cannot keep. */
@@ -115,6 +124,19 @@ public final class Threads implements Environment, AutoCloseable {
   @Override
   public void read(Runnable task) {
     readers.execute(task);
+  }
+
+  @Override
+  public void read(Runnable task, Runnable ifHung) {
+    readers.execute(
+        () -> {
+          ifHungTasks.put(Thread.currentThread(), ifHung);
+          try {
+            task.run();
+          } finally {
+            ifHungTasks.remove(Thread.currentThread());
+          }
+        });
   }
 
   @Override

@@ -139,6 +139,7 @@ final class ProxiedFetch {
     }
     return client
         .cache()
+        .fetchProbes()
         .confirmEpochs(claims)
         .thenAcceptAsync(
             confirmed -> {
@@ -216,7 +217,7 @@ final class ProxiedFetch {
             replies ->
                 isIncremental()
                     ? CompletableFuture.completedFuture(replies)
-                    : client.cache().withWatermarks(fetch, replies))
+                    : client.cache().fetchProbes().withWatermarks(fetch, replies))
         .thenComposeAsync(
             replies -> {
               for (int i = 0; i < replies.size(); i++) {

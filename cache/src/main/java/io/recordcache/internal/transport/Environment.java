@@ -11,6 +11,11 @@ public interface Environment {
   /** Runs a task that may block reading the storage. */
   void read(Runnable task);
 
+  /** The same, with a short task to run once, elsewhere, if the storage hangs under the first. */
+  default void read(Runnable task, Runnable ifHung) {
+    read(task);
+  }
+
   /** Runs a task that may block writing the storage, without delaying those that read. */
   void write(Runnable task);
 

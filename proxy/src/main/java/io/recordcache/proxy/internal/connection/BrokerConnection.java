@@ -16,18 +16,15 @@ import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
-import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.ThreadLocalRandom;
-import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 import org.apache.kafka.clients.ClientResponse;
 import org.apache.kafka.common.errors.NetworkException;
 import org.apache.kafka.common.errors.UnsupportedVersionException;
 import org.apache.kafka.common.message.ApiVersionsResponseData;
 import org.apache.kafka.common.message.FetchResponseData;
-import org.apache.kafka.common.protocol.ApiKeys;
 import org.apache.kafka.common.requests.AbstractRequest;
 import org.apache.kafka.common.requests.AbstractResponse;
 import org.apache.kafka.common.requests.ApiVersionsRequest;
@@ -51,14 +48,6 @@ public final class BrokerConnection implements ClientLink, FrameReader.Receiver 
 
   /** What a response may have besides its records, before it counts as past its fetch's room. */
   private static final int SLACK_BYTES = 16 << 10;
-
-  /** The default {@code request.timeout.ms} of Kafka's clients. */
-  private static final long TIMEOUT_SECONDS = 30;
-
-  /** A client that leaves after so long a silence has probably left because of it. */
-  private static final long SUSPICIOUS_SILENCE_SECONDS = 10;
-
-  private static final int MAX_KIND_LENGTH = 40;
 
   /** Whoever the connection works for. */
   public interface Owner {
@@ -85,7 +74,7 @@ public final class BrokerConnection implements ClientLink, FrameReader.Receiver 
    * @param request the client's, or null for one of the proxy's own
    * @param waitMs how long the broker was asked or is known to hold the response back
    */
-  private record Awaited(
+  record Awaited(
       int correlationId, @Nullable RequestHead request, long waitMs, ResponseReceiver receiver) {}
 
   private final Channel channel;
@@ -94,6 +83,7 @@ public final class BrokerConnection implements ClientLink, FrameReader.Receiver 
   private final Permit permit;
   private final FrameReader reader;
   private final BrokerSilence silence;
+  private final ClientIdentity client = new ClientIdentity();
   private final Deque<Awaited> awaited = new ArrayDeque<>();
 
   /** Own requests that wait for the end of a client's frame, or of its login. */
@@ -103,12 +93,6 @@ public final class BrokerConnection implements ClientLink, FrameReader.Receiver 
   private final Deque<CompletableFuture<?>> unanswered = new ArrayDeque<>();
 
   private @Nullable CompletableFuture<ApiVersionsResponseData> versions;
-  private volatile String clientId = "recordcache";
-  private volatile String software = "";
-
-  /** When own requests must stop, if the client's SASL session has an end. */
-  private volatile @Nullable Long loginEndNanos;
-
   private int lastThrottleMs;
   private boolean closed;
   private boolean insideClientFrame;
@@ -121,7 +105,7 @@ public final class BrokerConnection implements ClientLink, FrameReader.Receiver 
     this.address = dialed.address();
     this.owner = owner;
     reader = new FrameReader(channel, this);
-    silence = new BrokerSilence(channel);
+    silence = new BrokerSilence(channel, address);
   }
 
   public void start() {
@@ -150,40 +134,19 @@ public final class BrokerConnection implements ClientLink, FrameReader.Receiver 
     insideLogin = inside;
   }
 
-  /** Own requests go under the client's id, so that they count towards its quota. */
-  void identify(RequestHead request) {
-    clientId = Objects.requireNonNullElse(request.clientId(), "");
-    if (!request.software().isEmpty()) {
-      software = request.software();
-    }
+  /** Whom own requests are sent as. */
+  ClientIdentity client() {
+    return client;
   }
 
-  /** Without digits, the ids of one kind of client are mostly alike. */
   @Override
   public String clientKind() {
-    String kind = (software.isEmpty() ? clientId : software).replaceAll("[^A-Za-z_-]", "");
-    return kind.isEmpty()
-        ? "a nameless client"
-        : kind.substring(0, Math.min(MAX_KIND_LENGTH, kind.length()));
-  }
-
-  /**
-   * Notes that a SASL session has begun. Clients log in again when 85% to 95% of it are over, and
-   * own requests stop after that, which leaves them time to arrive.
-   *
-   * @param lifetimeMs 0 if it has no end
-   */
-  void loginLasts(long lifetimeMs) {
-    loginEndNanos =
-        lifetimeMs <= 0
-            ? null
-            : System.nanoTime() + TimeUnit.MILLISECONDS.toNanos(lifetimeMs) / 20 * 19;
+    return client.kind();
   }
 
   @Override
   public long loginLeftMs() {
-    Long end = loginEndNanos;
-    return end == null ? Long.MAX_VALUE : TimeUnit.NANOSECONDS.toMillis(end - System.nanoTime());
+    return client.loginLeftMs();
   }
 
   @Override
@@ -204,8 +167,7 @@ public final class BrokerConnection implements ClientLink, FrameReader.Receiver 
   }
 
   /**
-   * Notices a silent broker. Call it every {@link ClientStallDetector#PERIOD_SECONDS}. A client
-   * times its own requests out, so they have a limit here only if its leaving could not be seen.
+   * Notices a silent broker. Call it every {@link ClientStallDetector#PERIOD_SECONDS}.
    *
    * @param clientIsRead false while the client's socket is not read, so that its end would not be
    * @return why the connection must end, or null
@@ -216,32 +178,12 @@ public final class BrokerConnection implements ClientLink, FrameReader.Receiver 
     // A broker cannot answer a request whose end the client has not sent yet.
     boolean requestIsWhole = awaited.size() > 1 || !insideClientFrame || !clientIsRead;
     silence.check(reader.receivedBytes(), insideResponse || (oldest != null && requestIsWhole));
-    long limitSeconds = TIMEOUT_SECONDS;
-    if (oldest != null && !insideResponse) {
-      if (oldest.request == null) {
-        limitSeconds += oldest.waitMs / 1000;
-      } else if (clientIsRead) {
-        return null;
-      } else {
-        limitSeconds = Math.max(limitSeconds, oldest.request.produceTimeoutMs() / 1000);
-      }
-    }
-    return silence.seconds() > limitSeconds ? silent() : null;
+    return silence.overLimit(insideResponse ? null : oldest, clientIsRead);
   }
 
-  /** The broker's silence if that is the likely reason for which the client has left, or null. */
+  /** As {@link BrokerSilence#explainLeaving}. */
   @Nullable IncidentException explainLeaving() {
-    Awaited oldest = awaited.peek();
-    ApiKeys api = oldest == null || oldest.request == null ? null : oldest.request.api();
-    boolean waitsForGroup = api == ApiKeys.JOIN_GROUP || api == ApiKeys.SYNC_GROUP;
-    long overdueSeconds = silence.seconds() - (oldest == null ? 0 : oldest.waitMs / 1000);
-    return overdueSeconds >= SUSPICIOUS_SILENCE_SECONDS && !waitsForGroup ? silent() : null;
-  }
-
-  private IncidentException silent() {
-    return new IncidentException(
-        Incident.BROKER_FAILED,
-        "the broker at " + address + " has been silent for " + silence.seconds() + " s");
+    return silence.explainLeaving(awaited.peek());
   }
 
   void resume() {
@@ -323,7 +265,7 @@ public final class BrokerConnection implements ClientLink, FrameReader.Receiver 
     // of the client's choosing could otherwise be taken for this one's, and be cached.
     int correlationId = ThreadLocalRandom.current().nextInt(Integer.MAX_VALUE);
     RequestHeader header =
-        new RequestHeader(request.apiKey(), request.version(), clientId, correlationId);
+        new RequestHeader(request.apiKey(), request.version(), client.id(), correlationId);
     ByteBuffer bytes = request.serializeWithHeader(header);
     long waitMs = (request instanceof FetchRequest fetch ? fetch.maxWait() : 0L) + lastThrottleMs;
     awaited.add(

@@ -158,7 +158,7 @@ public final class ClientConnection implements FrameReader.Receiver, BrokerConne
     login.requested(request);
     broker.setInsideLogin(login.isUnderWay());
     clientId = request.clientId();
-    broker.identify(request);
+    broker.client().identify(request);
     if (!request.expectsResponse()) {
       return broker.forward();
     }
@@ -249,7 +249,7 @@ public final class ClientConnection implements FrameReader.Receiver, BrokerConne
   }
 
   private OutgoingFrame tokenAnswered(RequestHead request, ByteBuffer frame) {
-    broker.loginLasts(
+    broker.client().loginLasts(
         ((SaslAuthenticateResponseData) Responses.body(request, frame)).sessionLifetimeMs());
     return new OutgoingFrame(List.of(frame));
   }
