@@ -29,8 +29,8 @@ public final class ClientFetches {
   private final Permit permit;
   private final BufferBudget.Charge openPartitions;
 
-  /** A client that waits at the live end reserves no memory, or a few would take all there is. */
-  private boolean atLiveEnd;
+  /** A client that waits at the log's end reserves no memory, or a few would take all there is. */
+  private boolean atLogEnd;
 
   /** What a fetch waits for while its batch has no room. */
   private CompletableFuture<?> turn = new CompletableFuture<>();
@@ -77,7 +77,7 @@ public final class ClientFetches {
             "no room for a fetch of " + partitions + " partitions; run with a larger -Xmx");
       }
       int shareBytes = buffers.shareBytes();
-      boolean needsNoMore = atLiveEnd && minBytes <= shareBytes;
+      boolean needsNoMore = atLogEnd && minBytes <= shareBytes;
       reservedBytes = needsNoMore ? shareBytes : Math.max(shareBytes, charge.reserve(wantedBytes));
       return reservedBytes;
     }
@@ -85,7 +85,7 @@ public final class ClientFetches {
     @Override
     public CompletableFuture<?> hold(int recordBytes) {
       if (permit.tryTake(recordBytes - reservedBytes)) {
-        atLiveEnd = recordBytes < buffers.shareBytes() / 2;
+        atLogEnd = recordBytes < buffers.shareBytes() / 2;
         return CompletableFuture.completedFuture(null);
       }
       turn = new CompletableFuture<>();
