@@ -14,6 +14,7 @@ import io.recordcache.internal.transport.Fetch;
 import io.recordcache.internal.transport.Reply;
 import io.recordcache.internal.transport.Ticket;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
@@ -21,10 +22,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
-import java.util.Collections;
-import java.util.concurrent.atomic.AtomicBoolean;
 
 /**
  * Looks up the partitions of a fetch in their order, for one {@link FetchRound}. It takes hits as
@@ -184,7 +184,10 @@ final class FetchLookup {
       connection.prefetches().drop(old.prefetch());
       outcome = find(lookup);
     }
-    if (outcome instanceof Outcome.TooLarge large && limits.isUntouched() && !loadsAreHeldUp() && !hasEnded()) {
+    if (outcome instanceof Outcome.TooLarge large
+        && limits.isUntouched()
+        && !loadsAreHeldUp()
+        && !hasEnded()) {
       CompletableFuture<?> reserved = call.reserve(large.bytes());
       if (reserved.isDone() && !reserved.isCompletedExceptionally()) {
         outcome = lookup.find(Math.max(1, limits.available()), Integer.MAX_VALUE);

@@ -84,10 +84,7 @@ public final class Threads implements Environment, AutoCloseable {
       hung = limited::hungThreads;
       Future<?> unused =
           timer.scheduleWithFixedDelay(
-              this::replaceHungThreads,
-              HUNG_CHECK_NANOS,
-              HUNG_CHECK_NANOS,
-              TimeUnit.NANOSECONDS);
+              this::replaceHungThreads, HUNG_CHECK_NANOS, HUNG_CHECK_NANOS, TimeUnit.NANOSECONDS);
     }
   }
 

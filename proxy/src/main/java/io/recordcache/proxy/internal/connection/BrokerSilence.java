@@ -2,14 +2,17 @@ package io.recordcache.proxy.internal.connection;
 
 import io.netty.channel.Channel;
 import io.recordcache.proxy.internal.brokers.HostPort;
+import io.recordcache.proxy.internal.connection.BrokerConnection.Awaited;
 import io.recordcache.proxy.internal.frame.RequestHead;
 import io.recordcache.proxy.internal.limits.Incident;
 import io.recordcache.proxy.internal.limits.IncidentException;
 import org.apache.kafka.common.protocol.ApiKeys;
 import org.jspecify.annotations.Nullable;
-import io.recordcache.proxy.internal.connection.BrokerConnection.Awaited;
 
-/** Measures how long a broker that owes a response has neither sent a byte nor taken one, and says when that is too long. */
+/**
+ * Measures how long a broker that owes a response has neither sent a byte nor taken one, and says
+ * when that is too long.
+ */
 final class BrokerSilence {
   /** The default {@code request.timeout.ms} of Kafka's clients. */
   private static final long TIMEOUT_SECONDS = 30;

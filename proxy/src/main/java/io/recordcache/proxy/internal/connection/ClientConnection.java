@@ -13,7 +13,6 @@ import io.recordcache.proxy.internal.frame.RequestHead;
 import io.recordcache.proxy.internal.limits.BufferBudget;
 import io.recordcache.proxy.internal.limits.Incident;
 import io.recordcache.proxy.internal.limits.IncidentException;
-import io.recordcache.proxy.internal.limits.IncidentLog;
 import io.recordcache.proxy.internal.limits.LargeResponseBudget.Permit;
 import java.io.IOException;
 import java.net.InetSocketAddress;
@@ -23,7 +22,6 @@ import java.util.concurrent.CompletionException;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import javax.net.ssl.SSLException;
-import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.message.ApiVersionsResponseData;
 import org.apache.kafka.common.message.SaslAuthenticateResponseData;
 import org.apache.kafka.common.message.SaslHandshakeResponseData;
@@ -44,8 +42,6 @@ public final class ClientConnection implements FrameReader.Receiver, BrokerConne
 
   /** A client that has not fetched for so many checks is idle. */
   private static final int IDLE_CHECKS = 30;
-
-  private static final int MAX_LOGGED_ID_CHARS = 200;
 
   private final Channel client;
   private final ServerContext shared;
@@ -249,8 +245,10 @@ public final class ClientConnection implements FrameReader.Receiver, BrokerConne
   }
 
   private OutgoingFrame tokenAnswered(RequestHead request, ByteBuffer frame) {
-    broker.client().loginLasts(
-        ((SaslAuthenticateResponseData) Responses.body(request, frame)).sessionLifetimeMs());
+    broker
+        .client()
+        .loginLasts(
+            ((SaslAuthenticateResponseData) Responses.body(request, frame)).sessionLifetimeMs());
     return new OutgoingFrame(List.of(frame));
   }
 
@@ -378,21 +376,7 @@ public final class ClientConnection implements FrameReader.Receiver, BrokerConne
                 Incident.NO_BUFFER,
                 failure + "; raise -Xmx or -XX:MaxDirectMemorySize, or lower --max-connections")
             : failure;
-    IncidentLog log = shared.limits().incidents();
-    String line = "Closed the connection of " + peer + ": ";
-    String id =
-        clientId == null
-            ? ""
-            : " (client.id "
-                + clientId.substring(0, Math.min(clientId.length(), MAX_LOGGED_ID_CHARS))
-                + ")";
-    if (reason instanceof IncidentException known) {
-      log.report(known.incident(), line + known.getMessage() + id);
-    } else if (reason instanceof KafkaException refused) {
-      log.report(Incident.BROKER_FAILED, line + refused.getMessage() + id);
-    } else if (reason != null) {
-      log.report(Incident.INTERNAL_ERROR, line + "a fault in the proxy" + id, reason);
-    }
+    CloseReport.log(shared.limits().incidents(), peer, clientId, reason);
     if (stallChecks != null) {
       stallChecks.cancel(false);
     }
