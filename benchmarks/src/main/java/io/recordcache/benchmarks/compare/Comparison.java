@@ -3,10 +3,8 @@ package io.recordcache.benchmarks.compare;
 import io.recordcache.benchmarks.runner.Cost;
 import io.recordcache.benchmarks.runner.Table;
 import io.recordcache.benchmarks.workload.BenchmarkBroker;
-import io.recordcache.benchmarks.workload.Dataset;
 import java.io.IOException;
 import java.util.List;
-import java.util.Objects;
 import java.util.stream.Stream;
 
 /** Measures {@link Rows} with JMH, against one broker that all their forks share. */
@@ -15,13 +13,9 @@ public final class Comparison {
 
   public static Table measure(List<Row> rows) throws IOException {
     List<Job> jobs = rows.stream().flatMap(row -> Stream.of(row.ours(), row.peer())).toList();
-    List<Dataset> datasets =
-        jobs.stream().map(Job::dataset).filter(Objects::nonNull).distinct().toList();
-    if (datasets.isEmpty()) {
-      return tabulate(rows, new JobRunner(jobs, List.of()));
-    }
+
     try (BenchmarkBroker broker = BenchmarkBroker.start()) {
-      datasets.forEach(broker::ensure);
+      jobs.stream().map(Job::dataset).distinct().forEach(broker::ensure);
       broker.warmUp();
       return tabulate(rows, new JobRunner(jobs, broker.jvmArguments()));
     }

@@ -40,9 +40,9 @@ final class JobRunner {
   /** Forks get this JVM's own arguments, and these, which tell them where the broker is. */
   JobRunner(List<Job> jobs, List<String> arguments) {
     for (Job job : new LinkedHashSet<>(jobs)) {
-      if (job.contender() != null) {
-        contenders.computeIfAbsent(job.fork(), fork -> new ArrayList<>()).add(job.contender());
-      }
+      contenders
+          .computeIfAbsent(job.fork(), fork -> new ArrayList<>())
+          .add(job.contender().toString());
     }
     jvmArguments.addAll(ManagementFactory.getRuntimeMXBean().getInputArguments());
     jvmArguments.addAll(arguments);
@@ -54,12 +54,12 @@ final class JobRunner {
       result = run(job.fork());
       results.put(job.fork(), result);
     }
-    return job.fork().reading().of(job, job.contender() == null ? result : turnsOf(job, result));
+    return job.fork().reading().of(job, turnsOf(job, result));
   }
 
   private RunResult turnsOf(Job job, RunResult run) {
     List<String> names = contenders.getOrDefault(job.fork(), List.of());
-    int index = names.indexOf(job.contender());
+    int index = names.indexOf(job.contender().toString());
     List<BenchmarkResult> forks = new ArrayList<>();
     for (BenchmarkResult fork : run.getBenchmarkResults()) {
       List<IterationResult> all = List.copyOf(fork.getIterationResults());
@@ -77,22 +77,18 @@ final class JobRunner {
   }
 
   private RunResult run(Fork fork) throws IOException {
+    List<String> names = contenders.getOrDefault(fork, List.of());
+    BenchmarkListEntry each = annotations(fork);
     ChainedOptionsBuilder options =
         new OptionsBuilder()
             .include("^" + Pattern.quote(fork.suite().getName() + "." + fork.method()) + "$")
             .mode(fork.reading().mode)
             .threads(fork.threads())
             .jvmArgs(jvmArguments.toArray(String[]::new))
+            .param("contenders", String.join("/", names))
+            .warmupIterations(Scale.of(each.getWarmupIterations().get()) * names.size())
+            .measurementIterations(Scale.of(each.getMeasurementIterations().get()) * names.size())
             .shouldFailOnError(true);
-    fork.parameters().forEach(options::param);
-    List<String> names = contenders.get(fork);
-    if (names != null) {
-      BenchmarkListEntry each = annotations(fork);
-      int warmUps = Scale.of(each.getWarmupIterations().get());
-      int turns = Scale.of(each.getMeasurementIterations().get());
-      options.param("contenders", String.join("/", names));
-      options.warmupIterations(warmUps * names.size()).measurementIterations(turns * names.size());
-    }
     System.err.println("  " + fork + " " + fork.group());
     try (PrintStream log = new PrintStream(Files.newOutputStream(LOG), true, UTF_8)) {
       return new Runner(

@@ -1,7 +1,6 @@
 package io.recordcache.benchmarks.compare;
 
 import io.recordcache.benchmarks.runner.Cost;
-import java.util.Objects;
 import org.openjdk.jmh.annotations.Mode;
 import org.openjdk.jmh.results.RunResult;
 import org.openjdk.jmh.util.Statistics;
@@ -39,7 +38,7 @@ enum Reading {
     return switch (this) {
       case LATENCY -> Cost.latency(median, times.getPercentile(99) * unit);
       case MEAN -> Cost.time(times.getMean() * unit);
-      case PASS -> Cost.rate(median / Objects.requireNonNull(job.dataset()).records());
+      case PASS -> Cost.rate(median / job.dataset().records());
       case RATE -> Cost.rate(unit / times.getMean());
       case DURATION, SINGLE_SHOTS -> Cost.time(median);
     };

@@ -23,12 +23,8 @@ import static io.recordcache.benchmarks.workload.Dataset.TINY_BATCHES;
 import static io.recordcache.benchmarks.workload.Dataset.ZSTD;
 
 import io.recordcache.benchmarks.contender.Trait;
-import io.recordcache.benchmarks.fixture.Turns;
-import io.recordcache.benchmarks.suite.ColdGetBenchmark;
-import io.recordcache.benchmarks.suite.ColdReplayBenchmark;
-import io.recordcache.benchmarks.suite.DiskStoreBenchmark;
-import io.recordcache.benchmarks.suite.GetAllBenchmark;
-import io.recordcache.benchmarks.suite.StorageLookupBenchmark;
+import io.recordcache.benchmarks.suite.ColdBenchmark;
+import io.recordcache.benchmarks.suite.StorageBenchmark;
 import io.recordcache.benchmarks.suite.WarmBenchmark;
 import io.recordcache.benchmarks.workload.Dataset;
 import java.util.List;
@@ -79,41 +75,34 @@ public final class Rows {
 
   public static List<Row> misses() {
     Fork mean = Fork.of(WarmBenchmark.class, "get", Reading.MEAN);
+    Fork get = Fork.of(ColdBenchmark.class, "get", Reading.DURATION);
+    Fork getAll = Fork.of(ColdBenchmark.class, "getAll", Reading.DURATION);
+    Fork replay = Fork.of(ColdBenchmark.class, "replay", Reading.PASS);
+    Job scan = getAll.job(LZ4, CONSUMER, LINK, LARGE_FETCHES);
     return List.of(
-        inTurns("Cold `get`", Fork.of(ColdGetBenchmark.class, "get", Reading.DURATION))
-            .asHeadline(),
-        new Row("`getAll` of 1,000, 20 ms link", getAll("cold"), LARGE, getAll("scan")),
-        inTurns("Replay into disk", Fork.of(ColdReplayBenchmark.class, "intoDisk", Reading.PASS)),
-        inTurns("Attached consumer", Fork.of(ColdReplayBenchmark.class, "attached", Reading.PASS)),
+        againstConsumer("Cold `get`", get, LZ4).asHeadline(),
+        new Row("`getAll` of 1,000, 20 ms link", getAll.job(LZ4, LINK), LARGE, scan),
+        againstConsumer("Replay into disk", replay, LZ4, DISK),
+        againstConsumer("Attached consumer", replay.inGroup("attached"), LZ4, ATTACHED),
         againstConsumer("Mean `get`, half fits", mean, LZ4, HALF_FITS),
         againstConsumer("Looping replay, half fits", REPLAY, LZ4, HALF_FITS));
   }
 
   public static List<Row> storage() {
+    Fork load = Fork.of(StorageBenchmark.class, "load", Reading.DURATION);
+    Fork store = Fork.of(StorageBenchmark.class, "store", Reading.SINGLE_SHOTS);
+    Job disk = load.job(LZ4, DISK);
     return List.of(
-        new Row("Read one batch", lookUp("disk"), ROCKS, lookUp("rocksDb")),
-        new Row("The same", lookUp("disk"), "iterator kept", lookUp("rocksDbReusedIterator")),
-        new Row("Store, unsynced", store("store"), "plain writes", store("plainWrites")));
+        new Row("Read one batch", disk, ROCKS, load.job(LZ4, ROCKSDB)),
+        new Row("The same", disk, "iterator kept", load.job(LZ4, ROCKSDB, Trait.KEPT_ITERATOR)),
+        new Row(
+            "Store, unsynced",
+            store.job(LZ4, DISK),
+            "plain writes",
+            store.job(LZ4, Trait.PLAIN_FILE)));
   }
 
   private static Row againstConsumer(String work, Fork fork, Dataset dataset, Trait... traits) {
     return new Row(work, fork.job(dataset, traits), PLAIN, fork.job(dataset, CONSUMER));
-  }
-
-  private static Row inTurns(String work, Fork both) {
-    return new Row(work, new Job(both, Turns.OURS, LZ4), PLAIN, new Job(both, Turns.PEER, LZ4));
-  }
-
-  private static Job getAll(String method) {
-    Fork alone = Fork.of(GetAllBenchmark.class, method, Reading.DURATION);
-    return new Job(alone.with("linkMs", 20), null, LZ4);
-  }
-
-  private static Job lookUp(String method) {
-    return new Job(Fork.of(StorageLookupBenchmark.class, method, Reading.DURATION), null, null);
-  }
-
-  private static Job store(String method) {
-    return new Job(Fork.of(DiskStoreBenchmark.class, method, Reading.SINGLE_SHOTS), null, null);
   }
 }

@@ -22,13 +22,13 @@ public final class Lookups {
   private final List<TopicPartition> partitions;
   private final int records;
 
-  private Lookups(Contender contender) {
+  Lookups(Contender contender) {
     records = contender.dataset().recordsPerPartition();
     partitions = contender.dataset().partitions();
   }
 
   /** Opens a contender, and warms it up. */
-  static Entrant open(Contender contender, String address) throws IOException {
+  public static Entrant open(Contender contender, String address) throws IOException {
     Lookups draws = new Lookups(contender);
     if (contender.is(Trait.CONSUMER)) {
       Duration time = consumerIsCompiled ? Duration.ofMillis(300) : Duration.ofSeconds(10);
@@ -62,36 +62,24 @@ public final class Lookups {
     };
   }
 
-  private Entrant ofConsumer(String address) {
+  Entrant ofConsumer(String address) {
     LookupConsumer consumer = new LookupConsumer(address);
-    return new Entrant() {
-      @Override
-      public Object run() {
-        long offset = anyOffset();
-        return checked(consumer.get(anyPartition(), offset), offset);
-      }
-
-      @Override
-      public void close() {
-        consumer.close();
-      }
-    };
+    return Entrant.of(
+        () -> {
+          long offset = anyOffset();
+          return checked(consumer.get(anyPartition(), offset), offset);
+        },
+        consumer::close);
   }
 
   private Entrant ofRocksDb(Contender contender, String address) throws IOException {
     RocksRecords copy = new RocksRecords(address, contender.dataset());
-    return new Entrant() {
-      @Override
-      public Object run() {
-        long offset = anyOffset();
-        return checked(copy.get(anyPartition(), offset), offset);
-      }
-
-      @Override
-      public void close() throws IOException {
-        copy.close();
-      }
-    };
+    return Entrant.of(
+        () -> {
+          long offset = anyOffset();
+          return checked(copy.get(anyPartition(), offset), offset);
+        },
+        copy);
   }
 
   private TopicPartition anyPartition() {

@@ -24,7 +24,7 @@ public final class Replays {
   private Replays() {}
 
   /** Opens a contender. */
-  static Entrant open(Contender contender, String address) throws IOException {
+  public static Entrant open(Contender contender, String address) throws IOException {
     Dataset dataset = contender.dataset();
     if (contender.is(Trait.CONSUMER)) {
       return ofConsumer(dataset, consumer(contender, address));
@@ -42,7 +42,7 @@ public final class Replays {
     };
   }
 
-  private static KafkaConsumer<byte[], byte[]> consumer(Contender contender, String address) {
+  static KafkaConsumer<byte[], byte[]> consumer(Contender contender, String address) {
     if (contender.is(Trait.LARGE_POLLS)) {
       return Consumers.forManyPartitions(address);
     }
@@ -53,17 +53,7 @@ public final class Replays {
 
   private static Entrant ofConsumer(Dataset dataset, KafkaConsumer<byte[], byte[]> consumer) {
     consumer.assign(dataset.partitions());
-    return new Entrant() {
-      @Override
-      public Object run() {
-        return poll(consumer, dataset);
-      }
-
-      @Override
-      public void close() {
-        consumer.close();
-      }
-    };
+    return Entrant.of(() -> poll(consumer, dataset), consumer);
   }
 
   private static Entrant ofAttached(Contender contender, String address) throws IOException {
@@ -141,7 +131,7 @@ public final class Replays {
   }
 
   /** Reads the partitions side by side, with a consumer that is assigned to all of them. */
-  public static long poll(KafkaConsumer<byte[], byte[]> consumer, Dataset dataset) {
+  static long poll(KafkaConsumer<byte[], byte[]> consumer, Dataset dataset) {
     dataset.partitions().forEach(partition -> consumer.seek(partition, 0));
     long sum = 0;
     int records = 0;

@@ -31,7 +31,12 @@ public enum Trait {
   /** A replay by a consumer whose polls return 10,000 records. */
   LARGE_POLLS,
   /** A replay by a consumer that fetches 16 MiB at a time. */
-  LARGE_FETCHES;
+  LARGE_FETCHES,
+
+  /** RocksDB with one iterator for all lookups, which only a store that is not written allows. */
+  KEPT_ITERATOR,
+  /** No storage: plain writes to one file. */
+  PLAIN_FILE;
 
   String label() {
     return name().toLowerCase(Locale.ROOT).replace('_', '-');

@@ -1,4 +1,4 @@
-/** What takes turns in the warm benchmarks: caches, an earlier release, and the peers. */
+/** What takes turns in the JMH suites: caches, storages and their peers. */
 @NullMarked
 package io.recordcache.benchmarks.contender;
 

@@ -2,15 +2,13 @@ package io.recordcache.benchmarks.runner;
 
 import com.sun.management.OperatingSystemMXBean;
 import java.io.IOException;
-import java.io.InputStream;
-import java.io.UncheckedIOException;
 import java.lang.management.ManagementFactory;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Locale;
 import java.util.Optional;
-import java.util.Properties;
 import java.util.stream.Stream;
+import org.apache.kafka.common.utils.internals.AppInfoParser;
 import org.openjdk.jmh.util.Version;
 import org.rocksdb.RocksDB;
 
@@ -38,19 +36,9 @@ public final class Machine {
         system.getVersion().replaceFirst("-.*", ""),
         System.getProperty("java.vm.name"),
         System.getProperty("java.version"),
-        kafkaVersion(),
+        AppInfoParser.getVersion(),
         RocksDB.rocksdbVersion(),
         Version.getPlainVersion());
-  }
-
-  private static String kafkaVersion() {
-    Properties properties = new Properties();
-    try (InputStream in = Machine.class.getResourceAsStream("/kafka/kafka-version.properties")) {
-      properties.load(in);
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
-    return properties.getProperty("version", "of unknown version");
   }
 
   /** Only Linux says, and not on every processor. */

@@ -5,9 +5,8 @@ import org.openjdk.jmh.annotations.Fork;
 import org.openjdk.jmh.annotations.Mode;
 
 /**
- * What the suites that need a broker share. Each times single operations, so that JMH reports a
- * median and a 99th percentile, in a JVM with the default collector and a heap that is paged in
- * beforehand.
+ * What the suites share. Each times single operations, so that JMH reports a median and a 99th
+ * percentile, in a JVM with the default collector and a heap that is paged in beforehand.
  */
 @BenchmarkMode(Mode.SampleTime)
 @Fork(

@@ -1,4 +1,4 @@
-/** The JMH suites. What they measure on is in {@code fixture} and {@code workload}. */
+/** The JMH suites. What they measure on is in {@code contender} and {@code workload}. */
 @NullMarked
 package io.recordcache.benchmarks.suite;
 

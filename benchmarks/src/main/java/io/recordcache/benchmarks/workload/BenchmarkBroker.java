@@ -65,14 +65,6 @@ public final class BenchmarkBroker implements AutoCloseable {
     return link;
   }
 
-  /** The address at which a round trip takes 0 or 20 ms more. */
-  public String address(long linkMs) {
-    if (linkMs != 0 && linkMs != ROUND_TRIP.toMillis()) {
-      throw new IllegalArgumentException("linkMs must be 0 or 20, not " + linkMs);
-    }
-    return linkMs == 0 ? bootstrap : link;
-  }
-
   /** Writes the dataset unless the broker has it. */
   public void ensure(Dataset dataset) {
     DatasetWriter.ensure(bootstrap, dataset);

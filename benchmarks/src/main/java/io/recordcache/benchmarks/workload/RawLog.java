@@ -4,6 +4,7 @@ import io.recordcache.FetchQuery;
 import io.recordcache.FetchResult;
 import io.recordcache.RecordCache;
 import io.recordcache.storage.RecordStorage;
+import io.recordcache.storage.internal.BatchHeader;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.IntSummaryStatistics;
@@ -14,8 +15,6 @@ import org.apache.kafka.common.TopicPartition;
 
 /** A dataset's batches as the broker holds them, read through a cache that is then thrown away. */
 public final class RawLog {
-  /** A batch starts with its base offset and the length of the rest. */
-  private static final int PREFIX_BYTES = Long.BYTES + Integer.BYTES;
 
   private static final int FETCH_BYTES = 4 << 20;
 
@@ -57,7 +56,7 @@ public final class RawLog {
           }
           ByteBuffer bytes = fetched.batches();
           for (int at = bytes.position(); at < bytes.limit(); ) {
-            int size = PREFIX_BYTES + bytes.getInt(at + Long.BYTES);
+            int size = BatchHeader.LOG_OVERHEAD + bytes.getInt(at + Long.BYTES);
             action.accept(bytes.slice(at, size));
             at += size;
           }

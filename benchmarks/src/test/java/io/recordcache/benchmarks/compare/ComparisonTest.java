@@ -24,8 +24,7 @@ class ComparisonTest {
       assertThat(row.peer().fork().reading()).as(row.work()).isEqualTo(row.ours().fork().reading());
       for (Job job : List.of(row.ours(), row.peer())) {
         Set<String> known = JobRunner.annotations(job.fork()).getParams().orElse(Map.of()).keySet();
-        assertThat(known.containsAll(job.fork().parameters().keySet())).as("%s", job).isTrue();
-        assertThat(known.contains("contenders")).as("%s", job).isEqualTo(job.contender() != null);
+        assertThat(known).as("%s", job).containsExactly("contenders");
       }
     }
   }
