@@ -70,26 +70,23 @@ public final class GetCommand extends Subcommand {
     }
     try (RecordPrinter printer = output.printer(options, console);
         KeyParser parser = output.keyParser(options, console)) {
-      return keys.isEmpty()
-          ? lookUpOffsets(printer, console)
-          : lookUpKeys(parser, printer, console);
-    }
-  }
-
-  private int lookUpOffsets(RecordPrinter printer, Console console) throws IOException {
-    try (OpenCache open = options.openOrShare(console)) {
-      PendingGets gets = new PendingGets(open.cache(), printer, output.count, console);
-      try {
-        if (positions.isEmpty()) {
-          lookUpInput(open, gets, console);
-        } else {
-          lookUpPositions(open, gets);
+      PendingGets gets = new PendingGets(printer, output.count, console);
+      checkKeys(parser);
+      try (OpenCache open = options.openOrShare(console)) {
+        try {
+          if (!keys.isEmpty()) {
+            lookUpKeys(open, parser, gets, console);
+          } else if (positions.isEmpty()) {
+            lookUpInput(open, gets, console);
+          } else {
+            lookUpPositions(open, gets);
+          }
+        } catch (CommandException badLine) {
+          gets.finish();
+          throw badLine;
         }
-      } catch (CommandException badLine) {
         gets.finish();
-        throw badLine;
       }
-      gets.finish();
       return gets.allPrinted() ? DONE : NEGATIVE;
     }
   }
@@ -98,40 +95,35 @@ public final class GetCommand extends Subcommand {
     return options.topics().get(0);
   }
 
-  private int lookUpKeys(KeyParser parser, RecordPrinter printer, Console console)
-      throws IOException {
-    if (partitionNumber != null || !positions.isEmpty()) {
+  private void checkKeys(KeyParser parser) {
+    if (!keys.isEmpty() && (partitionNumber != null || !positions.isEmpty())) {
       throw new CommandException("get -k searches the whole topic; read -k takes -p and -o");
     }
     // A mistyped key must not cost the building of an index.
     keys.stream()
         .filter(key -> !key.equals(STANDARD_INPUT))
         .forEach(key -> parser.parse(topic(), key));
-    try (OpenCache open = options.openOrShare(console);
-        RecordTable<byte[], byte[]> table = open.table(topic())) {
-      PendingKeys pending = new PendingKeys(table, printer, output.count, console);
-      try {
-        for (String key : keys) {
-          if (key.equals(STANDARD_INPUT)) {
-            lookUpInputKeys(parser, pending, console);
-          } else {
-            pending.add(key, parser.parse(topic(), key));
-          }
-        }
-      } catch (CommandException badLine) {
-        pending.finish();
-        throw badLine;
+  }
+
+  /** The table closes with the cache, once the lookups have ended. */
+  private void lookUpKeys(OpenCache open, KeyParser parser, PendingGets gets, Console console)
+      throws IOException {
+    RecordTable<byte[], byte[]> table = open.table(topic());
+    for (String key : keys) {
+      if (key.equals(STANDARD_INPUT)) {
+        lookUpInputKeys(table, parser, gets, console);
+      } else {
+        gets.add(table, key, parser.parse(topic(), key));
       }
-      pending.finish();
-      return pending.allPrinted() ? DONE : NEGATIVE;
     }
   }
 
-  private void lookUpInputKeys(KeyParser parser, PendingKeys pending, Console console)
+  private void lookUpInputKeys(
+      RecordTable<byte[], byte[]> table, KeyParser parser, PendingGets gets, Console console)
       throws IOException {
-    TextLines lines = new TextLines("standard input", console.in(), pending::finish);
+    TextLines lines = new TextLines("standard input", console.in(), gets::finish);
     String topic = topic();
-    for (String line; pending.wantsMore() && (line = lines.next()) != null; ) {
+    for (String line; gets.wantsMore() && (line = lines.next()) != null; ) {
       if (!TextLines.strip(line).isEmpty()) {
         lines.requireText(lines.number(), line);
         byte[] key;
@@ -140,7 +132,7 @@ public final class GetCommand extends Subcommand {
         } catch (CommandException e) {
           throw lines.error(lines.number(), ErrorLine.describe(e));
         }
-        pending.add(line, key);
+        gets.add(table, line, key);
       }
     }
   }
@@ -154,7 +146,7 @@ public final class GetCommand extends Subcommand {
     TopicPartition partition =
         open.partition(topic(), partitionNumber == null ? 0 : partitionNumber);
     for (OffsetArgument position : positions) {
-      gets.add(partition, position.resolveToRecord(cache, partition));
+      gets.add(cache, partition, position.resolveToRecord(cache, partition));
     }
   }
 
@@ -169,7 +161,7 @@ public final class GetCommand extends Subcommand {
       } catch (CommandException e) {
         throw list.error(ErrorLine.describe(e));
       }
-      gets.add(partition, entry.offset());
+      gets.add(open.cache(), partition, entry.offset());
     }
   }
 }

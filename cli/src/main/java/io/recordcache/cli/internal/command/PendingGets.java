@@ -1,12 +1,16 @@
 package io.recordcache.cli.internal.command;
 
 import io.recordcache.RecordCache;
+import io.recordcache.RecordTable;
 import io.recordcache.cli.internal.console.Console;
+import io.recordcache.cli.internal.console.ErrorLine;
+import io.recordcache.cli.internal.input.TextLines;
 import java.io.IOException;
 import java.util.ArrayDeque;
 import java.util.Optional;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.common.TopicPartition;
 
@@ -15,40 +19,55 @@ final class PendingGets {
   /** Enough to hide the round trips, and a bound on the records held in memory. */
   private static final int MAX_IN_FLIGHT = 128;
 
+  /** {@code absence} is the note to write if there is no record. */
   private record Lookup(
-      TopicPartition partition,
-      long offset,
-      CompletableFuture<Optional<ConsumerRecord<byte[], byte[]>>> result) {}
+      CompletableFuture<Optional<ConsumerRecord<byte[], byte[]>>> result,
+      Supplier<String> absence) {}
 
-  private final RecordCache cache;
   private final RecordPrinter printer;
   private final Console console;
   private final Queue<Lookup> inFlight = new ArrayDeque<>();
   private long recordsLeft;
   private boolean allFound = true;
 
-  PendingGets(RecordCache cache, RecordPrinter printer, long maxRecords, Console console) {
-    this.cache = cache;
+  PendingGets(RecordPrinter printer, long maxRecords, Console console) {
+
     this.printer = printer;
     this.recordsLeft = maxRecords;
     this.console = console;
   }
 
   /** Asks for a record. The offset is negative if it was counted from the end of a short log. */
-  void add(TopicPartition partition, long offset) throws IOException {
-    if (!wantsMore()) {
-      return;
+  void add(RecordCache cache, TopicPartition partition, long offset) throws IOException {
+    if (wantsMore()) {
+      add(
+          new Lookup(
+              offset < 0
+                  ? CompletableFuture.completedFuture(Optional.empty())
+                  : cache.getAsync(partition, offset),
+              () -> partition + " has no record at offset " + offset));
     }
-    inFlight.add(
-        new Lookup(
-            partition,
-            offset,
-            offset < 0
-                ? CompletableFuture.completedFuture(Optional.empty())
-                : cache.getAsync(partition, offset)));
+  }
+
+  /** Asks for a key's latest record. The key is given as the user wrote it and as its bytes. */
+  void add(RecordTable<byte[], byte[]> table, String text, byte[] key) throws IOException {
+    if (wantsMore()) {
+      add(new Lookup(table.getAsync(key), () -> absent(text)));
+    }
+  }
+
+  private void add(Lookup lookup) throws IOException {
+    inFlight.add(lookup);
     while (!inFlight.isEmpty() && inFlight.size() >= Math.min(MAX_IN_FLIGHT, recordsLeft)) {
       printOldest();
     }
+  }
+
+  /** A key is taken as it is, so what an editor or an export may have added is pointed out. */
+  private static String absent(String key) {
+    boolean padded = !TextLines.strip(key).equals(key) || key.matches("([\"']).*\\1");
+    return ErrorLine.oneLine("the key '" + key + "' has no record, or was deleted")
+        + (padded ? "; the spaces or quotes around it count" : "");
   }
 
   boolean wantsMore() {
@@ -76,7 +95,7 @@ final class PendingGets {
     } else {
       allFound = false;
       console.flush();
-      console.note(lookup.partition() + " has no record at offset " + lookup.offset());
+      console.note(lookup.absence().get());
     }
   }
 }
