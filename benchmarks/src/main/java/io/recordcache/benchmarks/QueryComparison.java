@@ -3,6 +3,7 @@ package io.recordcache.benchmarks;
 import io.recordcache.ReadQuery;
 import io.recordcache.RecordCache;
 import io.recordcache.RecordReader;
+import io.recordcache.benchmarks.contender.Replays;
 import io.recordcache.benchmarks.runner.Cost;
 import io.recordcache.benchmarks.runner.Samples;
 import io.recordcache.benchmarks.runner.Scale;
@@ -12,14 +13,11 @@ import io.recordcache.benchmarks.workload.Events;
 import io.recordcache.storage.RecordStorage;
 import io.recordcache.testkit.KafkaCluster;
 import io.recordcache.testkit.Relay;
-import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.SplittableRandom;
 import java.util.function.LongSupplier;
 import java.util.stream.IntStream;
-import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
@@ -93,7 +91,7 @@ public final class QueryComparison {
     try (KafkaConsumer<byte[], byte[]> consumer = Consumers.forReplay(relay.bootstrapServers())) {
       consumer.assign(partitions);
       consumer.endOffsets(partitions).forEach((each, end) -> consumer.seek(each, end - NEWEST));
-      poll(consumer, PARTITIONS * NEWEST);
+      Replays.poll(consumer, PARTITIONS * NEWEST);
     }
     table.compare(
         "Bytes for the newest " + NEWEST + ", cold",
@@ -114,7 +112,7 @@ public final class QueryComparison {
       LongSupplier unmerged =
           () -> {
             partitions.forEach(each -> consumer.seek(each, 0));
-            return poll(consumer, records);
+            return Replays.poll(consumer, records);
           };
       long sum = unmerged.getAsLong();
       List<Samples> nanos =
@@ -139,27 +137,7 @@ public final class QueryComparison {
   }
 
   private long read(RecordCache cache, ReadQuery.Order order) {
-    long sum = 0;
-    try (RecordReader reader = cache.read(query().order(order).build())) {
-      while (reader.next()) {
-        ByteBuffer value = Objects.requireNonNull(reader.value());
-        sum += reader.offset() + Objects.requireNonNull(reader.key()).remaining();
-        sum += value.get(value.limit() - 1);
-      }
-    }
-    return sum;
-  }
-
-  private static long poll(KafkaConsumer<byte[], byte[]> consumer, int records) {
-    long sum = 0;
-    for (int left = records; left > 0; ) {
-      for (ConsumerRecord<byte[], byte[]> record : Consumers.pollSome(consumer)) {
-        byte[] value = record.value();
-        sum += record.offset() + record.key().length + value[value.length - 1];
-        left--;
-      }
-    }
-    return sum;
+    return Replays.query(cache, query().order(order).build(), records);
   }
 
   private ReadQuery.Builder query() {

@@ -35,7 +35,8 @@ public final class Replays {
       @Override
       public Object run() {
         if (contender.is(Trait.QUERY)) {
-          return query(cache, dataset);
+          return query(
+              cache, ReadQuery.builder().topic(dataset.topic()).build(), dataset.records());
         }
         return contender.is(Trait.COPY) ? copy(cache, dataset) : read(cache, dataset);
       }
@@ -89,22 +90,22 @@ public final class Replays {
         }
       }
     }
-    checkCount(records, dataset);
+    checkCount(records, dataset.records());
     return sum;
   }
 
   /** Its loop is its own, so that the JIT compiles each for one kind of reader, as a user's. */
-  private static long query(RecordCache cache, Dataset dataset) {
+  public static long query(RecordCache cache, ReadQuery query, int expectedRecords) {
     long sum = 0;
     int records = 0;
-    try (RecordReader reader = cache.read(ReadQuery.builder().topic(dataset.topic()).build())) {
+    try (RecordReader reader = cache.read(query)) {
       for (; reader.next(); records++) {
         ByteBuffer key = reader.key();
         ByteBuffer value = Objects.requireNonNull(reader.value());
         sum += reader.offset() + (key == null ? 0 : key.remaining()) + value.get(value.limit() - 1);
       }
     }
-    checkCount(records, dataset);
+    checkCount(records, expectedRecords);
     return sum;
   }
 
@@ -126,22 +127,27 @@ public final class Replays {
         }
       }
     }
-    checkCount(records, dataset);
+    checkCount(records, dataset.records());
     return sum;
   }
 
   /** Reads the partitions side by side, with a consumer that is assigned to all of them. */
   static long poll(KafkaConsumer<byte[], byte[]> consumer, Dataset dataset) {
     dataset.partitions().forEach(partition -> consumer.seek(partition, 0));
+    return poll(consumer, dataset.records());
+  }
+
+  /** Reads so many records from where the consumer stands. */
+  public static long poll(KafkaConsumer<byte[], byte[]> consumer, int expectedRecords) {
     long sum = 0;
     int records = 0;
-    while (records < dataset.records()) {
+    while (records < expectedRecords) {
       for (ConsumerRecord<byte[], byte[]> record : Consumers.pollSome(consumer)) {
         sum += digest(record);
         records++;
       }
     }
-    checkCount(records, dataset);
+    checkCount(records, expectedRecords);
     return sum;
   }
 
@@ -151,9 +157,9 @@ public final class Replays {
     return record.offset() + (key == null ? 0 : key.length) + value[value.length - 1];
   }
 
-  private static void checkCount(int records, Dataset dataset) {
-    if (records != dataset.records()) {
-      throw new IllegalStateException("Read " + records + " of " + dataset.records());
+  private static void checkCount(int records, int expected) {
+    if (records != expected) {
+      throw new IllegalStateException("Read " + records + " of " + expected);
     }
   }
 }
