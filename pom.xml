@@ -207,6 +207,26 @@
             </archive>
           </configuration>
         </plugin>
+        <!-- Adds a descriptor to the finished jar, so that all else builds on the class path. -->
+        <plugin>
+          <groupId>org.moditect</groupId>
+          <artifactId>moditect-maven-plugin</artifactId>
+          <version>1.2.2.Final</version>
+          <executions>
+            <execution>
+              <phase>package</phase>
+              <goals>
+                <goal>add-module-info</goal>
+              </goals>
+              <configuration>
+                <overwriteExistingFiles>true</overwriteExistingFiles>
+                <module>
+                  <moduleInfoFile>${project.basedir}/src/module/module-info.java</moduleInfoFile>
+                </module>
+              </configuration>
+            </execution>
+          </executions>
+        </plugin>
         <plugin>
           <artifactId>maven-surefire-plugin</artifactId>
           <version>3.5.6</version>
@@ -221,6 +241,7 @@
           <artifactId>maven-failsafe-plugin</artifactId>
           <version>3.6.1</version>
           <configuration>
+            <useModulePath>false</useModulePath>
             <systemPropertyVariables>
               <recordcache.soak>${recordcache.soak}</recordcache.soak>
               <org.slf4j.simpleLogger.log.org.apache.kafka>error</org.slf4j.simpleLogger.log.org.apache.kafka>
@@ -308,6 +329,7 @@
         <configuration>
           <doclint>all,-missing</doclint>
           <quiet>true</quiet>
+          <legacyMode>true</legacyMode>
           <detectOfflineLinks>false</detectOfflineLinks>
           <excludePackageNames>*.internal:*.internal.*</excludePackageNames>
         </configuration>

@@ -17,13 +17,19 @@ public final class ForkedJvm {
   /** Returns all that it printed, and fails unless it exits with 0. */
   public static String run(List<String> options, Class<?> main, String... arguments)
       throws IOException, InterruptedException {
+    List<String> all = new ArrayList<>(options);
+    all.addAll(List.of("-cp", System.getProperty("java.class.path"), main.getName()));
+    all.addAll(List.of(arguments));
+    return run(all);
+  }
+
+  /** The same, with all of the JVM's arguments given. */
+  static String run(List<String> arguments) throws IOException, InterruptedException {
     List<String> command = new ArrayList<>();
     command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
     command.add("-XX:+ExitOnOutOfMemoryError");
     command.add("-XX:TieredStopAtLevel=1"); // The top compiler costs time, and blurs memory counts.
-    command.addAll(options);
-    command.addAll(List.of("-cp", System.getProperty("java.class.path"), main.getName()));
-    command.addAll(List.of(arguments));
+    command.addAll(arguments);
 
     Path file = Files.createTempFile("forked-jvm", ".txt");
     Process process =
