@@ -7,7 +7,8 @@ import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.log.Verdicts;
 import io.recordcache.internal.log.Watermarks;
 import io.recordcache.internal.read.QueryAnswer;
-import java.util.ArrayList;
+import java.util.ArrayDeque;
+import java.util.Deque;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -41,17 +42,8 @@ final class FetchResults {
   }
 
   private static List<Slice> fit(QueryAnswer answer, ResponseLimits limits) {
-    List<Slice> kept = new ArrayList<>();
-    for (Slice slice : answer.slices()) {
-      Slice taken = limits.take(slice);
-      if (taken != null) {
-        kept.add(taken);
-      }
-      if (taken == null || taken.to() != slice.to()) {
-        break;
-      }
-    }
-    return kept;
+    Deque<Slice> left = new ArrayDeque<>(answer.slices());
+    return limits.takeAll(left.poll(), taken -> left.poll());
   }
 
   private static FetchResult.Partition content(

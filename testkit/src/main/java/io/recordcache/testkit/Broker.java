@@ -90,11 +90,6 @@ public final class Broker {
     start();
   }
 
-  /** What the broker has logged: warnings, or the level in {@code -Drecordcache.broker.log}. */
-  public String output() {
-    return process.output();
-  }
-
   /** The directory that holds this broker's replica of a partition. */
   public Path logDirectory(TopicPartition partition) {
     return process.dataDirectory().resolve(partition.topic() + "-" + partition.partition());

@@ -115,10 +115,6 @@ public final class MemoryAccount {
     return Math.min(64 << 20, Runtime.getRuntime().maxMemory() / 8);
   }
 
-  public long readAheadBytes() {
-    return readAheadBytes;
-  }
-
   public long limitBytes() {
     return limitBytes;
   }

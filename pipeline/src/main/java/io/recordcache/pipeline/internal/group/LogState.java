@@ -5,6 +5,7 @@ import io.recordcache.pipeline.UnfitMarkException;
 import io.recordcache.pipeline.UnfitMarkException.Reason;
 import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.function.BiFunction;
 import org.apache.kafka.common.Uuid;
 import org.jspecify.annotations.Nullable;
 
@@ -24,48 +25,32 @@ record LogState(Uuid topicId, long start, long end, Optional<Integer> leaderEpoc
    */
   @Nullable UnfitMarkException misfit(
       Mark mark, OptionalLong truncatedAt, UnfitMarkFactory errors) {
+    BiFunction<Reason, String, UnfitMarkException> unfit =
+        (reason, detail) -> errors.create(reason, mark, start, end, detail);
     long next = mark.offset() + 1;
     Uuid markedId = mark.topicId().orElse(topicId);
     if (!topicId.equals(Uuid.ZERO_UUID) && !markedId.equals(topicId)) {
-      return errors.create(
+      return unfit.apply(
           Reason.TOPIC_RECREATED,
-          mark,
-          start,
-          end,
           "it was made in topic id " + markedId + " and the topic now has id " + topicId);
     }
     if (next < start) {
-      return errors.create(
-          Reason.BEFORE_LOG_START,
-          mark,
-          start,
-          end,
-          "offsets [" + next + ", " + start + ") were deleted unread");
+      return unfit.apply(
+          Reason.BEFORE_LOG_START, "offsets [" + next + ", " + start + ") were deleted unread");
     }
     if (truncatedAt.isPresent()) {
-      return errors.create(
+      return unfit.apply(
           Reason.TRUNCATED,
-          mark,
-          start,
-          end,
           "offsets [" + truncatedAt.getAsLong() + ", " + next + ") were truncated");
     }
     if (next > end) {
-      return errors.create(
-          Reason.PAST_LOG_END,
-          mark,
-          start,
-          end,
-          "offsets [" + end + ", " + next + ") are not in the log");
+      return unfit.apply(
+          Reason.PAST_LOG_END, "offsets [" + end + ", " + next + ") are not in the log");
     }
     // A consumer that is told of a future epoch distrusts all metadata, and waits for ever.
     if (leaderEpoch.isPresent() && mark.leaderEpoch().orElse(0) > leaderEpoch.get()) {
-      return errors.create(
-          Reason.TRUNCATED,
-          mark,
-          start,
-          end,
-          "the log has only reached leader epoch " + leaderEpoch.get());
+      return unfit.apply(
+          Reason.TRUNCATED, "the log has only reached leader epoch " + leaderEpoch.get());
     }
     return null;
   }

@@ -6,7 +6,6 @@ import io.recordcache.pipeline.MarkStoreException;
 import io.recordcache.pipeline.UnfitMarkException;
 import io.recordcache.pipeline.internal.support.Backoff;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
@@ -325,13 +324,7 @@ public final class Positioner {
 
   private static List<AssignedPartition> select(
       Collection<AssignedPartition> partitions, Predicate<AssignedPartition> test) {
-    List<AssignedPartition> selected = new ArrayList<>();
-    for (AssignedPartition assigned : partitions) {
-      if (test.test(assigned)) {
-        selected.add(assigned);
-      }
-    }
-    return selected;
+    return partitions.stream().filter(test).toList();
   }
 
   private static Set<TopicPartition> partitionsOf(List<AssignedPartition> partitions) {
