@@ -19,7 +19,6 @@ import io.recordcache.benchmarks.runner.Machine;
 import io.recordcache.benchmarks.runner.Table;
 import io.recordcache.benchmarks.storage.DiskFootprint;
 import io.recordcache.benchmarks.storage.HitsBesidePurge;
-import io.recordcache.benchmarks.storage.LoopingReplay;
 import io.recordcache.benchmarks.table.DiskLookups;
 import io.recordcache.benchmarks.table.TableComparison;
 import io.recordcache.benchmarks.table.TableInService;
@@ -52,12 +51,9 @@ public final class Groups implements Child.Task {
           new Group("disk-reads", 1, DiskReads::measure),
           new Group("proxy-cost", 1, ProxyComparison::costs),
           new Group("proxy-tls", 2, SecuredProxy::measure),
-          new Group("crowd", 2, ProxyComparison::crowd),
           new Group("storage", 1, () -> Comparison.measure(Rows.storage())),
-          new Group("eviction", 1, LoopingReplay::measure),
           new Group("footprint", 2, DiskFootprint::measure),
           new Group("purge", 1, HitsBesidePurge::measure),
-          new Group("launcher", 1, LauncherComparison::measure),
           new Group("processing", 1, ProcessingComparison::measure),
           new Group("writing", 1, WriterComparison::measure),
           new Group("machine", 1, Machine::describe));

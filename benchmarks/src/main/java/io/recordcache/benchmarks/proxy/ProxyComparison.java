@@ -32,11 +32,5 @@ public final class ProxyComparison {
     return table;
   }
 
-  /** {@code -Drecordcache.crowdSeconds} makes it longer, to look for a slow leak. */
-  public static Table crowd() throws IOException, InterruptedException {
-    int seconds = Integer.getInteger("recordcache.crowdSeconds", Scale.of(120));
-    try (Testbed testbed = new Testbed()) {
-      return Crowd.measure(testbed, Duration.ofSeconds(seconds));
-    }
-  }
+
 }

@@ -12,7 +12,6 @@ import java.util.List;
  */
 public final class GroupRunner {
   private static final Path PAGE = Path.of("docs/performance.md");
-  private static final Path CHART = Path.of("docs/comparison.svg");
   private static final Path README = Path.of("README.md");
 
   private final Class<? extends Child.Task> task;
@@ -56,11 +55,10 @@ public final class GroupRunner {
     return failed.isEmpty();
   }
 
-  /** The chart and the README repeat the page's headlines, so they are written with it. */
+  /*The README repeats the page's headlines, so it is written with it. */
   private static void publish(String name, String table) throws IOException {
     Page page = Page.read(PAGE).withTable(name, table);
     Files.writeString(PAGE, page.text());
-    Files.writeString(CHART, Chart.of(page.headlines()));
     Files.writeString(README, Page.read(README).withHeadlinesOf(page).text());
   }
 }

@@ -22,7 +22,7 @@ public final class Table {
     row(work, ours.text(), peer + ": " + theirs.text(), ratio(ours, theirs));
   }
 
-  /** As {@link #compare}, for a row that the chart and the README show too. */
+  /** As {@link #compare}, for a row that the README shows too. */
   public void headline(String work, Cost ours, String peer, Cost theirs) {
     row(work, ours.text(), peer + ": " + theirs.text(), "**" + ratio(ours, theirs) + "**");
   }

@@ -30,32 +30,23 @@ class PageTest {
   }
 
   @Test
-  void theChartShowsOnlyHeadlinesAndLossesToo() throws Exception {
+  void theHeadlinesAreTheBoldRowsAndLossesToo() {
     Table table = Table.comparison();
     table.headline("Warm `get`", Cost.time(8), "A & B", Cost.time(100));
     table.compare("Detail", Cost.time(1), "consumer", Cost.time(7));
     table.headline("Cold", Cost.latency(400, 900), "consumer", Cost.latency(100, 200));
 
-    String svg = Chart.of(PAGE.withTable("a", table.toString()).headlines());
-
-    var chart =
-        DocumentBuilderFactory.newInstance()
-            .newDocumentBuilder()
-            .parse(new InputSource(new StringReader(svg)));
-    assertThat(chart.getDocumentElement().getTextContent())
-        .contains("Warm get / A & B", "12.5x", "0.25x")
-        .doesNotContain("Detail");
+    assertThat(PAGE.withTable("a", table.toString()).headlines()).containsExactly(new Page.Headline("Warm `get`", "A & B", 12.5), new Page.Headline("Cold", "consumer", 0.25));
   }
 
   @Test
-  void theReadmeAndTheChartAgreeWithThePage() throws IOException {
+  void theReadmeAgreesWithThePage() throws IOException {
     Page page = Page.read(Path.of("../docs/performance.md"));
     Page readme = Page.read(Path.of("../README.md"));
 
     assertThat(page.headlines()).isNotEmpty();
     assertThat(readme.table("headlines"))
         .isEqualTo(readme.withHeadlinesOf(page).table("headlines"));
-    assertThat(Path.of("../docs/comparison.svg")).hasContent(Chart.of(page.headlines()));
   }
 
   @Test
