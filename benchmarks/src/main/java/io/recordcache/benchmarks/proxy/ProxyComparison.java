@@ -1,11 +1,8 @@
 package io.recordcache.benchmarks.proxy;
 
 import io.recordcache.benchmarks.runner.Child;
-import io.recordcache.benchmarks.runner.Scale;
 import io.recordcache.benchmarks.runner.Table;
-import java.io.IOException;
 import java.nio.file.Path;
-import java.time.Duration;
 
 /** The groups that run {@code recordcache serve} as a process. They need Linux and kcat. */
 public final class ProxyComparison {
@@ -31,6 +28,4 @@ public final class ProxyComparison {
     }
     return table;
   }
-
-
 }

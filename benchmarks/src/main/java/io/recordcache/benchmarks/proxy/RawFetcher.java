@@ -19,7 +19,6 @@ import org.apache.kafka.common.protocol.ApiKeys;
 import org.apache.kafka.common.protocol.ByteBufferAccessor;
 import org.apache.kafka.common.protocol.Errors;
 import org.apache.kafka.common.record.internal.RecordBatch;
-import org.apache.kafka.common.requests.FetchMetadata;
 import org.apache.kafka.common.requests.FetchResponse;
 import org.apache.kafka.common.requests.RequestHeader;
 import org.apache.kafka.common.requests.RequestUtils;
@@ -39,7 +38,7 @@ final class RawFetcher implements AutoCloseable {
   private final WritableByteChannel out;
   private final TopicPartition partition;
   private ByteBuffer buffer = ByteBuffer.allocateDirect(4096);
-  private FetchMetadata session = FetchMetadata.LEGACY;
+
   private int correlationId;
   private int partitionMaxBytes = FETCH_BYTES;
   private long position;
@@ -59,11 +58,6 @@ final class RawFetcher implements AutoCloseable {
     socket.setTcpNoDelay(true);
     in = Channels.newChannel(socket.getInputStream());
     out = Channels.newChannel(socket.getOutputStream());
-  }
-
-  /** Asks for a fetch session, as Java's consumer does. */
-  void useSession() {
-    session = FetchMetadata.INITIAL;
   }
 
   void limit(int bytes) {
@@ -97,9 +91,7 @@ final class RawFetcher implements AutoCloseable {
     }
     FetchResponseData response = new FetchResponseData(new ByteBufferAccessor(frame), VERSION);
     Errors.forCode(response.errorCode()).maybeThrow();
-    if (response.sessionId() != FetchMetadata.INVALID_SESSION_ID) {
-      session = new FetchMetadata(response.sessionId(), FetchMetadata.nextEpoch(session.epoch()));
-    }
+
     int bytes = 0;
     for (FetchResponseData.FetchableTopicResponse topic : response.responses()) {
       FetchResponseData.PartitionData answer = topic.partitions().get(0);
@@ -127,8 +119,6 @@ final class RawFetcher implements AutoCloseable {
             .setPartitions(List.of(wanted));
     FetchRequestData request =
         new FetchRequestData()
-            .setSessionId(session.sessionId())
-            .setSessionEpoch(session.epoch())
             .setMaxWaitMs(maxWaitMs)
             .setMinBytes(1)
             .setMaxBytes(50 * FETCH_BYTES)

@@ -4,11 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
 import java.io.IOException;
-import java.io.StringReader;
 import java.nio.file.Path;
-import javax.xml.parsers.DocumentBuilderFactory;
 import org.junit.jupiter.api.Test;
-import org.xml.sax.InputSource;
 
 class PageTest {
   private static final Page PAGE =
@@ -36,7 +33,10 @@ class PageTest {
     table.compare("Detail", Cost.time(1), "consumer", Cost.time(7));
     table.headline("Cold", Cost.latency(400, 900), "consumer", Cost.latency(100, 200));
 
-    assertThat(PAGE.withTable("a", table.toString()).headlines()).containsExactly(new Page.Headline("Warm `get`", "A & B", 12.5), new Page.Headline("Cold", "consumer", 0.25));
+    assertThat(PAGE.withTable("a", table.toString()).headlines())
+        .containsExactly(
+            new Page.Headline("Warm `get`", "A & B", 12.5),
+            new Page.Headline("Cold", "consumer", 0.25));
   }
 
   @Test

@@ -46,7 +46,7 @@ public final class LiveLogs implements Logs {
 
   private final FetchCache cache;
   private final Brokers brokers;
-  private final CachingConnection transport;
+  private final CachingConnection connection;
   private final SkippedEnds skippedEnds;
   private final Routes routes;
   private final Calls calls;
@@ -59,8 +59,8 @@ public final class LiveLogs implements Logs {
   public LiveLogs(FetchCache cache, Brokers brokers, ClientSettings settings) {
     this.cache = cache;
     this.brokers = brokers;
-    transport = cache.connect(brokers);
-    skippedEnds = new SkippedEnds(transport, brokers, cache.environment());
+    connection = cache.connect(brokers);
+    skippedEnds = new SkippedEnds(connection, brokers, cache.environment());
     routes = new Routes(brokers, cache.environment());
     calls = new Calls(cache.environment(), settings, routes::everAnswered);
     parked = new ParkedFetches(cache.environment());
@@ -81,7 +81,9 @@ public final class LiveLogs implements Logs {
       @Nullable IntFunction<byte[]> arrays) {
     Route route = routes.lastKnown(partition);
     Slice slice =
-        route == null ? null : transport.peek(route, offset, maxBytes, readCommitted, read, arrays);
+        route == null
+            ? null
+            : connection.peek(route, offset, maxBytes, readCommitted, read, arrays);
     return route == null || slice == null
         ? null
         : new Chunk(route.key(), route.leaderEpoch(), Watermarks.UNKNOWN, List.of(slice));
@@ -92,7 +94,7 @@ public final class LiveLogs implements Logs {
     Route route = routes.lastKnown(partition);
     return route != null
         && (topicId == null || topicId.equals(route.key().topicId()))
-        && transport.servesAgain(route, page, page.batchBytes(), offset, readCommitted);
+        && connection.servesAgain(route, page, page.batchBytes(), offset, readCommitted);
   }
 
   @Override
@@ -149,7 +151,7 @@ public final class LiveLogs implements Logs {
   @Override
   public @Nullable Bounds peekBounds(TopicPartition partition) {
     Route route = routes.lastKnown(partition);
-    Watermarks watermarks = route == null ? null : transport.leasedWatermarks(route);
+    Watermarks watermarks = route == null ? null : connection.leasedWatermarks(route);
     return route == null || watermarks == null
         ? null
         : new Bounds(route.key(), route.leaderEpoch(), watermarks, false);
@@ -196,7 +198,7 @@ public final class LiveLogs implements Logs {
             .filter(route -> !route.isCompletedExceptionally())
             .map(CompletableFuture::join)
             .toList();
-    List<CompletableFuture<@Nullable Confirmation>> answers = transport.confirmAll(routed);
+    List<CompletableFuture<@Nullable Confirmation>> answers = connection.confirmAll(routed);
     Map<TopicPartition, CompletableFuture<Bounds>> bounds = new HashMap<>();
     for (int i = 0; i < routed.size(); i++) {
       Route route = routed.get(i);
@@ -221,7 +223,7 @@ public final class LiveLogs implements Logs {
   @Override
   public boolean bypassesCache(TopicPartition partition) {
     Route route = routes.lastKnown(partition);
-    return route != null && transport.bypasses(route);
+    return route != null && connection.bypasses(route);
   }
 
   @Override
@@ -241,7 +243,7 @@ public final class LiveLogs implements Logs {
   }
 
   private CompletableFuture<Bounds> bounds(Route route, @Nullable EpochEnd claim) {
-    return toBounds(route, transport.confirm(route, claim));
+    return toBounds(route, connection.confirm(route, claim));
   }
 
   private CompletableFuture<Bounds> toBounds(
@@ -275,13 +277,13 @@ public final class LiveLogs implements Logs {
 
   @Override
   public @Nullable Watermarks recheck(TopicPartition partition, Slice slice) {
-    Watermarks watermarks = transport.recheck(slice, Ticket.NO_CALL);
+    Watermarks watermarks = connection.recheck(slice, Ticket.NO_CALL);
     if (watermarks != null || peekBounds(partition) != null) {
       return watermarks;
     }
     Ticket callStart = cache.callStart();
     Failures.await(bounds(partition, null));
-    return transport.recheck(slice, callStart);
+    return connection.recheck(slice, callStart);
   }
 
   @Override
@@ -322,7 +324,7 @@ public final class LiveLogs implements Logs {
             query,
             replays,
             readCommitted,
-            transport,
+            connection,
             skippedEnds,
             routes,
             parked,
@@ -411,8 +413,8 @@ public final class LiveLogs implements Logs {
 
   private void renewLeases() {
     if (!closed) {
-      Future<?> unused = cache.environment().schedule(transport.tickNanos(), this::renewLeases);
-      transport.renew();
+      Future<?> unused = cache.environment().schedule(connection.tickNanos(), this::renewLeases);
+      connection.renew();
       routes.retain(key -> cache.catalog().find(key) != null);
     }
   }
@@ -422,6 +424,6 @@ public final class LiveLogs implements Logs {
     closed = true;
     calls.close();
     brokers.close();
-    transport.release();
+    connection.release();
   }
 }

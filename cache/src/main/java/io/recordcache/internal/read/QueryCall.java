@@ -36,7 +36,7 @@ final class QueryCall {
   private final FetchQuery query;
   private final Map<TopicPartition, Replay> replays;
   private final boolean readCommitted;
-  private final CachingConnection transport;
+  private final CachingConnection connection;
   private final SkippedEnds skippedEnds;
   private final Routes routes;
   private final ParkedFetches parked;
@@ -56,7 +56,7 @@ final class QueryCall {
       FetchQuery query,
       Map<TopicPartition, Replay> replays,
       boolean readCommitted,
-      CachingConnection transport,
+      CachingConnection connection,
       SkippedEnds skippedEnds,
       Routes routes,
       ParkedFetches parked,
@@ -65,7 +65,7 @@ final class QueryCall {
     this.query = query;
     this.replays = replays;
     this.readCommitted = readCommitted;
-    this.transport = transport;
+    this.connection = connection;
     this.skippedEnds = skippedEnds;
     this.routes = routes;
     this.parked = parked;
@@ -172,7 +172,7 @@ final class QueryCall {
               : CompletableFuture.completedFuture(
                   Reply.empty(
                       Objects.requireNonNullElse(
-                          transport.leasedWatermarks(route), Watermarks.UNKNOWN)));
+                          connection.leasedWatermarks(route), Watermarks.UNKNOWN)));
       answers.put(
           route.topicPartition(),
           reply
@@ -283,7 +283,7 @@ final class QueryCall {
 
   private Replay replayOf(Fetch.Part part) {
     Replay known = replays.get(part.route().topicPartition());
-    return known != null ? known : transport.replayByOffset(part);
+    return known != null ? known : connection.replayByOffset(part);
   }
 
   private OffsetNotAvailableException lagging(Fetch.Part part) {
