@@ -194,7 +194,7 @@ public final class CompactionRules {
                 && isWatched(checks, policy, batches, offset, trueAsOfMs)
                 && replay.acceptUnchecked(offset))
             || replay.isAdmitted(
-                checks.admission, batches.generation(), offset, trueAsOfMs, compacted))) {
+                checks.admission, batches.generation(), offset, trueAsOfMs, compacted, policy))) {
       return Plain.SERVE;
     }
     Replay.Rejection rejection = replay == null ? checks.rejection : replay.rejection;

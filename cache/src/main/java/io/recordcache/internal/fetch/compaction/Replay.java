@@ -4,6 +4,7 @@ import io.recordcache.internal.log.Fetched;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.stored.CachedPartition;
 import io.recordcache.internal.stored.LastCheck;
+import io.recordcache.internal.transport.CleanupPolicy;
 import io.recordcache.internal.transport.Route;
 import io.recordcache.internal.transport.Stamp;
 import io.recordcache.internal.transport.Ticket;
@@ -242,7 +243,10 @@ public final class Replay {
       long generation,
       long offset,
       long trueAsOfMs,
-      boolean compacted) {
+      boolean compacted,
+      CleanupPolicy policy) {
+    // Another connection's check may have run before the settings were known.
+    boolean mayGoUnchecked = policy.kind() != CleanupPolicy.Kind.COMPACTED;
     long ageMs = start.wallMs() - trueAsOfMs;
     for (Admission each : new Admission[] {admission, latest}) {
       if (each != null
@@ -251,7 +255,7 @@ public final class Replay {
           && (each.compacted() || !compacted)
           && each.asked().ticket().isAfter(start.ticket())
           && ageMs <= each.maxAgeMs()
-          && (ageMs <= each.safeAgeMs() || acceptUnchecked(offset))) {
+          && (ageMs <= each.safeAgeMs() || (mayGoUnchecked && acceptUnchecked(offset)))) {
         admission = each;
         sawEnd(each.end());
         if (ageMs <= each.safeAgeMs()) {
