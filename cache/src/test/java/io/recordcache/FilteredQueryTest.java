@@ -4,7 +4,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.recordcache.storage.RecordStorage;
 import io.recordcache.testkit.RecordSnapshot;
+import io.recordcache.testkit.Transactions;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
@@ -78,6 +80,43 @@ class FilteredQueryTest extends OnSharedBroker {
     assertThat(between(partition, 50, 100)).containsExactly(4L);
     assertThat(offsets(ReadQuery.builder().partition(partition).from(start.plusSeconds(50))))
         .isEqualTo(range(3, 6));
+
+    try (RecordCache online = onDisk().build()) {
+      online.warm(partition, 2, 6);
+      online.offsetAt(partition, start.plusSeconds(50));
+    }
+    try (RecordCache offline = onDisk().offline(true).build()) {
+      ReadQuery.Builder window =
+          ReadQuery.builder()
+              .partition(partition)
+              .between(start.plusSeconds(50), start.plusSeconds(100));
+      assertThat(Caches.offsets(Caches.drain(offline.read(window.build())))).containsExactly(4L);
+    }
+  }
+
+  private RecordCacheBuilder onDisk() {
+    return trusting().storage(RecordStorage.onDisk(scratch, 16 << 20));
+  }
+
+  /** A broker takes a segment without timestamps to be as late as its file, and searches it. */
+  @Test
+  void recordsWithoutATimestampLieInNoWindowAndHideNone() {
+    TopicPartition partition = kafka.topics().createPartition(Map.of("segment.ms", "1"));
+    ProducerRecord<byte[], byte[]> missing =
+        new ProducerRecord<>(partition.topic(), new byte[1]) {
+          @Override
+          public Long timestamp() {
+            return -1L;
+          }
+        };
+    SampleLog.append(Map.of(), 2, List.of(missing, missing));
+    SampleLog.append(Map.of(), 3, List.of(at(partition, 60), missing, at(partition, 10)));
+    SampleLog.append(Map.of(), 2, List.of(missing, at(partition, 50)));
+
+    assertThat(cache.get(partition, 0).orElseThrow().timestamp()).isEqualTo(-1);
+    assertThat(between(partition, 50, 100)).containsExactly(2L, 6L);
+    assertThat(offsets(ReadQuery.builder().partition(partition).between(Instant.MIN, Instant.MAX)))
+        .containsExactly(2L, 4L, 6L);
   }
 
   @Test
@@ -116,6 +155,24 @@ class FilteredQueryTest extends OnSharedBroker {
       for (RecordReader reader : List.of(forward, last, following)) {
         assertThat(ReadQueryTest.take(reader, 1)).isEqualTo("value-10");
       }
+    }
+  }
+
+  /** The broker's search by time stops at the aborted record, long before the first that counts. */
+  @Test
+  void theSearchForAWindowsFirstRecordStopsWhenItsTimeIsUp() {
+    TopicPartition partition = kafka.topics().createPartition();
+    try (Transactions transactions = kafka.records().transactions(partition)) {
+      transactions.write("key", "aborted").abort();
+    }
+    SampleLog.append(
+        Map.of(), 500, IntStream.rangeClosed(0, 3000).mapToObj(n -> at(partition, n / 3000)).toList());
+    ReadQuery.Builder query =
+        ReadQuery.builder().partition(partition).between(start.plusSeconds(1), Instant.MAX);
+
+    try (RecordReader reader = cache.read(query.build())) {
+      assertThatThrownBy(() -> reader.next(Duration.ZERO)).isInstanceOf(TimeoutException.class);
+      assertThat(Caches.offsets(Caches.drain(reader))).containsExactly(3002L);
     }
   }
 

@@ -160,6 +160,8 @@ final class RangeFinder {
     long start = Math.max(found, bounds.watermarks().logStart());
     if (start >= end) {
       return end;
+    } else if (scan.skipsAllBefore(timestamp)) {
+      return start; // The scan reads on itself, by batch headers and within the call's time.
     }
     ForwardSource source =
         ForwardSource.open(context, partition, bounds, new OffsetRange(start, end), null);

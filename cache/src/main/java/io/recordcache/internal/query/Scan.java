@@ -24,6 +24,10 @@ final class Scan {
     return filter == null || filter.accepts(record);
   }
 
+  boolean skipsAllBefore(long timestamp) {
+    return filter != null && filter.minTimestamp() >= timestamp;
+  }
+
   /** How many offsets will probably be read to find so many records. */
   long offsetsFor(long records) {
     return filter == null || filter.key() == null ? records : Selection.ALL;

@@ -369,7 +369,7 @@ public final class LiveLogs implements Logs {
         .thenCompose(
             offset -> {
               CompletableFuture<Boolean> missed =
-                  offset < 0 && mayBeLow
+                  offset < 0
                       ? missesRecords(route, timestamp)
                       : CompletableFuture.completedFuture(false);
               return missed.thenApply(
@@ -377,7 +377,7 @@ public final class LiveLogs implements Logs {
                     if (!wrong && partition != null && asked != null) {
                       partition.observeSearch(asked, timestamp, offset);
                     }
-                    return wrong ? 0 : offset;
+                    return wrong && mayBeLow ? 0 : offset;
                   });
             });
   }
