@@ -18,6 +18,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.concurrent.Future;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.errors.TimeoutException;
 import org.junit.jupiter.api.Tag;
@@ -130,6 +131,24 @@ class StaleIfUnreachableTest extends OnSharedBroker {
 
       assertThat(cache.get(partition, 0)).isEmpty();
       assertThat(table.get("key")).isEmpty();
+    }
+  }
+
+  @Test
+  void aDroppedConnectionIsNoOutage() {
+    SampleLog log = SampleLog.small();
+    try (RecordCache cache = trusting().staleIfUnreachable(HOUR).build()) {
+      log.assertGets(cache, 0);
+      relay.stallResponses();
+      long fetches = relay.traffic().fetches();
+      Future<Boolean> miss = inBackground(() -> cache.get(log.partition, 100).isPresent());
+      awaitFetches(fetches, 1);
+
+      relay.roundTrip(Duration.ofMillis(50));
+      relay.dropConnections();
+      relay.resume();
+
+      assertThat(resultOf(miss)).isTrue();
     }
   }
 

@@ -36,6 +36,12 @@ public final class WatchedBrokers implements Brokers {
   /** How long a failure speaks for the present. It outlasts the backoff and the silence above. */
   private static final long RECENT_NANOS = TimeUnit.MILLISECONDS.toNanos(3500);
 
+  /**
+   * How long requests must have failed. A connection that is merely dropped fails some too, until
+   * the client's {@code reconnect.backoff.ms} is over.
+   */
+  private static final long FAILING_NANOS = TimeUnit.MILLISECONDS.toNanos(200);
+
   private final Brokers brokers;
   private final Confirmations confirmations;
   private final Environment environment;
@@ -47,6 +53,7 @@ public final class WatchedBrokers implements Brokers {
     private long silentSinceNanos;
     private long endedAtNanos = environment.nanoTime() - RECENT_NANOS;
     private boolean failed;
+    private long failingSinceNanos;
 
     synchronized void sent(boolean quick) {
       if (quick && quickRequests++ == 0) {
@@ -57,6 +64,7 @@ public final class WatchedBrokers implements Brokers {
     synchronized void ended(boolean quick, @Nullable Throwable failure) {
       quickRequests -= quick ? 1 : 0;
       endedAtNanos = environment.nanoTime();
+      failingSinceNanos = failed ? failingSinceNanos : endedAtNanos;
       failed = failure instanceof NetworkException;
       silentSinceNanos = failed ? silentSinceNanos : endedAtNanos;
     }
@@ -66,7 +74,7 @@ public final class WatchedBrokers implements Brokers {
     }
 
     synchronized boolean isDown() {
-      return (failed && isRecent())
+      return (failed && endedAtNanos - failingSinceNanos >= FAILING_NANOS && isRecent())
           || (quickRequests > 0 && environment.nanoTime() - silentSinceNanos >= SILENCE_NANOS);
     }
   }
@@ -78,7 +86,7 @@ public final class WatchedBrokers implements Brokers {
   }
 
   /**
-   * Whether a broker has just failed or is silent. One that nobody has tried counts as reachable.
+   * Whether a broker keeps failing or is silent. One that nobody has tried counts as reachable.
    */
   boolean isUnreachable(int broker) {
     Contact contact = contacts.get(broker);
