@@ -166,7 +166,9 @@ class FilteredQueryTest extends OnSharedBroker {
       transactions.write("key", "aborted").abort();
     }
     SampleLog.append(
-        Map.of(), 500, IntStream.rangeClosed(0, 3000).mapToObj(n -> at(partition, n / 3000)).toList());
+        Map.of(),
+        500,
+        IntStream.rangeClosed(0, 3000).mapToObj(n -> at(partition, n / 3000)).toList());
     ReadQuery.Builder query =
         ReadQuery.builder().partition(partition).between(start.plusSeconds(1), Instant.MAX);
 

@@ -128,6 +128,9 @@ class TableStatusTest extends OnSharedBroker {
       RecordTable<String, String> table = open(cache, partition.topic());
       awaitState(table, CURRENT);
       RecordReader follower = table.follow();
+      DerivedMap caughtUp = new DerivedMap(table);
+      caughtUp.take(1);
+      assertThat(caughtUp.reader.next(Duration.ZERO)).isFalse();
       long staleBefore = logged(partition.topic() + " is STALE");
 
       relay.stall();
@@ -138,14 +141,21 @@ class TableStatusTest extends OnSharedBroker {
           .isGreaterThanOrEqualTo(Duration.ofSeconds(1));
       assertThat(meter("confirmation.age")).isGreaterThanOrEqualTo(1);
       assertThat(follower.next(Duration.ZERO)).isFalse();
+      Future<?> waiting = inBackground(() -> table.get("key"));
+      // So late that the table fails well before the future's own time is up.
+      eventually().until(() -> meter("confirmation.age") >= 3);
       Future<?> visible = table.whenVisible(partition, 1);
-      assertThatThrownBy(() -> table.get("key")).isInstanceOf(TimeoutException.class);
+      assertThat(failureOf(waiting)).isInstanceOf(TimeoutException.class);
       awaitState(table, FAILED);
 
       assertThat(table.status().failure()).containsInstanceOf(TimeoutException.class);
       assertThat(table.ready()).isCompleted();
       assertThat(table.whenVisible(partition, 1)).isCompletedExceptionally();
-      assertThat(failureOf(visible)).isInstanceOf(TimeoutException.class);
+      assertThat(failureOf(visible))
+          .isInstanceOf(TimeoutException.class)
+          .hasMessageNotContaining("to become visible");
+      assertThatThrownBy(() -> caughtUp.reader.next(Duration.ZERO))
+          .isInstanceOf(TimeoutException.class);
       Future<?> atOnce = table.getAsync("key");
       assertThat(atOnce).isDone();
       assertThat(failureOf(atOnce)).isInstanceOf(TimeoutException.class);
@@ -170,6 +180,7 @@ class TableStatusTest extends OnSharedBroker {
       awaitState(table, CURRENT);
       Future<?> visible = table.whenVisible(partition, 0);
       Future<?> change = inBackground(table.follow()::next);
+      RecordReader polled = table.follow();
 
       secured.security().revoke(ALICE, partition.topic(), READ);
 
@@ -178,6 +189,8 @@ class TableStatusTest extends OnSharedBroker {
       assertThat(failureOf(visible)).isInstanceOf(TopicAuthorizationException.class);
       assertThat(failureOf(change)).isInstanceOf(TopicAuthorizationException.class);
       assertThatThrownBy(table::refresh).isInstanceOf(TopicAuthorizationException.class);
+      assertThatThrownBy(() -> polled.next(Duration.ZERO))
+          .isInstanceOf(TopicAuthorizationException.class);
       secured.security().grant(ALICE, partition.topic(), READ);
       awaitState(table, CURRENT);
       assertThat(logged(partition.topic() + " has FAILED")).isOne();

@@ -85,9 +85,7 @@ public final class WatchedBrokers implements Brokers {
     this.environment = environment;
   }
 
-  /**
-   * Whether a broker keeps failing or is silent. One that nobody has tried counts as reachable.
-   */
+  /** Whether a broker keeps failing or is silent. One that nobody has tried counts as reachable. */
   boolean isUnreachable(int broker) {
     Contact contact = contacts.get(broker);
     return contact != null && contact.isDown() && !brokers.isThrottled(broker);

@@ -140,6 +140,10 @@ final class FollowingReader extends ForwardingReader {
       if (now != reached) {
         return now;
       }
+      TableStatus status = lookups.state.status();
+      if (status.state() == TableStatus.State.FAILED) {
+        throw Failures.here(status.failure().orElseThrow());
+      }
       await(news);
     }
   }

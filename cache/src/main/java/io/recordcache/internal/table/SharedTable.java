@@ -17,7 +17,10 @@ import org.slf4j.LoggerFactory;
 final class SharedTable {
   private static final Logger LOG = LoggerFactory.getLogger(SharedTable.class);
 
-  /** How often the state is looked at for the log, since time alone may change it. */
+  /**
+   * How often the state is looked at for the log and for those who wait, since time alone may
+   * change it.
+   */
   private static final long WATCH_NANOS = TimeUnit.SECONDS.toNanos(1);
 
   final IndexState state;
@@ -55,7 +58,10 @@ final class SharedTable {
   }
 
   private void watch() {
-    status();
+    TableStatus status = status();
+    if (status.state() == TableStatus.State.FAILED) {
+      state.announce(status.failure().orElseThrow());
+    }
     if (!stopped && !failed) {
       Future<?> unused = lookups.context.environment().schedule(WATCH_NANOS, this::watch);
     }
