@@ -6,6 +6,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -126,5 +127,11 @@ record ListHeader(char separator, int width, int topic, int partition, int offse
   /** Whether the first column is one that is not read, and so may hold any text. */
   boolean startsWithFreeText() {
     return topic != 0 && partition != 0 && offset != 0;
+  }
+
+  /** Whether a column that is not read stands before the partition or the offset. */
+  boolean hasFreeTextBeforeNumbers() {
+    return IntStream.range(0, Math.max(partition, offset))
+        .anyMatch(column -> column != topic && column != partition && column != offset);
   }
 }

@@ -30,11 +30,14 @@ public final class OffsetList {
 
   /** A rule under a header, an empty row, Excel's separator, or psql's row count. */
   private static final Pattern NO_DATA =
-      Pattern.compile("[-+=|,;:\"\\h]*+|\"?sep=.?\"?|\\(\\d+ rows?\\)");
+      Pattern.compile("(?:[-+=|,;:\\h]|\"[-+=|,;:\\h]*+\")*+|\"?sep=.?\"?|\\(\\d+ rows?\\)");
 
-  /** No comments: a failed formula, a number too wide for its cell, a header's column "#". */
+  /**
+   * No comments: a failed formula in any language, a number too wide for its cell, and a header's
+   * column "#".
+   */
   private static final Pattern CELL_WITH_HASH =
-      Pattern.compile("(?s)#(N/A|[A-Z/0]++[!?])([\\t,;].*)?|##++[\\t,;]\\d++|(?i)#[,;].*offset.*");
+      Pattern.compile("(?s)#(N/[A-Z]|NV|[\\p{Lu}/0¡¿]++[!?])([\\t,;].*)?" + "|#[^\\h\\d\\p{Ll},;]++[\\t,;][\\d#].*|(?i)#[,;].*offset.*");
 
   /** A mistyped row of numbers, as opposed to a title, which has a letter or a date. */
   private static final Pattern NO_TITLE = Pattern.compile("(?!\\d++[-./]\\d++[-./])\\d\\P{L}*+");
@@ -112,11 +115,11 @@ public final class OffsetList {
   }
 
   /**
-   * The header that a text which is no row turns out to be. Above the first row the text may be a
-   * title, so the lines after it are tried too.
+   * The header that a text which is no row turns out to be. Above the first row and any CSV header
+   * the text may be a title, so the lines after it are tried too.
    */
   private ListHeader findHeader(String first, BadRow notARow) throws IOException {
-    boolean mayBeTitle = !hasRows && !NO_TITLE.matcher(TextLines.strip(first)).matches();
+    boolean mayBeTitle = !hasRows && csv == null && !NO_TITLE.matcher(TextLines.strip(first)).matches();
     String text = first;
     for (int count = 1; ; count++) {
       ListHeader found;
@@ -167,6 +170,12 @@ public final class OffsetList {
     List<String> cells = csv == null ? Cells.words(TextLines.strip(line)) : csv.read(line);
     if (!Cells.areBlankFrom(names.width(), cells)) {
       throw new BadRow(quote(TextLines.strip(line)) + " has more columns than the header");
+    }
+    // Spaces do not show which cell is missing, and the rest would move into its place.
+    if (csv == null && cells.size() < names.width() && names.hasFreeTextBeforeNumbers()) {
+      throw new BadRow(
+          quote(TextLines.strip(line))
+              + " has fewer columns than the header; part them with commas or tabs");
     }
     String named = cell(cells, names.topic());
     if (named != null && !named.equals(topic)) {
