@@ -206,6 +206,22 @@ class PackagedJarIT extends BrokerFixture {
   }
 
   @Test
+  @Tag("slow")
+  void aListOfLargeRecordsFitsASmallHeap() throws Exception {
+    String topic = CLUSTER.topics().create(1);
+    byte[] key = "k".getBytes(UTF_8);
+    CLUSTER.records().write(Map.of(), List.of(new ProducerRecord<>(topic, key, new byte[900_000])));
+
+    for (var lookup : Map.of("-p 0", "0\n", "-k -", "k\n").entrySet()) {
+      ProcessBuilder get = shell.jar(on(topic, "get -f %S\\n " + lookup.getKey()));
+      get.command().add(1, "-Xmx96m");
+      shell.type(lookup.getValue().repeat(200));
+
+      assertThat(shell.finish(get).lines()).hasSize(200).containsOnly("900000");
+    }
+  }
+
+  @Test
   void knowsItsVersion() throws Exception {
     assertThat(shell.runJar("--version").exits(0).text()).matches("recordcache \\d+\\.\\d+.*\\R");
   }

@@ -16,8 +16,12 @@ import org.apache.kafka.common.TopicPartition;
 
 /** Looks records up side by side and prints them in the order asked. */
 final class PendingGets {
-  /** Enough to hide the round trips, and a bound on the records held in memory. */
-  private static final int MAX_IN_FLIGHT = 128;
+  /**
+   * Enough to hide the round trips. It is fewer in a small heap, so that records of a megabyte,
+   * which is Kafka's usual limit, take at most a quarter of it.
+   */
+  private static final int MAX_IN_FLIGHT =
+      (int) Math.max(1, Math.min(128, Runtime.getRuntime().maxMemory() / 4 / (1 << 20)));
 
   /** {@code absence} is the note to write if there is no record. */
   private record Lookup(
