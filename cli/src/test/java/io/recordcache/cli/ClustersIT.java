@@ -51,6 +51,28 @@ class ClustersIT extends BrokerFixture {
     assertThat(run(topic, "read --offline").lines()).containsExactly("new-0");
   }
 
+  @Test
+  void anAddressMeansTheClusterLastReadThroughItWhateverWasReadSince() {
+    TopicPartition partition = CLUSTER.topics().createPartition();
+    String topic = partition.topic();
+    String direct = " -b " + CLUSTER.bootstrapServers();
+    CLUSTER.records().write(partition, "old", 1);
+    run(topic, "warm").exits(0);
+    CLUSTER.records().write(partition, "more", 1);
+    shell.run("warm -t " + topic + direct).exits(0);
+
+    assertThat(run(topic, "read --offline").lines()).hasSize(2);
+
+    // The relay's address now leads to another cluster, as a forwarded port may.
+    run(SMALL, "warm").exits(0);
+    warmAsCluster("other", new TopicPartition(SMALL, 0));
+    CLUSTER.records().write(partition, "last", 1);
+    shell.run("warm -t " + topic + direct).exits(0);
+
+    run(topic, "read --offline").failsWith("Nothing of " + topic + " is cached from cluster other");
+    assertThat(shell.run("read --offline -t " + topic + direct).lines()).hasSize(3);
+  }
+
   /** Stores the broker's partitions under another cluster id, which spares starting a broker. */
   private void warmAsCluster(String id, TopicPartition... partitions) {
     RecordStorage disk = RecordStorage.onDisk(shell.cacheDirectory(), 1 << 30);

@@ -4,6 +4,7 @@ import io.recordcache.NotCachedException;
 import io.recordcache.internal.stored.StoredCluster;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -18,8 +19,8 @@ import org.jspecify.annotations.Nullable;
 record ClusterChoice(@Nullable String clusterId, List<String> bootstrapServers) {
 
   /**
-   * The id of the cluster meant. Clusters that share an address are one that was made anew, so the
-   * newest of them counts.
+   * The id of the cluster meant. Of clusters that share an address, as one that was made anew or
+   * those behind a forwarded port do, the one last read through it counts.
    *
    * @param stored all clusters, newest first
    * @param holders the ids of those that have the topic; at least one
@@ -35,7 +36,8 @@ record ClusterChoice(@Nullable String clusterId, List<String> bootstrapServers) 
     } else {
       meant =
           stored.stream()
-              .filter(cluster -> !Collections.disjoint(cluster.addresses(), bootstrapServers))
+              .filter(cluster -> cluster.lastReadThrough(bootstrapServers) >= 0)
+              .sorted(Comparator.comparingLong(c -> -c.lastReadThrough(bootstrapServers)))
               .toList();
       // A cache that only served attached consumers may have had no address to keep.
       if (meant.isEmpty() && holding.stream().allMatch(c -> c.addresses().isEmpty())) {
@@ -50,11 +52,13 @@ record ClusterChoice(@Nullable String clusterId, List<String> bootstrapServers) 
     List<String> chosen = new ArrayList<>();
     Set<String> addressesOfNewer = new HashSet<>();
     for (StoredCluster cluster : meant) {
-      if (holders.contains(cluster.id())
-          && Collections.disjoint(cluster.addresses(), addressesOfNewer)) {
+      // An address that a cluster is no longer read through counts only if it was asked for.
+      Set<String> addresses = new HashSet<>(cluster.addresses());
+      bootstrapServers.stream().filter(cluster.usedAtMs()::containsKey).forEach(addresses::add);
+      if (holders.contains(cluster.id()) && Collections.disjoint(addresses, addressesOfNewer)) {
         chosen.add(cluster.id());
       }
-      addressesOfNewer.addAll(cluster.addresses());
+      addressesOfNewer.addAll(addresses);
     }
     if (chosen.size() > 1) {
       throw refusal("bootstrap.servers does not tell several clusters apart", topic, holding);

@@ -32,7 +32,7 @@ public final class CachedPartition {
   private final MissReasons missReasons = new MissReasons();
 
   /** The notes that were last read from the storage. Changed together with the view. */
-  private @Nullable PartitionNotes storedNotes;
+  private volatile @Nullable PartitionNotes storedNotes;
 
   private final Catalog catalog;
   private final PartitionWriter writer;
@@ -364,6 +364,8 @@ public final class CachedPartition {
   /** What the storage is to keep of a view. */
   PartitionNotes notes(LogView now) {
     long nowMs = catalog.environment().currentTimeMillis();
+    String servers = catalog.settings().bootstrapServers();
+    PartitionNotes stored = storedNotes;
     return new PartitionNotes(
         now.watermarks(),
         now.highestClaim(),
@@ -374,7 +376,7 @@ public final class CachedPartition {
         lastCheck(now.generation()),
         confirmation,
         times,
-        catalog.settings().bootstrapServers());
+        stored == null ? servers : stored.bootstrapServersAfter(servers));
   }
 
   /** The partition as it was last read from the storage, or null if nothing was there. */

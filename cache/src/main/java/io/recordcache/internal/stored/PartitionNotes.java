@@ -6,6 +6,13 @@ import io.recordcache.storage.PartitionState;
 import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -19,7 +26,8 @@ import org.jspecify.annotations.Nullable;
  * in version 3: flags int8 (1 hasUnscannedRuns, 2 a check follows, 4 a confirmation follows),
  *   the {@link LastCheck}, the {@link LastConfirmation}
  * since version 2: the {@link TimeIndex}
- * bootstrapServers (UTF-8, to the end)
+ * bootstrapServers (UTF-8, to the end): addresses with commas; in version 3 also earlier ones,
+ *   each with a space and the time in milliseconds at which it was last used
  * </pre>
  *
  * @param watermarks the last known bounds, for use offline
@@ -45,6 +53,33 @@ public record PartitionNotes(
   private static final int HAS_CHECK = 2;
   private static final int HAS_CONFIRMATION = 4;
   private static final byte UNREADABLE_POLICY = 2;
+  private static final int MAX_EARLIER_ADDRESSES = 8;
+  private static final Pattern EARLIER_ADDRESS = Pattern.compile(",([^, ]+) (\\d{1,18})");
+
+  /** The addresses through which the partition was last read. */
+  List<String> addresses() {
+    return Stream.of(bootstrapServers.split(",")).filter(part -> part.matches("\\S+")).toList();
+  }
+
+  /** Those and the earlier addresses, newest first, with the time at which each was last used. */
+  Map<String, Long> usedAtMs() {
+    Map<String, Long> times = new LinkedHashMap<>();
+    addresses().forEach(address -> times.put(address, writtenAtMs));
+    for (Matcher earlier = EARLIER_ADDRESS.matcher(bootstrapServers); earlier.find(); ) {
+      times.putIfAbsent(earlier.group(1), Long.valueOf(earlier.group(2)));
+    }
+    return times;
+  }
+
+  /** The {@link #bootstrapServers} of the next notes, which are written through these servers. */
+  String bootstrapServersAfter(String servers) {
+    List<String> current = List.of(servers.split(","));
+    return usedAtMs().entrySet().stream()
+        .filter(earlier -> !current.contains(earlier.getKey()))
+        .limit(MAX_EARLIER_ADDRESSES)
+        .map(earlier -> "," + earlier.getKey() + " " + earlier.getValue())
+        .collect(Collectors.joining("", servers, ""));
+  }
 
   PartitionNotes withoutConfirmation() {
     return new PartitionNotes(
