@@ -4,12 +4,15 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.recordcache.testkit.Records;
+import java.io.EOFException;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
+import org.apache.commons.io.function.Erase;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.errors.SerializationException;
@@ -59,6 +62,19 @@ class LookupsIT extends BrokerFixture {
       }
       headers.remove("p");
       return new StringBuilder(tag + " " + text);
+    }
+  }
+
+  /** As one in Kotlin or Scala, which declares no exceptions, and of which a jar is missing. */
+  public static final class Undeclared implements Deserializer<String> {
+    @Override
+    public String deserialize(String topic, byte[] data) {
+      if (Arrays.equals(data, bytes("1.5"))) {
+        Error missing = new NoClassDefFoundError("my/Schema");
+        missing.initCause(new ClassNotFoundException("my.Schema"));
+        throw missing;
+      }
+      throw Erase.rethrow(new EOFException("cut short"));
     }
   }
 
@@ -164,6 +180,16 @@ class LookupsIT extends BrokerFixture {
     assertThat(outcome.err)
         .hasLineCount(1)
         .contains(EVENTS + "-1 at offset 4: the value", "Unknown magic byte \\xc2\\x9b");
+  }
+
+  @Test
+  void aCheckedExceptionRejectsOneRecordAndAMissingJarEndsTheRun() {
+    Outcome outcome =
+        run(EVENTS, "read -p 1 -o 4 --value-deserializer {}", Undeclared.class.getName());
+
+    assertThat(outcome.exits(2).err)
+        .contains("offset 4: the value cannot be deserialized: cut short")
+        .contains("my.Schema; put its jar in the plugins folder");
   }
 
   @Test

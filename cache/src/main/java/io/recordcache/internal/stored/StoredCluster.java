@@ -17,7 +17,8 @@ import java.util.TreeSet;
  * @param usedAtMs when it was last read through each of those, and through earlier ones
  * @param writtenAtMs when the latest of its partitions was read
  */
-public record StoredCluster(String id, Set<String> addresses, Map<String, Long> usedAtMs, long writtenAtMs) {
+public record StoredCluster(
+    String id, Set<String> addresses, Map<String, Long> usedAtMs, long writtenAtMs) {
 
   /** All of a storage's clusters, the one last read first. */
   public static List<StoredCluster> list(RecordStorage storage) {
@@ -35,7 +36,13 @@ public record StoredCluster(String id, Set<String> addresses, Map<String, Long> 
       }
     }
     return addresses.entrySet().stream()
-        .map(e -> new StoredCluster(e.getKey(), e.getValue(), uses.getOrDefault(e.getKey(), Map.of()), times.getOrDefault(e.getKey(), 0L)))
+        .map(
+            e ->
+                new StoredCluster(
+                    e.getKey(),
+                    e.getValue(),
+                    uses.getOrDefault(e.getKey(), Map.of()),
+                    times.getOrDefault(e.getKey(), 0L)))
         .sorted(
             Comparator.comparingLong(StoredCluster::writtenAtMs)
                 .reversed()
@@ -45,7 +52,10 @@ public record StoredCluster(String id, Set<String> addresses, Map<String, Long> 
 
   /** When it was last read through any of these servers; -1 if through none. */
   public long lastReadThrough(List<String> servers) {
-    return servers.stream().mapToLong(server -> usedAtMs.getOrDefault(server, -1L)).max().orElse(-1);
+    return servers.stream()
+        .mapToLong(server -> usedAtMs.getOrDefault(server, -1L))
+        .max()
+        .orElse(-1);
   }
 
   /** The id and the addresses, for messages. */

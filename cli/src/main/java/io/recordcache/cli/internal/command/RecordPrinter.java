@@ -41,7 +41,8 @@ final class RecordPrinter implements AutoCloseable {
       byte[] key = deserialize(keys, record, record.key());
       part = "value";
       printable = new Printable(record, key, deserialize(values, record, record.value()));
-    } catch (RuntimeException e) {
+    } catch (Exception e) {
+      // A deserializer in Kotlin or Scala throws checked exceptions too.
       allPrinted = false;
       console.flush();
       console.note(

@@ -67,7 +67,8 @@ public final class ErrorLine {
     if (failure instanceof NotDirectoryException || failure instanceof FileAlreadyExistsException) {
       return ": not a directory";
     }
-    if (MISSING_CLASS.matcher(String.valueOf(failure.getMessage())).find()) {
+    if (failure instanceof ClassNotFoundException
+        || MISSING_CLASS.matcher(String.valueOf(failure.getMessage())).find()) {
       return ADD_PLUGIN;
     }
     return failure instanceof OutOfMemoryError

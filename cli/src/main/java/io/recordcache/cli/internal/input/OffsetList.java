@@ -37,7 +37,9 @@ public final class OffsetList {
    * column "#".
    */
   private static final Pattern CELL_WITH_HASH =
-      Pattern.compile("(?s)#(N/[A-Z]|NV|[\\p{Lu}/0¡¿]++[!?])([\\t,;].*)?" + "|#[^\\h\\d\\p{Ll},;]++[\\t,;][\\d#].*|(?i)#[,;].*offset.*");
+      Pattern.compile(
+          "(?s)#(N/[A-Z]|NV|[\\p{Lu}/0¡¿]++[!?])([\\t,;].*)?"
+              + "|#[^\\h\\d\\p{Ll},;]++[\\t,;][\\d#].*|(?i)#[,;].*offset.*");
 
   /** A mistyped row of numbers, as opposed to a title, which has a letter or a date. */
   private static final Pattern NO_TITLE = Pattern.compile("(?!\\d++[-./]\\d++[-./])\\d\\P{L}*+");
@@ -119,7 +121,8 @@ public final class OffsetList {
    * the text may be a title, so the lines after it are tried too.
    */
   private ListHeader findHeader(String first, BadRow notARow) throws IOException {
-    boolean mayBeTitle = !hasRows && csv == null && !NO_TITLE.matcher(TextLines.strip(first)).matches();
+    boolean mayBeTitle =
+        !hasRows && csv == null && !NO_TITLE.matcher(TextLines.strip(first)).matches();
     String text = first;
     for (int count = 1; ; count++) {
       ListHeader found;
