@@ -14,12 +14,18 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.recordcache.storage.RecordStorage;
 import io.recordcache.testkit.KafkaCluster;
 import io.recordcache.testkit.Relay;
+import io.recordcache.testkit.Security;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Future;
+import org.apache.kafka.clients.admin.ScramCredentialInfo;
+import org.apache.kafka.clients.admin.ScramMechanism;
+import org.apache.kafka.clients.admin.UserScramCredentialUpsertion;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.errors.AuthenticationException;
 import org.apache.kafka.common.errors.TimeoutException;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -183,6 +189,44 @@ class StaleIfUnreachableTest extends OnSharedBroker {
     } finally {
       link.reset();
     }
+  }
+
+  @Test
+  void aLoginThatWasRefusedGetsNothingAfterARestart() {
+    KafkaCluster secured = KafkaCluster.sharedSecured();
+    Relay link = secured.relay();
+    TopicPartition partition = secured.topics().createPartition();
+    write(secured, partition, "key=value");
+    setPassword(secured, "dave", "first");
+    secured.security().grant("dave", partition.topic(), READ);
+    Map<String, Object> dave = secured.security().clientConfig(link, ALICE);
+    dave.put("sasl.mechanism", "SCRAM-SHA-256");
+    dave.put("sasl.jaas.config", Security.jaasConfig("SCRAM-SHA-256", "dave", "first"));
+    try {
+      try (RecordCache cache = onDisk(dave, HOUR).build()) {
+        RecordTable<String, String> table = TableChecks.of(cache, partition.topic());
+        assertThat(value(table, "key")).isEqualTo("value");
+
+        setPassword(secured, "dave", "second");
+        // A broker checks a password only when a connection is opened.
+        eventually()
+            .untilAsserted(
+                () -> {
+                  link.dropConnections();
+                  assertThatThrownBy(table::refresh).isInstanceOf(AuthenticationException.class);
+                });
+      }
+      link.refuse();
+      assertGetsNothing(dave, HOUR, partition);
+    } finally {
+      link.reset();
+    }
+  }
+
+  private static void setPassword(KafkaCluster secured, String user, String password) {
+    var scram = new ScramCredentialInfo(ScramMechanism.SCRAM_SHA_256, 4096);
+    var change = new UserScramCredentialUpsertion(user, scram, password);
+    resultOf(secured.admin().alterUserScramCredentials(List.of(change)).all());
   }
 
   private void assertGetsNothing(

@@ -185,6 +185,7 @@ class TableStatusTest extends OnSharedBroker {
       secured.security().revoke(ALICE, partition.topic(), READ);
 
       awaitState(table, FAILED);
+      assertThatThrownBy(() -> table.get("absent")).isInstanceOf(TopicAuthorizationException.class);
       assertThat(table.status().failure()).containsInstanceOf(TopicAuthorizationException.class);
       assertThat(failureOf(visible)).isInstanceOf(TopicAuthorizationException.class);
       assertThat(failureOf(change)).isInstanceOf(TopicAuthorizationException.class);

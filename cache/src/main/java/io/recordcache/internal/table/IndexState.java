@@ -66,8 +66,8 @@ final class IndexState {
   /** When the first refresh began to which the brokers have yet to say yes or no. */
   private @Nullable Long unansweredSinceNanos;
 
-  /** Whether the last answer to a refresh was an error. */
-  private boolean refused;
+  /** Whether the last answer to a refresh was an error. It is read without the lock too. */
+  private volatile boolean refused;
 
   IndexState(TableContext context, String topic) {
     this.topic = topic;
@@ -85,9 +85,11 @@ final class IndexState {
     return youngerThan(maxStalenessNanos);
   }
 
+  /** A refusal ends a confirmation early, unless any age will do. */
   private @Nullable ConfirmedIndex youngerThan(long nanos) {
     ConfirmedIndex last = confirmed;
     return last != null
+            && (!refused || nanos == Long.MAX_VALUE)
             && environment.nanoTime() - last.refresh().startNanos() < nanos
             && (last.stalest() == null || last.stalest().isStillStale(logs))
         ? last
