@@ -109,13 +109,13 @@ public final class BrokerTls {
 
   /**
    * A client's identity with which the proxy can finish a handshake, or null if it has a
-   * certificate of its own or needs none.
+   * certificate of its own, needs none, or has no pair that is valid now.
    *
    * @param failures how many handshakes have failed, so that one bad identity is not tried for ever
    */
   public @Nullable Identity identityForProbe(int failures) {
     List<Identity> all =
-        identities == null || hasKey(loaded.get().settings) ? List.of() : identities.all();
+        identities == null || hasKey(loaded.get().settings) ? List.of() : identities.all().stream().filter(IdentityDirectory::isValidNow).toList();
     return all.isEmpty() ? null : all.get(Math.floorMod(failures, all.size()));
   }
 

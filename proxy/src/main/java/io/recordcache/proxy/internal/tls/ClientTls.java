@@ -43,7 +43,8 @@ public final class ClientTls {
         Reloading.read(
             "--tls-cert and --tls-key",
             List.of(chain, key),
-            () -> PemFiles.keyAndChain("--tls-cert", chain, "--tls-key", key));
+            () -> PemFiles.keyAndChain("--tls-cert", chain, "--tls-key", key))
+            .checkingRenewals(pair -> PemFiles.refuseExpired(pair.certificate()));
     String name = "--tls-client-ca";
     authorities =
         clientAuthority == null

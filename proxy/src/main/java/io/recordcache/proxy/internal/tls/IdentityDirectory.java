@@ -85,7 +85,8 @@ public final class IdentityDirectory {
                 "its subject is empty, so it would tell no client from another");
           }
           return identity;
-        });
+        })
+        .checkingRenewals(identity -> PemFiles.refuseExpired(identity.certificate()));
   }
 
   private static Path keyBeside(Path certificate) {
@@ -158,7 +159,7 @@ public final class IdentityDirectory {
     return bySubject.values().stream().flatMap(List::stream).sorted(BEST_LAST.reversed()).toList();
   }
 
-  private static boolean isValidNow(Identity identity) {
+  static boolean isValidNow(Identity identity) {
     try {
       identity.certificate().checkValidity();
       return true;

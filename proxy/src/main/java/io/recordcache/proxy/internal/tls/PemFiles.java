@@ -9,10 +9,12 @@ import java.nio.file.Path;
 import java.security.cert.CertificateException;
 import java.security.cert.CertificateFactory;
 import java.security.cert.X509Certificate;
+import java.time.Instant;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import javax.security.auth.x500.X500Principal;
 import org.apache.kafka.common.config.ConfigException;
 import org.apache.kafka.common.config.SslConfigs;
 import org.apache.kafka.common.config.types.Password;
@@ -42,8 +44,26 @@ final class PemFiles {
                 "ssl.certificate.location", chain.toString(), "ssl.key.location", key.toString()),
             Map.of("ssl.certificate.location", chainName, "ssl.key.location", keyName));
     String certificates = text(read, SslConfigs.SSL_KEYSTORE_CERTIFICATE_CHAIN_CONFIG);
+    List<X509Certificate> parsed = parse(certificates);
+    // Java's key stores take no other order, and would say so only when the pair is first used.
+    for (int i = 1; i < parsed.size(); i++) {
+      X500Principal issuer = parsed.get(i - 1).getIssuerX500Principal();
+      X500Principal next = parsed.get(i).getSubjectX500Principal();
+      if (!issuer.equals(next)) {
+        throw new ConfigException(
+            "%s %s is no chain: a certificate that %s has signed is followed by that of %s"
+                .formatted(chainName, chain, issuer, next));
+      }
+    }
     return new KeyAndChain(
-        text(read, SslConfigs.SSL_KEYSTORE_KEY_CONFIG), certificates, parse(certificates).get(0));
+        text(read, SslConfigs.SSL_KEYSTORE_KEY_CONFIG), certificates, parsed.get(0));
+  }
+
+  static void refuseExpired(X509Certificate certificate) {
+    Instant expiry = certificate.getNotAfter().toInstant();
+    if (expiry.isBefore(Instant.now())) {
+      throw new ConfigException("the new certificate expired at " + expiry);
+    }
   }
 
   /** Its errors call the file by this name. */

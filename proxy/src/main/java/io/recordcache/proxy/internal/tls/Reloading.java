@@ -7,6 +7,7 @@ import java.nio.file.Path;
 import java.nio.file.attribute.BasicFileAttributes;
 import java.util.List;
 import java.util.Objects;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -25,6 +26,7 @@ public final class Reloading<T> {
   private final String name;
   private final List<Path> files;
   private final Supplier<T> reader;
+  private Consumer<T> renewalCheck = unused -> {};
   private List<String> versionsRead = List.of();
   private volatile @Nullable T value;
 
@@ -54,6 +56,12 @@ public final class Reloading<T> {
     return this;
   }
 
+  /** Adds a check that throws if a new value must not take the place of an earlier one. */
+  Reloading<T> checkingRenewals(Consumer<T> check) {
+    renewalCheck = check;
+    return this;
+  }
+
   public T get() {
     return Objects.requireNonNull(value);
   }
@@ -72,7 +80,11 @@ public final class Reloading<T> {
     versionsRead = versions;
     boolean hadValue = hasValue();
     try {
-      value = reader.get();
+      T read = reader.get();
+      if (hadValue) {
+        renewalCheck.accept(read);
+      }
+      value = read;
     } catch (RuntimeException e) {
       LOG.warn("{} {}: {}", hadValue ? "Keeping the earlier" : "Ignoring", name, e.getMessage());
       return false;
