@@ -101,4 +101,15 @@ class ServeOptionsTest {
     }
     shell.run("serve").failsWith("no broker is named");
   }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"purge", "verify"})
+  void otherCommandsInItsEnvironmentMeanItsDirectory(String command) throws IOException {
+    Shell shell = new Shell(home);
+    Path directory = Files.createDirectory(home.resolve("of-serve"));
+    shell.environment.put("RECORDCACHE_DIR", directory.toString());
+
+    assertThat(shell.run(command).err).contains("nothing is cached in " + directory);
+    assertThat(shell.run(command + " --dir {}", home).err).doesNotContain("of-serve");
+  }
 }

@@ -26,7 +26,8 @@ public final class CacheDirectory {
   @Option(
       names = "--dir",
       paramLabel = "DIR",
-      description = "The cache's directory. Default: recordcache in $XDG_CACHE_HOME or ~/.cache.")
+      description =
+          "The cache's directory. Default: $RECORDCACHE_DIR, or recordcache in $XDG_CACHE_HOME or ~/.cache.")
   @Nullable Path chosen;
 
   public boolean isDefault() {
@@ -55,6 +56,11 @@ public final class CacheDirectory {
         throw new CommandException("--dir is empty");
       }
       return chosen;
+    }
+    // Otherwise a purge in serve's environment would succeed on another directory than serve's.
+    String named = console.variable("RECORDCACHE_DIR");
+    if (named != null && !named.isBlank()) {
+      return Path.of(named.strip());
     }
     // The XDG specification has an empty or relative value ignored.
     String cacheHome = console.variable("XDG_CACHE_HOME");

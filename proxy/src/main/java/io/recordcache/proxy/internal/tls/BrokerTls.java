@@ -115,7 +115,9 @@ public final class BrokerTls {
    */
   public @Nullable Identity identityForProbe(int failures) {
     List<Identity> all =
-        identities == null || hasKey(loaded.get().settings) ? List.of() : identities.all().stream().filter(IdentityDirectory::isValidNow).toList();
+        identities == null || hasKey(loaded.get().settings)
+            ? List.of()
+            : identities.all().stream().filter(IdentityDirectory::isValidNow).toList();
     return all.isEmpty() ? null : all.get(Math.floorMod(failures, all.size()));
   }
 

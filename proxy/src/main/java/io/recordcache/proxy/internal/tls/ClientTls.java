@@ -41,9 +41,9 @@ public final class ClientTls {
   public ClientTls(Path chain, Path key, @Nullable Path clientAuthority) {
     own =
         Reloading.read(
-            "--tls-cert and --tls-key",
-            List.of(chain, key),
-            () -> PemFiles.keyAndChain("--tls-cert", chain, "--tls-key", key))
+                "--tls-cert and --tls-key",
+                List.of(chain, key),
+                () -> PemFiles.keyAndChain("--tls-cert", chain, "--tls-key", key))
             .checkingRenewals(pair -> PemFiles.refuseExpired(pair.certificate()));
     String name = "--tls-client-ca";
     authorities =

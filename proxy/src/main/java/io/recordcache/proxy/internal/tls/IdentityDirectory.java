@@ -75,17 +75,18 @@ public final class IdentityDirectory {
   private static Reloading<Identity> pair(Path certificate) {
     Path key = keyBeside(certificate);
     return new Reloading<>(
-        "identity " + certificate,
-        List.of(certificate, key),
-        () -> {
-          Identity identity =
-              new Identity(PemFiles.keyAndChain("the certificate", certificate, "the key", key));
-          if (identity.name().isEmpty()) {
-            throw new ConfigException(
-                "its subject is empty, so it would tell no client from another");
-          }
-          return identity;
-        })
+            "identity " + certificate,
+            List.of(certificate, key),
+            () -> {
+              Identity identity =
+                  new Identity(
+                      PemFiles.keyAndChain("the certificate", certificate, "the key", key));
+              if (identity.name().isEmpty()) {
+                throw new ConfigException(
+                    "its subject is empty, so it would tell no client from another");
+              }
+              return identity;
+            })
         .checkingRenewals(identity -> PemFiles.refuseExpired(identity.certificate()));
   }
 

@@ -41,7 +41,8 @@ class RenewalTest {
   private void install(String name, Certificates.Identity pair) throws IOException {
     for (String ending : List.of(".crt", ".key")) {
       Path next =
-          Files.copy(ending.equals(".crt") ? pair.certificate() : pair.key(), files.resolve("next"));
+          Files.copy(
+              ending.equals(".crt") ? pair.certificate() : pair.key(), files.resolve("next"));
       Files.move(next, files.resolve(name + ending), StandardCopyOption.ATOMIC_MOVE);
     }
   }
