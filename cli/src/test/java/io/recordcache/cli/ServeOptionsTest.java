@@ -96,10 +96,21 @@ class ServeOptionsTest {
     Shell shell = new Shell(home);
     for (String name :
         List.of(
-            "CDS", "PORT", "SERVICE_HOST", "SERVICE_PORT_KAFKA", "METRICS_PORT_9404_TCP_ADDR")) {
+            "CDS", "SERVICE_HOST", "SERVICE_PORT_KAFKA", "METRICS_PORT_9404_TCP_ADDR")) {
       shell.environment.put("RECORDCACHE_" + name, "set");
     }
+    shell.environment.put("RECORDCACHE_PORT", "tcp://127.0.0.1:19092");
+    shell.environment.put("RECORDCACHE_METRICS_PORT", "tcp://127.0.0.1:9404");
+
     shell.run("serve").failsWith("no broker is named");
+  }
+
+  @Test
+  void aPortThatKubernetesHasNotSetIsAnUnknownOption() {
+    Shell shell = new Shell(home);
+    shell.environment.put("RECORDCACHE_METRICS_PORT", "9404");
+
+    shell.run("serve").failsWith("$RECORDCACHE_METRICS_PORT", "is no option of serve");
   }
 
   @ParameterizedTest

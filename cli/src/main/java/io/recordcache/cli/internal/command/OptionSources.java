@@ -36,10 +36,13 @@ final class OptionSources {
   /** Its values from all sources add up, and of two for one setting the later one wins. */
   private static final String CLIENT_SETTING = "-X";
 
-  /** The launcher's own, and those that Kubernetes sets for a Service named recordcache. */
+  /**
+   * As {@code NAME=value}: the launcher's own variable, and those that Kubernetes sets for a Service
+   * whose name starts with recordcache. Its {@code _PORT} is a URL, unlike a user's guess at an option.
+   */
   private static final Pattern NOT_AN_OPTION =
       Pattern.compile(
-          PREFIX + "(CDS|(.*_)?(SERVICE_HOST|SERVICE_PORT.*|PORT|PORT_\\d+_(TCP|UDP|SCTP).*))");
+          PREFIX + "(CDS=|(\\w*_)?(SERVICE_HOST=|SERVICE_PORT|PORT=\\w+://|PORT_\\d+_(TCP|UDP|SCTP)))");
 
   private static final Pattern LINE =
       Pattern.compile("(?:--?)?([\\w.-]++)\\h*+(?:=(.*))?", Pattern.DOTALL);
@@ -122,7 +125,7 @@ final class OptionSources {
         found.put(option, List.of(new Value(text, "$" + name)));
       } else if (option == null
           && name.startsWith(PREFIX)
-          && !NOT_AN_OPTION.matcher(name).matches()) {
+          && !NOT_AN_OPTION.matcher(name + "=" + text).lookingAt()) {
         String meant = name.substring(PREFIX.length()).replace('_', '-');
         throw new CommandException(
             "$"
