@@ -10,9 +10,12 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
+import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.TopicPartition;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -93,6 +96,35 @@ class BesideServeIT extends BrokerFixture {
           first.destroyForcibly();
         }
       }
+    }
+  }
+
+  @Test
+  void manyWarmsOfLargeBatchesTakeTurnsInASmallHeap() {
+    List<String> topics = Stream.generate(() -> CLUSTER.topics().create(12)).limit(8).toList();
+    for (String topic : topics) {
+      List<ProducerRecord<byte[], byte[]>> records = new ArrayList<>();
+      for (int partition = 0; partition < 12; partition++) {
+        records.add(new ProducerRecord<>(topic, partition, null, new byte[900_000]));
+      }
+      CLUSTER.records().write(Map.of(), records);
+    }
+    try (ProxyProcess proxy =
+        ProxyProcess.builder(RELAY.bootstrapServers())
+            .jvmOptions("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xmx64m")
+            .start()) {
+      List<CompletableFuture<Outcome>> warms =
+          topics.stream()
+              .map(
+                  topic ->
+                      CompletableFuture.supplyAsync(
+                          () -> new Shell(home).run(on(topic, "warm --dir {}"), proxy.directory()),
+                          task -> new Thread(task).start()))
+              .toList();
+
+      // With 1, a slow disk has not taken all that was downloaded.
+      warms.forEach(warm -> assertThat(warm.join().status).as(warm.join().err).isIn(0, 1));
+      assertThat(proxy.output()).doesNotContain("OutOfMemoryError");
     }
   }
 

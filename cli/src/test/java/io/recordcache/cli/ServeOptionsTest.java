@@ -95,8 +95,7 @@ class ServeOptionsTest {
   void theVariablesOfTheLauncherAndOfAKubernetesServiceAreNoOptions() {
     Shell shell = new Shell(home);
     for (String name :
-        List.of(
-            "CDS", "SERVICE_HOST", "SERVICE_PORT_KAFKA", "METRICS_PORT_9404_TCP_ADDR")) {
+        List.of("CDS", "SERVICE_HOST", "SERVICE_PORT_KAFKA", "METRICS_PORT_9404_TCP_ADDR")) {
       shell.environment.put("RECORDCACHE_" + name, "set");
     }
     shell.environment.put("RECORDCACHE_PORT", "tcp://127.0.0.1:19092");

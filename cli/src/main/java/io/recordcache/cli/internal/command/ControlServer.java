@@ -30,11 +30,17 @@ final class ControlServer implements AutoCloseable {
   /** Each takes threads, and connections to the brokers. Further ones wait for their turn. */
   private static final int MAX_COMMANDS = 8;
 
+  /** A warm holds a batch of many partitions at once, which the proxy's budgets cannot refuse. */
+  private static final long HEAP_BYTES_FOR_EACH_WARM = 256 << 20;
+
   private final Path directory;
   private final FetchService.Built<RecordCache> served;
   private final RecordStorage storage;
   private final Console log;
   private final Semaphore turns = new Semaphore(MAX_COMMANDS);
+  private final Semaphore warmTurns =
+      new Semaphore(
+          (int) Math.max(1, Runtime.getRuntime().maxMemory() / HEAP_BYTES_FOR_EACH_WARM), true);
   private @Nullable ServerSocketChannel listener;
 
   ControlServer(
@@ -101,12 +107,21 @@ final class ControlServer implements AutoCloseable {
     new CommandLine(command)
         .setExpandAtFiles(false)
         .parseArgs(words.subList(1, words.size()).toArray(String[]::new));
-    int status =
-        command.runIn(
-            new DirectoryCommand.InServe(served, storage, request.config(), whenGone(caller)),
-            console(err, request.errIsTerminal()));
-    log.note("ran %s for another process; exit status %s".formatted(words.get(0), status));
-    return status;
+    int warms = command instanceof WarmCommand ? 1 : 0;
+    if (warms > 0) {
+      warmTurns.acquireUninterruptibly();
+    }
+    int status = Subcommand.ERROR;
+    try {
+      status =
+          command.runIn(
+              new DirectoryCommand.InServe(served, storage, request.config(), whenGone(caller)),
+              console(err, request.errIsTerminal()));
+      return status;
+    } finally {
+      warmTurns.release(warms);
+      log.note("ran %s for another process; exit status %s".formatted(words.get(0), status));
+    }
   }
 
   /** A caller sends nothing after its request, so a read returns only as the connection ends. */

@@ -37,12 +37,14 @@ final class OptionSources {
   private static final String CLIENT_SETTING = "-X";
 
   /**
-   * As {@code NAME=value}: the launcher's own variable, and those that Kubernetes sets for a Service
-   * whose name starts with recordcache. Its {@code _PORT} is a URL, unlike a user's guess at an option.
+   * As {@code NAME=value}: the launcher's own variable, and those that Kubernetes sets for a
+   * Service whose name starts with recordcache. Its {@code _PORT} is a URL, unlike a user's guess
+   * at an option.
    */
   private static final Pattern NOT_AN_OPTION =
       Pattern.compile(
-          PREFIX + "(CDS=|(\\w*_)?(SERVICE_HOST=|SERVICE_PORT|PORT=\\w+://|PORT_\\d+_(TCP|UDP|SCTP)))");
+          PREFIX
+              + "(CDS=|(\\w*_)?(SERVICE_HOST=|SERVICE_PORT|PORT=\\w+://|PORT_\\d+_(TCP|UDP|SCTP)))");
 
   private static final Pattern LINE =
       Pattern.compile("(?:--?)?([\\w.-]++)\\h*+(?:=(.*))?", Pattern.DOTALL);
