@@ -140,6 +140,7 @@ final class DefaultRecordCache implements RecordCache, TopicCount.Source {
             client,
             settings,
             new IndexBudget(account, options.indexBytes),
+            account.newPool(options.followBytes),
             reads.windows().maxBytes,
             offline);
 

@@ -27,6 +27,7 @@ public final class RecordCacheBuilder extends FetchService.Builder<RecordCache> 
   int decodeThreads = 1;
   long readAheadBytes = MemoryAccount.defaultReadAheadBytes();
   long indexBytes = Runtime.getRuntime().maxMemory() / 4;
+  long followBytes = Runtime.getRuntime().maxMemory() / 8;
   int maxBatchBytes = 256 << 20;
   boolean offline;
   @Nullable String offlineCluster;
@@ -137,6 +138,16 @@ public final class RecordCacheBuilder extends FetchService.Builder<RecordCache> 
   public RecordCacheBuilder indexBytes(long indexBytes) {
     Arguments.checkAtLeast("indexBytes", indexBytes, 0);
     this.indexBytes = indexBytes;
+    return this;
+  }
+
+  /**
+   * Heap for the keys that all readers from {@link RecordTable#follow} keep together. An eighth of
+   * the heap by default. A reader that would pass it fails, and its table goes on.
+   */
+  public RecordCacheBuilder followBytes(long followBytes) {
+    Arguments.checkAtLeast("followBytes", followBytes, 0);
+    this.followBytes = followBytes;
     return this;
   }
 

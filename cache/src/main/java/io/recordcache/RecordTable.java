@@ -69,7 +69,8 @@ public interface RecordTable<K, V> extends AutoCloseable {
    * <p>A key that retention removes comes as a tombstone with offset -1 and no timestamp. A reader
    * that is behind may skip values that have since been replaced or deleted, and gets such a
    * tombstone if compaction has erased the real one. However slow, it holds up nothing. It keeps a
-   * copy of each live key.
+   * copy of each live key, within {@link RecordCacheBuilder#followBytes}. Past that, this call or
+   * every further {@code next} throws a {@code KafkaException} that estimates how much is needed.
    *
    * <p>While the table has {@linkplain TableStatus.State#FAILED failed}, {@code next} throws why,
    * and may be called again. If the index is built anew, as after a truncation, it throws a plain

@@ -17,6 +17,7 @@ import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import org.apache.kafka.clients.admin.NewPartitions;
 import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.errors.InterruptException;
 import org.junit.jupiter.api.AfterEach;
@@ -201,6 +202,74 @@ class TableFollowTest extends OnSharedBroker {
         kafka.topics().deleteRecordsBefore(partition, kafka.topics().endOffset(partition) - 100);
       }
       busy.assertAsConsumed(kafka, table, topic);
+    }
+  }
+
+  @Test
+  void aReaderPastFollowBytesFailsAloneAndNamesALimitThatWillDo() {
+    String topic = kafka.topics().create(1);
+    writeKeys(topic, 0, 1000, n -> "first");
+    long needed;
+    try (RecordCache limited = trusting().followBytes(150_000).build()) {
+      RecordTable<String, String> table = TableChecks.of(limited, topic);
+      DerivedMap first = new DerivedMap(table);
+      first.take(1000);
+      DerivedMap second = new DerivedMap(table);
+      String message =
+          assertThatThrownBy(() -> second.take(1000))
+              .isExactlyInstanceOf(KafkaException.class)
+              .hasMessageContainingAll(topic, "followBytes", "150000")
+              .actual()
+              .getMessage();
+      assertThatThrownBy(second.reader::next).hasMessage(message);
+      needed = Long.parseLong(message.replaceAll(".*about (\\d+),.*", "$1"));
+
+      // These changes fit only if replaced keys are dropped as soon as room runs out.
+      writeKeys(topic, 0, 20_000, n -> n % 7 == 0 ? null : "value-" + n);
+      first.assertAsConsumed(kafka, table, topic);
+    }
+    try (RecordCache raised = trusting().followBytes(needed).build()) {
+      RecordTable<String, String> table = TableChecks.of(raised, topic);
+      List<DerivedMap> both = List.of(new DerivedMap(table), new DerivedMap(table));
+      both.forEach(map -> map.assertAsConsumed(kafka, table, topic));
+    }
+  }
+
+  @Test
+  void aReaderThatIsClosedOrUnreachableGivesItsBytesBack() {
+    String topic = kafka.topics().create(1);
+    writeKeys(topic, 0, 1000, n -> "value");
+    try (RecordCache limited = trusting().followBytes(50_000).build()) {
+      RecordTable<String, String> table = TableChecks.of(limited, topic);
+      RecordReader only = table.follow();
+      assertThatThrownBy(table::follow).hasMessageContaining("followBytes");
+      only.close();
+
+      assertThat(table.follow()).isNotNull();
+      eventually()
+          .ignoreException(KafkaException.class)
+          .untilAsserted(
+              () -> {
+                System.gc();
+                table.follow().close();
+              });
+    }
+  }
+
+  @Test
+  void keysOfAnyLengthAreNamedWhenRetentionRemovesThem() {
+    TopicPartition partition = kafka.topics().createPartition();
+    String huge = "h".repeat(70_000);
+    String medium = "m".repeat(200);
+    write(kafka, partition, huge + "=1", medium + "=1", "kept=1");
+    RecordTable<String, String> table = TableChecks.of(cache, partition.topic());
+    try (DerivedMap map = new DerivedMap(table)) {
+      write(kafka, partition, huge + "=2", "kept=2");
+      map.take(5);
+      kafka.topics().deleteRecordsBefore(partition, 4);
+
+      assertThat(map.take(2)).containsExactly(medium, huge);
+      assertThat(map.reader.next(Duration.ofMillis(20))).isFalse();
     }
   }
 

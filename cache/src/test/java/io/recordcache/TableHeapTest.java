@@ -4,10 +4,13 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.UUID;
+import java.util.function.LongFunction;
 import java.util.stream.LongStream;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
@@ -72,7 +75,66 @@ class TableHeapTest extends OnSharedBroker {
     }
   }
 
+  @Test
+  @Tag("slow")
+  void aFollowerWhoseKeysDoNotFitFailsAloneAndClearly() throws Exception {
+    String large = write(300_000, VALUE_BYTES, TableHeapTest::longKey);
+    String small = write(30_000, 0, TableHeapTest::longKey);
+    try {
+      ForkedJvm.run(
+          List.of("-Xmx64m", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"),
+          Follows.class,
+          kafka.bootstrapServers(),
+          large,
+          small);
+    } finally {
+      kafka.topics().delete(large);
+      kafka.topics().delete(small);
+    }
+  }
+
+  /** One follower that is too large, and then as many small ones as fit, beside a full storage. */
+  static final class Follows {
+    public static void main(String[] args) {
+      try (RecordCache cache = RecordCache.builder(Map.of("bootstrap.servers", args[0])).build();
+          RecordTable<byte[], byte[]> large = cache.table(args[1]);
+          RecordTable<byte[], byte[]> small = cache.table(args[2])) {
+        assertThat(large.size()).isEqualTo(300_000);
+        assertThatThrownBy(() -> followToEnd(large)).hasMessageContaining("followBytes");
+
+        List<RecordReader> kept = new ArrayList<>();
+        assertThatThrownBy(
+                () -> {
+                  while (kept.size() < 100) {
+                    kept.add(followToEnd(small));
+                  }
+                })
+            .hasMessageContaining("followBytes");
+        for (int offset = 0; offset < 300_000; offset += 64) {
+          assertThat(large.get(longKey(offset)).orElseThrow().offset()).isEqualTo(offset);
+        }
+        assertThat(kept).hasSizeGreaterThan(2).noneMatch(reader -> reader.next(Duration.ZERO));
+      }
+    }
+
+    private static RecordReader followToEnd(RecordTable<?, ?> table) {
+      RecordReader reader = table.follow();
+      for (long left = table.size(); left > 0; left--) {
+        assertThat(reader.next()).isTrue();
+      }
+      return reader;
+    }
+  }
+
+  private static byte[] longKey(long offset) {
+    return new UUID(0, offset).toString().getBytes(UTF_8);
+  }
+
   private String write(int keys, int valueBytes) {
+    return write(keys, valueBytes, TableHeapTest::key);
+  }
+
+  private String write(int keys, int valueBytes, LongFunction<byte[]> key) {
     String topic = kafka.topics().create(1);
     Random random = new Random(keys);
     try (KafkaProducer<byte[], byte[]> producer =
@@ -80,7 +142,7 @@ class TableHeapTest extends OnSharedBroker {
       for (int i = 0; i < keys; i++) {
         byte[] value = new byte[valueBytes];
         random.nextBytes(value);
-        var unused = producer.send(new ProducerRecord<>(topic, 0, key(i), value));
+        var unused = producer.send(new ProducerRecord<>(topic, 0, key.apply(i), value));
       }
     }
     return topic;

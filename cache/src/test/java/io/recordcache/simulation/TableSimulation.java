@@ -258,6 +258,7 @@ final class TableSimulation {
             client,
             plan.fetchSettings(),
             new IndexBudget(cache.account(), 1 << 20),
+            cache.account().newPool(1 << 20),
             plan.byteLimit(),
             false);
     table = new SteppedTable(context, Cluster.TOPIC, plan.below(1000), timeline::runUntilDone);

@@ -33,7 +33,10 @@ public final class MemoryAccount {
   /** The balances of the shares that hold anything. */
   private final Set<Balance> holders = new HashSet<>();
 
-  private final ReferenceQueue<Share> dropped = new ReferenceQueue<>();
+  /** The claims that hold anything. A reference is queued only while it is itself reachable. */
+  private final Set<Claim> claims = new HashSet<>();
+
+  private final ReferenceQueue<Object> dropped = new ReferenceQueue<>();
   private long maxUnstoredBytes;
   private long usedBytes;
   private long unstoredBytes;
@@ -45,7 +48,7 @@ public final class MemoryAccount {
     private long bytes;
     private long aheadBytes;
 
-    private Balance(Share share, ReferenceQueue<Share> dropped) {
+    private Balance(Share share, ReferenceQueue<Object> dropped) {
       super(share, dropped);
     }
   }
@@ -90,6 +93,41 @@ public final class MemoryAccount {
       synchronized (MemoryAccount.this) {
         bytes += more;
         pooledBytes += more;
+      }
+    }
+
+    /** An empty claim, whose bytes come back at the latest when its owner is unreachable. */
+    public Claim newClaim(Object owner) {
+      return new Claim(this, owner);
+    }
+  }
+
+  /** The bytes of a pool that one object holds. Thread-safe. */
+  public final class Claim extends WeakReference<Object> {
+    private final Pool pool;
+    private long bytes;
+
+    private Claim(Pool pool, Object owner) {
+      super(owner, dropped);
+      this.pool = pool;
+    }
+
+    /** Takes a new size if the pool has room, and returns whether it did. Less always succeeds. */
+    public boolean tryResize(long newBytes) {
+      synchronized (MemoryAccount.this) {
+        reclaim();
+        // An owner may be collected during its last call, and is not reclaimed a second time.
+        long wanted = refersTo(null) ? 0 : newBytes;
+        if (!pool.tryAdd(wanted - bytes)) {
+          return false;
+        }
+        bytes = wanted;
+        if (bytes == 0) {
+          claims.remove(this);
+        } else {
+          claims.add(this);
+        }
+        return true;
       }
     }
   }
@@ -214,9 +252,15 @@ public final class MemoryAccount {
 
   private void reclaim() {
     for (Reference<?> next = dropped.poll(); next != null; next = dropped.poll()) {
-      Balance balance = (Balance) next;
-      add(balance, -balance.bytes);
-      addAhead(balance, -balance.aheadBytes);
+      if (next instanceof Claim claim) {
+        claim.pool.add(-claim.bytes);
+        claim.bytes = 0;
+        claims.remove(claim);
+      } else {
+        Balance balance = (Balance) next;
+        add(balance, -balance.bytes);
+        addAhead(balance, -balance.aheadBytes);
+      }
     }
   }
 }

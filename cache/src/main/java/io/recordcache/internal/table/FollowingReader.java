@@ -9,6 +9,7 @@ import java.time.Duration;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
+import org.apache.kafka.common.KafkaException;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -19,6 +20,9 @@ import org.jspecify.annotations.Nullable;
  * <p>It goes from one {@link Applied} to a later one. The snapshot gives the records below the
  * first, and {@link Changes} those between two. Where keys may have gone without a tombstone that
  * it could read, a {@link GivenKeys.Sweep} finds them.
+ *
+ * <p>What it holds for each key is counted against {@code followBytes} before each step, so it is
+ * at most one block of keys ahead of the count. If that is refused it lets go of all, and fails.
  */
 final class FollowingReader extends ForwardingReader {
   private final KeyLookups lookups;
@@ -26,13 +30,18 @@ final class FollowingReader extends ForwardingReader {
   private final CallTimeout timeout;
   private final IndexedLogs logs;
   private final GivenKeys given = new GivenKeys();
+  private final FollowBudget budget;
+  private long snapshotBytes;
+
+  /** Why it has ended for lack of memory, if it has. */
+  private @Nullable String refusal;
 
   /** The point that the present step leads to. Null once closed, since it holds the index. */
   private @Nullable Applied target;
 
   // The present step is the first of these that is not null.
-  private @Nullable LatestReader snapshot;
   private GivenKeys.@Nullable Sweep sweep;
+  private @Nullable LatestReader snapshot;
   private @Nullable Changes changes;
 
   /** Outlasts a call that gives up waiting, so that calls do not pile up at the table. */
@@ -45,6 +54,11 @@ final class FollowingReader extends ForwardingReader {
     timeout = new CallTimeout(lookups.context.environment());
     logs = new IndexedLogs(lookups, checkOpen, this::awaitCurrent);
     target = applied();
+    budget = new FollowBudget(lookups.context.followPool());
+    snapshotBytes = (long) logs.index().keys().liveKeys() * LatestReader.KEY_BYTES;
+    if (!budget.tryHold(snapshotBytes)) {
+      throw refuse();
+    }
     snapshot = new LatestReader(logs);
   }
 
@@ -62,6 +76,9 @@ final class FollowingReader extends ForwardingReader {
 
   private boolean advance() {
     leaveRecord();
+    if (refusal != null) {
+      throw new KafkaException(refusal);
+    }
     try {
       RecordReader record = step();
       while (record == null) {
@@ -77,10 +94,16 @@ final class FollowingReader extends ForwardingReader {
   /** Does a little work, and returns a reader if that is on a record to give. */
   private @Nullable RecordReader step() {
     Applied reached = Objects.requireNonNull(target);
-    if (snapshot != null) {
-      return nextOfSnapshot(snapshot, reached);
-    } else if (sweep != null) {
+    if (sweep != null) {
       return nextDeleted(sweep);
+    } else if (!budget.tryHold(snapshotBytes + given.bytes())) {
+      if (snapshot != null || !given.hasGrownSinceSweep()) {
+        throw refuse();
+      }
+      sweep = given.sweep(reached.keys(), new long[0]);
+      return null;
+    } else if (snapshot != null) {
+      return nextOfSnapshot(snapshot, reached);
     } else if (given.isWorthSweeping(reached.liveKeys())) {
       sweep = given.sweep(reached.keys(), new long[0]);
       return null;
@@ -93,10 +116,20 @@ final class FollowingReader extends ForwardingReader {
     return null;
   }
 
+  private KafkaException refuse() {
+    ConfirmedIndex index = logs.index();
+    String message =
+        budget.refusal(index.logs().get(0).partition().topic(), index.keys().liveKeys(), given);
+    refusal = message;
+    release();
+    return new KafkaException(message);
+  }
+
   private @Nullable RecordReader nextOfSnapshot(LatestReader latest, Applied reached) {
     RecordReader record = latest.advance();
     if (record == null) {
       snapshot = null;
+      snapshotBytes = 0;
       return null;
     }
     // One that the table applied since comes among the changes, in its order.
@@ -213,6 +246,7 @@ final class FollowingReader extends ForwardingReader {
     target = null;
     confirmation = null;
     given.clear();
+    budget.release();
     logs.close();
   }
 }

@@ -2,27 +2,37 @@ package io.recordcache.internal.table;
 
 import io.recordcache.RecordReader;
 import java.nio.ByteBuffer;
-import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.Deque;
-import java.util.Iterator;
+import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The keys that a following reader has given. An index has only hashes, and a record that retention
- * deletes cannot be read again, so only these can name its key in a tombstone. One thread.
+ * deletes cannot be read again, so only these can name its key in a tombstone. They are kept for
+ * any topic, since its cleanup policy may change and compaction erases tombstones. One thread.
  *
  * <p>Giving a record only appends to a list, which a {@link Sweep} cuts down to one item for each
- * live key once it has grown to twice that. An item is: the key's length, or its complement for a
- * tombstone (int); the partition (int); the offset (long); the key.
+ * live key once it has grown to twice that. An item is: twice the key's length, plus one if it is a
+ * tombstone or has been replaced; the key; the partition; the offset. Numbers are unsigned varints.
  */
 @SuppressWarnings("ByteBufferBackingArray") // Every block is allocated here.
 final class GivenKeys {
-  private static final int HEADER_BYTES = 16;
-
   /** A sweep does one block in a step, in a few hundred microseconds. */
   private static final int BLOCK_BYTES = 64 << 10;
+
+  /** The most that an item's three numbers take. */
+  private static final int MAX_NUMBER_BYTES = 19;
+
+  /** What they are taken to need before any item has been seen. */
+  private static final int USUAL_NUMBER_BYTES = 7;
+
+  /** The bit of an item's first byte which says that a sweep drops it. */
+  private static final int DEAD = 1;
+
+  /** The bits of a sweep's slot that say where an item is. */
+  private static final long ADDRESS = (1L << 48) - 1;
 
   /** Fewer items are not worth a sweep. */
   private static final long FEW_ITEMS = 16_384;
@@ -31,9 +41,10 @@ final class GivenKeys {
   @SuppressWarnings("ArrayRecordComponent") // It is never compared or printed.
   record Deleted(int partition, byte[] key) {}
 
-  /** Each is filled up to its position. */
-  private Deque<ByteBuffer> blocks = new ArrayDeque<>();
+  /** Each is filled up to its position. Every item begins in its first {@link #BLOCK_BYTES}. */
+  private List<ByteBuffer> blocks = new ArrayList<>();
 
+  private long blockBytes;
   private long items;
   private long itemsAfterSweep;
 
@@ -42,31 +53,78 @@ final class GivenKeys {
     ByteBuffer key = Objects.requireNonNull(record.key());
     int length = key.remaining();
     ByteBuffer block = append(length);
-    block
-        .putInt(record.value() == null ? ~length : length)
-        .putInt(record.topicPartition().partition())
-        .putLong(record.offset());
+    putVarint(block, 2L * length + (record.value() == null ? DEAD : 0));
     key.get(block.array(), block.position(), length);
     block.position(block.position() + length);
+    putVarint(block, record.topicPartition().partition());
+    putVarint(block, record.offset());
     return record;
   }
 
   private ByteBuffer append(int keyBytes) {
     items++;
-    ByteBuffer block = blocks.peekLast();
-    if (block == null || block.remaining() < HEADER_BYTES + keyBytes) {
-      block = ByteBuffer.allocate(Math.max(BLOCK_BYTES, HEADER_BYTES + keyBytes));
-      blocks.add(block);
+    int most = MAX_NUMBER_BYTES + keyBytes;
+    if (blocks.isEmpty() || blocks.get(blocks.size() - 1).remaining() < most) {
+      int size = Math.max(BLOCK_BYTES, most);
+      blocks.add(ByteBuffer.allocate(size));
+      blockBytes += size;
     }
-    return block;
+    return blocks.get(blocks.size() - 1);
+  }
+
+  private static void putVarint(ByteBuffer block, long value) {
+    long rest = value;
+    for (; rest >= 0x80; rest >>>= 7) {
+      block.put((byte) (rest | 0x80));
+    }
+    block.put((byte) rest);
+  }
+
+  private static long getVarint(ByteBuffer block) {
+    long value = 0;
+    for (int shift = 0; ; shift += 7) {
+      byte next = block.get();
+      value |= (next & 0x7fL) << shift;
+      if (next >= 0) {
+        return value;
+      }
+    }
+  }
+
+  boolean isEmpty() {
+    return items == 0;
+  }
+
+  /** The heap that it takes, with what a sweep would add, so that none is ever refused. */
+  long bytes() {
+    return blockBytes + slotsFor(items) * Long.BYTES;
+  }
+
+  /** What {@link #bytes} would be with so many keys like these, or with empty ones if none. */
+  long estimateBytes(long keys) {
+    double itemBytes = USUAL_NUMBER_BYTES;
+    if (!isEmpty()) {
+      itemBytes = (double) (blockBytes - blocks.get(blocks.size() - 1).remaining()) / items;
+    }
+    return (long) (keys * itemBytes) + BLOCK_BYTES + slotsFor(keys) * Long.BYTES;
+  }
+
+  private static long slotsFor(long items) {
+    return items + items / 3 + 1;
   }
 
   boolean isWorthSweeping(long liveKeys) {
     return items > 2 * Math.max(liveKeys, itemsAfterSweep) + FEW_ITEMS;
   }
 
+  /** Whether enough has been added to try a sweep for lack of room. Less would sweep endlessly. */
+  boolean hasGrownSinceSweep() {
+    return items > itemsAfterSweep + itemsAfterSweep / 16;
+  }
+
   void clear() {
-    blocks = new ArrayDeque<>();
+    blocks = new ArrayList<>();
+    blockBytes = 0;
     items = 0;
   }
 
@@ -79,80 +137,106 @@ final class GivenKeys {
     return new Sweep(index, suspectBelow);
   }
 
-  /** Finds each key's last item in a first pass, and keeps those that are live in a second. */
+  /** Marks the items that have been replaced in a first pass, and keeps the live in a second. */
   final class Sweep {
     private final KeyIndex index;
     private final long[] suspectBelow;
-    private final Deque<ByteBuffer> old = blocks;
-    private final Iterator<ByteBuffer> firstPass = old.iterator();
 
-    /** The number of each key's last item, in the place of an offset. */
-    private final KeyIndex lastItems;
+    /** The second pass lets go of each as it ends it. */
+    private final @Nullable ByteBuffer[] old = blocks.toArray(new ByteBuffer[0]);
+
+    /**
+     * A hash table of each key's last item, probed linearly. A slot is 0, or 16 bits of the hash,
+     * 32 of the block's number plus one, and 16 of the item's position.
+     */
+    private final long[] slots = new long[Math.toIntExact(slotsFor(items))];
 
     private final Entry entry = new Entry();
+    private int markedBlocks;
+    private int sweptBlocks;
+
+    // With the entry's partition, offset and tombstone, these are the item that was last read.
     private byte[] key = new byte[0];
-    private final long oldItems = items;
-    private long numbered;
-    private long passed;
+    private int keyLength;
 
     private Sweep(KeyIndex index, long[] suspectBelow) {
       this.index = index;
       this.suspectBelow = suspectBelow;
-      lastItems = new KeyIndex(index.keyHash, IndexBudget.unlimited());
-
       clear();
+      itemsAfterSweep = 0;
     }
 
     boolean isDone() {
-      return old.isEmpty();
+      return sweptBlocks == old.length;
     }
 
     /** Goes on to the end of a block, or to a key that has been deleted. */
     @Nullable Deleted step() {
-      if (numbered < oldItems) {
-        number(firstPass.next().flip().duplicate());
+      if (markedBlocks < old.length) {
+        markReplacedBy(markedBlocks++);
         return null;
       }
-      ByteBuffer block = old.element();
+      ByteBuffer block = block(sweptBlocks);
       while (block.hasRemaining()) {
         int start = block.position();
-        int length = readItem(block);
-        if (lastItems.find(entry) && entry.offset == passed) {
-          int partition = block.getInt(start + Integer.BYTES);
-          long offset = block.getLong(start + 2 * Integer.BYTES);
-          if (partition < suspectBelow.length
-              && offset < suspectBelow[partition]
-              && !index.find(entry)) {
-            passed++;
-            return new Deleted(partition, Arrays.copyOf(key, length));
-          }
-          append(length).put(block.array(), start, HEADER_BYTES + length);
+        readItem(block);
+        if (entry.tombstone) {
+          continue;
         }
-        passed++;
+        int partition = entry.partition;
+        if (partition < suspectBelow.length && entry.offset < suspectBelow[partition]) {
+          index.keyHash.hash(key, keyLength, entry);
+          if (!index.find(entry)) {
+            return new Deleted(partition, Arrays.copyOf(key, keyLength));
+          }
+        }
+        append(keyLength).put(block.array(), start, block.position() - start);
       }
-      old.remove();
+      old[sweptBlocks++] = null;
       itemsAfterSweep = items;
       return null;
     }
 
-    private void number(ByteBuffer block) {
-      Entry[] one = {entry};
+    private void markReplacedBy(int number) {
+      ByteBuffer block = block(number).flip().duplicate();
       while (block.hasRemaining()) {
+        long address = (number + 1L) << 16 | block.position();
         readItem(block);
-        entry.offset = numbered++;
-        lastItems.putAll(one, 1, false);
+        index.keyHash.hash(key, keyLength, entry);
+        long tag = entry.hash & ~ADDRESS;
+        int at = (int) ((Integer.toUnsignedLong(entry.hashTail) * slots.length) >>> 32);
+        while (slots[at] != 0 && !((slots[at] & ~ADDRESS) == tag && markIfSameKey(slots[at]))) {
+          at = at + 1 == slots.length ? 0 : at + 1;
+        }
+        slots[at] = tag | address;
       }
     }
 
-    /** Reads an item's key, hash and kind, and returns the key's length. */
-    private int readItem(ByteBuffer block) {
-      int coded = block.getInt();
-      int length = coded < 0 ? ~coded : coded;
-      key = key.length < length ? new byte[length] : key;
-      block.position(block.position() + HEADER_BYTES - Integer.BYTES).get(key, 0, length);
-      index.keyHash.hash(key, length, entry);
-      entry.tombstone = coded < 0;
-      return length;
+    /** Marks a slot's item as dead if it has the key that was last read, and says if it has. */
+    private boolean markIfSameKey(long slot) {
+      int start = (int) slot & 0xffff;
+      ByteBuffer item = block((int) (slot >>> 16) - 1).duplicate().position(start);
+      int length = (int) (getVarint(item) / 2);
+      int from = item.position();
+      boolean same = Arrays.equals(item.array(), from, from + length, key, 0, keyLength);
+      if (same) {
+        item.put(start, (byte) (item.get(start) | DEAD));
+      }
+      return same;
+    }
+
+    private ByteBuffer block(int number) {
+      return Objects.requireNonNull(old[number]);
+    }
+
+    private void readItem(ByteBuffer block) {
+      long coded = getVarint(block);
+      keyLength = (int) (coded / 2);
+      key = key.length < keyLength ? new byte[keyLength] : key;
+      block.get(key, 0, keyLength);
+      entry.tombstone = (coded & DEAD) != 0;
+      entry.partition = (int) getVarint(block);
+      entry.offset = getVarint(block);
     }
   }
 }

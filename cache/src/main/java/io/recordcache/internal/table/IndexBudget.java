@@ -20,11 +20,6 @@ public final class IndexBudget {
     pool = account.newPool(maxBytes);
   }
 
-  /** One for an index that lives only for a moment, and is bounded by something else. */
-  static IndexBudget unlimited() {
-    return new IndexBudget(new MemoryAccount(0), Long.MAX_VALUE / 2);
-  }
-
   long freeBytes() {
     return pool.limitBytes() - pool.usedBytes();
   }

@@ -20,6 +20,9 @@ import org.jspecify.annotations.Nullable;
  * its key's later one, which comes at the end.
  */
 final class LatestReader extends ForwardingReader {
+  /** The most that it holds for a key: its {@link LiveRecords}, and its offset once more. */
+  static final int KEY_BYTES = 28;
+
   private static final int FIRST_READ_BYTES = 16 << 10;
 
   private final IndexedLogs logs;

@@ -2,6 +2,7 @@ package io.recordcache.internal.table;
 
 import io.recordcache.internal.cursor.Decoder;
 import io.recordcache.internal.fetch.FetchCache;
+import io.recordcache.internal.memory.MemoryAccount;
 import io.recordcache.internal.read.Logs;
 import io.recordcache.internal.read.Lookups;
 import io.recordcache.internal.stored.FetchSettings;
@@ -12,6 +13,7 @@ import io.recordcache.storage.RecordStorage;
 /**
  * What a cache's tables share.
  *
+ * @param followPool counts what following readers keep for each key
  * @param fetchBytes the most to read at a time
  */
 public record TableContext(
@@ -23,6 +25,7 @@ public record TableContext(
     ClientSettings client,
     FetchSettings settings,
     IndexBudget budget,
+    MemoryAccount.Pool followPool,
     int fetchBytes,
     boolean offline) {
 
