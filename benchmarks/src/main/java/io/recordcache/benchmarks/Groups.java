@@ -34,6 +34,7 @@ public final class Groups implements Child.Task {
           new Group("lookups", 1, () -> Comparison.measure(Rows.lookups())),
           new Group("disk-lookups", 1, DiskLookups::againstPeers),
           new Group("codecs", 1, DiskLookups::ofOtherBatches),
+          new Group("large-table", 3, DiskLookups::ofTwentyMillionKeys),
           new Group("replays", 1, () -> Comparison.measure(Rows.replays())),
           new Group("misses", 1, () -> Comparison.measure(Rows.misses())),
           new Group("queries", 2, QueryComparison::measure),

@@ -4,14 +4,21 @@ import io.recordcache.benchmarks.runner.Cost;
 import io.recordcache.benchmarks.runner.Samples;
 import io.recordcache.benchmarks.runner.Table;
 import io.recordcache.benchmarks.workload.Dataset;
+import io.recordcache.testkit.KafkaCluster;
 import io.recordcache.testkit.ProxyProcess;
 import java.io.IOException;
+import java.nio.file.DirectoryStream;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
 import org.apache.kafka.common.TopicPartition;
 
 /** The CPU time that the proxy and the broker spend on each GB that a client fetches. */
 final class CpuCost {
   private static final int ROUNDS = 5;
   private static final int REPLAYS_PER_ROUND = 5;
+
+  record PerGigabyte(Cost proxy, Cost brokerBehindProxy, Cost broker) {}
 
   private CpuCost() {}
 
@@ -30,26 +37,37 @@ final class CpuCost {
   private static void compare(Testbed testbed, ProxyProcess proxy, String path, Table table)
       throws IOException {
     TopicPartition partition = testbed.partition(Dataset.LZ4);
+    try (RawFetcher direct = new RawFetcher(testbed.broker(), partition);
+        RawFetcher proxied = new RawFetcher(Testbed.leader(proxy), partition)) {
+      PerGigabyte cpu = measure(testbed.cluster, direct, proxy, proxied);
+      table.compare("Proxy CPU, " + path, cpu.proxy, "broker", cpu.broker);
+      table.compare("The broker behind it", cpu.brokerBehindProxy, "direct", cpu.broker);
+    }
+  }
+
+  /** Has the two clients replay {@link Dataset#LZ4} in turns. Both servers must be warm. */
+  static PerGigabyte measure(
+      KafkaCluster cluster, RawFetcher direct, ProxyProcess proxy, RawFetcher proxied)
+      throws IOException {
+    ProcessHandle broker = cluster.broker(0).handle();
     Samples brokerDirect = new Samples();
     Samples brokerBehindProxy = new Samples();
     Samples proxyItself = new Samples();
-    try (RawFetcher direct = new RawFetcher(testbed.broker(), partition);
-        RawFetcher proxied = new RawFetcher(Testbed.leader(proxy), partition)) {
-      for (int round = 0; round < ROUNDS; round++) {
-        double brokerBefore = testbed.brokerCpuNanos();
-        double gigabytes = replay(direct);
-        brokerDirect.add((testbed.brokerCpuNanos() - brokerBefore) / gigabytes);
+    for (int round = 0; round < ROUNDS; round++) {
+      double brokerBefore = cpuNanos(broker);
+      double gigabytes = replay(direct);
+      brokerDirect.add((cpuNanos(broker) - brokerBefore) / gigabytes);
 
-        brokerBefore = testbed.brokerCpuNanos();
-        double proxyBefore = Testbed.cpuNanos(proxy.handle());
-        gigabytes = replay(proxied);
-        proxyItself.add((Testbed.cpuNanos(proxy.handle()) - proxyBefore) / gigabytes);
-        brokerBehindProxy.add((testbed.brokerCpuNanos() - brokerBefore) / gigabytes);
-      }
+      brokerBefore = cpuNanos(broker);
+      double proxyBefore = cpuNanos(proxy.handle());
+      gigabytes = replay(proxied);
+      proxyItself.add((cpuNanos(proxy.handle()) - proxyBefore) / gigabytes);
+      brokerBehindProxy.add((cpuNanos(broker) - brokerBefore) / gigabytes);
     }
-    Cost direct = Cost.time(brokerDirect.median());
-    table.compare("Proxy CPU, " + path, Cost.time(proxyItself.median()), "broker", direct);
-    table.compare("The broker behind it", Cost.time(brokerBehindProxy.median()), "direct", direct);
+    return new PerGigabyte(
+        Cost.time(proxyItself.median()),
+        Cost.time(brokerBehindProxy.median()),
+        Cost.time(brokerDirect.median()));
   }
 
   /** Returns the GB that it fetched. */
@@ -59,5 +77,26 @@ final class CpuCost {
       bytes += fetcher.replay(Dataset.LZ4.records());
     }
     return (double) bytes / 1e9;
+  }
+
+  /**
+   * User and system time of a JVM's threads, from Linux. The JIT's are left out: on a small machine
+   * they outweigh the work for minutes after a start, and then fall silent.
+   */
+  private static double cpuNanos(ProcessHandle process) throws IOException {
+    double nanos = 0;
+    Path tasks = Path.of("/proc", Long.toString(process.pid()), "task");
+    try (DirectoryStream<Path> threads = Files.newDirectoryStream(tasks)) {
+      for (Path thread : threads) {
+        try {
+          if (!Files.readString(thread.resolve("comm")).contains("CompilerThre")) {
+            nanos += Long.parseLong(Files.readString(thread.resolve("schedstat")).split(" ", 2)[0]);
+          }
+        } catch (NoSuchFileException ended) {
+          // The JIT starts and ends threads as its queue changes.
+        }
+      }
+    }
+    return nanos;
   }
 }

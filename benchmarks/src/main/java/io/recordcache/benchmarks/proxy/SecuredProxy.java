@@ -34,6 +34,7 @@ public final class SecuredProxy {
   private static final int SMALL_FETCH_BYTES = 20_000;
   private static final TopicPartition PARTITION = Dataset.LZ4.partitions().get(0);
 
+  private final KafkaCluster cluster;
   private final Security security;
   private final Certificates authority;
   private final Path identities;
@@ -41,6 +42,7 @@ public final class SecuredProxy {
   private final Table table = Table.comparison();
 
   private SecuredProxy(KafkaCluster cluster, Path identities) throws IOException {
+    this.cluster = cluster;
     this.identities = identities;
     security = cluster.security();
     authority = security.certificates();
@@ -79,6 +81,7 @@ public final class SecuredProxy {
             .arguments("--tls-cert", server.certificate(), "--tls-key", server.key())
             .arguments("--tls-client-ca", authority.authority(), "--identities", identities)
             .start()) {
+      cpu(proxy, broker);
       List<Samples> nanos =
           Samples.inTurns(6, 9, List.of(() -> kcat(proxy.bootstrapServers()), () -> kcat(broker)));
       table.compare(
@@ -95,6 +98,25 @@ public final class SecuredProxy {
         throw new IllegalStateException("The proxy had incidents: " + proxy.output());
       }
     }
+  }
+
+  private void cpu(ProxyProcess proxy, String broker) throws Exception {
+    try (RawFetcher direct = connect(sockets(0), broker);
+        RawFetcher proxied = connect(sockets(0), Testbed.leader(proxy))) {
+      Testbed.warmUp(direct);
+      Testbed.warmUp(proxied);
+      CpuCost.PerGigabyte cpu = CpuCost.measure(cluster, direct, proxy, proxied);
+      table.compare("Proxy CPU, hits over TLS", cpu.proxy(), "broker", cpu.broker());
+    }
+  }
+
+  private SSLSocketFactory sockets(int user) throws Exception {
+    return Security.sockets(security.clientConfig(Access.MUTUAL_TLS, "user" + user));
+  }
+
+  private static RawFetcher connect(SSLSocketFactory sockets, String leader) throws IOException {
+    return new RawFetcher(
+        sockets.createSocket(Utils.getHost(leader), Utils.getPort(leader)), PARTITION);
   }
 
   private double kcat(String servers) throws IOException, InterruptedException {
@@ -116,16 +138,12 @@ public final class SecuredProxy {
     List<Future<RawFetcher>> clients = new ArrayList<>();
     try {
       for (int n = 0; n < count; n++) {
-        SSLSocketFactory sockets =
-            Security.sockets(security.clientConfig(Access.MUTUAL_TLS, "user" + n % USERS));
+        SSLSocketFactory sockets = sockets(n % USERS);
         clients.add(
             threads.submit(
                 () -> {
                   go.await();
-                  RawFetcher fetcher =
-                      new RawFetcher(
-                          sockets.createSocket(Utils.getHost(leader), Utils.getPort(leader)),
-                          PARTITION);
+                  RawFetcher fetcher = connect(sockets, leader);
                   if (fetcher.fetch(30_000) == 0) {
                     throw new IllegalStateException("A client got no records");
                   }

@@ -8,10 +8,6 @@ import io.recordcache.testkit.KafkaCluster;
 import io.recordcache.testkit.ProxyProcess;
 import io.recordcache.testkit.Relay;
 import java.io.IOException;
-import java.nio.file.DirectoryStream;
-import java.nio.file.Files;
-import java.nio.file.NoSuchFileException;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -89,41 +85,20 @@ final class Testbed implements AutoCloseable {
     return "127.0.0.1:" + proxy.port(0);
   }
 
-  /** A JVM compiles a path after thousands of calls, which small fetches reach much sooner. */
   void warmUp(String leader) throws IOException {
     try (RawFetcher fetcher = new RawFetcher(leader, partition(Dataset.LZ4))) {
-      for (int i = 0; i < WARM_UP_REPLAYS; i++) {
-        for (int bytes : new int[] {RawFetcher.FETCH_BYTES, 20_000, RawFetcher.FETCH_BYTES}) {
-          fetcher.limit(bytes);
-          fetcher.replay(Dataset.LZ4.records());
-        }
-      }
+      warmUp(fetcher);
     }
   }
 
-  double brokerCpuNanos() throws IOException {
-    return cpuNanos(cluster.broker(0).handle());
-  }
-
-  /**
-   * User and system time of a JVM's threads, from Linux. The JIT's are left out: on a small machine
-   * they outweigh the work for minutes after a start, and then fall silent.
-   */
-  static double cpuNanos(ProcessHandle process) throws IOException {
-    double nanos = 0;
-    Path tasks = Path.of("/proc", Long.toString(process.pid()), "task");
-    try (DirectoryStream<Path> threads = Files.newDirectoryStream(tasks)) {
-      for (Path thread : threads) {
-        try {
-          if (!Files.readString(thread.resolve("comm")).contains("CompilerThre")) {
-            nanos += Long.parseLong(Files.readString(thread.resolve("schedstat")).split(" ", 2)[0]);
-          }
-        } catch (NoSuchFileException ended) {
-          // The JIT starts and ends threads as its queue changes.
-        }
+  /** A JVM compiles a path after thousands of calls, which small fetches reach much sooner. */
+  static void warmUp(RawFetcher fetcher) throws IOException {
+    for (int i = 0; i < WARM_UP_REPLAYS; i++) {
+      for (int bytes : new int[] {RawFetcher.FETCH_BYTES, 20_000, RawFetcher.FETCH_BYTES}) {
+        fetcher.limit(bytes);
+        fetcher.replay(Dataset.LZ4.records());
       }
     }
-    return nanos;
   }
 
   @Override
