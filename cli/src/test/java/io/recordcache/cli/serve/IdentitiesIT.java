@@ -20,7 +20,6 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
-import java.util.function.Function;
 import java.util.stream.Collectors;
 import javax.net.ssl.SSLSocket;
 import javax.net.ssl.SSLSocketFactory;
@@ -118,27 +117,25 @@ class IdentitiesIT extends SecuredBrokers {
         .isInstanceOf(TopicAuthorizationException.class);
   }
 
-  @Test
-  void kcatIsAllowedAndRefusedAsItself() throws Exception {
-    List<String> kcat =
+  private static List<String> kcat(Certificates.Identity who, Object... arguments)
+      throws Exception {
+    List<String> connected =
         Program.with(
             OtherClient.KCAT.program(),
-            "-C",
             "-b",
             proxy.bootstrapServers(),
-            "-t",
-            partitions.get(0).topic(),
-            "-Xfetch.wait.max.ms=10",
             "-Xsecurity.protocol=ssl",
-            "-Xssl.ca.location=" + AUTHORITY.authority());
-    Function<Certificates.Identity, List<String>> as =
-        who ->
-            Program.with(
-                kcat,
-                "-Xssl.certificate.location=" + who.certificate(),
-                "-Xssl.key.location=" + who.key());
-    assertThat(Program.output(files, as.apply(ALICE))).hasSize(30);
-    assertThatThrownBy(() -> Program.output(files, as.apply(BOB)))
+            "-Xssl.ca.location=" + AUTHORITY.authority(),
+            "-Xssl.certificate.location=" + who.certificate(),
+            "-Xssl.key.location=" + who.key());
+    return Program.with(connected, arguments);
+  }
+
+  @Test
+  void kcatIsAllowedAndRefusedAsItself() throws Exception {
+    Object[] read = {"-C", "-t", partitions.get(0).topic(), "-Xfetch.wait.max.ms=10"};
+    assertThat(Program.output(files, kcat(ALICE, read))).hasSize(30);
+    assertThatThrownBy(() -> Program.output(files, kcat(BOB, read)))
         .hasMessageContaining("Topic authorization failed");
     assertThat(files.resolve("out")).isEmptyFile();
   }
@@ -164,6 +161,13 @@ class IdentitiesIT extends SecuredBrokers {
                             && (double) each.getValue().metricValue() > 0);
         assertThat(throttled).isEqualTo(who.equals(BOB));
       }
+    }
+
+    Path value = Files.writeString(files.resolve("value"), "x".repeat(120_000));
+    for (Certificates.Identity who : List.of(BOB, ALICE)) {
+      Program.output(files, kcat(who, "-vv", "-P", "-t", partition.topic(), "-p", 0, value));
+      assertThat(Files.readString(files.resolve("err")).contains("throttled request"))
+          .isEqualTo(who.equals(BOB));
     }
   }
 
