@@ -179,6 +179,7 @@ class IdentitiesIT extends SecuredBrokers {
             AUTHORITY.issue("CN=alice", -1),
             new Certificates(files.resolve("another authority")).issue("CN=alice", 9),
             AUTHORITY.issue("CN=alice,O=elsewhere", 9),
+            AUTHORITY.issue("CN=Alice", 9),
             AUTHORITY.issue("CN=team/first/user", 9));
     for (Certificates.Identity stranger : strangers) {
       try (RawClient client = connect(stranger)) {

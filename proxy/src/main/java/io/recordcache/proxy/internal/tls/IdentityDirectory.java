@@ -138,21 +138,20 @@ public final class IdentityDirectory {
   }
 
   /**
-   * The identity whose subject is the same X.500 name, or null. Such names ignore case and a
-   * broker's ACLs do not, so one that is also spelled the same comes first.
+   * The identity whose subject is the same X.500 name and the same user, or null. Such names ignore
+   * case and repeated spaces, but a broker takes {@code CN=Alice} and {@code CN=alice} for two
+   * users.
    */
   public @Nullable Identity find(X500Principal subject) {
     return bySubject.getOrDefault(subject, List.of()).stream()
-        .max(
-            Comparator.comparing((Identity each) -> each.name().equals(subject.getName()))
-                .thenComparing(BEST_LAST))
+        .filter(each -> each.name().equals(subject.getName()))
+        .max(BEST_LAST)
         .orElse(null);
   }
 
   /** Whether this identity, or a renewal of it, is still here. */
   public boolean stillHolds(Identity identity) {
-    Identity now = find(identity.certificate().getSubjectX500Principal());
-    return now != null && now.name().equals(identity.name());
+    return find(identity.certificate().getSubjectX500Principal()) != null;
   }
 
   /** All of them, the best first. */
