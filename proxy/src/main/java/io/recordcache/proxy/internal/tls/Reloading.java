@@ -28,6 +28,7 @@ public final class Reloading<T> {
   private final Supplier<T> reader;
   private Consumer<T> renewalCheck = unused -> {};
   private List<String> versionsRead = List.of();
+  private List<String> versionsFailed = List.of();
   private volatile @Nullable T value;
 
   /**
@@ -70,14 +71,16 @@ public final class Reloading<T> {
     return value != null;
   }
 
-  /** Reads the files if they have changed, and returns whether that gave a new value. */
+  /**
+   * Reads the files if they have changed, and returns whether that gave a new value. A failure may
+   * pass, as a lack of file descriptors does, so it is logged once and tried again each time.
+   */
   public boolean refresh() {
     // Taken first, so that a change during the reading is seen the next time.
     List<String> versions = versions();
     if (versions.equals(versionsRead)) {
       return false;
     }
-    versionsRead = versions;
     boolean hadValue = hasValue();
     try {
       T read = reader.get();
@@ -86,9 +89,13 @@ public final class Reloading<T> {
       }
       value = read;
     } catch (RuntimeException e) {
-      LOG.warn("{} {}: {}", hadValue ? "Keeping the earlier" : "Ignoring", name, e.getMessage());
+      if (!versions.equals(versionsFailed)) {
+        LOG.warn("{} {}: {}", hadValue ? "Keeping the earlier" : "Ignoring", name, e.getMessage());
+      }
+      versionsFailed = versions;
       return false;
     }
+    versionsRead = versions;
     if (hadValue) {
       LOG.info("Read {} again", name);
     }

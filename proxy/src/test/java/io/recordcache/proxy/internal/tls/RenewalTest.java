@@ -5,12 +5,15 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.recordcache.proxy.internal.brokers.HostPort;
 import io.recordcache.testkit.Certificates;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.security.cert.X509Certificate;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Supplier;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -79,6 +82,26 @@ class RenewalTest {
       assertThat(tls.engines(now).apply(new HostPort("127.0.0.1", 1))).isNotNull();
       assertThat(now.certificate()).isEqualTo(before);
     }
+  }
+
+  @Test
+  void aReadingThatFailedIsTriedAgainThoughTheFileIsTheSame() throws IOException {
+    Iterator<Supplier<String>> readings =
+        List.<Supplier<String>>of(
+                () -> "first",
+                () -> {
+                  throw new UncheckedIOException(new IOException("Too many open files"));
+                },
+                () -> "renewed")
+            .iterator();
+    Path file = Files.writeString(files.resolve("tls.crt"), "first");
+    Reloading<String> value = Reloading.read("it", List.of(file), () -> readings.next().get());
+    Files.writeString(file, "renewed");
+
+    assertThat(value.refresh()).isFalse();
+    assertThat(value.refresh()).isTrue();
+    assertThat(value.refresh()).isFalse();
+    assertThat(value.get()).isEqualTo("renewed");
   }
 
   @Test
