@@ -11,9 +11,11 @@ import io.recordcache.internal.transport.Route;
 import io.recordcache.storage.PartitionKey;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import org.apache.kafka.common.IsolationLevel;
@@ -314,7 +316,28 @@ final class ProxiedFetch {
           .partitions()
           .add(withoutRecords ? each.request.duplicate().setPartitionMaxBytes(0) : each.request);
     }
-    return client.relay(relayed, version).thenAccept(answer -> take(answer, bytesBefore));
+    return client
+        .relay(relayed, version)
+        .thenCompose(
+            answer -> {
+              take(answer, bytesBefore);
+              return askIfDeleted(some);
+            });
+  }
+
+  /** A client that is told of a deletion fetches no more, so the cache must learn of it now. */
+  private CompletableFuture<Void> askIfDeleted(Collection<WantedPartition> relayed) {
+    Set<TopicName> unknown = new HashSet<>();
+    for (WantedPartition each : relayed) {
+      if (each.route != null
+          && each.answer != null
+          && TopicRoutes.isUnknownTopic(each.answer.errorCode())) {
+        unknown.add(each.topic);
+      }
+    }
+    return unknown.isEmpty() || client.link().loginLeftMs() <= 0
+        ? CompletableFuture.completedFuture(null)
+        : client.routes().ask(unknown);
   }
 
   private void take(FetchResponseData relayed, int bytesBefore) {

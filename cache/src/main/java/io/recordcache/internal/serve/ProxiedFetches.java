@@ -59,7 +59,7 @@ public final class ProxiedFetches {
     this.link = link;
     transport = new ClientLinkTransport(link);
     cache = shared.connect(transport);
-    routes = new TopicRoutes(link);
+    routes = new TopicRoutes(link, shared.catalog()::forgetTopic);
   }
 
   /** The response to a fetch, with the brokers' own addresses. It completes on the event loop. */

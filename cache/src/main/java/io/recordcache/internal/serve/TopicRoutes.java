@@ -12,6 +12,7 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import org.apache.kafka.common.Uuid;
 import org.apache.kafka.common.errors.UnsupportedVersionException;
@@ -19,6 +20,7 @@ import org.apache.kafka.common.message.FetchRequestData;
 import org.apache.kafka.common.message.MetadataRequestData;
 import org.apache.kafka.common.message.MetadataResponseData;
 import org.apache.kafka.common.protocol.ApiKeys;
+import org.apache.kafka.common.protocol.Errors;
 import org.apache.kafka.common.requests.AbstractRequest;
 import org.apache.kafka.common.requests.MetadataRequest;
 import org.jspecify.annotations.Nullable;
@@ -53,13 +55,16 @@ final class TopicRoutes {
   }
 
   private final ClientLink broker;
+  private final Consumer<PartitionKey> deleted;
   private final Map<TopicName, Topic> topics = new HashMap<>();
   private String clusterId = "";
   private int brokerId = -1;
   private boolean unsupported;
 
-  TopicRoutes(ClientLink broker) {
+  /** One that tells {@code deleted} a partition of each topic that it finds deleted. */
+  TopicRoutes(ClientLink broker, Consumer<PartitionKey> deleted) {
     this.broker = broker;
+    this.deleted = deleted;
   }
 
   /** The broker that the cluster says is at this connection's address, or -1. */
@@ -110,9 +115,17 @@ final class TopicRoutes {
         || (request.currentLeaderEpoch() >= 0 && request.currentLeaderEpoch() != epoch)) {
       return null;
     }
-    PartitionKey key =
-        new PartitionKey(clusterId, topic.name, Wire.topicId(topic.id), request.partition());
-    return new Route(key, brokerId, epoch, topic.partitionCount);
+    return new Route(key(topic, request.partition()), brokerId, epoch, topic.partitionCount);
+  }
+
+  private PartitionKey key(Topic topic, int partition) {
+    return new PartitionKey(clusterId, topic.name, Wire.topicId(topic.id), partition);
+  }
+
+  /** Whether an error says that the broker knows no such topic. */
+  static boolean isUnknownTopic(short errorCode) {
+    return errorCode == Errors.UNKNOWN_TOPIC_ID.code()
+        || errorCode == Errors.UNKNOWN_TOPIC_OR_PARTITION.code();
   }
 
   /** Whether the topic was unknown or forbidden. A broker waits for other partitions even so. */
@@ -141,7 +154,8 @@ final class TopicRoutes {
     topics.clear();
   }
 
-  private CompletableFuture<?> ask(Set<TopicName> names) {
+  /** Asks about these topics now. */
+  CompletableFuture<Void> ask(Set<TopicName> names) {
     MetadataRequestData request = new MetadataRequestData().setAllowAutoTopicCreation(false);
     for (TopicName name : names) {
       request
@@ -181,15 +195,21 @@ final class TopicRoutes {
         brokerId = each.nodeId();
       }
     }
-    asked.forEach(name -> topics.put(name, new Topic()));
+    Map<TopicName, @Nullable Topic> earlier = new HashMap<>();
+    asked.forEach(name -> earlier.put(name, topics.put(name, new Topic())));
     boolean byId = asked.iterator().next().isById();
     for (MetadataResponseData.MetadataResponseTopic found : response.topics()) {
       String name = Objects.requireNonNullElse(found.name(), "");
-      Topic topic =
-          topics.get(
-              byId ? new TopicName("", found.topicId()) : new TopicName(name, Uuid.ZERO_UUID));
+      TopicName wanted =
+          byId ? new TopicName("", found.topicId()) : new TopicName(name, Uuid.ZERO_UUID);
+      Topic topic = topics.get(wanted);
       if (topic == null) {
         continue;
+      }
+      // A broker that has just started may not know a topic yet, but this one has led it.
+      Topic known = earlier.get(wanted);
+      if (known != null && !known.leaderEpochs.isEmpty() && isUnknownTopic(found.errorCode())) {
+        deleted.accept(key(known, known.leaderEpochs.keySet().iterator().next()));
       }
       topic.refused = found.errorCode() != 0;
       topic.name = name;

@@ -329,9 +329,10 @@ public final class Catalog {
   }
 
   /** Drops all partitions of a topic that its leader has found deleted. */
-  public void forgetTopic(CachedPartition partition) {
-    if (!partition.topic().isRetired()) {
-      environment.write(() -> retire(partition.key(), partition.key().topicId()::equals));
+  public void forgetTopic(PartitionKey key) {
+    CachedPartition open = find(key);
+    if (open == null || !open.topic().isRetired()) {
+      environment.write(() -> retire(key, key.topicId()::equals));
     }
   }
 

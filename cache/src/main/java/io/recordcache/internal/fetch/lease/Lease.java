@@ -292,7 +292,7 @@ public final class Lease {
       unknownTopicId = new UnknownTopicId(route, context.nanoTime());
     } else if (routeIfMaybeDeleted(sent.nanos()) != null) {
       unknownTopicId = null;
-      context.catalog().forgetTopic(partition);
+      context.catalog().forgetTopic(partition.key());
     }
   }
 
