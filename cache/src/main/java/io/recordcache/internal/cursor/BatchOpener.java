@@ -7,6 +7,7 @@ import io.recordcache.internal.memory.Reservation;
 import io.recordcache.storage.internal.BatchHeader;
 import java.io.IOException;
 import java.util.zip.CRC32;
+import org.apache.kafka.common.errors.RecordTooLargeException;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -17,30 +18,27 @@ public final class BatchOpener implements AutoCloseable {
   /** No larger array is even tried: the rest of the heap is in use for other things. */
   private static final long HEAP_LIMIT_BYTES = Runtime.getRuntime().maxMemory() / 4 * 3;
 
+  /** What an opener does about a large batch that the memory account cannot cover. */
+  enum WithoutRoom {
+    /** For a reader, which keeps its batch for as long as the user likes, and so never waits. */
+    GO_ON,
+    /** For a lookup, which must close it on the same thread before any user code runs. */
+    TAKE_TURNS,
+    /** For work that nobody waits for, which must not take the heap that a caller needs. */
+    REFUSE
+  }
+
   private final Codecs codecs;
   private final int maxBatchBytes;
   private final RecordCursor cursor;
   private @Nullable OutputBuffer buffer;
   private @Nullable CRC32 legacyCrc;
-  private final boolean mayWait;
+  private final WithoutRoom withoutRoom;
   private @Nullable Reservation room;
   private boolean holdsLock;
 
-  /**
-   * An opener for a lookup, which must close it on the same thread before any user code runs. If
-   * the memory account cannot cover a large batch, such lookups go ahead one at a time.
-   */
-  static BatchOpener forLookup(Codecs codecs, int maxBatchBytes, RecordCursor cursor) {
-    return new BatchOpener(codecs, maxBatchBytes, cursor, true);
-  }
-
-  /** An opener that never waits, since a reader keeps its batch for as long as the user likes. */
-  static BatchOpener forReader(Codecs codecs, int maxBatchBytes, RecordCursor cursor) {
-    return new BatchOpener(codecs, maxBatchBytes, cursor, false);
-  }
-
-  private BatchOpener(Codecs codecs, int maxBatchBytes, RecordCursor cursor, boolean mayWait) {
-    this.mayWait = mayWait;
+  BatchOpener(Codecs codecs, int maxBatchBytes, RecordCursor cursor, WithoutRoom withoutRoom) {
+    this.withoutRoom = withoutRoom;
     this.codecs = codecs;
     this.maxBatchBytes = maxBatchBytes;
     this.cursor = cursor;
@@ -150,7 +148,7 @@ public final class BatchOpener implements AutoCloseable {
     OutputBuffer out = buffer;
     if (out == null) {
       out = codecs.takeBuffer();
-      out.beforeLargeArray(mayWait ? this::reserve : null);
+      out.beforeLargeArray(withoutRoom == WithoutRoom.GO_ON ? null : this::reserve);
       buffer = out;
     }
     if (out.array().length > OutputBuffer.RETAINED_BYTES) {
@@ -195,15 +193,16 @@ public final class BatchOpener implements AutoCloseable {
     }
   }
 
-  /**
-   * Reserves a large array in the account, or else waits until no other lookup is over its limit.
-   */
+  /** Reserves a large array in the account. To take turns is to wait until no other is over it. */
   @SuppressWarnings("LockNotBeforeTry") // Unlocked by close.
   private void reserve(int arrayBytes) {
     if (room == null) {
       room = codecs.account.newReservation();
     }
     if (!holdsLock && !room.tryResize(arrayBytes)) {
+      if (withoutRoom == WithoutRoom.REFUSE) {
+        throw new RecordTooLargeException("No room to decompress " + arrayBytes + " bytes");
+      }
       codecs.overLimit.lock();
       holdsLock = true;
     }

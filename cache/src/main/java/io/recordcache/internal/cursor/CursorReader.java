@@ -28,7 +28,7 @@ abstract class CursorReader implements RecordReader {
 
   CursorReader(TopicPartition partition, Codecs codecs, int maxBatchBytes) {
     cursor = new RecordCursor(partition);
-    opener = BatchOpener.forReader(codecs, maxBatchBytes, cursor);
+    opener = new BatchOpener(codecs, maxBatchBytes, cursor, BatchOpener.WithoutRoom.GO_ON);
   }
 
   /** Puts the cursor on the next record. If it throws, the next call must try the same record. */

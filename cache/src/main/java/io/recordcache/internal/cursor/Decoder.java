@@ -61,7 +61,7 @@ public final class Decoder implements AutoCloseable {
   public @Nullable ConsumerRecord<byte[], byte[]> find(
       TopicPartition partition, Slice batches, long offset) {
     RecordCursor cursor = new RecordCursor(partition);
-    try (BatchOpener opener = opener(cursor)) {
+    try (BatchOpener opener = opener(cursor, BatchOpener.WithoutRoom.TAKE_TURNS)) {
       int at = RawBatch.holding(partition, batches, offset);
       if (at < 0) {
         return null;
@@ -72,10 +72,14 @@ public final class Decoder implements AutoCloseable {
     }
   }
 
-  /** An opener for a lookup, which must close it before any user code runs. */
-  public BatchOpener opener(RecordCursor cursor) {
+  /** An opener that takes a batch for too large if the memory account has no room for it. */
+  public BatchOpener backgroundOpener(RecordCursor cursor) {
+    return opener(cursor, BatchOpener.WithoutRoom.REFUSE);
+  }
+
+  private BatchOpener opener(RecordCursor cursor, BatchOpener.WithoutRoom withoutRoom) {
     codecs.requireOpen();
-    return BatchOpener.forLookup(codecs, maxBatchBytes, cursor);
+    return new BatchOpener(codecs, maxBatchBytes, cursor, withoutRoom);
   }
 
   /**

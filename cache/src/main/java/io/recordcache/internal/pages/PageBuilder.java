@@ -75,7 +75,7 @@ final class PageBuilder {
   // Guarded by this. A request stays until it is done, and a task runs while there is any.
   private final Map<Batch, Request> waiting = new LinkedHashMap<>();
 
-  /** Batches with a flaw or a record too large for a page, which every lookup would ask for. */
+  /** Batches that are flawed or too large for pages, which every lookup would ask for again. */
   private final Set<Batch> failed = new HashSet<>();
 
   private boolean closed;
@@ -191,7 +191,7 @@ final class PageBuilder {
     long part =
         (BatchHeader.nextOffset(raw, at) - BatchHeader.baseOffset(raw, at)) / PARTS_OF_A_BATCH;
     RecordCursor cursor = new RecordCursor(name);
-    try (BatchOpener opener = decoder.opener(cursor)) {
+    try (BatchOpener opener = decoder.backgroundOpener(cursor)) {
       opener.open(raw, at, null);
       PageEncoder encoder = new PageEncoder(cursor, raw, at);
       SymbolTrainer trainer = store.trainer(key.topic());

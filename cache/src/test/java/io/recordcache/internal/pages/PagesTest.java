@@ -35,7 +35,8 @@ class PagesTest {
   /** The batch of one page. Its bytes serve for any partition. */
   private static final Slice ONE_PAGE = LogSource.whole(Logs.batch(Codec.LZ4, 0, 16));
 
-  @AutoClose private final Decoder decoder = new Decoder(8 << 20, 1, new MemoryAccount());
+  private final MemoryAccount account = new MemoryAccount();
+  @AutoClose private final Decoder decoder = new Decoder(8 << 20, 1, account);
   private final Map<TopicPartition, Slice> onePages = new HashMap<>();
   @AutoClose private PagedLogs logs = new PagedLogs(decoder, 2 << 20);
 
@@ -164,6 +165,18 @@ class PagesTest {
     tasks.remove(0).run();
     assertThat(tasks).isEmpty();
     assertThat(logs.page(PARTITION, 0)).isNotNull();
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {true, false})
+  void aLargeBatchGetsPagesOnlyIfTheMemoryAccountHasRoomForIt(boolean hasRoom) {
+    List<Entry> entries =
+        LongStream.range(0, 4000).mapToObj(n -> new Entry(n, 0, null, new byte[1000])).toList();
+    Slice stored = store(Logs.batch(Codec.ZSTD, 0, entries), 1);
+    account.newReservation().resize(hasRoom ? 0 : account.limitBytes());
+
+    assertThat(logs.find(PARTITION, stored, 7).value()).hasSize(1000);
+    assertThat(logs.page(PARTITION, 7) != null).isEqualTo(hasRoom);
   }
 
   @Test
