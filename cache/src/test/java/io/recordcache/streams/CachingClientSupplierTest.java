@@ -46,6 +46,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 class CachingClientSupplierTest {
   private static final Duration PATIENCE = Duration.ofMinutes(2);
   private static final int PARTITIONS = 2;
+  private static final int BATCH_BYTES = 256;
 
   private final KafkaCluster kafka = KafkaCluster.shared();
   private final Relay relay = kafka.relay();
@@ -78,7 +79,10 @@ class CachingClientSupplierTest {
     assertThat(restoreThroughTheCache().bytesFromBrokers()).isGreaterThanOrEqualTo(stateBytes);
 
     assertThat(restoreThroughTheCache().bytesFromCache()).isGreaterThanOrEqualTo(stateBytes);
-    assertThat(relay.traffic().recordBytes()).isZero();
+    // Once the last life is 5 s ago, each partition of the two stores is checked with one batch.
+    assertThat(relay.traffic().recordBytes())
+        .isLessThanOrEqualTo(2 * PARTITIONS * BATCH_BYTES)
+        .isLessThan(stateBytes / 20);
   }
 
   @Test
@@ -122,6 +126,7 @@ class CachingClientSupplierTest {
     settings.put("default.value.serde", Serdes.StringSerde.class);
     settings.put("commit.interval.ms", 100);
     settings.put("transaction.timeout.ms", (int) PATIENCE.toMillis());
+    settings.put("producer.batch.size", BATCH_BYTES);
     settings.put("poll.ms", 10);
     settings.put("fetch.max.wait.ms", 50);
     KafkaStreams streams = create.apply(topology());
@@ -172,7 +177,7 @@ class CachingClientSupplierTest {
       records.add(Records.of(new TopicPartition(topic, i % PARTITIONS), key, value));
       expected.compute(key, (unused, old) -> value);
     }
-    kafka.records().write(Map.of(), records);
+    kafka.records().write(Map.of("batch.size", BATCH_BYTES), records);
   }
 
   private long logBytes(String topic) {
