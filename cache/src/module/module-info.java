@@ -1,13 +1,14 @@
 /** Reads Kafka through a cache of the raw batches that brokers return. */
 module io.recordcache {
   requires transitive io.recordcache.storage;
+  // To require one automatic module is to read them all. That covers snappy-java, whose module has
+  // another name in the versions that older clients bring.
   requires transitive kafka.clients;
   requires com.github.benmanes.caffeine;
   requires com.github.luben.zstd_jni;
   requires java.management;
   requires org.lz4.java;
   requires org.slf4j;
-  requires org.xerial.snappy;
   requires static kafka.streams;
   requires static micrometer.core;
   requires static org.jspecify;
