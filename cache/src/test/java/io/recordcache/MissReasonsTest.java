@@ -6,6 +6,8 @@ import static org.awaitility.Awaitility.await;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 import io.recordcache.micrometer.RecordCacheMetrics;
+import io.recordcache.storage.PartitionKey;
+import io.recordcache.storage.PartitionState;
 import io.recordcache.storage.RecordStorage;
 import io.recordcache.testkit.KafkaCluster;
 import io.recordcache.testkit.Records;
@@ -13,6 +15,7 @@ import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.UUID;
 import java.util.function.UnaryOperator;
 import java.util.regex.Pattern;
 import org.apache.kafka.common.TopicPartition;
@@ -56,6 +59,20 @@ class MissReasonsTest {
       cache.invalidate(partition);
       assertThat(cache.get(partition, 1)).isPresent();
       assertThat(reasons("misses")).containsExactlyInAnyOrder("never_stored", "invalidated");
+    }
+  }
+
+  @Test
+  void aTopicThatIsOnlyInvalidatedTakesNoneOfTheFewTags() {
+    RecordStorage storage = RecordStorage.inMemory(1 << 20);
+    storage.writeState(
+        new PartitionKey("cluster", partition.topic(), new UUID(1, 1), 0),
+        new PartitionState(1, new byte[0]));
+    try (RecordCache cache = watched(options -> options.storage(storage))) {
+      cache.invalidate(partition);
+
+      assertThat(storage.partitions()).isEmpty();
+      assertThat(reasons("served")).isEmpty();
     }
   }
 

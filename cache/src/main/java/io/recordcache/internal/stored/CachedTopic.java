@@ -2,18 +2,22 @@ package io.recordcache.internal.stored;
 
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
+import org.jspecify.annotations.Nullable;
 
 /** What all partitions and connections share about one incarnation of a topic. */
 public final class CachedTopic {
   private final boolean stored;
   private final TopicCleaning cleaning;
-  private final TopicCounters counters;
+  private final String name;
+  private final Counters all;
   private final AtomicBoolean confirmed = new AtomicBoolean();
   private final AtomicInteger partitionCount = new AtomicInteger();
   private volatile boolean retired;
+  private volatile @Nullable TopicCounters counters;
 
   CachedTopic(String name, FetchSettings settings, Counters all) {
-    counters = all.of(name);
+    this.name = name;
+    this.all = all;
     stored = settings.cachedTopics().test(name);
     cleaning = new TopicCleaning(settings, settings.appendOnlyTopics().test(name));
   }
@@ -23,8 +27,14 @@ public final class CachedTopic {
     return stored;
   }
 
+  /** Made when first needed: only so many topics get their own, and a purge opens any number. */
   public TopicCounters counters() {
-    return counters;
+    TopicCounters known = counters;
+    if (known == null) {
+      known = all.of(name);
+      counters = known;
+    }
+    return known;
   }
 
   public TopicCleaning cleaning() {
