@@ -32,6 +32,8 @@ class ServeUsageTest {
         "-X sasl.username=u | clients log in for themselves",
         "-X security.protocol=SASL_SSL | clients log in for themselves",
         "-X sasl.jaas.config=SECRET | clients log in for themselves",
+        "-X ssl.key.password= SECRET | after a setting of -X",
+        "-Xssl.key.password=two SECRET words | after a setting of -X",
         "-X security.protocol=ssl -X ssl.keystore.location=me.p12 | --share-identity",
         "-X security.protocol=ssl --listen 0.0.0.0:1 --advertise h | --allow-plaintext",
         "--listen 0.0.0.0:1 | --advertise",

@@ -4,6 +4,7 @@ import io.recordcache.cli.internal.console.ErrorLine;
 import io.recordcache.cli.internal.input.Spelling;
 import java.util.List;
 import java.util.regex.Pattern;
+import java.util.stream.IntStream;
 import picocli.CommandLine;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.ParameterException;
@@ -31,7 +32,21 @@ public final class UsageErrors {
     if (unknown.isEmpty()) {
       return ErrorLine.oneLine(String.valueOf(mistake.getMessage())) + help;
     }
+    if (followsASetting(unknown.get(0), commandLine.getParseResult().originalArgs())) {
+      return "Unexpected argument after a setting of -X; write key=value, in quotes if it has spaces"
+          + help;
+    }
     return ErrorLine.oneLine(describe(unknown.get(0), command)) + help;
+  }
+
+  /** Such a word may be a password, or the rest of one. */
+  private static boolean followsASetting(String word, List<String> line) {
+    return !word.startsWith("-")
+        && IntStream.range(1, line.size())
+            .filter(at -> line.get(at).equals(word))
+            .anyMatch(
+                at ->
+                    line.get(at - 1).startsWith("-X") || (at > 1 && line.get(at - 2).equals("-X")));
   }
 
   private static boolean lacksADash(String word, CommandSpec command) {
