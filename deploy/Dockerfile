@@ -16,7 +16,7 @@ ENV RECORDCACHE_CDS=off
 ENV RECORDCACHE_LISTEN=0.0.0.0:19092
 ENV RECORDCACHE_METRICS=0.0.0.0:9404
 # Half of the memory is left to the page cache, from which most hits come.
-ENV JAVA_OPTS=-XX:MaxRAMPercentage=50
+ENV JAVA_OPTS="-XX:MaxRAMPercentage=50 -XX:+ExitOnOutOfMemoryError"
 
 VOLUME /var/cache/recordcache
 # Each broker has a port after the first of these, unless --sni is given.

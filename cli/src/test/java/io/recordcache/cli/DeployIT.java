@@ -83,7 +83,7 @@ class DeployIT extends BrokerFixture {
     String manifest = read("kubernetes.yaml");
     for (String variable : all("(?m)^ENV (.*)", dockerfile)) {
       String[] parts = local(variable).split("=", 2);
-      shell.environment.put(parts[0], parts[1]);
+      shell.environment.put(parts[0], parts[1].replace("\"", ""));
     }
     List<String> healthCheck = words(all("(?m)^HEALTHCHECK .* CMD (.*)", dockerfile).get(0));
     assertThat(shell.finish(program(healthCheck)).status).isNotZero();

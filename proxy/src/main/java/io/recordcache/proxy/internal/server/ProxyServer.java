@@ -196,7 +196,7 @@ public final class ProxyServer implements AutoCloseable {
         () -> {
           try {
             task.run();
-          } catch (RuntimeException e) {
+          } catch (RuntimeException | OutOfMemoryError e) {
             LOG.warn("A periodic task has failed, and is tried again", e);
           }
         };
