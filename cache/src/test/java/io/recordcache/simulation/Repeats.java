@@ -11,6 +11,7 @@ final class Repeats {
     return isFirst(repeat, all, calmSince)
         || repeat.mayBeASentinel()
         || lostItsReferral(repeat, plan)
+        || makesUpForALostReferral(repeat, all, calmSince, plan)
         || mixesCleanedReplicas(repeat, all, calmSince)
         || asksAgainAfterOutOfRange(repeat)
         || renewsAVerdict(repeat, all, calmSince);
@@ -53,6 +54,16 @@ final class Repeats {
         && plan.idleNanos < 1000 * Plan.MS;
   }
 
+  /** A verdict that was not stored for that reason is also lacking for a client of the leader. */
+  private static boolean makesUpForALostReferral(
+      Download repeat, List<Download> all, long calmSince, Plan plan) {
+    Download earlier = lastReadCommitted(repeat, all);
+    return earlier != null
+        && earlier.sent() > calmSince
+        && lostItsReferral(earlier, plan)
+        && asksForAVerdict(repeat);
+  }
+
   /** A refusal that still waits for its connection's next fetch is put to the broker again. */
   private static boolean asksAgainAfterOutOfRange(Download repeat) {
     return repeat.by().askedAgainAt.contains(repeat.sent());
@@ -65,19 +76,27 @@ final class Repeats {
    */
   private static boolean renewsAVerdict(Download repeat, List<Download> all, long calmSince) {
     Cluster.Version now = repeat.source();
-    Download first =
-        all.stream()
-            .filter(each -> each.by().readCommitted && each.sent() < repeat.sent())
-            .filter(each -> each.source().route.key().equals(now.route.key()))
-            .filter(each -> each.from() <= repeat.from() && repeat.from() < each.to())
-            .reduce((earlier, later) -> later)
-            .orElse(null);
+    Download first = lastReadCommitted(repeat, all);
     return first != null
         && first.sent() < calmSince
         && first.source().route.leaderEpoch() < now.route.leaderEpoch()
-        && repeat.by().readCommitted
-        && now.log.writtenAt(repeat.from()).id.kind() == Batch.Kind.TRANSACTIONAL
+        && asksForAVerdict(repeat)
         && now.log.endOf(first.source().route.leaderEpoch()).epoch()
             < first.source().route.leaderEpoch();
+  }
+
+  private static boolean asksForAVerdict(Download repeat) {
+    return repeat.by().readCommitted
+        && repeat.source().log.writtenAt(repeat.from()).id.kind() == Batch.Kind.TRANSACTIONAL;
+  }
+
+  /** The last earlier download of a repeat's first offset under read_committed, or null. */
+  private static Download lastReadCommitted(Download repeat, List<Download> all) {
+    return all.stream()
+        .filter(each -> each.by().readCommitted && each.sent() < repeat.sent())
+        .filter(each -> each.source().route.key().equals(repeat.source().route.key()))
+        .filter(each -> each.from() <= repeat.from() && repeat.from() < each.to())
+        .reduce((earlier, later) -> later)
+        .orElse(null);
   }
 }

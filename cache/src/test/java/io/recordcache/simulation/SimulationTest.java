@@ -40,6 +40,8 @@ class SimulationTest {
       try {
         tallies.add(run(seed, null));
       } catch (AssertionError e) {
+        // A soak takes minutes, so a failing seed is named at once.
+        System.out.println(e.getMessage());
         failures.add(e);
       }
     }
