@@ -202,6 +202,12 @@ final class CompactionScenario {
     set(cleaned(log(), world.cluster.settings().deleteRetentionMs()));
   }
 
+  /** One that ends at an offset. */
+  void cleanBelow(long offset) {
+    long retentionMs = world.cluster.settings().deleteRetentionMs();
+    set(Cleaner.clean(log(), offset, world.timeline.brokerMs(), retentionMs, any -> false));
+  }
+
   private Log cleaned(Log log, long deleteRetentionMs) {
     return Cleaner.clean(
         log, log.end(), world.timeline.brokerMs(), deleteRetentionMs, any -> false);

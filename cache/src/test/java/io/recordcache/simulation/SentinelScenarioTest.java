@@ -164,6 +164,49 @@ class SentinelScenarioTest {
     assertThat(topic.has(0)).isFalse();
   }
 
+  @Test
+  void aLessCleanedReplicasDownloadThatIsStoredAfterASearchIsNotCoveredByIt() {
+    topic.writeBatch(-1, List.of("a=1", "b=1"));
+    topic.write("a=2", "c=1", "c=2");
+    Log uncleaned = topic.log();
+    topic.cleanBelow(3);
+    topic.rebuild();
+    List<Run> withGap = topic.evict(0, 2);
+    topic.moveLeader(uncleaned);
+    assertThat(topic.has(0)).isTrue();
+    topic.pass(Duration.ofSeconds(1));
+    List<Run> late = topic.evict(0, 2);
+    topic.restore(withGap);
+    topic.pass(LONG);
+    assertThat(topic.has(1)).isTrue();
+    topic.restore(late);
+
+    topic.cleanBelow(3);
+    topic.pass(LONG);
+    assertThat(topic.has(0)).isFalse();
+  }
+
+  @Test
+  void aTombstoneGoesThoughAnotherReplicaGaveALaterOneAnEarlierHorizon() {
+    topic.configure(true, Duration.ofHours(1));
+    topic.write("a", "b", "c=1");
+    Log uncleaned = topic.log();
+    topic.clean();
+    topic.reader().seek(1).toEnd();
+    topic.moveLeader(uncleaned);
+    topic.pass(Duration.ofMinutes(10));
+    topic.cleanBelow(1);
+    assertThat(topic.has(0)).isTrue();
+    topic.pass(Duration.ofMinutes(40));
+    topic.clean();
+
+    topic.pass(Duration.ofMinutes(25));
+    topic.clean();
+    assertThat(List.of(topic.log().keeps(0), topic.log().keeps(1))).containsExactly(false, true);
+    topic.pass(LONG);
+    assertThat(topic.has(0)).isFalse();
+  }
+
   @ParameterizedTest
   @ValueSource(ints = {MAY_READ_SETTINGS, ONLY_READ})
   void aRebuildLongAfterARestartDownloadsOneBatchAndWhatIsNew(int principal) {
@@ -188,6 +231,23 @@ class SentinelScenarioTest {
       topic.write("new" + deploy + "=1");
       topic.pass(LONG);
       assertThat(topic.downloadsOf(topic::rebuild)).isEqualTo(1);
+    }
+  }
+
+  @Test
+  void lookupsAreCheckedAgainOnceWhatAnEarlierCheckLackedIsStored() {
+    IntStream.range(0, 10).forEach(key -> topic.write(key + "=1"));
+    topic.has(0);
+    topic.pass(LONG);
+    topic.has(1);
+    // To download the rest would cost more than a check can save.
+    assertThat(topic.downloadsOf(() -> topic.has(0))).isEqualTo(1);
+    IntStream.range(2, 10).forEach(topic::has);
+
+    // Lookups keep the partition open until its batches are older than compactedMaxAge.
+    for (int lookup = 0; lookup < 8; lookup++) {
+      topic.pass(Duration.ofSeconds(45));
+      assertThat(topic.downloadsOf(() -> topic.has(1))).isZero();
     }
   }
 

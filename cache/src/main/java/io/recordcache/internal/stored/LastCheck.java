@@ -1,5 +1,6 @@
 package io.recordcache.internal.stored;
 
+import io.recordcache.internal.log.Fetched;
 import java.nio.ByteBuffer;
 
 /**
@@ -8,7 +9,7 @@ import java.nio.ByteBuffer;
  *
  * <pre>
  * from, to, sentinel int64, sentinelStamped int8, tombstone, horizonMs int64, replica int32,
- * gapsEnd, gapsSinceMs, searchedAtMs, checkedAtMs, highWatermark int64
+ * gapsEnd, gapsSinceMs int64, gapsReplica int32, searchedAtMs, checkedAtMs, highWatermark int64
  * </pre>
  *
  * @param from it says nothing of offsets below this
@@ -22,6 +23,7 @@ import java.nio.ByteBuffer;
  * @param replica the copy of the log that was checked, as in {@link Fetched}
  * @param gapsEnd the end of the last searched run that had a gap, or 0
  * @param gapsSinceMs when the oldest searched run below {@code gapsEnd} was downloaded
+ * @param gapsReplica the copy of the log that those runs came from, or {@link Fetched#UNKNOWN}
  * @param highWatermark the log's at {@code checkedAtMs}
  */
 public record LastCheck(
@@ -34,11 +36,12 @@ public record LastCheck(
     int replica,
     long gapsEnd,
     long gapsSinceMs,
+    int gapsReplica,
     long searchedAtMs,
     long checkedAtMs,
     long highWatermark) {
   public static final long NONE = -1;
-  static final int BYTES = 10 * Long.BYTES + 1 + Integer.BYTES;
+  static final int BYTES = 10 * Long.BYTES + 1 + 2 * Integer.BYTES;
 
   public boolean hasSentinel() {
     return sentinel != NONE;
@@ -47,11 +50,17 @@ public record LastCheck(
   /**
    * Whether it speaks for a stored offset. Among the gaps that the search passed, it does so only
    * for the runs that were searched. Others may hold what those lack: an older run that a crash or
-   * an eviction has brought back, or a newer one from a replica that was cleaned less.
+   * an eviction has brought back, a newer one, or one from a replica that was cleaned less, which
+   * may have been on its way during the search.
    */
-  public boolean covers(long offset, long fetchedAtMs) {
-    return offset >= from
-        && (offset >= gapsEnd || (gapsSinceMs <= fetchedAtMs && fetchedAtMs <= searchedAtMs));
+  public boolean covers(long offset, long fetchedAtMs, int fetchedFrom) {
+    boolean searched =
+        gapsSinceMs <= fetchedAtMs
+            && fetchedAtMs <= searchedAtMs
+            && (fetchedFrom == gapsReplica
+                || fetchedFrom == Fetched.UNKNOWN
+                || gapsReplica == Fetched.UNKNOWN);
+    return offset >= from && (offset >= gapsEnd || searched);
   }
 
   /** The same finding, made again. */
@@ -66,6 +75,7 @@ public record LastCheck(
         replica,
         gapsEnd,
         gapsSinceMs,
+        gapsReplica,
         searchedAtMs,
         atMs,
         high);
@@ -74,7 +84,7 @@ public record LastCheck(
   void encode(ByteBuffer out) {
     out.putLong(from).putLong(to).putLong(sentinel).put((byte) (sentinelStamped ? 1 : 0));
     out.putLong(tombstone).putLong(horizonMs).putInt(replica);
-    out.putLong(gapsEnd).putLong(gapsSinceMs);
+    out.putLong(gapsEnd).putLong(gapsSinceMs).putInt(gapsReplica);
     out.putLong(searchedAtMs).putLong(checkedAtMs).putLong(highWatermark);
   }
 
@@ -89,6 +99,7 @@ public record LastCheck(
         in.getInt(),
         in.getLong(),
         in.getLong(),
+        in.getInt(),
         in.getLong(),
         in.getLong(),
         in.getLong());

@@ -155,7 +155,7 @@ final class Check {
     LastCheck last = partition.lastCheck(request.generation());
     return last != null
             && last.replica() == replica
-            && last.covers(request.offset(), request.fetchedAtMs())
+            && last.covers(request.offset(), request.fetchedAtMs(), request.replica())
             && isStillInLog(last.sentinel())
             && isStillInLog(last.tombstone())
         ? last
@@ -302,7 +302,7 @@ final class Check {
             Math.max(asked.wallMs(), request.fetchedAtMs()));
     Replay replay = request.replay();
     if (replay == null) {
-      checks.rejection = rejection;
+      checks.rejectForLookups(rejection);
     } else {
       replay.rejection = rejection;
     }

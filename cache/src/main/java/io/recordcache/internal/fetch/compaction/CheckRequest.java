@@ -6,6 +6,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Stored batches that a caller may not be given until a {@link Check} has vouched for them.
  *
+ * @param replica the copy of the log that they came from
  * @param highWatermark the log's when they were fetched
  * @param safeAgeMs how much older than a replay they may be, and be as good as new
  * @param replay null for a lookup or a bounded range
@@ -15,6 +16,7 @@ public record CheckRequest(
     long generation,
     long offset,
     long fetchedAtMs,
+    int replica,
     long highWatermark,
     long trueAsOfMs,
     CleanupPolicy policy,

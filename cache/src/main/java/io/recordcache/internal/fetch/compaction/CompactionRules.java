@@ -100,9 +100,10 @@ public final class CompactionRules {
   }
 
   /** When a stored offset was last known to be in the log: at its download, or at a check since. */
-  static long trueAsOfMs(@Nullable LastCheck last, long offset, long fetchedAtMs, long nowMs) {
+  static long trueAsOfMs(
+      @Nullable LastCheck last, long offset, long fetchedAtMs, int replica, long nowMs) {
     long own = fetchedAtMs > nowMs ? LONG_AGO : fetchedAtMs;
-    return last != null && last.checkedAtMs() <= nowMs && last.covers(offset, fetchedAtMs)
+    return last != null && last.checkedAtMs() <= nowMs && last.covers(offset, fetchedAtMs, replica)
         ? Math.max(own, last.checkedAtMs())
         : own;
   }
@@ -119,7 +120,7 @@ public final class CompactionRules {
         last != null
             && replay.readsFrom(last.replica())
             && last.checkedAtMs() <= nowMs
-            && last.covers(offset, fetchedAtMs);
+            && last.covers(offset, fetchedAtMs, batches.replica());
     return last != null && checked ? Math.max(own, last.checkedAtMs()) : own;
   }
 
@@ -166,7 +167,7 @@ public final class CompactionRules {
     long trueAsOfMs =
         replay != null && (policy == null || cleaning.mayBeCompacted(policy, fetchedAtMs))
             ? trueAsOfMs(replay, last, offset, batches, nowMs)
-            : trueAsOfMs(last, offset, fetchedAtMs, nowMs);
+            : trueAsOfMs(last, offset, fetchedAtMs, batches.replica(), nowMs);
     long graceMs = downloaded ? DOWNLOAD_GRACE_MS : 0;
     boolean justChecked =
         last != null && trueAsOfMs == last.checkedAtMs() && checks.lastAsked.isAfter(callStart);
@@ -197,7 +198,11 @@ public final class CompactionRules {
                 checks.admission, batches.generation(), offset, trueAsOfMs, compacted, policy))) {
       return Plain.SERVE;
     }
-    Replay.Rejection rejection = replay == null ? checks.rejection : replay.rejection;
+    Replay.Rejection rejection =
+        replay == null
+            ? checks.rejectionForLookups(
+                nowMs, Math.max(DOWNLOAD_GRACE_MS, settings.compactedMaxAgeMs()))
+            : replay.rejection;
     if (downloaded
         || (compacted && settings.compactedMaxAgeMs() == 0)
         || checks.isOverdue(replay != null)
@@ -214,6 +219,7 @@ public final class CompactionRules {
             batches.generation(),
             offset,
             fetchedAtMs,
+            batches.replica(),
             highWatermark,
             trueAsOfMs,
             policy,
@@ -278,7 +284,7 @@ public final class CompactionRules {
     if (ageMs < settings.compactedMaxAgeMs() / 8 * 7
         || ageMs >= settings.compactedMaxAgeMs()
         || checks.isRunning()
-        || !last.covers(offset, batches.fetchedAtMs())
+        || !last.covers(offset, batches.fetchedAtMs(), batches.replica())
         || checks.triedAheadOf == last.checkedAtMs()) {
       return null;
     }
@@ -293,6 +299,7 @@ public final class CompactionRules {
             batches.generation(),
             offset,
             batches.fetchedAtMs(),
+            batches.replica(),
             last.highWatermark(),
             last.checkedAtMs(),
             policy,

@@ -20,12 +20,15 @@ public final class PartitionChecks {
   private record Running(
       LeaderClient leader, CheckTurns turns, CompletableFuture<Boolean> settled) {}
 
+  /** A rejection, and when the check that made it ended. */
+  private record Rejected(Replay.Rejection rejection, long endedMs) {}
+
   private final CachedPartition partition;
   volatile @Nullable Admission admission;
   volatile @Nullable OneRead oneRead;
 
   /** For lookups. A replay may spend more on a check, so it keeps its own. */
-  volatile Replay.@Nullable Rejection rejection;
+  private volatile @Nullable Rejected rejected;
 
   /** When the request was sent that the partition's last check rests on. */
   volatile Ticket lastAsked = Ticket.FIRST;
@@ -44,6 +47,19 @@ public final class PartitionChecks {
 
   CachedPartition partition() {
     return partition;
+  }
+
+  void rejectForLookups(Replay.Rejection rejection) {
+    rejected = new Rejected(rejection, rules.environment().currentTimeMillis());
+  }
+
+  /**
+   * The last rejection for lookups, unless it is too old. What stood in that check's way, such as
+   * batches that were not stored, may be gone, and then another check spares the downloads.
+   */
+  Replay.@Nullable Rejection rejectionForLookups(long nowMs, long maxAgeMs) {
+    Rejected last = rejected;
+    return last != null && nowMs - last.endedMs() < maxAgeMs ? last.rejection() : null;
   }
 
   /** Call it before batches with a gap are stored, and again after. */

@@ -32,6 +32,7 @@ final class RunScanner {
   private long oldestDownloadMs = Long.MAX_VALUE;
   private long gapsEnd;
   private long gapsSinceMs;
+  private int gapsReplica = Fetched.UNKNOWN;
   private long lowestHigh = Long.MAX_VALUE;
   private int replica = Fetched.UNKNOWN;
   private boolean severalReplicas;
@@ -68,6 +69,16 @@ final class RunScanner {
     return gapsSinceMs;
   }
 
+  /** As {@link LastCheck#gapsReplica}. */
+  int gapsReplica() {
+    return gapsReplica;
+  }
+
+  /** Whether the runs passed came from more than one copy of the log. */
+  boolean hasSeveralReplicas() {
+    return severalReplicas;
+  }
+
   /** Whether it has stopped before a run whose gaps may be newer than the runs passed. */
   boolean isBroken() {
     return broken;
@@ -91,8 +102,10 @@ final class RunScanner {
       }
       gapsEnd = batches.to();
       gapsSinceMs = oldestDownloadMs;
+      gapsReplica = fetched.replica();
     }
-    long trueAsOfMs = CompactionRules.trueAsOfMs(last, position, fetched.atMs(), nowMs);
+    long trueAsOfMs =
+        CompactionRules.trueAsOfMs(last, position, fetched.atMs(), fetched.replica(), nowMs);
     oldestMs = Math.min(oldestMs, trueAsOfMs);
     lowestHigh =
         Math.min(

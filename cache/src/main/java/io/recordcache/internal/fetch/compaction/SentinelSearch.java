@@ -113,6 +113,8 @@ final class SentinelSearch implements AutoCloseable {
     long walkEnd = comparingOld ? newFrom : limit;
     Slice batches = walk.next(walkEnd);
     if (batches != null) {
+      long tombstoneBefore = tombstone;
+      boolean mixed = mayMixHorizons();
       try (RecordReader records = source.read(batches, position, walkEnd)) {
         if (comparingOld) {
           compareOld(records);
@@ -120,7 +122,7 @@ final class SentinelSearch implements AutoCloseable {
           takeNew(records, batches);
         }
       }
-      return null;
+      return mixed && tombstone != tombstoneBefore ? new Broken(position) : null;
     }
     if (walk.isBroken()) {
       return new Broken(position);
@@ -132,6 +134,15 @@ final class SentinelSearch implements AutoCloseable {
       limit = position;
     }
     return afterWalk();
+  }
+
+  /**
+   * Whether the chosen tombstone's delete horizon may be another replica's than those of the run in
+   * hand. Each replica sets its own, so a later tombstone with an earlier horizon cannot stand in
+   * for it: the leader may erase either of the two first.
+   */
+  private boolean mayMixHorizons() {
+    return tombstone != LastCheck.NONE && (tombstone < newFrom || walk.hasSeveralReplicas());
   }
 
   private @Nullable Result afterWalk() {
@@ -256,6 +267,7 @@ final class SentinelSearch implements AutoCloseable {
     // A search of only the new records has not walked the runs that the earlier one did.
     long gapsEnd = earlier == null ? walk.gapsEnd() : earlier.gapsEnd();
     long gapsSinceMs = earlier == null ? walk.gapsSinceMs() : earlier.gapsSinceMs();
+    int gapsReplica = earlier == null ? walk.gapsReplica() : earlier.gapsReplica();
     long to = batches == null ? Math.max(limit, newFrom) : limit;
     return new Found(
         new LastCheck(
@@ -268,6 +280,7 @@ final class SentinelSearch implements AutoCloseable {
             replica,
             gapsEnd,
             gapsSinceMs,
+            gapsReplica,
             startMs,
             0,
             0));
