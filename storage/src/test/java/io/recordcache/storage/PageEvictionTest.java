@@ -54,6 +54,26 @@ class PageEvictionTest {
     }
   }
 
+  /** Under {@code tiered} nobody would learn that a tier has declined it. */
+  @ParameterizedTest
+  @ValueSource(strings = {"memory", "disk"})
+  void pagesThatAreReplacedGoThoughTheirSuccessorHasNoRoom(String kind) {
+    try (RecordStorage storage = open(kind)) {
+      storage.writeState(KEY, new PartitionState(1, new byte[0]));
+      LongStream.range(0, RUNS).forEach(n -> storage.store(KEY, 1, run(n)));
+      long last = PAGES_FROM;
+      while (storage.store(KEY, 1, run(last + 1))) {
+        last++;
+      }
+      Run successor = new RunBuilder(last, 2).batch(1, 100_000).build();
+      storage.store(KEY, 1, successor);
+
+      Run found = storage.load(KEY, 1, last, 1);
+      assertThat(found == null || found.length() == successor.length()).isTrue();
+      assertThat(LongStream.range(0, RUNS)).allMatch(n -> storage.load(KEY, 1, n, 1) != null);
+    }
+  }
+
   private RecordStorage open(String kind) {
     return kind.equals("memory")
         ? RecordStorage.inMemory(LIMIT)

@@ -1,5 +1,7 @@
 package io.recordcache.storage.internal.disk;
 
+import io.recordcache.storage.Run;
+
 /**
  * Where the blocks of one entry lie and which offsets each covers: the sparse index.
  *
@@ -8,6 +10,9 @@ package io.recordcache.storage.internal.disk;
  */
 final class BlockLayout {
   static final int[] ONE_BLOCK = {};
+
+  /** The index of so many blocks takes as much heap as an entry. Pages have many short ones. */
+  private static final int BLOCKS_LIKE_AN_ENTRY = 16;
 
   /** The entry covers {@code [from, to)}. */
   final long from;
@@ -27,6 +32,15 @@ final class BlockLayout {
     this.metadataLength = metadataLength;
     this.length = length;
     this.table = table;
+  }
+
+  boolean holdsPages() {
+    return from >= Run.PAGES_FROM;
+  }
+
+  /** How much it counts against {@link DiskLimits#maxEntries}. */
+  int countsAs() {
+    return 1 + (holdsPages() ? blocks() / BLOCKS_LIKE_AN_ENTRY : 0);
   }
 
   int blocks() {

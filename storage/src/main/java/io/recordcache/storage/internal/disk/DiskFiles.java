@@ -11,6 +11,7 @@ import java.nio.file.NoSuchFileException;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.LongAdder;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -27,6 +28,7 @@ final class DiskFiles {
   private final IndexFiles indexes;
   private final Manifest manifest;
   private final AtomicLong forgottenPartitions = new AtomicLong();
+  private final LongAdder pageMisses = new LongAdder();
   private volatile long usageFileBytes;
 
   /** Whether partitions have been removed since an erasure last came to its end. */
@@ -102,6 +104,11 @@ final class DiskFiles {
         segments.deleteDead();
       }
     }
+  }
+
+  /** Notes a lookup that found no page. Safe without the lock. */
+  void countPageMiss() {
+    pageMisses.increment();
   }
 
   void drop(Extent unreadable) {
@@ -246,6 +253,7 @@ final class DiskFiles {
     segments.retryGarbage();
     manifest.acceptUpdates();
     manifest.forgetIdle();
+    segments.makeRoomForPages(pageMisses.sumThenReset(), bytesBesideUsageFile());
     writeAndCommitManifest();
   }
 

@@ -117,6 +117,9 @@ public final class DiskStorage implements RecordStorage {
     while (partition != null && !closed) {
       Extent extent = partition.index.covering(offset);
       if (extent == null) {
+        if (offset >= Run.PAGES_FROM) {
+          files.countPageMiss();
+        }
         break;
       }
       Segment segment = extent.entry().segment();

@@ -65,6 +65,7 @@ final class EvictionPolicy {
   }
 
   void written(SegmentUsage segment) {
+    segment.unusedRounds = 0;
     segment.lastUsed = now;
   }
 

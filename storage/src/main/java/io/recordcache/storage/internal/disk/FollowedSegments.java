@@ -27,6 +27,7 @@ final class FollowedSegments {
     /** Null if the file is not served: its header is damaged, or the index has no room for it. */
     @Nullable Segment segment;
 
+    boolean holdsPages;
     long sizeWhenRead;
     long entriesEnd = FileHeader.SIZE;
 
@@ -44,6 +45,10 @@ final class FollowedSegments {
   private final Map<Long, ExtentIndex> byToken = new ConcurrentHashMap<>();
   private long entries;
   private long lastSequence = -1;
+
+  // What the present look has found, as it counts against the limit.
+  private long foundOfBatches;
+  private long foundOfPages;
 
   FollowedSegments(Directory directory, DiskFaults faults, long maxEntries) {
     this.directory = directory;
@@ -66,6 +71,8 @@ final class FollowedSegments {
   boolean catchUp(Map<String, Long> files) {
     forgetDeleted(files);
     List<NewEntry> found = new ArrayList<>();
+    foundOfBatches = 0;
+    foundOfPages = 0;
     // Newest first, so that it is the oldest files that the index has no room for.
     new TreeMap<>(files).descendingMap().forEach((name, size) -> read(name, size, found));
     found.sort(Comparator.comparingLong(entry -> entry.descriptor().sequence()));
@@ -75,6 +82,11 @@ final class FollowedSegments {
     }
     if (!found.isEmpty()) {
       lastSequence = found.get(found.size() - 1).descriptor().sequence();
+    }
+    for (Progress oldest : byId.values()) {
+      if (entries > maxEntries && oldest.holdsPages) {
+        stopServing(oldest);
+      }
     }
     for (Progress oldest : byId.values()) {
       if (entries > maxEntries) {
@@ -124,7 +136,7 @@ final class FollowedSegments {
         byId.put(id, progress);
         if (progress.salt.isEmpty()) {
           faults.report(name + " has a damaged header");
-        } else if (found.size() < maxEntries) {
+        } else if (foundOfBatches < maxEntries) {
           progress.segment = new Segment(directory, id, progress.salt.getAsLong());
         }
       }
@@ -137,8 +149,16 @@ final class FollowedSegments {
         if (contents == null) {
           contents = SegmentContents.walk(file, segment.salt, progress.entriesEnd, size);
         }
+        progress.holdsPages |=
+            contents.entries().stream().anyMatch(each -> each.descriptor().layout().holdsPages());
+        if (progress.holdsPages && foundOfBatches + foundOfPages > maxEntries) {
+          stopServing(progress);
+          return;
+        }
         for (SegmentContents.Placed placed : contents.entries()) {
           found.add(new NewEntry(segment, placed.descriptor(), placed.position()));
+          foundOfBatches += progress.holdsPages ? 0 : 1;
+          foundOfPages += progress.holdsPages ? placed.descriptor().layout().countsAs() : 0;
         }
         progress.entriesEnd = contents.end();
         progress.sizeWhenRead = size;
@@ -159,7 +179,7 @@ final class FollowedSegments {
             || index.overlapping(descriptor.replacedFrom(), descriptor.replacedTo()).isEmpty();
     Entry entry = new Entry(index, found.segment(), found.position(), descriptor.layout());
     found.segment().entries.add(entry);
-    entries++;
+    entries += entry.layout().countsAs();
     index.add(entry, descriptor.replacedFrom(), descriptor.replacedTo());
     return inOrder;
   }
@@ -169,12 +189,12 @@ final class FollowedSegments {
     if (segment != null) {
       progress.segment = null;
       for (Entry entry : segment.entries) {
+        entries -= entry.layout().countsAs();
         entry.index().removeAll(entry);
         if (entry.index().isEmpty()) {
           byToken.remove(entry.index().token, entry.index());
         }
       }
-      entries -= segment.entries.size();
       segment.close(faults);
     }
   }

@@ -24,6 +24,12 @@ final class SegmentUsage {
   /** {@link #served} as of {@link #lastUsed}. */
   long servedWhenLastUsed;
 
+  /** The rounds of housekeeping since it was last written, or read at all. */
+  int unusedRounds;
+
+  /** {@link #served} as of the last round. */
+  long servedLastRound;
+
   private long liveBytes;
   private long writtenBytes;
 

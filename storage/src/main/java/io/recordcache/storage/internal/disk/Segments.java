@@ -20,9 +20,6 @@ final class Segments {
   /** Keeps every position in a segment within an int. */
   private static final int MAX_RUN_BYTES = 1 << 30;
 
-  /** The index of so many blocks takes as much heap as an entry. Pages have many short ones. */
-  private static final int BLOCKS_LIKE_AN_ENTRY = 16;
-
   /** Each kind of data has segments of its own, so that it is not evicted along with another. */
   private enum Kind {
     PROBATION,
@@ -81,27 +78,23 @@ final class Segments {
     BlockLayout layout = descriptor.layout();
     nextSequence = descriptor.sequence() + 1;
     segment.usage.addWritten(layout.batchBytes(0, layout.blocks()));
-    if (layout.from >= Run.PAGES_FROM) {
+    if (layout.holdsPages()) {
       ofPages.put(segment.id, segment);
       policy.remove(segment.usage);
     }
     if (partition != null) {
       Entry entry = new Entry(partition.index, segment, position, layout);
       segment.entries.add(entry);
-      entries += countsAs(layout);
+      entries += layout.countsAs();
       partition.index.add(entry, descriptor.replacedFrom(), descriptor.replacedTo());
     } else {
       segment.toErase.add(new Eraser.Blocks(position, layout.length));
     }
   }
 
-  private static int countsAs(BlockLayout layout) {
-    return 1 + (layout.from < Run.PAGES_FROM ? 0 : layout.blocks() / BLOCKS_LIKE_AN_ENTRY);
-  }
-
   /**
-   * Writes a run and indexes it, evicting so that all segments fit in {@code room}. Nothing is
-   * evicted for pages.
+   * Writes a run and indexes it, evicting so that all segments fit in {@code room}. No batch is
+   * evicted for pages, and those that they overlap go even if they do not fit.
    *
    * @return false if it does not fit
    */
@@ -128,6 +121,12 @@ final class Segments {
       byte[] encoded = descriptor.encode();
       long size = SegmentWriter.bytesFor(encoded, layout);
       long others = room - size - SegmentWriter.EMPTY_BYTES;
+      while (kind == Kind.PAGES
+          && isOver(others)
+          && !partition.index.overlapping(layout.from, run.to()).isEmpty()) {
+        evictOldestPages();
+        writer = writers.get(kind);
+      }
       if (kind == Kind.PAGES ? isOver(others) : !shrinkTo(others, pinned)) {
         return false;
       }
@@ -210,20 +209,37 @@ final class Segments {
         continue;
       }
       if (!ofPages.isEmpty()) {
-        // Oldest first, or pages that a later run has replaced would come back after a reopen.
-        remove(ofPages.firstEntry().getValue());
-        evictions.incrementAndGet();
+        evictOldestPages();
         continue;
       }
       SegmentUsage victim = policy.victim(pinned);
       if (victim == null) {
         return false;
       }
-      Segment segment = Objects.requireNonNull(byId.get(victim.id));
-      policy.remember(EvictionHistory.Ghost.of(victim.lastUsed, remove(segment)));
-      evictions.incrementAndGet();
+      evict(Objects.requireNonNull(byId.get(victim.id)));
     }
     return true;
+  }
+
+  private void evict(Segment batches) {
+    policy.remember(EvictionHistory.Ghost.of(batches.usage.lastUsed, remove(batches)));
+    evictions.incrementAndGet();
+  }
+
+  /** In any other order, pages that a later run has replaced would come back after a reopen. */
+  private void evictOldestPages() {
+    remove(ofPages.firstEntry().getValue());
+    evictions.incrementAndGet();
+  }
+
+  /** Counts a round of housekeeping, and evicts what {@link RoomForPages} chooses. */
+  void makeRoomForPages(long pageMisses, long usedBytes) {
+    List<Segment> ofBatches = new ArrayList<>();
+    policy.segments().forEach(usage -> ofBatches.add(Objects.requireNonNull(byId.get(usage.id))));
+    Segment victim = RoomForPages.afterRound(ofBatches, pageMisses, usedBytes, limits);
+    if (victim != null && garbage.isEmpty()) {
+      evict(victim);
+    }
   }
 
   /** Deletes the segments that the index no longer points into. */
@@ -296,7 +312,7 @@ final class Segments {
         faults.close(writer);
       }
     }
-    segment.entries.forEach(entry -> entries -= countsAs(entry.layout()));
+    segment.entries.forEach(entry -> entries -= entry.layout().countsAs());
     ofPages.remove(segment.id);
     byId.remove(segment.id);
     policy.remove(segment.usage);

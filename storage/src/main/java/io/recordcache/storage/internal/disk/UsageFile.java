@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  *
  * <pre>
  * file    = file header, checksum int32 of the rest, segment count int32, segment*, ghost*
- * segment = id int64, last used int64, flags int8 (1 main, 2 reused)
+ * segment = id int64, last used int64, flags int8 (1 main, 2 reused, 4 for each unused hour)
  * ghost   = last used int64, range count int32, (token int64, from int64, to int64)*
  * </pre>
  */
@@ -27,6 +27,7 @@ final class UsageFile {
   private static final int RANGE_BYTES = EvictionHistory.Ghost.FIELDS * Long.BYTES;
   private static final int MAIN = 1;
   private static final int REUSED = 2;
+  private static final int UNUSED_HOUR = 4;
 
   private UsageFile() {}
 
@@ -37,7 +38,8 @@ final class UsageFile {
     for (SegmentUsage segment : policy.segments()) {
       if (out.remaining() >= SEGMENT_BYTES) {
         out.putLong(segment.id).putLong(segment.lastUsed);
-        out.put((byte) ((segment.main ? MAIN : 0) | (segment.reused ? REUSED : 0)));
+        int unused = segment.unusedRounds / RoomForPages.ROUNDS_IN_AN_HOUR * UNUSED_HOUR;
+        out.put((byte) ((segment.main ? MAIN : 0) | (segment.reused ? REUSED : 0) | unused));
         segments++;
       }
     }
@@ -77,6 +79,7 @@ final class UsageFile {
         segment.lastUsed = lastUsed;
         segment.main = (flags & MAIN) != 0;
         segment.reused = (flags & REUSED) != 0;
+        segment.unusedRounds = flags / UNUSED_HOUR * RoomForPages.ROUNDS_IN_AN_HOUR;
       }
     }
     Deque<EvictionHistory.Ghost> ghosts = new ArrayDeque<>();

@@ -81,7 +81,9 @@ public final class MemoryStorage implements RecordStorage {
       }
       if (run.from() >= Run.PAGES_FROM
           && evictor.sizeInBytes() + weight(added) - weight(stale) > maxBytes) {
-        return false; // Nothing is evicted for pages.
+        // Nothing is evicted for pages, but those that they were to replace are outdated.
+        replace(partition, stale, List.of());
+        return false;
       }
       replace(partition, stale, added);
       return fresh.stream().anyMatch(part -> partition.parts.floor(part.from) == part);

@@ -127,7 +127,10 @@ final class TieredPartition {
     Run kept = TierWrites.trimmed(run);
     synchronized (this) {
       TieredGeneration target = currentIf(generation);
-      if (target == null) {
+      boolean pages = run.from() >= Run.PAGES_FROM;
+      // Pages leave room in the queue for batches. A run without notes erases some, and may not
+      // wait.
+      if (target == null || (pages && kept.metadata().length > 0 && queue.isHalfFull())) {
         return false;
       }
       target.stores++;
@@ -135,7 +138,7 @@ final class TieredPartition {
       long heldBytes = (long) kept.array().length + kept.metadata().length;
       if (!queue.offer(heldBytes, () -> writeRun(target, kept))) {
         faults.overflowed();
-        return inFast;
+        return inFast && !pages; // The large tier may keep the pages that it was to replace.
       }
       target.pendingWrites++;
       target.queued.addFirst(kept);

@@ -37,6 +37,10 @@ final class WriteQueue {
     return true;
   }
 
+  synchronized boolean isHalfFull() {
+    return writes.size() >= MAX_WRITES / 2 || bytes >= maxBytes / 2;
+  }
+
   /** Queues a write however full the queue is. The caller bounds how many there are. */
   synchronized void force(Runnable action) {
     add(new Write(0, action));

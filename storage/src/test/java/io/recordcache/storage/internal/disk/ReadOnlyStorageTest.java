@@ -232,6 +232,28 @@ class ReadOnlyStorageTest {
   }
 
   @Test
+  void pagesGetOnlyThePartOfTheIndexThatBatchesLeave() {
+    log.begin(owner);
+    reader.close();
+    reader = reader(100);
+    for (long from = 0; from < 500; from += 10) {
+      log.store(owner, from, from + 10, 70);
+    }
+    long end = Run.PAGES_FROM + 5000;
+    for (long from = Run.PAGES_FROM; from < end; from += 10) {
+      log.store(owner, from, from + 10, 70);
+      reader.refresh();
+    }
+    try (RecordStorage late = reader(100)) {
+      for (RecordStorage each : new RecordStorage[] {reader, late}) {
+        assertThat(log.hits(each, 0, 500)).isEqualTo(50);
+        assertThat(log.hits(each, Run.PAGES_FROM, end)).isBetween(1, 50);
+        assertThat(log.hits(each, end - 10, end)).isOne();
+      }
+    }
+  }
+
+  @Test
   void aMissingDirectoryIsRefusedAndNotMade(@TempDir Path parent) {
     Path missing = parent.resolve("missing");
     assertThatThrownBy(() -> RecordStorage.readOnly(missing))

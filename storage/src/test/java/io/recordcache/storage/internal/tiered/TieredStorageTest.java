@@ -145,6 +145,37 @@ class TieredStorageTest {
   }
 
   @Test
+  void pagesLeaveHalfOfTheQueueToBatches() throws Exception {
+    try (var hold = stallWriter()) {
+      hold.awaitReached();
+      for (long from = Run.PAGES_FROM; from < Run.PAGES_FROM + 2000; from += 50) {
+        storage.store(KEY, 1, run(from, from + 50, 1));
+      }
+      storage.store(KEY, 1, run(2000, 2400, 1));
+      assertThat(storage.stats().errors()).isZero();
+    }
+    storage.close();
+    assertThat(version(large.contents, 1, 2000)).isEqualTo(1);
+  }
+
+  @Test
+  void theErasureOfPagesIsDeclinedUnlessItWillReachTheLargeTier() throws Exception {
+    Run batch = run(Run.PAGES_FROM, Run.PAGES_FROM + 10, 1);
+    Run erasure =
+        new Run(
+            batch.from(), batch.to(), new byte[0], batch.array(), batch.offset(), batch.length());
+    try (var hold = stallWriter()) {
+      hold.awaitReached();
+      storage.store(KEY, 1, run(2000, 2900, 1));
+      assertThat(storage.store(KEY, 1, erasure)).isTrue();
+      while (storage.stats().errors() == 0) {
+        storage.store(KEY, 1, run(3000, 3010, 1));
+      }
+      assertThat(storage.store(KEY, 1, erasure)).isFalse();
+    }
+  }
+
+  @Test
   void aRunLargerThanTheQueueIsWrittenIfItIsAlone() {
     storage.store(KEY, 1, run(0, 5000, 1));
     storage.close();
