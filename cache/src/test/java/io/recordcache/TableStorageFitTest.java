@@ -42,6 +42,25 @@ class TableStorageFitTest extends OnSharedBroker {
     }
   }
 
+  @Test
+  void soDoesOneOfWhichTheStorageHoldsNothing() {
+    TopicPartition partition = kafka.topics().createPartition();
+    try (KafkaProducer<byte[], byte[]> producer = kafka.producer(Map.of())) {
+      for (int n = 0; n < 20; n++) {
+        var unused =
+            producer.send(new ProducerRecord<>(partition.topic(), key(n), new byte[100_000]));
+      }
+    }
+    try (RecordCache tiny = Caches.on(relay).storage(RecordStorage.inMemory(64 << 10)).build()) {
+      RecordTable<byte[], byte[]> table = tiny.table(partition.topic());
+      assertThat(
+              eventually()
+                  .until(() -> table.status().storageBytesNeeded(), OptionalLong::isPresent)
+                  .getAsLong())
+          .isBetween(2L << 20, 3L << 20);
+    }
+  }
+
   private static byte[] key(int n) {
     return ByteBuffer.allocate(Integer.BYTES).putInt(n).array();
   }
