@@ -105,6 +105,53 @@ class StoredPagesTest extends OnSharedBroker {
     }
   }
 
+  @Test
+  void aProcessThatIsKilledWhileItWritesPagesLeavesNoWrongRecord() throws Exception {
+    List<RecordSnapshot> log = write(20_000);
+    try (RecordCache cache = open().build()) {
+      cache.warm(partition, 0, log.size());
+    }
+    Process process =
+        ForkedJvm.start(
+            List.of("-Xmx64m", "-Dorg.slf4j.simpleLogger.defaultLogLevel=error"),
+            LooksUpAll.class,
+            scratch.toString(),
+            kafka.bootstrapServers(),
+            partition.topic());
+    try {
+      // By then it has begun to encode with a symbol table.
+      eventually().until(() -> pagedOffsets() >= 5000 || !process.isAlive());
+      assertThat(process.isAlive()).isTrue();
+    } finally {
+      process.destroyForcibly().waitFor();
+    }
+    relay.resetCounters();
+
+    for (boolean offline : new boolean[] {true, false}) {
+      try (RecordCache cache = open().offline(offline).build()) {
+        assertGets(cache, log);
+        assertThat(cache.stats().errors()).isZero();
+      }
+    }
+    assertThat(downloaded()).isZero();
+  }
+
+  /** Looks up one record after another, until it is killed or its parent has ended. */
+  static final class LooksUpAll {
+    public static void main(String[] arguments) {
+      ProcessHandle parent = ProcessHandle.current().parent().orElseThrow();
+      try (RecordCache cache =
+          RecordCache.builder(Map.of("bootstrap.servers", arguments[1]))
+              .storage(RecordStorage.onDisk(Path.of(arguments[0]), 64 << 20))
+              .decodedBytes(0)
+              .build()) {
+        for (long offset = 0; parent.isAlive(); offset = (offset + 1) % 20_000) {
+          assertThat(cache.get(new TopicPartition(arguments[2], 0), offset)).isPresent();
+        }
+      }
+    }
+  }
+
   private RecordCacheBuilder open() {
     return trusting().storage(RecordStorage.onDisk(scratch, 64 << 20)).decodedBytes(0);
   }
