@@ -370,13 +370,14 @@ final class DefaultRecordCache implements RecordCache, TopicCount.Source {
     Arguments.checkPartition(partition);
     checkOpen();
     tables.invalidate(partition.topic());
-    pages.forget(partition);
     try {
       fetchCache.catalog().invalidate(logs.clusterId(), partition);
       erase(partition);
     } catch (KafkaException e) {
       checkOpen(); // A storage that was closed under the call is not at fault.
       throw e;
+    } finally {
+      pages.forget(partition); // Until now, more could be made of its batches.
     }
   }
 

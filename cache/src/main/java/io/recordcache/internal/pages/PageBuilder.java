@@ -194,7 +194,7 @@ final class PageBuilder {
     try (BatchOpener opener = decoder.backgroundOpener(cursor)) {
       opener.open(raw, at, null);
       PageEncoder encoder = new PageEncoder(cursor, raw, at);
-      SymbolTrainer trainer = store.trainer(key.topic());
+      SymbolTrainer trainer = store.trainer(key);
       encoder.train(trainer);
       SymbolEncoder trained = trainer.encoder();
       Output output = new Output(partition, replacements, notes, provenance, trained, offset);

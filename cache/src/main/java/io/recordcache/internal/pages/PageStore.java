@@ -1,5 +1,7 @@
 package io.recordcache.internal.pages;
 
+import static io.recordcache.internal.stored.StoredPages.TABLES_FROM;
+
 import io.recordcache.internal.codec.Bytes;
 import io.recordcache.internal.log.Provenance;
 import io.recordcache.internal.pages.fsst.SymbolTable;
@@ -8,11 +10,13 @@ import io.recordcache.internal.stored.CachedPartition;
 import io.recordcache.internal.stored.LogView;
 import io.recordcache.internal.stored.RunNotes;
 import io.recordcache.internal.stored.StoredPages;
+import io.recordcache.storage.PartitionKey;
 import io.recordcache.storage.Run;
 import io.recordcache.storage.internal.BatchHeader;
 import java.nio.ByteBuffer;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
@@ -25,8 +29,7 @@ import org.jspecify.annotations.Nullable;
  * batch of its own, at an offset above all pages that its id gives.
  */
 final class PageStore {
-  /** The offset for the id 0. The pages of a log would reach it after 2^61 records. */
-  private static final long TABLES_FROM = Run.PAGES_FROM + (1L << 61);
+  private record Topic(String name, UUID id) {}
 
   // Each of the two maps takes at most a 400th of the heap.
   private static final long MAX_BYTES = Math.min(16 << 20, Runtime.getRuntime().maxMemory() / 400);
@@ -42,10 +45,11 @@ final class PageStore {
   private final Map<Long, SymbolTable> tables = new ConcurrentHashMap<>();
 
   /** By topic, from the least recently used. Guarded by this. */
-  private final Map<String, SymbolTrainer> trainers = new LinkedHashMap<>(16, 0.75f, true);
+  private final Map<Topic, SymbolTrainer> trainers = new LinkedHashMap<>(16, 0.75f, true);
 
-  synchronized SymbolTrainer trainer(String topic) {
-    SymbolTrainer trainer = trainers.computeIfAbsent(topic, name -> new SymbolTrainer());
+  synchronized SymbolTrainer trainer(PartitionKey key) {
+    SymbolTrainer trainer =
+        trainers.computeIfAbsent(new Topic(key.topic(), key.topicId()), any -> new SymbolTrainer());
     if (trainers.size() > MAX_TRAINERS) {
       trainers.remove(trainers.keySet().iterator().next());
     }
@@ -54,7 +58,7 @@ final class PageStore {
 
   /** Keeps pieces of the records seen so far out of the topic's later pages. */
   synchronized void forget(String topic) {
-    trainers.remove(topic);
+    trainers.keySet().removeIf(each -> each.name().equals(topic));
   }
 
   /**

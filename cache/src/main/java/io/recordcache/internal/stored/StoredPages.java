@@ -2,6 +2,7 @@ package io.recordcache.internal.stored;
 
 import static io.recordcache.storage.Run.PAGES_FROM;
 
+import io.recordcache.OffsetRange;
 import io.recordcache.internal.log.ClaimStatus;
 import io.recordcache.internal.log.EpochEnd;
 import io.recordcache.internal.log.Provenance;
@@ -9,6 +10,7 @@ import io.recordcache.storage.RecordStorage;
 import io.recordcache.storage.Run;
 import io.recordcache.storage.internal.BatchHeader;
 import java.nio.ByteBuffer;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
@@ -19,9 +21,13 @@ import org.jspecify.annotations.Nullable;
  * forgets, erases or checksums a partition's runs does the same to its pages. A run of pages has
  * the notes of the batch that it was made from, and counts as an older copy of that batch.
  *
- * <p>Thread-safe. This object's lock orders stores of pages against those of runs with gaps.
+ * <p>Thread-safe. This object's lock orders stores of pages against those of runs that outdate
+ * them.
  */
 public final class StoredPages {
+  /** Where symbol tables start. The pages of a log would reach it after 2^61 records. */
+  public static final long TABLES_FROM = PAGES_FROM + (1L << 61);
+
   /** Told of offsets whose batches have been downloaded again, perhaps with fewer records. */
   public interface Listener {
     void replaced(String topic, int partition, long from, long to);
@@ -84,8 +90,8 @@ public final class StoredPages {
   }
 
   /**
-   * Changes whenever a run with a gap is stored. Read it before loading what a page is made from:
-   * if it has changed since, the page may have a record that the log has lost.
+   * Changes whenever a run with a gap or an aborted batch is stored. Read it before loading what a
+   * page is made from: if it has changed since, the page may have a record that the log has lost.
    */
   public long replacements() {
     return replacements;
@@ -105,21 +111,22 @@ public final class StoredPages {
   }
 
   /**
-   * Has downloaded runs stored, after dropping the pages that those with gaps overlap. A compaction
-   * check looks only at runs, and would otherwise vouch for a page with a record that they lack.
+   * Has downloaded runs stored, after dropping the pages that they may contradict: all that a run
+   * with a gap overlaps, and those of aborted batches. A compaction check looks only at runs, and
+   * would vouch for a page with a record that they lack. An offline cache would serve a page whose
+   * commit marker an election has since replaced with an abort.
    */
   void replace(long generation, List<Run> runs, Runnable store) {
-    List<Run> withGaps = runs.stream().filter(StoredPages::mayHaveGap).toList();
-    if (withGaps.isEmpty()) {
+    List<OffsetRange> outdated = new ArrayList<>();
+    runs.forEach(run -> addOutdated(run, outdated));
+    if (outdated.isEmpty()) {
       store.run();
       return;
     }
     synchronized (this) {
       try {
-        for (Run run : withGaps) {
-          // The pages in another process's directory cannot be erased.
-          if (overlaps(PAGES_FROM + run.from(), PAGES_FROM + run.to())
-              && (catalog.isShared() || !erase(generation, run.from(), run.to()))) {
+        for (OffsetRange range : outdated) {
+          if (!erase(generation, range.from(), range.to())) {
             partition.diverged(generation, MissReason.INVALIDATED);
             return;
           }
@@ -127,24 +134,31 @@ public final class StoredPages {
         store.run();
       } finally {
         replacements = replacements + 1;
-        for (Run run : withGaps) {
+        for (OffsetRange range : outdated) {
           for (Listener listener : catalog.pageListeners()) {
             listener.replaced(
-                partition.key().topic(), partition.key().partition(), run.from(), run.to());
+                partition.key().topic(), partition.key().partition(), range.from(), range.to());
           }
         }
       }
     }
   }
 
-  private static boolean mayHaveGap(Run run) {
+  private void addOutdated(Run run, List<OffsetRange> outdated) {
     RunNotes notes = RunNotes.decode(run.metadata());
-    return notes == null || notes.fetched().mayHaveGap();
+    if (notes == null || notes.fetched().mayHaveGap()) {
+      outdated.add(new OffsetRange(run.from(), run.to()));
+    } else if (!catalog.isShared()) { // Else no offline cache will see this verdict.
+      long[] aborted = notes.within(run.from(), run.to()).aborted();
+      for (int i = 0; i < aborted.length; i += 2) {
+        outdated.add(new OffsetRange(aborted[i], aborted[i + 1]));
+      }
+    }
   }
 
   /** Frees the pages of offsets that the log has dropped. */
   synchronized void deleteBefore(long generation, long offset) {
-    if (offset > erasedBelow && overlaps(PAGES_FROM, PAGES_FROM + offset)) {
+    if (offset > erasedBelow) {
       erase(generation, 0, offset);
     }
     erasedBelow = offset;
@@ -154,13 +168,20 @@ public final class StoredPages {
     return !storage.list(partition.key(), from, to).isEmpty();
   }
 
-  /** A run replaces all that it overlaps, so an empty batch without notes erases a range. */
+  /**
+   * A run replaces all that it overlaps, so an empty batch without notes erases a range.
+   *
+   * @return false if pages stay there, as those in another process's directory do
+   */
   private boolean erase(long generation, long from, long to) {
+    if (!overlaps(PAGES_FROM + from, PAGES_FROM + to)) {
+      return true;
+    }
     byte[] empty = frame(PAGES_FROM + to - 1, 1, new byte[BatchHeader.SIZE]);
-    return storage.store(
-        partition.key(),
-        generation,
-        new Run(PAGES_FROM + from, PAGES_FROM + to, new byte[0], empty, 0, empty.length));
+    Run erasure = new Run(PAGES_FROM + from, PAGES_FROM + to, new byte[0], empty, 0, empty.length);
+    return !catalog.isShared()
+        && (storage.store(partition.key(), generation, erasure)
+            || !overlaps(erasure.from(), erasure.to()));
   }
 
   /** Makes a whole array one magic 2 batch, by filling in its offsets, length, magic and CRC. */

@@ -12,6 +12,8 @@ import io.recordcache.internal.cursor.Logs;
 import io.recordcache.internal.cursor.Row;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.memory.MemoryAccount;
+import io.recordcache.internal.pages.fsst.SymbolTrainer;
+import io.recordcache.storage.PartitionKey;
 import io.recordcache.storage.RecordStorage;
 import io.recordcache.testkit.Seeds;
 import java.util.ArrayList;
@@ -19,6 +21,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.UUID;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
@@ -150,6 +153,20 @@ class PagesTest {
       assertThat(page.symbols).isNull();
       assertThat(page.heapBytes()).isLessThan((int) page.to() * 1010 + 200);
     }
+  }
+
+  @Test
+  void aRecreatedTopicsPagesHaveNoPiecesOfTheOldOnesRecords() {
+    PageStore store = new PageStore();
+    PartitionKey old = PagedLogs.key(PARTITION);
+    SymbolTrainer trainer = store.trainer(old);
+
+    assertThat(store.trainer(new PartitionKey("cluster", old.topic(), old.topicId(), 9)))
+        .isSameAs(trainer);
+    assertThat(store.trainer(new PartitionKey("cluster", old.topic(), new UUID(2, 2), 9)))
+        .isNotSameAs(trainer);
+    store.forget(old.topic());
+    assertThat(store.trainer(old)).isNotSameAs(trainer);
   }
 
   @Test
