@@ -11,6 +11,8 @@ import io.recordcache.internal.pages.Pages;
 import io.recordcache.internal.read.Lookups;
 import io.recordcache.internal.read.Threads;
 import io.recordcache.storage.PartitionKey;
+import io.recordcache.storage.PartitionState;
+import io.recordcache.storage.Run;
 import java.util.List;
 import java.util.UUID;
 import org.apache.kafka.common.Uuid;
@@ -98,6 +100,29 @@ class PageScenarioTest {
     assertThat(cache.counters().invalidations()).isZero();
     assertThat(pagedOffline(3)).isNull();
     assertThat(pages.onHeap(Client.topicPartition(0), 3)).isNull();
+  }
+
+  @Test
+  void aPageEndsWithATruncationThoughAKillHasLostItsBatch() {
+    PartitionKey key = world.storage.partitions().get(0);
+    PartitionState before = world.storage.readState(key);
+    write(log().append(3, -1, List.of("c=lost")));
+    world.timeline.runFor(2 * world.plan.maxStalenessNanos);
+    assertThat(get(3)).isEqualTo("lost");
+    assertThat(get(3)).isEqualTo("lost");
+    assertThat(world.storage.list(key, Run.PAGES_FROM + 3, Run.PAGES_FROM + 4)).isNotEmpty();
+    // A kill loses the latest state, and the small batches that wait on the heap for more.
+    workers.stop();
+    world.storage.evict(key, 3, 4);
+    world.storage.writeState(key, before);
+
+    world.cluster.elect(0, log().elected(1, 3, 3));
+    write(log().append(4, -1, List.of("c=kept")));
+    open();
+    assertThat(get(3)).isEqualTo("kept");
+    cache.catalog().close();
+
+    assertThat(pagedOffline(3)).isIn(null, "kept");
   }
 
   private void open() {

@@ -58,6 +58,9 @@ final class PageBuilder {
   /** How long a storage is left alone after it had no room for pages. */
   private static final long PAUSE_NANOS = TimeUnit.SECONDS.toNanos(1);
 
+  /** How long a batch that failed is left alone. The memory account may only have been busy. */
+  private static final long RETRY_NANOS = TimeUnit.MINUTES.toNanos(1);
+
   /** Names a batch. */
   record Batch(PartitionKey partition, long generation, long baseOffset) {}
 
@@ -78,6 +81,7 @@ final class PageBuilder {
   /** Batches that are flawed or too large for pages, which every lookup would ask for again. */
   private final Set<Batch> failed = new HashSet<>();
 
+  private long firstFailedAtNanos;
   private boolean closed;
 
   PageBuilder(
@@ -104,6 +108,9 @@ final class PageBuilder {
   /** Never blocks. */
   void request(Batch batch, Request request) {
     synchronized (this) {
+      if (!failed.isEmpty() && environment.nanoTime() - firstFailedAtNanos >= RETRY_NANOS) {
+        failed.clear();
+      }
       if (closed
           || waiting.size() >= MAX_WAITING
           || failed.contains(batch)
@@ -142,6 +149,9 @@ final class PageBuilder {
     if (!succeeded) {
       if (failed.size() >= MAX_FAILED) {
         failed.clear();
+      }
+      if (failed.isEmpty()) {
+        firstFailedAtNanos = environment.nanoTime();
       }
       failed.add(batch);
     }

@@ -55,7 +55,10 @@ public final class PartitionWriter {
     lastRead = state;
   }
 
-  /** After a crash, runs may lie beyond the highest claim that the state record has. */
+  /**
+   * After a crash, runs may lie beyond the highest claim that the state record has, and pages
+   * beyond the runs.
+   */
   private @Nullable EpochEnd findHighestClaim(long generation, @Nullable EpochEnd noted) {
     List<StoredRange> beyond =
         partition.runs().list(noted == null ? 0 : noted.endOffset(), Long.MAX_VALUE);
@@ -63,7 +66,10 @@ public final class PartitionWriter {
         beyond.isEmpty()
             ? null
             : partition.runs().load(generation, beyond.get(beyond.size() - 1).to() - 1, 1);
-    return last == null ? noted : CachedPartition.later(noted, last.notes().claim());
+    EpochEnd highest = last == null ? noted : CachedPartition.later(noted, last.notes().claim());
+    EpochEnd paged =
+        partition.pages().inherit(generation, highest == null ? 0 : highest.endOffset());
+    return paged == null ? highest : CachedPartition.later(highest, paged);
   }
 
   /**

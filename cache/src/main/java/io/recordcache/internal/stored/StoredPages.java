@@ -8,6 +8,7 @@ import io.recordcache.internal.log.EpochEnd;
 import io.recordcache.internal.log.Provenance;
 import io.recordcache.storage.RecordStorage;
 import io.recordcache.storage.Run;
+import io.recordcache.storage.StoredRange;
 import io.recordcache.storage.internal.BatchHeader;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -41,6 +42,10 @@ public final class StoredPages {
   private final CachedPartition partition;
   private volatile long replacements;
   private volatile boolean inUse;
+
+  /** Whether the storage had the partition before this object, and so may hold earlier pages. */
+  private volatile boolean inherited;
+
   private long erasedBelow;
 
   StoredPages(Catalog catalog, CachedPartition partition) {
@@ -156,6 +161,25 @@ public final class StoredPages {
     }
   }
 
+  /**
+   * Takes over the pages of a generation that was found in the storage.
+   *
+   * @return the claim of the last page from an offset on, or null if there is none
+   */
+  @Nullable EpochEnd inherit(long generation, long from) {
+    inherited = true;
+    List<StoredRange> ranges =
+        catalog.readOrNull(() -> storage.list(partition.key(), PAGES_FROM + from, TABLES_FROM));
+    for (int i = ranges == null ? 0 : ranges.size(); ranges != null && i-- > 0; ) {
+      Run run = load(generation, ranges.get(i).to() - 1, byte[]::new);
+      RunNotes notes = run == null ? null : RunNotes.decode(run.metadata());
+      if (notes != null) {
+        return notes.claim();
+      }
+    }
+    return null;
+  }
+
   /** Frees the pages of offsets that the log has dropped. */
   synchronized void deleteBefore(long generation, long offset) {
     if (offset > erasedBelow) {
@@ -174,7 +198,7 @@ public final class StoredPages {
    * @return false if pages stay there, as those in another process's directory do
    */
   private boolean erase(long generation, long from, long to) {
-    if (!overlaps(PAGES_FROM + from, PAGES_FROM + to)) {
+    if (!(inUse || inherited) || !overlaps(PAGES_FROM + from, PAGES_FROM + to)) {
       return true;
     }
     byte[] empty = frame(PAGES_FROM + to - 1, 1, new byte[BatchHeader.SIZE]);

@@ -12,6 +12,7 @@ import io.recordcache.internal.cursor.Logs;
 import io.recordcache.internal.cursor.Row;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.memory.MemoryAccount;
+import io.recordcache.internal.memory.Reservation;
 import io.recordcache.internal.pages.fsst.SymbolTrainer;
 import io.recordcache.storage.PartitionKey;
 import io.recordcache.storage.RecordStorage;
@@ -190,10 +191,16 @@ class PagesTest {
     List<Entry> entries =
         LongStream.range(0, 4000).mapToObj(n -> new Entry(n, 0, null, new byte[1000])).toList();
     Slice stored = store(Logs.batch(Codec.ZSTD, 0, entries), 1);
-    account.newReservation().resize(hasRoom ? 0 : account.limitBytes());
+    Reservation others = account.newReservation();
+    others.resize(hasRoom ? 0 : account.limitBytes());
 
     assertThat(logs.find(PARTITION, stored, 7).value()).hasSize(1000);
     assertThat(logs.page(PARTITION, 7) != null).isEqualTo(hasRoom);
+
+    others.close();
+    logs.nanoTime += TimeUnit.MINUTES.toNanos(1);
+    logs.find(PARTITION, stored, 7);
+    assertThat(logs.page(PARTITION, 7)).isNotNull();
   }
 
   @Test
