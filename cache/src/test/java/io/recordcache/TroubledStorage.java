@@ -24,6 +24,9 @@ final class TroubledStorage {
 
   final AtomicInteger loads = new AtomicInteger();
 
+  /** The loads but for those of the threads that build pages in the background. */
+  final AtomicInteger foregroundLoads = new AtomicInteger();
+
   volatile boolean declining;
 
   private final RecordStorage contents = RecordStorage.inMemory(64 << 20);
@@ -63,7 +66,12 @@ final class TroubledStorage {
       return true;
     }
     callers.add(Thread.currentThread().getName());
-    loads.addAndGet(name.equals("load") ? 1 : 0);
+    if (name.equals("load")) {
+      loads.incrementAndGet();
+      if (!Thread.currentThread().getName().startsWith("recordcache-write-")) {
+        foregroundLoads.incrementAndGet();
+      }
+    }
     Block block = blocks.get(name);
     if (block != null) {
       block.reached = true;

@@ -45,10 +45,10 @@ class UserStorageTest extends OnSharedBroker {
     try (RecordCache cache =
         Caches.on(relay).storage(storage.open()).maxStaleness(Duration.ZERO).build()) {
       cache.warm(log.partition, 0, log.end());
-      storage.loads.set(0);
+      storage.foregroundLoads.set(0);
 
       assertThat(downloadedBy(() -> log.assertGets(cache, 3))).isZero();
-      assertThat(storage.loads).hasValue(1);
+      assertThat(storage.foregroundLoads).hasValue(1);
     }
   }
 
