@@ -104,7 +104,7 @@ class LibraryAloneTest {
     try (Stream<Path> files = Files.walk(root)) {
       return files
           .map(file -> root.relativize(file).toString())
-          .filter(file -> file.endsWith(".class"))
+          .filter(file -> file.endsWith(".class") && !file.equals("module-info.class"))
           .map(file -> file.replaceFirst("\\.class$", "").replaceAll("[/\\\\]", "."))
           .toList();
     }
