@@ -47,4 +47,27 @@ class TableSimulationTest {
       assertThat(loads).isGreaterThan(SEEDS / 2);
     }
   }
+
+  @Test
+  void aBuildThatStoredBatchesOfTwoReplicasKeepSpoilingEndsByDownloading() {
+    run(5294, 18283);
+  }
+
+  @Test
+  void aBuildThatIsCutOffBeforeItsFirstRecordChecksWhatItHadStored() {
+    run(19524);
+  }
+
+  @Test
+  void aBuildIsGivenUpAtAGapThatIsNewerThanTheStoredBatchesItHasRead() {
+    run(4869, 7308);
+  }
+
+  private static void run(long... seeds) {
+    try (Threads threads = new Threads()) {
+      for (long seed : seeds) {
+        new TableSimulation(seed, threads, null).run();
+      }
+    }
+  }
 }

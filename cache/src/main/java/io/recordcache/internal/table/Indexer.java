@@ -57,6 +57,7 @@ final class Indexer {
 
   private final Map<TopicPartition, Replay> replays = new ConcurrentHashMap<>();
   private boolean overtaken;
+  private boolean beganAgain;
 
   Indexer(TableContext context, TopicIndex index, Awaiter awaiter, Stamp began, boolean strict) {
     this.began = began;
@@ -364,7 +365,16 @@ final class Indexer {
   }
 
   private Replay replay(Position position) {
-    return replays.computeIfAbsent(position.partition, first -> new Replay(began, true));
+    return replays.computeIfAbsent(position.partition, first -> newReplay());
+  }
+
+  private Replay newReplay() {
+    Replay replay = new Replay(beganAgain ? context.cache().stamp() : began, true);
+    if (!strict) {
+      // The stored batches may be what spoilt the earlier builds, if they are of several replicas.
+      replay.refuseOlderBatches();
+    }
+    return replay;
   }
 
   private CompletableFuture<Map<TopicPartition, QueryAnswer>> fetch(FetchQuery.Builder query) {
@@ -379,6 +389,11 @@ final class Indexer {
     skippedOffsets.interrupted();
     for (Position position : index.positions) {
       position.newGapsFrom = position.next == position.logStart ? -1 : position.next;
+      if (!index.complete && position.next == position.logStart) {
+        // Its read begins after the break, so what was stored before that needs a check.
+        beganAgain = true;
+        replays.remove(position.partition);
+      }
     }
   }
 

@@ -158,6 +158,9 @@ public final class CompactionRules {
       Ticket callStart) {
     TopicCleaning cleaning = checks.partition().cleaning();
     long fetchedAtMs = batches.fetchedAtMs();
+    if (replay != null && replay.refuses(fetchedAtMs)) {
+      return Plain.DOWNLOAD;
+    }
     CleanupPolicy policy = topic.known(nowNanos, settings.policyNanos(), callStart);
     if (replay == null && policy != null && !cleaning.mayBeCompacted(policy, fetchedAtMs)) {
       return Plain.SERVE;

@@ -38,6 +38,10 @@ public final class Replay {
   private final Stamp start;
   private final boolean toEnd;
   private volatile long givenUpTo = -1;
+  private volatile boolean refusesOlder;
+
+  /** The lowest high watermark of the batches it was given that were fetched before it began. */
+  private long lowestOlderHigh = Long.MAX_VALUE;
 
   /** The check that it waits for, if it does. */
   private volatile @Nullable CompletableFuture<Boolean> awaited;
@@ -212,6 +216,15 @@ public final class Replay {
         && (severalReplicas || replica != other);
   }
 
+  /** Makes it take nothing that was downloaded before it began, whatever a check would say. */
+  public void refuseOlderBatches() {
+    refusesOlder = true;
+  }
+
+  boolean refuses(long fetchedAtMs) {
+    return refusesOlder && fetchedAtMs < start.wallMs();
+  }
+
   /** Notes the log's high watermark at some time after the start. */
   public synchronized void sawEnd(long highWatermark) {
     endAtStart = Math.min(endAtStart, highWatermark);
@@ -281,7 +294,8 @@ public final class Replay {
 
   /**
    * Whether it has met a gap that may hide a tombstone from any reader of Kafka: later than {@code
-   * delete.retention.ms} allows, or on another replica than it began on.
+   * delete.retention.ms} allows, on another replica than it began on, or among offsets that were
+   * written after older batches that it was given.
    */
   public synchronized boolean mayHaveOutlastedTombstones() {
     return outlastedTombstones;
@@ -300,12 +314,17 @@ public final class Replay {
     if (failure == null && gap < Long.MAX_VALUE) {
       outlastedTombstones |=
           hasOtherThan(fetched.replica())
+              || (lowestOlderHigh < batches.to()
+                  && batches.hasGapFrom(Math.max(offset, lowestOlderHigh)))
               || (replica != Fetched.UNKNOWN
                   && CompactionRules.readSinceMs(partition, sinceMs, fetched.atMs()) > sinceMs);
       meetGap(partition, gap);
     }
     if (failure != null) {
       return failure;
+    }
+    if (fetched.atMs() < start.wallMs() && fetched.readSinceMs() != Fetched.UNKNOWN) {
+      lowestOlderHigh = Math.min(lowestOlderHigh, fetched.highWatermark());
     }
     severalReplicas |= hasOtherThan(fetched.replica());
     replica = fetched.replica() == Fetched.UNKNOWN ? replica : fetched.replica();
