@@ -170,6 +170,8 @@
       <plugin>
         <artifactId>maven-failsafe-plugin</artifactId>
         <configuration>
+          <!-- These tests mostly wait for a process or a timeout. Each fork starts its own brokers. -->
+          <forkCount>2</forkCount>
           <systemPropertyVariables>
             <recordcache.jar>${project.build.directory}/recordcache.jar</recordcache.jar>
             <recordcache.archive>${project.build.directory}/recordcache-${project.version}.tar.gz</recordcache.archive>

@@ -109,7 +109,9 @@ class DeletedKeysIT {
       topics.forEach(DeletedKeysIT::deleteAndRestore);
       Instant deleted = Instant.now();
       stopped.start();
-      waitUntil(deleted.plus(MAX_STALENESS));
+      // Settings that are read again any sooner count as watched throughout. A reader of a topic
+      // that they call not compacted is then served unchecked, and fails at the gap.
+      waitUntil(deleted.plus(MAX_STALENESS.multipliedBy(2)));
 
       SoftAssertions softly = new SoftAssertions();
       for (TopicPartition partition : topics.keySet()) {

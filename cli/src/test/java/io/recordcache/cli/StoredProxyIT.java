@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.recordcache.proxy.internal.brokers.BrokerFile;
 import io.recordcache.proxy.internal.brokers.HostPort;
+import io.recordcache.proxy.internal.brokers.KnownBroker;
 import io.recordcache.testkit.ProxyProcess;
 import java.io.File;
 import java.io.IOException;
@@ -45,7 +46,7 @@ class StoredProxyIT extends BrokerFixture {
   void theBrokersAreRemembered() throws IOException {
     HostPort broker = new HostPort("127.0.0.1", 16227);
     assertThat(new BrokerFile(copyTo(shell.cacheDirectory()), List.of(broker)).read())
-        .isEqualTo(Map.of(0, broker));
+        .isEqualTo(Map.of(0, new KnownBroker(broker, 0)));
   }
 
   private void assertWhole(Path directory) throws IOException {
