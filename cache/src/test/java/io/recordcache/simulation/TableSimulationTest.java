@@ -63,6 +63,16 @@ class TableSimulationTest {
     run(4869, 7308);
   }
 
+  @Test
+  void aBuildThatAFollowerKeepsSpoilingEndsByReadingTheLeader() {
+    run(7710, 15939);
+  }
+
+  @Test
+  void aFollowingReaderIsToldWhenAnAbortedRecordThatBeatAnotherIsErased() {
+    run(18940);
+  }
+
   private static void run(long... seeds) {
     try (Threads threads = new Threads()) {
       for (long seed : seeds) {

@@ -46,7 +46,7 @@ final class QueryCall {
   private int attempts;
   private volatile boolean redirected;
 
-  /** Set once a follower has been found to lag, so that the call does not wait for it. */
+  /** Set if a replay asks for it, or once a follower lags, so that the call does not wait. */
   private volatile boolean leadersOnly;
 
   /** What the last attempt asked of followers. */
@@ -71,6 +71,7 @@ final class QueryCall {
     this.parked = parked;
     this.environment = environment;
     this.bounds = bounds;
+    leadersOnly = replays.values().stream().anyMatch(Replay::keepsToLeaders);
     waitEndNanos = environment.nanoTime() + query.maxWait().toNanos();
   }
 

@@ -7,6 +7,7 @@ import io.recordcache.internal.read.CallTimeout;
 import io.recordcache.internal.read.Chunk;
 import java.nio.ByteBuffer;
 import java.util.List;
+import org.apache.kafka.common.KafkaException;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -112,6 +113,13 @@ final class Changes {
   private boolean mustRepeat() {
     if (!missedRecords()) {
       return false;
+    }
+    if (to.keysSpanPartitions() && !logs.context.logs().readCommitted()) {
+      // An aborted record is erased with no successor. What was left out in its favour is then
+      // its key's latest, and may lie anywhere behind this reader.
+      throw new KafkaException(
+          "Compaction has overtaken a reader that follows the table of %s; read it again"
+              .formatted(logs.log(0).partition().topic()));
     }
     logs.refresh();
     if (logs.index().logs().equals(passLogs)) {

@@ -371,8 +371,8 @@ final class Indexer {
   private Replay newReplay() {
     Replay replay = new Replay(beganAgain ? context.cache().stamp() : began, true);
     if (!strict) {
-      // The stored batches may be what spoilt the earlier builds, if they are of several replicas.
-      replay.refuseOlderBatches();
+      // Batches of several replicas, stored or downloaded, may be what spoilt the earlier builds.
+      replay.keepToLeaders();
     }
     return replay;
   }

@@ -203,8 +203,7 @@ public final class CompactionRules {
     }
     Replay.Rejection rejection =
         replay == null
-            ? checks.rejectionForLookups(
-                nowMs, Math.max(DOWNLOAD_GRACE_MS, settings.compactedMaxAgeMs()))
+            ? checks.rejectionForLookups(nowMs, settings.compactedMaxAgeMs())
             : replay.rejection;
     if (downloaded
         || (compacted && settings.compactedMaxAgeMs() == 0)

@@ -38,7 +38,7 @@ public final class Replay {
   private final Stamp start;
   private final boolean toEnd;
   private volatile long givenUpTo = -1;
-  private volatile boolean refusesOlder;
+  private volatile boolean keepsToLeaders;
 
   /** The lowest high watermark of the batches it was given that were fetched before it began. */
   private long lowestOlderHigh = Long.MAX_VALUE;
@@ -216,13 +216,20 @@ public final class Replay {
         && (severalReplicas || replica != other);
   }
 
-  /** Makes it take nothing that was downloaded before it began, whatever a check would say. */
-  public void refuseOlderBatches() {
-    refusesOlder = true;
+  /**
+   * Makes it read only from leaders, and take nothing that was downloaded before it began, whatever
+   * a check would say.
+   */
+  public void keepToLeaders() {
+    keepsToLeaders = true;
+  }
+
+  public boolean keepsToLeaders() {
+    return keepsToLeaders;
   }
 
   boolean refuses(long fetchedAtMs) {
-    return refusesOlder && fetchedAtMs < start.wallMs();
+    return keepsToLeaders && fetchedAtMs < start.wallMs();
   }
 
   /** Notes the log's high watermark at some time after the start. */
