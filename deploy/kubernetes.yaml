@@ -96,7 +96,7 @@ spec:
           volumeMounts:
             - name: cache
               mountPath: /var/cache/recordcache
-            # The codecs unpack their native code here.
+            # The codecs and TLS unpack their native code here.
             - name: tmp
               mountPath: /tmp
       volumes:

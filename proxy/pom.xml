@@ -29,6 +29,13 @@
       <artifactId>netty-handler</artifactId>
       <version>4.2.21.Final</version>
     </dependency>
+    <!-- BoringSSL, which Netty uses on the platforms where it loads. -->
+    <dependency>
+      <groupId>io.netty</groupId>
+      <artifactId>netty-tcnative-boringssl-static</artifactId>
+      <version>2.0.85.Final</version>
+      <scope>runtime</scope>
+    </dependency>
     <dependency>
       <groupId>io.micrometer</groupId>
       <artifactId>micrometer-registry-prometheus</artifactId>

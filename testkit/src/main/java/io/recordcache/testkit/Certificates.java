@@ -61,7 +61,7 @@ public final class Certificates {
     return identity(commonName, "RSA");
   }
 
-  /** As {@link #identity(String)}, with an {@code RSA} or {@code EC} key. */
+  /** As {@link #identity(String)}, with an {@code RSA} or {@code EC} key, or a named curve's. */
   public synchronized Identity identity(String commonName, String keyAlgorithm) {
     String alias = (commonName + "-" + keyAlgorithm).toLowerCase(Locale.ROOT);
     return issued.computeIfAbsent(
@@ -116,11 +116,12 @@ public final class Certificates {
     command.addAll(List.of("-J-XX:TieredStopAtLevel=1", "-J-XX:+UseSerialGC", "-genkeypair"));
     command.addAll(List.of("-keystore", store.toString(), "-storepass", STORE_PASSWORD));
     command.addAll(List.of("-alias", alias, "-dname", subject));
-    command.addAll(List.of("-keyalg", keyAlgorithm));
     command.addAll(
-        keyAlgorithm.equals("EC")
-            ? List.of("-groupname", "secp256r1")
-            : List.of("-keysize", "2048"));
+        switch (keyAlgorithm) {
+          case "RSA" -> List.of("-keyalg", "RSA", "-keysize", "2048");
+          case "EC" -> List.of("-keyalg", "EC", "-groupname", "secp256r1");
+          default -> List.of("-keyalg", "EC", "-groupname", keyAlgorithm);
+        });
     command.addAll(options);
     Process keytool = new ProcessBuilder(command).redirectErrorStream(true).start();
     keytool.getOutputStream().close();

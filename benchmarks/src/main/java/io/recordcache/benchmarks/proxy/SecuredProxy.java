@@ -60,6 +60,7 @@ public final class SecuredProxy {
     try (KafkaCluster cluster = KafkaCluster.builder().secured().fullSpeed().start();
         ScratchDirectory identities = new ScratchDirectory()) {
       SecuredProxy benchmark = new SecuredProxy(cluster, identities.path());
+      benchmark.tls();
       benchmark.mutualTls();
       benchmark.metrics();
       return benchmark.table;
@@ -72,16 +73,25 @@ public final class SecuredProxy {
         .arguments("-X", "security.protocol=ssl", "-X", "ssl.ca.location=" + authority.authority());
   }
 
-  private void mutualTls() throws Exception {
-    // The same key as the broker's, so that both pay the same for a handshake.
+  /** It has the same key as the broker, so that both pay the same for a handshake. */
+  private ProxyProcess.Builder proxyWithTls(Access access) {
     Certificates.Identity server = authority.identity("broker", "EC");
+    return proxy(access).arguments("--tls-cert", server.certificate(), "--tls-key", server.key());
+  }
+
+  private void tls() throws Exception {
+    try (ProxyProcess proxy = proxyWithTls(Access.TLS).start()) {
+      cpu("Proxy CPU, hits over TLS", proxy, security.bootstrapServers(Access.TLS));
+    }
+  }
+
+  private void mutualTls() throws Exception {
     String broker = security.bootstrapServers(Access.MUTUAL_TLS);
     try (ProxyProcess proxy =
-        proxy(Access.MUTUAL_TLS)
-            .arguments("--tls-cert", server.certificate(), "--tls-key", server.key())
+        proxyWithTls(Access.MUTUAL_TLS)
             .arguments("--tls-client-ca", authority.authority(), "--identities", identities)
             .start()) {
-      cpu(proxy, broker);
+      cpu("With mutual TLS", proxy, broker);
       List<Samples> nanos =
           Samples.inTurns(6, 9, List.of(() -> kcat(proxy.bootstrapServers()), () -> kcat(broker)));
       table.compare(
@@ -100,13 +110,13 @@ public final class SecuredProxy {
     }
   }
 
-  private void cpu(ProxyProcess proxy, String broker) throws Exception {
+  private void cpu(String work, ProxyProcess proxy, String broker) throws Exception {
     try (RawFetcher direct = connect(sockets(0), broker);
         RawFetcher proxied = connect(sockets(0), Testbed.leader(proxy))) {
       Testbed.warmUp(direct);
       Testbed.warmUp(proxied);
       CpuCost.PerGigabyte cpu = CpuCost.measure(cluster, direct, proxy, proxied);
-      table.compare("Proxy CPU, hits over TLS", cpu.proxy(), "broker", cpu.broker());
+      table.compare(work, cpu.proxy(), "broker", cpu.broker());
     }
   }
 

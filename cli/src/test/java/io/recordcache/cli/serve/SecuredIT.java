@@ -345,11 +345,14 @@ class SecuredIT {
     }
   }
 
-  @Test
-  void tlsWorksOnBothSides() {
+  @ParameterizedTest
+  @ValueSource(booleans = {true, false})
+  void tlsWorksOnBothSides(boolean nativeCodeLoads) {
+    String processor = nativeCodeLoads ? System.getProperty("os.arch") : "unheard-of";
     Certificates.Identity identity = security.certificates().identity("proxy", "EC");
     try (ProxyProcess secured =
         overTls(Access.PLAIN_OVER_TLS)
+            .jvmOptions("-XX:TieredStopAtLevel=1", "-Xmx256m", "-Dos.arch=" + processor)
             .arguments("--tls-cert", identity.certificate(), "--tls-key", identity.key())
             .start()) {
       cluster.records().write(Map.of(), List.of(Records.of(partition, null, "x".repeat(900_000))));

@@ -5,6 +5,7 @@ import io.netty.handler.ssl.ClientAuth;
 import io.netty.handler.ssl.SslContext;
 import io.netty.handler.ssl.SslContextBuilder;
 import io.netty.handler.ssl.SslHandler;
+import io.netty.handler.ssl.SslProvider;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.security.GeneralSecurityException;
@@ -61,7 +62,9 @@ public final class ClientTls {
           SslContextBuilder.forServer(PemFiles.stream(own.chain()), PemFiles.stream(own.key()));
       X509TrustManager trust = authorities == null ? null : trustOnly(authorities.get());
       if (trust != null) {
-        builder.trustManager(trust).clientAuth(ClientAuth.REQUIRE);
+        // BoringSSL, the default, takes a third less CPU. But it refuses some clients' keys that a
+        // broker takes, such as those on P-521, and Netty has no setting for that.
+        builder.sslProvider(SslProvider.JDK).trustManager(trust).clientAuth(ClientAuth.REQUIRE);
       }
       return new Loaded(builder.build(), trust);
     } catch (IOException | GeneralSecurityException | IllegalArgumentException e) {
