@@ -109,7 +109,9 @@ final class StorageFit {
   private double sizeOfLog(ConfirmedIndex index, List<Entry> sample) {
     Entry some = sample.get(sample.size() / 2);
     ConfirmedIndex.Log log = index.logs().get(some.partition);
-    if (context.offline() || !context.cache().catalog().partition(log.key()).isStored()) {
+    if (context.offline()
+        || context.logs().bypassesCache(log.partition())
+        || !context.cache().catalog().partition(log.key()).isStored()) {
       return 0;
     } else if (density == null) {
       density =
