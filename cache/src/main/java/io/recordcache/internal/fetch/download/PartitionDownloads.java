@@ -17,12 +17,17 @@ public final class PartitionDownloads {
   private static final int NEIGHBOURS = 8;
 
   private final NavigableSet<Download> open = new TreeSet<>(Download.ORDER);
+  private final StoreQueue storeQueue = new StoreQueue();
   private volatile long stores;
   private volatile @Nullable Density density;
 
   /** How many downloads have moved on to the storage. Read it before looking in the storage. */
   public long stores() {
     return stores;
+  }
+
+  StoreQueue storeQueue() {
+    return storeQueue;
   }
 
   public @Nullable Density density() {

@@ -53,10 +53,12 @@ final class RunWriter {
   private void confirmThenStore(Download download, Download.Landed landed, int probesLeft) {
     if (probesLeft == 0 || !needsProbe(download, landed)) {
       boolean small = landed.slice().sizeInBytes() <= MAX_DIRECT_BYTES;
+      StoreQueue queue = download.shared().storeQueue();
+      Runnable task = queue.add(() -> store(download, landed), () -> finish(download, landed));
       if (small && !context.catalog().storageMayBlock()) {
-        context.environment().writeHere(() -> store(download, landed));
+        context.environment().writeHere(task);
       } else {
-        context.environment().write(() -> store(download, landed));
+        context.environment().write(task);
       }
       return;
     }
@@ -103,9 +105,12 @@ final class RunWriter {
               () -> runs(download, landed.slice(), notes));
     } finally {
       noteGap.run();
-      context.account().addUnstored(-landed.slice().sizeInBytes());
-      download.shared().finish(download);
     }
+  }
+
+  private void finish(Download download, Download.Landed landed) {
+    context.account().addUnstored(-landed.slice().sizeInBytes());
+    download.shared().finish(download);
   }
 
   /**
