@@ -221,7 +221,15 @@ final class Rebuilders implements AutoCloseable {
   private Rebuild beginConsuming(KafkaConsumer<byte[], byte[]> consumer, TopicPartition partition) {
     List<RecordSnapshot> records = new ArrayList<>();
     long start = kafka.topics().startOffset(partition);
-    Polls.upTo(Polls.at(consumer, partition, start), start + 1, records);
+    try {
+      Polls.upTo(Polls.at(consumer, partition, start), start + 1, records);
+    } catch (IllegalStateException e) {
+      // The Java client also throws the error of a fetch that it sent before the seek.
+      if (!saysToStartAgain(e) || e.getMessage().contains("at offset " + start + " ")) {
+        throw e;
+      }
+      Polls.upTo(consumer, start + 1, records);
+    }
     return () -> {
       Polls.upTo(consumer, kafka.topics().endOffset(partition), records);
       consumer.unsubscribe();
