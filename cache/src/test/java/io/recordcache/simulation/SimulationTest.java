@@ -53,6 +53,11 @@ class SimulationTest {
   }
 
   @Test
+  void aCheckThatCannotSpeakForTheBatchesThatAskedForItIsNotRepeated() {
+    assertThat(run(49329, null).offsetsJudged()).isPositive();
+  }
+
+  @Test
   void aSeedAlwaysRunsTheSameWay() {
     for (long seed = 0; seed < 20; seed++) {
       List<String> first = new ArrayList<>();

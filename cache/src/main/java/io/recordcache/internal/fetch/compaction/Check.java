@@ -230,7 +230,7 @@ final class Check {
     Stamp sent = check.hasSentinel() ? rules.stamps().get() : asked;
     return new SentinelFetch(leader, source)
         .run(check, sent.wallMs())
-        .thenApply(
+        .thenCompose(
             result -> {
               if (result == SentinelFetch.Result.CHANGED) {
                 partition.cleaning().markCleaned();
@@ -239,8 +239,12 @@ final class Check {
                 partition.checked(
                     request.generation(), check.repeatedAt(sent.wallMs(), watermarks.high()));
                 checks.lastAsked = sent.ticket();
+                if (!check.covers(request.offset(), request.fetchedAtMs(), request.replica())) {
+                  // They are of another replica than the gaps above them, and would stay so.
+                  return reject(request.offset(), check.gapsEnd());
+                }
               }
-              return result != SentinelFetch.Result.UNKNOWN;
+              return done(result != SentinelFetch.Result.UNKNOWN);
             });
   }
 
