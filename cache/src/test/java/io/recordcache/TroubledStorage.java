@@ -68,7 +68,7 @@ final class TroubledStorage {
     callers.add(Thread.currentThread().getName());
     if (name.equals("load")) {
       loads.incrementAndGet();
-      if (!Thread.currentThread().getName().startsWith("recordcache-write-")) {
+      if (!Thread.currentThread().getName().matches("recordcache-(write-.*|storage)")) {
         foregroundLoads.incrementAndGet();
       }
     }
