@@ -155,15 +155,16 @@ class GetAsyncTest extends OnSharedBroker {
       eventually()
           .until(
               () -> {
-                storage.loads.set(0);
-                return cache.get(log.partition, 42).isPresent() && storage.loads.get() == 0;
+                storage.foregroundLoads.set(0);
+                return cache.get(log.partition, 42).isPresent()
+                    && storage.foregroundLoads.get() == 0;
               });
 
       RecordAddress address = new RecordAddress(log.partition, 42);
       assertHas(cache.getAsync(log.partition, 42), 42);
       assertHas(cache.getAllAsync(List.of(address)).get(address), 42);
 
-      assertThat(storage.loads).hasValue(0);
+      assertThat(storage.foregroundLoads).hasValue(0);
     }
   }
 

@@ -140,14 +140,25 @@ class GetTest extends OnSharedBroker {
             .build()) {
       cache.warm(partition, 0, Long.MAX_VALUE);
       doors.check(cache, Doors.Door.GET);
-      doors.check(cache, Doors.Door.GET);
-      storage.loads.set(0);
+      Runnable getAll =
+          () -> {
+            storage.foregroundLoads.set(0);
+            for (RecordSnapshot record : doors.expected()) {
+              assertThat(cache.get(partition, record.offset()).map(RecordSnapshot::of))
+                  .contains(record);
+            }
+          };
+      // Pages are built in the background.
+      eventually()
+          .until(
+              () -> {
+                getAll.run();
+                return storage.foregroundLoads.get() == 0;
+              });
 
-      for (RecordSnapshot record : doors.expected()) {
-        assertThat(cache.get(partition, record.offset()).map(RecordSnapshot::of)).contains(record);
-      }
+      getAll.run();
       assertThat(cache.get(partition, 1500)).as("a gap inside a page").isEmpty();
-      assertThat(storage.loads).hasValue(0);
+      assertThat(storage.foregroundLoads).hasValue(0);
     }
   }
 

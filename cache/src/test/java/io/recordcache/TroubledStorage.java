@@ -22,8 +22,6 @@ final class TroubledStorage {
   /** The names of the threads that have called it. */
   final Set<String> callers = ConcurrentHashMap.newKeySet();
 
-  final AtomicInteger loads = new AtomicInteger();
-
   /** The loads but for those of the threads that build pages in the background. */
   final AtomicInteger foregroundLoads = new AtomicInteger();
 
@@ -66,11 +64,9 @@ final class TroubledStorage {
       return true;
     }
     callers.add(Thread.currentThread().getName());
-    if (name.equals("load")) {
-      loads.incrementAndGet();
-      if (!Thread.currentThread().getName().matches("recordcache-(write-.*|storage)")) {
-        foregroundLoads.incrementAndGet();
-      }
+    if (name.equals("load")
+        && !Thread.currentThread().getName().matches("recordcache-(write-.*|storage)")) {
+      foregroundLoads.incrementAndGet();
     }
     Block block = blocks.get(name);
     if (block != null) {
