@@ -91,9 +91,10 @@ public final class SecuredProxy {
         proxyWithTls(Access.MUTUAL_TLS)
             .arguments("--tls-client-ca", authority.authority(), "--identities", identities)
             .start()) {
-      cpu("With mutual TLS", proxy, broker);
       List<Samples> nanos =
           Samples.inTurns(6, 9, List.of(() -> kcat(proxy.bootstrapServers()), () -> kcat(broker)));
+      // Only now that a client has been told of the broker has the proxy a port for it.
+      cpu("With mutual TLS", proxy, broker);
       table.compare(
           "Warm kcat, mutual TLS",
           Cost.time(nanos.get(0).median()),
