@@ -62,6 +62,7 @@ public final class Relay {
   public void reset() {
     roundTrip(Duration.ZERO);
     bandwidth(0);
+    takeTurns(false);
     resume();
     resetCounters();
   }
@@ -80,6 +81,14 @@ public final class Relay {
       throw new IllegalArgumentException("Negative bandwidth: " + bitsPerSecond);
     }
     ports.forEach(port -> port.bandwidth(bitsPerSecond));
+  }
+
+  /**
+   * Whether connections share a limited bandwidth evenly, as TCP's do. Otherwise the link has one
+   * queue without a limit, and a small response waits for all that was sent before it.
+   */
+  public void takeTurns(boolean evenly) {
+    ports.forEach(port -> port.takeTurns(evenly));
   }
 
   /**

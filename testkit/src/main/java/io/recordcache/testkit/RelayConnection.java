@@ -80,6 +80,7 @@ final class RelayConnection {
 
     void read() {
       ByteBuffer buffer = ByteBuffer.allocateDirect(BUFFER_BYTES);
+      long lastArrivalNanos = System.nanoTime();
       try {
         to.setOption(StandardSocketOptions.TCP_NODELAY, true);
         while (from.read(buffer.clear()) >= 0) {
@@ -87,7 +88,10 @@ final class RelayConnection {
           if (!port.delays(up) && inFlight.get() == 0) {
             deliver(buffer);
           } else {
-            enqueue(ByteBuffer.allocate(buffer.remaining()).put(buffer).flip());
+            // One chunk stays queued meanwhile, so that the link is never idle.
+            long previous = lastArrivalNanos;
+            lastArrivalNanos = enqueue(ByteBuffer.allocate(buffer.remaining()).put(buffer).flip());
+            port.awaitTurn(previous);
           }
         }
       } catch (IOException | InterruptedException e) {
@@ -101,13 +105,16 @@ final class RelayConnection {
       }
     }
 
-    private void enqueue(ByteBuffer bytes) {
+    /** Returns when the bytes arrive. */
+    private long enqueue(ByteBuffer bytes) {
       inFlight.incrementAndGet();
-      queue.add(new Chunk(bytes, port.arrivalNanos(up, bytes.remaining())));
+      long arrivalNanos = port.arrivalNanos(up, bytes.remaining());
+      queue.add(new Chunk(bytes, arrivalNanos));
       if (!writerStarted) {
         writerStarted = true;
         port.startThread(up ? "up-delay" : "down-delay", this::writeWhenDue);
       }
+      return arrivalNanos;
     }
 
     private void writeWhenDue() {

@@ -9,6 +9,7 @@ import java.nio.channels.SocketChannel;
 import java.util.HashSet;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /** One listening port of a relay, forwarding to one broker. Thread-safe. */
@@ -20,6 +21,7 @@ final class RelayPort {
   private final Set<RelayConnection> connections = ConcurrentHashMap.newKeySet();
   private volatile long delayNanos;
   private volatile long bitsPerSecond;
+  private volatile boolean takesTurns;
   private volatile boolean parse = true;
 
   // Guarded by this, which stalled connections wait on.
@@ -74,6 +76,17 @@ final class RelayPort {
 
   void bandwidth(long limit) {
     bitsPerSecond = limit;
+  }
+
+  void takeTurns(boolean evenly) {
+    takesTurns = evenly;
+  }
+
+  /** Holds a connection back, if they take turns, until the bytes that arrive then have left. */
+  void awaitTurn(long arrivalNanos) throws InterruptedException {
+    if (takesTurns) {
+      TimeUnit.NANOSECONDS.sleep(arrivalNanos - delayNanos - System.nanoTime());
+    }
   }
 
   void delay(long nanos) {
