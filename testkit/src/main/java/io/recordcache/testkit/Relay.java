@@ -62,7 +62,6 @@ public final class Relay {
   public void reset() {
     roundTrip(Duration.ZERO);
     bandwidth(0);
-    takeTurns(false);
     resume();
     resetCounters();
   }
@@ -75,20 +74,14 @@ public final class Relay {
     ports.forEach(port -> port.delay(roundTrip.toNanos() / 2));
   }
 
-  /** Limits what each broker sends, over all its connections together. 0 is no limit. */
+  /**
+   * Limits what each broker sends. Its connections share that evenly, as TCP's do. 0 is no limit.
+   */
   public void bandwidth(long bitsPerSecond) {
     if (bitsPerSecond < 0) {
       throw new IllegalArgumentException("Negative bandwidth: " + bitsPerSecond);
     }
     ports.forEach(port -> port.bandwidth(bitsPerSecond));
-  }
-
-  /**
-   * Whether connections share a limited bandwidth evenly, as TCP's do. Otherwise the link has one
-   * queue without a limit, and a small response waits for all that was sent before it.
-   */
-  public void takeTurns(boolean evenly) {
-    ports.forEach(port -> port.takeTurns(evenly));
   }
 
   /**

@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>Each direction has a thread that reads. Without delay it also writes. With delay it stamps
  * what it read and queues it for a second thread, so reading never waits for the delay and any
- * amount can be in flight, as on a long link.
+ * amount can be in flight, as on a long link. It waits only for its turn at a limited bandwidth.
  */
 final class RelayConnection {
   private static final int BUFFER_BYTES = 256 * 1024;

@@ -21,7 +21,6 @@ final class RelayPort {
   private final Set<RelayConnection> connections = ConcurrentHashMap.newKeySet();
   private volatile long delayNanos;
   private volatile long bitsPerSecond;
-  private volatile boolean takesTurns;
   private volatile boolean parse = true;
 
   // Guarded by this, which stalled connections wait on.
@@ -78,13 +77,9 @@ final class RelayPort {
     bitsPerSecond = limit;
   }
 
-  void takeTurns(boolean evenly) {
-    takesTurns = evenly;
-  }
-
-  /** Holds a connection back, if they take turns, until the bytes that arrive then have left. */
+  /** On a limited link, holds a connection back until the bytes that arrive then have left. */
   void awaitTurn(long arrivalNanos) throws InterruptedException {
-    if (takesTurns) {
+    if (bitsPerSecond > 0) {
       TimeUnit.NANOSECONDS.sleep(arrivalNanos - delayNanos - System.nanoTime());
     }
   }

@@ -27,7 +27,6 @@ public final class Stampede {
         new Table("Batches, partitions", "Together", "Time", "Metric", "Over 10 s", "Warm");
     try (Testbed testbed = new Testbed()) {
       testbed.relay().bandwidth(100_000_000);
-      testbed.relay().takeTurns(true);
       for (int batchBytes : new int[] {16 << 10, 1_000_000}) {
         for (int partitions : new int[] {3, 30, Scale.of(300)}) {
           measure(testbed, batchBytes, partitions, table);
