@@ -25,7 +25,10 @@ import java.lang.management.ManagementFactory;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.Callable;
 import java.util.concurrent.Future;
+import java.util.function.IntFunction;
+import java.util.stream.IntStream;
 import javax.management.MBeanServer;
 import javax.management.ObjectName;
 import org.apache.kafka.common.TopicPartition;
@@ -74,6 +77,22 @@ class TableStatusTest extends OnSharedBroker {
             () ->
                 table.status().state() == state
                     && meter("state") == List.of(LOADING, CURRENT, STALE, FAILED).indexOf(state));
+  }
+
+  @Test
+  void valuesThatDoNotFitAreLoggedOnceThoughTheSizeNeededGrows() {
+    TopicPartition partition = kafka.topics().createPartition();
+    IntFunction<String> record = key -> key + "=" + "x".repeat(10_000);
+    write(kafka, partition, IntStream.range(0, 200).mapToObj(record).toArray(String[]::new));
+    try (RecordCache cache = Caches.on(relay).storage(RecordStorage.inMemory(1 << 20)).build()) {
+      RecordTable<String, String> table = open(cache, partition.topic());
+      Callable<Long> needed = () -> table.status().storageBytesNeeded().orElse(0);
+      eventually().until(needed, bytes -> bytes > 0);
+
+      write(kafka, partition, IntStream.range(200, 800).mapToObj(record).toArray(String[]::new));
+      eventually().until(needed, bytes -> bytes > 6 << 20);
+    }
+    assertThat(logged("table " + partition.topic() + " do not fit its storage of 1 MiB")).isOne();
   }
 
   @Test

@@ -1,12 +1,10 @@
 package io.recordcache.cli;
 
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.recordcache.testkit.ProxyProcess;
-import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -133,18 +131,5 @@ class BesideServeIT extends BrokerFixture {
     String read = "read -t {} -f %o\\n --no-disk -b {}";
     assertThat(shell.run(read, topics, proxy.bootstrapServers()).lines()).hasSize(records);
     return RELAY.traffic().recordBytes();
-  }
-
-  private static boolean holds(Path directory, String text) throws IOException {
-    List<Path> files;
-    try (Stream<Path> all = Files.walk(directory)) {
-      files = all.filter(Files::isRegularFile).toList();
-    }
-    for (Path file : files) {
-      if (Files.readString(file, ISO_8859_1).contains(text)) {
-        return true;
-      }
-    }
-    return false;
   }
 }

@@ -4,12 +4,15 @@ import io.recordcache.testkit.KafkaCluster;
 import io.recordcache.testkit.Records;
 import io.recordcache.testkit.Relay;
 import io.recordcache.testkit.Topics;
+import java.io.IOException;
 import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.stream.Stream;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.TopicPartition;
@@ -57,6 +60,20 @@ abstract class BrokerFixture {
 
   static byte[] bytes(String text) {
     return text.getBytes(StandardCharsets.UTF_8);
+  }
+
+  /** Whether any file under a directory has the text. */
+  static boolean holds(Path directory, String text) throws IOException {
+    List<Path> files;
+    try (Stream<Path> all = Files.walk(directory)) {
+      files = all.filter(Files::isRegularFile).toList();
+    }
+    for (Path file : files) {
+      if (Files.readString(file, StandardCharsets.ISO_8859_1).contains(text)) {
+        return true;
+      }
+    }
+    return false;
   }
 
   /** Writes the values {@code aborted} and {@code committed}, each in a transaction. */

@@ -1,6 +1,7 @@
 package io.recordcache.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.recordcache.RecordCache;
@@ -9,9 +10,11 @@ import io.recordcache.testkit.Records;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.UUID;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.kafka.common.TopicPartition;
@@ -163,6 +166,36 @@ class DirectoryIT extends BrokerFixture {
     assertThat(shell.run("ls").lines()).isEmpty();
     assertThat(directoryBytes()).isLessThan(10_000);
     assertThat(notes).hasContent("mine");
+  }
+
+  /** The batches are compressed and a topic's first pages are not, so only pages show the text. */
+  @Test
+  void purgeErasesThePagesThatLookupsHaveBuilt() throws IOException {
+    TopicPartition secret = CLUSTER.topics().createPartition();
+    CLUSTER
+        .records()
+        .write(
+            Map.of("compression.type", "gzip", "linger.ms", 1000),
+            IntStream.range(0, 100)
+                .mapToObj(n -> Records.of(secret, null, "a-secret " + UUID.randomUUID()))
+                .toList());
+    run(LARGE, "warm").exits(0);
+    run(secret.topic(), "warm").exits(0);
+    assertThat(holds(shell.cacheDirectory(), "a-secret")).isFalse();
+    try (RecordCache cache =
+        RecordCache.builder(RELAY.clientConfig())
+            .storage(RecordStorage.onDisk(shell.cacheDirectory(), 1 << 30))
+            .build()) {
+      await()
+          .atMost(Duration.ofSeconds(30))
+          .until(
+              () -> cache.get(secret, 50).isPresent() && holds(shell.cacheDirectory(), "a-secret"));
+    }
+
+    shell.run("purge -t {}", secret.topic()).exits(0);
+
+    assertThat(holds(shell.cacheDirectory(), "a-secret")).isFalse();
+    assertThat(run(LARGE, "read --offline -f %o\\n").lines()).hasSize(3000);
   }
 
   @Test
