@@ -31,6 +31,7 @@ import org.apache.kafka.common.TopicPartition;
 public final class QueryComparison {
   private static final int PARTITIONS = 12;
   private static final int NEWEST = 50;
+  private static final int NEWEST_TOPICS = 20;
   private static final int WARM_UP_ROUNDS = 6;
   private static final int ROUNDS = 11;
 
@@ -52,12 +53,33 @@ public final class QueryComparison {
   public static Table measure() throws Exception {
     Table table = Table.comparison();
     try (KafkaCluster kafka = KafkaCluster.builder().fullSpeed().start()) {
+      compareNewest(kafka, table);
       QueryComparison comparison = new QueryComparison(kafka, Scale.of(100_000));
       comparison.write();
-      comparison.compareNewest(table);
       comparison.compareMerge(table);
     }
     return table;
+  }
+
+  /**
+   * How many batches hold a partition's newest records depends on how full its last one is. So this
+   * is the mean of topics whose lengths are spread over more than one batch.
+   */
+  private static void compareNewest(KafkaCluster kafka, Table table) {
+    int topics = Scale.of(NEWEST_TOPICS);
+    long ofCache = 0;
+    long ofConsumer = 0;
+    for (int n = 0; n < topics; n++) {
+      QueryComparison comparison = new QueryComparison(kafka, 2000 + 7 * n);
+      comparison.write();
+      ofCache += comparison.bytesForNewestByQuery();
+      ofConsumer += comparison.bytesForNewestByConsumer();
+    }
+    table.compare(
+        "Bytes for the newest " + NEWEST + ", cold",
+        Cost.bytes(ofCache / topics),
+        "consumer",
+        Cost.bytes(ofConsumer / topics));
   }
 
   /** Record number N has the timestamp N. Batches are full, and of the producer's default size. */
@@ -76,9 +98,9 @@ public final class QueryComparison {
     check(written == records, "Wrote " + written + " records of " + records);
   }
 
-  /** The consumer takes the last 50 of each partition, as it must before it can sort them. */
-  private void compareNewest(Table table) {
+  private long bytesForNewestByQuery() {
     Relay relay = kafka.relay();
+    relay.resetCounters();
     ReadQuery newest = query().order(ReadQuery.Order.NEWEST_FIRST).limit(NEWEST).build();
     try (RecordCache cache = RecordCache.builder(relay.clientConfig()).build();
         RecordReader reader = cache.read(newest)) {
@@ -86,18 +108,19 @@ public final class QueryComparison {
         check(reader.next() && reader.timestamp() == records - n, "Not the newest records");
       }
     }
-    long ofCache = relay.traffic().bytesDown();
+    return relay.traffic().bytesDown();
+  }
+
+  /** It takes the last 50 of each partition, as it must before it can sort them. */
+  private long bytesForNewestByConsumer() {
+    Relay relay = kafka.relay();
     relay.resetCounters();
     try (KafkaConsumer<byte[], byte[]> consumer = Consumers.forReplay(relay.bootstrapServers())) {
       consumer.assign(partitions);
       consumer.endOffsets(partitions).forEach((each, end) -> consumer.seek(each, end - NEWEST));
       Replays.poll(consumer, PARTITIONS * NEWEST);
     }
-    table.compare(
-        "Bytes for the newest " + NEWEST + ", cold",
-        Cost.bytes(ofCache),
-        "consumer",
-        Cost.bytes(relay.traffic().bytesDown()));
+    return relay.traffic().bytesDown();
   }
 
   private void compareMerge(Table table) throws Exception {
