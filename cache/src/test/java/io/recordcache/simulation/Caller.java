@@ -12,11 +12,16 @@ import io.recordcache.internal.pages.Pages;
 import io.recordcache.internal.read.Bounds;
 import io.recordcache.internal.read.Chunk;
 import io.recordcache.internal.read.LiveLogs;
+import io.recordcache.internal.read.Lookups;
 import io.recordcache.internal.read.QueryAnswer;
 import io.recordcache.internal.read.ReadContext;
+import io.recordcache.internal.read.Threads;
 import io.recordcache.internal.read.Windows;
+import io.recordcache.internal.table.IndexBudget;
+import io.recordcache.internal.table.TableContext;
 import io.recordcache.internal.transport.ClientSettings;
 import io.recordcache.simulation.Oracle.Call;
+import io.recordcache.storage.RecordStorage;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -38,6 +43,8 @@ final class Caller extends Client {
   /** Its heap is never full, so that nothing in it is left to chance. It holds nothing to close. */
   final Pages pages;
 
+  private final FetchCache cache;
+  private final ClientSettings settings;
   private final List<RecordAddress> lookedUp = new ArrayList<>();
   private final long openedAt = timeline.now();
 
@@ -48,7 +55,8 @@ final class Caller extends Client {
   Caller(World world, Workers workers, FetchCache cache, int principal, boolean readCommitted) {
     super(world, workers, "caller");
     connection.logIn(principal, readCommitted);
-    ClientSettings settings =
+    this.cache = cache;
+    settings =
         new ClientSettings(
             List.of("model"),
             connection.readCommitted,
@@ -70,6 +78,22 @@ final class Caller extends Client {
             new WaitingLogs(logs, timeline),
             cache,
             new Windows(64 << 20, Long.MAX_VALUE, TIMEOUT_MS));
+  }
+
+  /** For a table that reads through this caller, so many bytes at a time. */
+  TableContext tableContext(RecordStorage indexStorage, int fetchBytes, Threads unusedThreads) {
+    return new TableContext(
+        logs,
+        cache,
+        new Decoder(1 << 20, 1, new MemoryAccount()),
+        new Lookups(readContext.logs(), pages, unusedThreads, cache.account()),
+        indexStorage,
+        settings,
+        plan.fetchSettings(),
+        new IndexBudget(cache.account(), 1 << 20),
+        cache.account().newPool(1 << 20),
+        fetchBytes,
+        false);
   }
 
   @Override

@@ -9,10 +9,13 @@ import io.recordcache.internal.fetch.FetchCache;
 import io.recordcache.internal.fetch.compaction.Replay;
 import io.recordcache.internal.fetch.compaction.SmallSearch;
 import io.recordcache.internal.read.Chunk;
+import io.recordcache.internal.read.Threads;
 import io.recordcache.internal.stored.LastCheck;
+import io.recordcache.internal.table.SteppedTable;
 import io.recordcache.internal.transport.Fetch;
 import io.recordcache.internal.transport.Reply;
 import io.recordcache.internal.transport.Route;
+import io.recordcache.storage.RecordStorage;
 import io.recordcache.storage.Run;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -87,9 +90,12 @@ final class CompactionScenario {
       return this;
     }
 
-    /** What makes a table begin its build again. */
     boolean mayHaveOutlastedTombstones() {
       return replay.mayHaveOutlastedTombstones();
+    }
+
+    boolean hasMetGapOfAnotherReplica() {
+      return replay.hasMetGapOfAnotherReplica();
     }
 
     List<Long> toEnd() {
@@ -112,6 +118,30 @@ final class CompactionScenario {
   boolean has(long offset) {
     open();
     return fetch(offset, null).serials.get(0) != Batch.NONE;
+  }
+
+  /** Sends a lookup's download on a connection that takes in its answer only after a time. */
+  void downloadSlowly(long offset, Duration delay) {
+    open();
+    Caller slow = new Caller(world, workers, cache, principal, false);
+    world.timeline.runUntilDone(slow.logs.bounds(Client.topicPartition(0), null));
+    world.timeline.runFor(10 * MS);
+    slow.connection.stall(delay.toNanos());
+    var unused = slow.logs.read(Client.topicPartition(0), offset, 1);
+    world.timeline.runFor(10 * MS);
+  }
+
+  /** A table that reads a batch at a time, and runs a task after each of its waits. */
+  SteppedTable table(Threads unusedThreads, Runnable afterWait) {
+    open();
+    return new SteppedTable(
+        caller.tableContext(RecordStorage.inMemory(1 << 20), 1, unusedThreads),
+        Cluster.TOPIC,
+        0,
+        future -> {
+          world.timeline.runUntilDone(future);
+          afterWait.run();
+        });
   }
 
   /** The error, or null, for a consumer's fetch of one batch. Only offsets tell its reads apart. */

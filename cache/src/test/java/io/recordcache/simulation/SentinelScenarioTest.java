@@ -186,6 +186,33 @@ class SentinelScenarioTest {
     assertThat(topic.has(0)).isFalse();
   }
 
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void aDownloadFromBeforeAPassThatArrivesAfterASearchIsNotCoveredByIt(boolean evicted) {
+    topic.write("x=1");
+    topic.writeBatch(-1, List.of("a=1", "b=1"));
+    topic.write("a=2", "c=1", "c=2");
+    CompactionScenario.Reader reader = topic.reader().next();
+    topic.downloadSlowly(1, LONG.multipliedBy(2));
+    topic.cleanBelow(4);
+    assertThat(reader.toEnd()).containsExactly(0L, 2L, 3L, 4L, 5L);
+    assertThat(topic.downloadsOf(() -> keepLookingUp(0, LONG))).as("the sentinel").isEqualTo(1);
+    if (evicted) {
+      topic.evict(1, 3);
+    }
+
+    keepLookingUp(0, LONG.multipliedBy(2));
+    assertThat(topic.has(1)).isFalse();
+  }
+
+  /** A partition that is left alone for a minute is closed, and stores no late download. */
+  private void keepLookingUp(long offset, Duration time) {
+    for (long seconds = 0; seconds < time.toSeconds(); seconds += 20) {
+      topic.pass(Duration.ofSeconds(20));
+      assertThat(topic.has(offset)).isTrue();
+    }
+  }
+
   @Test
   void aTombstoneGoesThoughAnotherReplicaGaveALaterOneAnEarlierHorizon() {
     topic.configure(true, Duration.ofHours(1));

@@ -4,15 +4,10 @@ import static io.recordcache.simulation.Plan.MS;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import io.recordcache.RecordReader;
-import io.recordcache.internal.cursor.Decoder;
 import io.recordcache.internal.fetch.FetchCache;
-import io.recordcache.internal.memory.MemoryAccount;
-import io.recordcache.internal.read.Lookups;
 import io.recordcache.internal.read.Threads;
-import io.recordcache.internal.table.IndexBudget;
 import io.recordcache.internal.table.SteppedTable;
 import io.recordcache.internal.table.TableContext;
-import io.recordcache.internal.transport.ClientSettings;
 import io.recordcache.simulation.Plan.Policy;
 import io.recordcache.simulation.Plan.Trouble;
 import io.recordcache.simulation.Timeline.Role;
@@ -237,30 +232,7 @@ final class TableSimulation {
     cache = Caches.open(world.storage, plan.fetchSettings(), workers);
     caller = new Caller(world, workers, cache);
     oracle = new TableOracle(world, caller.connection);
-    Decoder decoder = new Decoder(1 << 20, 1, new MemoryAccount());
-    ClientSettings client =
-        new ClientSettings(
-            List.of("model"),
-            caller.connection.readCommitted,
-            "",
-            Caller.TIMEOUT_MS,
-            false,
-            Caller.TIMEOUT_MS,
-            Workers.BACKOFF_MS,
-            Workers.BACKOFF_MS);
-    TableContext context =
-        new TableContext(
-            caller.logs,
-            cache,
-            decoder,
-            new Lookups(caller.readContext.logs(), caller.pages, unusedThreads, cache.account()),
-            indexStorage(),
-            client,
-            plan.fetchSettings(),
-            new IndexBudget(cache.account(), 1 << 20),
-            cache.account().newPool(1 << 20),
-            plan.byteLimit(),
-            false);
+    TableContext context = caller.tableContext(indexStorage(), plan.byteLimit(), unusedThreads);
     table = new SteppedTable(context, Cluster.TOPIC, plan.below(1000), timeline::runUntilDone);
     follower = new TableFollower(table);
   }

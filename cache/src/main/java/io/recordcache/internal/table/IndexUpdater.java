@@ -44,8 +44,8 @@ final class IndexUpdater {
   private static final int SAVE_TIME_SHARE = 200;
 
   /**
-   * After the cleaner has overtaken so many builds in a row, the next settles for what any consumer
-   * of such a topic gets.
+   * After the cleaner has overtaken so many builds in a row, the next is no longer given up for the
+   * time that it takes. A busy topic's table might otherwise never be built.
    */
   private static final int MAX_OVERTAKEN_BUILDS = 3;
 

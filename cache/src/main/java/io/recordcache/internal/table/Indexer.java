@@ -52,7 +52,10 @@ final class Indexer {
 
   private final Stamp began;
 
-  /** Whether a first build is given up at a gap that may hide a tombstone, as later reads are. */
+  /**
+   * Whether a first build is given up at any gap that may hide a tombstone, as later reads are. If
+   * not, it is taken to last less than {@code delete.retention.ms}, as any consumer's read is.
+   */
   private final boolean strict;
 
   private final Map<TopicPartition, Replay> replays = new ConcurrentHashMap<>();
@@ -305,7 +308,7 @@ final class Indexer {
       checkClaims(List.of(position));
     }
     if (mayLackTombstones(position, batches) && !skippedOffsets.explainGap(position.partition)) {
-      if (index.complete || strict) {
+      if (index.complete || strict || replay(position).hasMetGapOfAnotherReplica()) {
         overtaken = !index.complete;
         throw LogChangedException.rebuild(
             "compaction may have erased tombstones of " + position.partition + " unseen");
@@ -361,7 +364,8 @@ final class Indexer {
     return index.complete
         ? batches.hasGapFrom(position.next)
         : batches.hasGapFrom(Math.max(position.next, position.newGapsFrom))
-            || replay(position).mayHaveOutlastedTombstones();
+            || replay(position).mayHaveOutlastedTombstones()
+            || replay(position).hasMetGapOfAnotherReplica();
   }
 
   private Replay replay(Position position) {

@@ -158,7 +158,7 @@ public final class CompactionRules {
       Ticket callStart) {
     TopicCleaning cleaning = checks.partition().cleaning();
     long fetchedAtMs = batches.fetchedAtMs();
-    if (replay != null && replay.refuses(fetchedAtMs)) {
+    if (replay != null && replay.refuses(batches)) {
       return Plain.DOWNLOAD;
     }
     CleanupPolicy policy = topic.known(nowNanos, settings.policyNanos(), callStart);

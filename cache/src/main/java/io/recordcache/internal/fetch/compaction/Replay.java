@@ -1,6 +1,7 @@
 package io.recordcache.internal.fetch.compaction;
 
 import io.recordcache.internal.log.Fetched;
+import io.recordcache.internal.log.Provenance;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.stored.CachedPartition;
 import io.recordcache.internal.stored.LastCheck;
@@ -81,6 +82,7 @@ public final class Replay {
 
   private boolean metGap;
   private boolean outlastedTombstones;
+  private boolean metGapOfAnotherReplica;
   private @Nullable MissedTombstonesException failure;
 
   /**
@@ -217,8 +219,8 @@ public final class Replay {
   }
 
   /**
-   * Makes it read only from leaders, and take nothing that was downloaded before it began, whatever
-   * a check would say.
+   * Makes it read only from leaders, and take nothing that was downloaded before it began or from
+   * another replica, whatever a check would say.
    */
   public void keepToLeaders() {
     keepsToLeaders = true;
@@ -228,8 +230,9 @@ public final class Replay {
     return keepsToLeaders;
   }
 
-  boolean refuses(long fetchedAtMs) {
-    return keepsToLeaders && fetchedAtMs < start.wallMs();
+  boolean refuses(Provenance batches) {
+    return keepsToLeaders
+        && (batches.fetchedAtMs() < start.wallMs() || !readsFrom(batches.replica()));
   }
 
   /** Notes the log's high watermark at some time after the start. */
@@ -301,11 +304,19 @@ public final class Replay {
 
   /**
    * Whether it has met a gap that may hide a tombstone from any reader of Kafka: later than {@code
-   * delete.retention.ms} allows, on another replica than it began on, or among offsets that were
-   * written after older batches that it was given.
+   * delete.retention.ms} allows, or among offsets that were written after older batches that it was
+   * given.
    */
   public synchronized boolean mayHaveOutlastedTombstones() {
     return outlastedTombstones;
+  }
+
+  /**
+   * Whether it has met a gap on another replica than it began on. However quick the read is, that
+   * may be the tombstone of a value which the first replica's cleaner had not come to.
+   */
+  public synchronized boolean hasMetGapOfAnotherReplica() {
+    return metGapOfAnotherReplica;
   }
 
   /**
@@ -319,10 +330,9 @@ public final class Replay {
     this.partition = partition;
     long gap = fetched.mayHaveGap() ? batches.firstGapFrom(offset) : Long.MAX_VALUE;
     if (failure == null && gap < Long.MAX_VALUE) {
+      metGapOfAnotherReplica |= hasOtherThan(fetched.replica());
       outlastedTombstones |=
-          hasOtherThan(fetched.replica())
-              || (lowestOlderHigh < batches.to()
-                  && batches.hasGapFrom(Math.max(offset, lowestOlderHigh)))
+          (lowestOlderHigh < batches.to() && batches.hasGapFrom(Math.max(offset, lowestOlderHigh)))
               || (replica != Fetched.UNKNOWN
                   && CompactionRules.readSinceMs(partition, sinceMs, fetched.atMs()) > sinceMs);
       meetGap(partition, gap);

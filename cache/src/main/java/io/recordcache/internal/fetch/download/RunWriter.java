@@ -10,20 +10,24 @@ import io.recordcache.internal.fetch.lease.Probes;
 import io.recordcache.internal.log.ClaimStatus;
 import io.recordcache.internal.log.EpochEnd;
 import io.recordcache.internal.log.EpochHistory;
+import io.recordcache.internal.log.Fetched;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.stored.CachedPartition;
+import io.recordcache.internal.stored.LastCheck;
 import io.recordcache.internal.stored.LogView;
 import io.recordcache.internal.stored.PartitionRuns;
 import io.recordcache.internal.stored.RunNotes;
 import io.recordcache.internal.transport.Route;
 import io.recordcache.internal.transport.Ticket;
 import io.recordcache.storage.Run;
-import io.recordcache.storage.StoredRange;
 import io.recordcache.storage.internal.BatchHeader;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.LongFunction;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Takes landed downloads to the storage, on another thread unless that is the slower way. */
@@ -102,10 +106,52 @@ final class RunWriter {
               download.generation(),
               notes.claim(),
               landed.live(),
-              () -> runs(download, landed.slice(), notes));
+              () ->
+                  isOutdated(download, landed.slice(), notes.fetched())
+                      ? List.of()
+                      : runs(download, landed.slice(), notes));
     } finally {
       noteGap.run();
     }
+  }
+
+  /**
+   * Whether the cleaner may have erased some of a download's records while it was on its way, as it
+   * is for minutes to a consumer that does not poll. A check of the runs that were stored meanwhile
+   * would vouch for those records too.
+   */
+  private boolean isOutdated(Download download, Slice slice, Fetched fetched) {
+    CachedPartition partition = download.lease().partition();
+    LastCheck last = partition.lastCheck(download.generation());
+    long from = last == null ? 0 : Math.max(last.from(), slice.from());
+    if (last != null
+        && from < Math.min(last.gapsEnd(), slice.to())
+        && last.covers(from, fetched.atMs(), fetched.replica())) {
+      return true;
+    }
+    // A search that is under way may have passed the runs that this would replace.
+    long nowMs = context.environment().currentTimeMillis();
+    return partition.cleaning().wasCleaned()
+        && overlapped(download, slice)
+            .map(old -> old.notes().fetched())
+            .anyMatch(
+                old -> old.mayHaveGap() && fetched.atMs() < old.atMs() && old.atMs() <= nowMs);
+  }
+
+  /** The stored runs among a download's offsets, loaded one at a time. */
+  private static Stream<PartitionRuns.Loaded> overlapped(Download download, Slice slice) {
+    PartitionRuns runs = download.lease().partition().runs();
+    LongFunction<PartitionRuns.@Nullable Loaded> load =
+        at -> runs.load(download.generation(), at, slice.sizeInBytes());
+    return runs.list(slice.from(), slice.to()).stream()
+        .flatMap(
+            stored -> {
+              long end = Math.min(stored.to(), slice.to());
+              return Stream.iterate(
+                  load.apply(Math.max(stored.from(), slice.from())),
+                  Objects::nonNull,
+                  old -> old.slice().to() < end ? load.apply(old.slice().to()) : null);
+            });
   }
 
   private void finish(Download download, Download.Landed landed) {
@@ -152,24 +198,14 @@ final class RunWriter {
    */
   private void spareVerdicts(Download download, Slice slice, RunNotes its, Pieces pieces) {
     CachedPartition partition = download.lease().partition();
-    for (StoredRange stored : partition.runs().list(slice.from(), slice.to())) {
-      long at = Math.max(stored.from(), slice.from());
-      while (at < Math.min(stored.to(), slice.to())) {
-        PartitionRuns.Loaded old =
-            partition.runs().load(download.generation(), at, slice.sizeInBytes());
-        if (old == null) {
-          break;
-        }
-        RunNotes notes = old.notes();
-
-        if (notes.verdictClaim() != null
-            && partition.view().history().check(notes.claim()) != ClaimStatus.DIVERGED
-            && mayOutlast(download, notes, at)) {
-          pieces.skip(old.slice(), its);
-        }
-        at = old.slice().to();
-      }
-    }
+    overlapped(download, slice)
+        .filter(
+            old ->
+                old.notes().verdictClaim() != null
+                    && partition.view().history().check(old.notes().claim()) != ClaimStatus.DIVERGED
+                    && mayOutlast(
+                        download, old.notes(), Math.max(old.slice().from(), slice.from())))
+        .forEachOrdered(old -> pieces.skip(old.slice(), its));
   }
 
   /**
