@@ -6,7 +6,6 @@ import io.recordcache.benchmarks.runner.Cost;
 import io.recordcache.benchmarks.runner.Scale;
 import io.recordcache.benchmarks.runner.Table;
 import io.recordcache.benchmarks.workload.Dataset;
-import io.recordcache.storage.RecordStorage;
 import io.recordcache.testkit.KafkaCluster;
 import java.util.List;
 import java.util.stream.Stream;
@@ -32,18 +31,17 @@ public final class DiskLookups {
       KeyedTopic topic = KeyedTopic.write(kafka, Scale.of(KEYS), "zstd", BATCH_BYTES);
       Cost before;
       long lmdbBytes;
-      try (RecordCache cache = open(topic, directory)) {
+      try (RecordCache cache = topic.onDisk(directory.path())) {
         lmdbBytes =
             Math.min(
                 lookups.compare(topic, cache, Keying.KEY),
                 lookups.compare(topic, cache, Keying.OFFSET));
         before = Keying.KEY.uniform(topic, cache).time(Keying.KEY.of(topic, cache)).get(0);
       }
-      System.gc(); // A new process would not find the last index on its heap.
-      try (RecordCache cache = open(topic, directory)) {
-        Gets.Contender ours = Keying.KEY.of(topic, cache);
-        Cost after = Keying.KEY.uniform(topic, cache).timeOnce(ours);
-        lookups.table.compare("First 10,000 after reopening", after, "before", before);
+      List<Cost> after = RestartedLookups.measure(topic, directory.path());
+      lookups.table.compare("First 10,000 in a new JVM", after.get(0), "before", before);
+      lookups.table.compare("After 100,000", after.get(1), "before", before);
+      try (RecordCache cache = topic.onDisk(directory.path())) {
         lookups.table.compare(
             "Disk, with the index",
             Cost.bytes(cache.stats().sizeInBytes()),
@@ -107,7 +105,7 @@ public final class DiskLookups {
         for (int i = 0; i < kinds.length; i++) {
           KeyedTopic topic = i == 0 ? first : kinds[i].write(kafka, keys);
           try (ScratchDirectory directory = new ScratchDirectory();
-              RecordCache cache = open(topic, directory)) {
+              RecordCache cache = topic.onDisk(directory.path())) {
             List<Cost> costs = time(topic, cache, Keying.KEY, plain::get);
             table.compare(kinds[i].label(), costs.get(0), ROCKS, costs.get(1));
           }
@@ -115,10 +113,6 @@ public final class DiskLookups {
       }
     }
     return table;
-  }
-
-  private static RecordCache open(KeyedTopic topic, ScratchDirectory directory) {
-    return topic.cache().storage(RecordStorage.onDisk(directory.path(), 64L << 30)).build();
   }
 
   /** The cache's cost once it has its pages, and then the peers'. Fails if the cache downloads. */

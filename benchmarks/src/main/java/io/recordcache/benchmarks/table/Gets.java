@@ -41,10 +41,10 @@ final class Gets {
   }
 
   /** One turn, with no warm-up. */
-  Cost timeOnce(Contender contender) {
+  Samples timeOnce(Contender contender) {
     Samples nanos = new Samples();
     turn(contender, nanos);
-    return cost(nanos);
+    return nanos;
   }
 
   private static Cost cost(Samples nanos) {

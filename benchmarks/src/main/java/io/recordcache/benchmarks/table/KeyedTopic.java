@@ -6,7 +6,9 @@ import io.recordcache.benchmarks.workload.Consumers;
 import io.recordcache.benchmarks.workload.Dataset;
 import io.recordcache.benchmarks.workload.DatasetWriter;
 import io.recordcache.benchmarks.workload.Events;
+import io.recordcache.storage.RecordStorage;
 import io.recordcache.testkit.KafkaCluster;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.SplittableRandom;
@@ -58,6 +60,11 @@ record KeyedTopic(String bootstrap, String name, int keys) {
 
   RecordCacheBuilder cache() {
     return RecordCache.builder(Map.of("bootstrap.servers", bootstrap));
+  }
+
+  /** A cache of which only the storage is chosen. */
+  RecordCache onDisk(Path directory) {
+    return cache().storage(RecordStorage.onDisk(directory, 64L << 30)).build();
   }
 
   /** Reads all of it with a new, tuned consumer. */
