@@ -31,38 +31,20 @@ class TableHeapTest extends OnSharedBroker {
   void anIndexJustWithinItsLimitFitsBesideAFullCacheAndOnePastItFailsClearly() throws Exception {
     String fitting = write(KEYS, VALUE_BYTES);
     String tooLarge = write(KEYS + 40_000, 0);
-    try {
-      ForkedJvm.run(
-          List.of("-Xmx64m", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"),
-          Reads.class,
-          kafka.bootstrapServers(),
-          fitting,
-          tooLarge);
-    } finally {
-      kafka.topics().delete(fitting);
-      kafka.topics().delete(tooLarge);
-    }
+    runInSmallHeap(Reads.class, fitting, tooLarge);
   }
 
   @Test
   void aClosedReaderDoesNotKeepTheIndexOfItsClosedTable() throws Exception {
     String topic = write(150_000, 0);
-    try {
-      ForkedJvm.run(
-          List.of("-Xmx64m", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"),
-          KeepsReaders.class,
-          kafka.bootstrapServers(),
-          topic);
-    } finally {
-      kafka.topics().delete(topic);
-    }
+    runInSmallHeap(KeepsReaders.class, topic);
   }
 
   /** Twelve such indexes are more than the heap. */
   static final class KeepsReaders {
     public static void main(String[] args) {
       List<RecordReader> kept = new ArrayList<>();
-      try (RecordCache cache = RecordCache.builder(Map.of("bootstrap.servers", args[0])).build()) {
+      try (RecordCache cache = defaultCache(args[0])) {
         while (kept.size() < 12) {
           try (RecordTable<byte[], byte[]> table = cache.table(args[1]);
               RecordReader reader = table.read()) {
@@ -80,23 +62,13 @@ class TableHeapTest extends OnSharedBroker {
   void aFollowerWhoseKeysDoNotFitFailsAloneAndClearly() throws Exception {
     String large = write(300_000, VALUE_BYTES, TableHeapTest::longKey);
     String small = write(30_000, 0, TableHeapTest::longKey);
-    try {
-      ForkedJvm.run(
-          List.of("-Xmx64m", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"),
-          Follows.class,
-          kafka.bootstrapServers(),
-          large,
-          small);
-    } finally {
-      kafka.topics().delete(large);
-      kafka.topics().delete(small);
-    }
+    runInSmallHeap(Follows.class, large, small);
   }
 
   /** One follower that is too large, and then as many small ones as fit, beside a full storage. */
   static final class Follows {
     public static void main(String[] args) {
-      try (RecordCache cache = RecordCache.builder(Map.of("bootstrap.servers", args[0])).build();
+      try (RecordCache cache = defaultCache(args[0]);
           RecordTable<byte[], byte[]> large = cache.table(args[1]);
           RecordTable<byte[], byte[]> small = cache.table(args[2])) {
         assertThat(large.size()).isEqualTo(300_000);
@@ -124,6 +96,24 @@ class TableHeapTest extends OnSharedBroker {
       }
       return reader;
     }
+  }
+
+  /** Runs a main class on the bootstrap servers and these topics, and then deletes the topics. */
+  private void runInSmallHeap(Class<?> main, String... topics) throws Exception {
+    List<String> arguments = new ArrayList<>(List.of(topics));
+    arguments.add(0, kafka.bootstrapServers());
+    try {
+      ForkedJvm.run(
+          List.of("-Xmx64m", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"),
+          main,
+          arguments.toArray(String[]::new));
+    } finally {
+      List.of(topics).forEach(kafka.topics()::delete);
+    }
+  }
+
+  private static RecordCache defaultCache(String bootstrapServers) {
+    return RecordCache.builder(Map.of("bootstrap.servers", bootstrapServers)).build();
   }
 
   private static byte[] longKey(long offset) {
@@ -154,7 +144,7 @@ class TableHeapTest extends OnSharedBroker {
 
   static final class Reads {
     public static void main(String[] args) {
-      try (RecordCache cache = RecordCache.builder(Map.of("bootstrap.servers", args[0])).build()) {
+      try (RecordCache cache = defaultCache(args[0])) {
         try (RecordTable<byte[], byte[]> table = cache.table(args[1])) {
           assertThat(table.size()).isEqualTo(KEYS);
           for (int offset = 0; offset < KEYS; offset += 16) {

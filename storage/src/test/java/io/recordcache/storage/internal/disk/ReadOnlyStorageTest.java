@@ -16,6 +16,7 @@ import java.util.Map;
 import java.util.Random;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.function.Consumer;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -112,8 +113,7 @@ class ReadOnlyStorageTest {
 
   @Test
   void aVanishedFileIsAMissAndNoFault() throws IOException {
-    log.begin(owner).store(owner, 0, 100, 100);
-    reader.refresh();
+    storeTenBatchesAndRefresh();
     directory.delete(FileNames.segment(0));
 
     assertThat(log.hits(reader, 0, 100)).isZero();
@@ -124,8 +124,7 @@ class ReadOnlyStorageTest {
 
   @Test
   void aNameThatComesBackWithTheSameSizeIsReadAnew() {
-    log.begin(owner).store(owner, 0, 100, 100);
-    reader.refresh();
+    storeTenBatchesAndRefresh();
     assertThat(log.hits(reader, 0, 100)).isEqualTo(10);
     owner.delete(log.key());
     owner.close();
@@ -184,8 +183,7 @@ class ReadOnlyStorageTest {
 
   @Test
   void nothingIsServedWhileTheManifestCannotBeRead() {
-    log.begin(owner).store(owner, 0, 100, 100);
-    reader.refresh();
+    storeTenBatchesAndRefresh();
     directory.hook = failing(FileNames.MANIFEST);
     reader.refresh();
     assertThat(log.hits(reader, 0, 100)).isZero();
@@ -216,41 +214,31 @@ class ReadOnlyStorageTest {
 
   @Test
   void theIndexKeepsTheNewestEntriesThatTheHeapAllows() {
-    log.begin(owner);
-    reader.close();
-    reader = reader(100);
-    for (int from = 0; from < 5000; from += 10) {
-      log.store(owner, from, from + 10, 70);
-      reader.refresh();
-    }
-    try (RecordStorage late = reader(100)) {
-      for (RecordStorage each : new RecordStorage[] {reader, late}) {
-        assertThat(log.hits(each, 0, 5000)).isBetween(50, 100);
-        assertThat(log.hits(each, 4500, 5000)).isEqualTo(50);
-      }
-    }
+    beginWithReaderOf(100);
+    storeAndRefreshEachBatch(0, 5000);
+    checkOldAndNewReader(
+        100,
+        each -> {
+          assertThat(log.hits(each, 0, 5000)).isBetween(50, 100);
+          assertThat(log.hits(each, 4500, 5000)).isEqualTo(50);
+        });
   }
 
   @Test
   void pagesGetOnlyThePartOfTheIndexThatBatchesLeave() {
-    log.begin(owner);
-    reader.close();
-    reader = reader(100);
+    beginWithReaderOf(100);
     for (long from = 0; from < 500; from += 10) {
       log.store(owner, from, from + 10, 70);
     }
     long end = Run.PAGES_FROM + 5000;
-    for (long from = Run.PAGES_FROM; from < end; from += 10) {
-      log.store(owner, from, from + 10, 70);
-      reader.refresh();
-    }
-    try (RecordStorage late = reader(100)) {
-      for (RecordStorage each : new RecordStorage[] {reader, late}) {
-        assertThat(log.hits(each, 0, 500)).isEqualTo(50);
-        assertThat(log.hits(each, Run.PAGES_FROM, end)).isBetween(1, 50);
-        assertThat(log.hits(each, end - 10, end)).isOne();
-      }
-    }
+    storeAndRefreshEachBatch(Run.PAGES_FROM, end);
+    checkOldAndNewReader(
+        100,
+        each -> {
+          assertThat(log.hits(each, 0, 500)).isEqualTo(50);
+          assertThat(log.hits(each, Run.PAGES_FROM, end)).isBetween(1, 50);
+          assertThat(log.hits(each, end - 10, end)).isOne();
+        });
   }
 
   @Test
@@ -267,6 +255,32 @@ class ReadOnlyStorageTest {
     reader.close();
     assertThatIllegalStateException().isThrownBy(() -> log.load(reader, 0, 1));
     assertThatIllegalStateException().isThrownBy(() -> log.store(reader, 0, 10, 100));
+  }
+
+  private void storeTenBatchesAndRefresh() {
+    log.begin(owner).store(owner, 0, 100, 100);
+    reader.refresh();
+  }
+
+  private void beginWithReaderOf(long maxEntries) {
+    log.begin(owner);
+    reader.close();
+    reader = reader(maxEntries);
+  }
+
+  private void storeAndRefreshEachBatch(long from, long to) {
+    for (long offset = from; offset < to; offset += 10) {
+      log.store(owner, offset, offset + 10, 70);
+      reader.refresh();
+    }
+  }
+
+  /** Checks the reader that has followed the owner, and then one that has just opened. */
+  private void checkOldAndNewReader(long maxEntries, Consumer<RecordStorage> check) {
+    try (RecordStorage late = reader(maxEntries)) {
+      check.accept(reader);
+      check.accept(late);
+    }
   }
 
   private ReadOnlyStorage reader(long maxEntries) {
