@@ -291,8 +291,10 @@ public final class BrokerConnection implements ClientLink, FrameReader.Receiver 
     }
     long unreservedBytes =
         request instanceof FetchRequest fetch
-            ? (long) size - Math.max(fetch.maxBytes(), BufferBudget.MIN_SHARE_BYTES) - SLACK_BYTES
-            : (long) size * BufferBudget.DECODED_SIZE_FACTOR - BufferBudget.MIN_SHARE_BYTES;
+            ? (long) size
+                - Math.max(fetch.maxBytes(), BufferBudget.MIN_ALLOWANCE_BYTES)
+                - SLACK_BYTES
+            : (long) size * BufferBudget.DECODED_SIZE_FACTOR - BufferBudget.MIN_ALLOWANCE_BYTES;
     if (unreservedBytes > permit.maxBytes()) {
       throw IncidentException.noBuffer(size);
     }

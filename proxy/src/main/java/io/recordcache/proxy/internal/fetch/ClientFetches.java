@@ -76,16 +76,17 @@ public final class ClientFetches {
             Incident.NO_BUFFER,
             "no room for a fetch of " + partitions + " partitions; run with a larger -Xmx");
       }
-      int shareBytes = buffers.shareBytes();
-      boolean needsNoMore = atLogEnd && minBytes <= shareBytes;
-      reservedBytes = needsNoMore ? shareBytes : Math.max(shareBytes, charge.reserve(wantedBytes));
+      int allowanceBytes = buffers.allowanceBytes();
+      boolean needsNoMore = atLogEnd && minBytes <= allowanceBytes;
+      reservedBytes =
+          needsNoMore ? allowanceBytes : Math.max(allowanceBytes, charge.reserve(wantedBytes));
       return reservedBytes;
     }
 
     @Override
     public CompletableFuture<?> hold(int recordBytes) {
       if (permit.tryTake(recordBytes - reservedBytes)) {
-        atLogEnd = recordBytes < buffers.shareBytes() / 2;
+        atLogEnd = recordBytes < buffers.allowanceBytes() / 2;
         return CompletableFuture.completedFuture(null);
       }
       turn = new CompletableFuture<>();

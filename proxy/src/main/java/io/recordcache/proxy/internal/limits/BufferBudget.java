@@ -13,12 +13,12 @@ import org.jspecify.annotations.Nullable;
  */
 public final class BufferBudget {
   /** A connection may always hold this much, uncounted, so that each keeps moving. */
-  public static final int MIN_SHARE_BYTES = 64 << 10;
+  public static final int MIN_ALLOWANCE_BYTES = 64 << 10;
 
   /** The heap that a message without records takes once it is decoded, for each of its bytes. */
   public static final int DECODED_SIZE_FACTOR = 8;
 
-  private static final int MAX_SHARE_BYTES = 1 << 20;
+  private static final int MAX_ALLOWANCE_BYTES = 1 << 20;
 
   private final MemoryAccount account;
   private final IntSupplier connections;
@@ -45,11 +45,12 @@ public final class BufferBudget {
   }
 
   /**
-   * What a fetch may ask for without a reservation. All shares add up to a quarter of the limit.
+   * What a fetch may ask for without a reservation. All allowances add up to a quarter of the
+   * limit.
    */
-  public int shareBytes() {
+  public int allowanceBytes() {
     long even = limitBytes() / 4 / Math.max(1, connections.getAsInt());
-    return (int) Math.max(MIN_SHARE_BYTES, Math.min(MAX_SHARE_BYTES, even));
+    return (int) Math.max(MIN_ALLOWANCE_BYTES, Math.min(MAX_ALLOWANCE_BYTES, even));
   }
 
   /** A charge of no bytes yet. */
@@ -78,7 +79,7 @@ public final class BufferBudget {
     public boolean trySet(long bytes) {
       close();
       set(bytes);
-      if (bytes <= MIN_SHARE_BYTES) {
+      if (bytes <= MIN_ALLOWANCE_BYTES) {
         return true;
       }
       admitted = bytes;
@@ -92,7 +93,7 @@ public final class BufferBudget {
 
     /** Charges for bytes that exist already. */
     public void set(long bytes) {
-      if (room == null && bytes > MIN_SHARE_BYTES) {
+      if (room == null && bytes > MIN_ALLOWANCE_BYTES) {
         room = account.newShare().take(0);
       }
       if (room != null) {
