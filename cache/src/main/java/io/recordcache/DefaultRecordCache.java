@@ -107,10 +107,12 @@ final class DefaultRecordCache implements RecordCache, TopicCount.Source {
     FetchSettings settings = options.fetchSettings(client);
 
     decoder = new Decoder(options.maxBatchBytes, options.decodeThreads, account);
-    FetchCache another = FetchService.sharedCache(options);
-    ownsFetchCache = another == null;
+    FetchCache sharedCache = FetchService.sharedCache(options);
+    ownsFetchCache = sharedCache == null;
     fetchCache =
-        another != null ? another : new FetchCache(storage, settings, threads, account, decoder);
+        sharedCache != null
+            ? sharedCache
+            : new FetchCache(storage, settings, threads, account, decoder);
     OfflineLogs stored =
         new OfflineLogs(fetchCache.catalog(), decoder, client, options.offlineCluster);
     logs = offline ? stored : connect(options, client, brokers, stored, settings.maxAgeMs());
@@ -130,7 +132,7 @@ final class DefaultRecordCache implements RecordCache, TopicCount.Source {
                 options.decodedBytes, Pages.MIN_STORED_BATCH_BYTES, client.readCommitted()));
     lookups = new Lookups(logs, pages, threads, account);
     asyncLookups = new AsyncLookups(lookups, threads, account);
-    TableContext shared =
+    TableContext tableContext =
         new TableContext(
             logs,
             fetchCache,
@@ -141,7 +143,7 @@ final class DefaultRecordCache implements RecordCache, TopicCount.Source {
             settings,
             new IndexBudget(account, options.indexBytes),
             account.newPool(options.followBytes),
-            reads.windows().maxBytes,
+            reads.windows().maxBytes(),
             offline);
 
     service = new FetchService(fetchCache);
@@ -149,7 +151,11 @@ final class DefaultRecordCache implements RecordCache, TopicCount.Source {
     bean = options.jmx ? StatsBean.register(options.config, this::stats) : null;
     tables =
         new Tables(
-            shared, threads.factory("table"), threads::callback, asyncLookups, this::publish);
+            tableContext,
+            threads.factory("table"),
+            threads::callback,
+            asyncLookups,
+            this::registerTableBean);
   }
 
   private Logs connect(
@@ -169,7 +175,7 @@ final class DefaultRecordCache implements RecordCache, TopicCount.Source {
         : new StaleIfUnreachableLogs(live, watched, confirmations, fetchCache, stored, maxAgeMs);
   }
 
-  private Runnable publish(String topic, Supplier<TableStatus> status) {
+  private Runnable registerTableBean(String topic, Supplier<TableStatus> status) {
     StatsBean<?> ofTable = bean == null ? null : bean.registerTable(topic, status);
     return ofTable == null ? () -> {} : ofTable::close;
   }

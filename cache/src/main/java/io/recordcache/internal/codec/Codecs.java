@@ -24,11 +24,8 @@ public final class Codecs implements AutoCloseable {
 
   private static final int DEFLATE_MAX_RATIO = 1032;
 
-  public final MemoryAccount account;
-
-  /** Held by the one lookup that may exceed the limit of the memory account for a large batch. */
-  public final Lock overLimit = new ReentrantLock();
-
+  private final MemoryAccount account;
+  private final Lock overLimit = new ReentrantLock();
   private final ObjectPool<GzipCodec> gzips = new ObjectPool<>();
   private final ObjectPool<ZstdCodec> zstds = new ObjectPool<>();
   private final ObjectPool<OutputBuffer> buffers = new ObjectPool<>();
@@ -36,6 +33,16 @@ public final class Codecs implements AutoCloseable {
 
   public Codecs(MemoryAccount account) {
     this.account = account;
+  }
+
+  /** The account in which callers count the large buffers that they fill. */
+  public MemoryAccount account() {
+    return account;
+  }
+
+  /** Held by the one lookup that may exceed the limit of the memory account for a large batch. */
+  public Lock overLimit() {
+    return overLimit;
   }
 
   /**

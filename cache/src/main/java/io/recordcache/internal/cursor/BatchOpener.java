@@ -197,13 +197,13 @@ public final class BatchOpener implements AutoCloseable {
   @SuppressWarnings("LockNotBeforeTry") // Unlocked by close.
   private void reserve(int arrayBytes) {
     if (room == null) {
-      room = codecs.account.newReservation();
+      room = codecs.account().newReservation();
     }
     if (!holdsLock && !room.tryResize(arrayBytes)) {
       if (withoutRoom == WithoutRoom.REFUSE) {
         throw new RecordTooLargeException("No room to decompress " + arrayBytes + " bytes");
       }
-      codecs.overLimit.lock();
+      codecs.overLimit().lock();
       holdsLock = true;
     }
   }
@@ -223,7 +223,7 @@ public final class BatchOpener implements AutoCloseable {
     }
     if (holdsLock) {
       holdsLock = false;
-      codecs.overLimit.unlock();
+      codecs.overLimit().unlock();
     }
   }
 }

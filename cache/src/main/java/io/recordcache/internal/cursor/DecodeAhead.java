@@ -45,7 +45,7 @@ final class DecodeAhead implements AutoCloseable {
   DecodeAhead(Codecs codecs, Executor workers, int maxBatchBytes) {
     this.codecs = codecs;
     this.workers = workers;
-    this.room = codecs.account.newShare().take(0);
+    this.room = codecs.account().newShare().take(0);
     this.maxBatchBytes = maxBatchBytes;
     this.budgetBytes = Math.min(BUDGET_BYTES, Math.max(maxBatchBytes, 4 << 20));
   }

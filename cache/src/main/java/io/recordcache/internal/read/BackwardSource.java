@@ -106,7 +106,7 @@ public final class BackwardSource extends LogSource {
   /** Stacks slices up to the position, or none if the log's start or its leader has moved. */
   private void fill(long position) {
     long wanted =
-        Math.min(context.windows().maxBytes, Math.max(Windows.FIRST_BYTES, 4 * coveredBytes));
+        Math.min(context.windows().maxBytes(), Math.max(Windows.FIRST_BYTES, 4 * coveredBytes));
     // Room for two windows that are kept, and one that is arriving.
     room.close();
     room = share.take(3 * wanted);

@@ -34,7 +34,7 @@ public final class Confirmations {
   /** Stands for every topic. No topic has this name. */
   private static final String ALL = "";
 
-  final long limitMs;
+  private final long limitMs;
   private final Catalog catalog;
   private final Environment environment;
   private final LongSupplier digest;
@@ -61,6 +61,11 @@ public final class Confirmations {
     this.limitMs = limitMs;
     this.digest = digest;
     credentials = limitMs > 0 ? digest.getAsLong() : null;
+  }
+
+  /** How long a confirmation lets a partition be read without its leader. */
+  long limitMs() {
+    return limitMs;
   }
 
   private long credentials() {

@@ -39,7 +39,7 @@ final class PacedReads {
    * A quick download's time is mostly its round trip and gives no rate, so the limit just grows.
    */
   private void took(long nanos, int bytes) {
-    long goodNanos = context.windows().goodNanos;
+    long goodNanos = context.windows().goodNanos();
     double limit = nanos <= goodNanos / 4 ? 4.0 * maxBytes : (double) bytes * goodNanos / nanos;
     maxBytes = Math.max(Windows.FIRST_BYTES, (int) limit);
   }

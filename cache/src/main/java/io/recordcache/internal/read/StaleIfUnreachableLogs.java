@@ -63,7 +63,7 @@ public final class StaleIfUnreachableLogs implements Logs {
     this.live = live;
     stale = new StalePartitions(live, brokers, confirmations, cache, offline, maxAgeMs);
     environment = cache.environment();
-    limitMs = confirmations.limitMs;
+    limitMs = confirmations.limitMs();
   }
 
   /** Asks the leader, unless or until {@code stored} returns an answer. */
@@ -114,7 +114,7 @@ public final class StaleIfUnreachableLogs implements Logs {
 
   private Chunk checked(TopicPartition partition, long offset, @Nullable Replay read, Chunk chunk) {
     KafkaException error =
-        read == null ? null : stale.replays.checkLive(read, partition, offset, chunk.slices());
+        read == null ? null : stale.replays().checkLive(read, partition, offset, chunk.slices());
     if (error != null) {
       throw error;
     }
@@ -204,7 +204,7 @@ public final class StaleIfUnreachableLogs implements Logs {
         (partition, answer) -> {
           long offset = Objects.requireNonNull(query.offsets().get(partition));
           KafkaException error =
-              stale.replays.checkLive(replays.get(partition), partition, offset, answer.slices());
+              stale.replays().checkLive(replays.get(partition), partition, offset, answer.slices());
           return error == null ? answer : QueryAnswer.failed(error);
         });
     return given;

@@ -39,7 +39,7 @@ final class StalePartitions {
   private final Environment environment;
   private final OfflineLogs offline;
   private final long maxAgeMs;
-  final StaleReplays replays = new StaleReplays();
+  private final StaleReplays replays = new StaleReplays();
   private volatile boolean closed;
 
   /** The partitions and topics about which a broker is being asked, to notice when it is back. */
@@ -59,6 +59,10 @@ final class StalePartitions {
     this.maxAgeMs = maxAgeMs;
     catalog = cache.catalog();
     environment = cache.environment();
+  }
+
+  StaleReplays replays() {
+    return replays;
   }
 
   /** The partition if it is stale, and null if it must be read from its leader. */

@@ -14,11 +14,8 @@ public final class Windows {
 
   private static final int MIN_STORE_BYTES = 512 << 10;
 
-  /** The largest download of one reader. */
-  public final int maxBytes;
-
-  /** How long a download should take at most. */
-  final long goodNanos;
+  private final int maxBytes;
+  private final long goodNanos;
 
   /**
    * How much of a storage may be stored at once, or be waiting for it. A storage tries new data out
@@ -32,6 +29,16 @@ public final class Windows {
   public Windows(long readAheadBytes, long storeBytes, int requestTimeoutMs) {
     goodNanos = TimeUnit.MILLISECONDS.toNanos(requestTimeoutMs) / 8;
     maxBytes = (int) Math.min(storeBytes, Math.max(1 << 20, Math.min(8 << 20, readAheadBytes / 8)));
+  }
+
+  /** The largest download of one reader. */
+  public int maxBytes() {
+    return maxBytes;
+  }
+
+  /** How long a download should take at most. */
+  long goodNanos() {
+    return goodNanos;
   }
 
   int grown(int window, @Nullable Density density) {

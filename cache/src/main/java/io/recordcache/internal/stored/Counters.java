@@ -15,13 +15,12 @@ public final class Counters {
 
   static final int MAX_TOPICS = 200;
 
-  final LongAdder hits = new LongAdder();
-  final LongAdder misses = new LongAdder();
-
-  final LongAdder bytesFromBrokers = new LongAdder();
+  private final LongAdder hits = new LongAdder();
+  private final LongAdder misses = new LongAdder();
+  private final LongAdder bytesFromBrokers = new LongAdder();
   private final LongAdder inserts = new LongAdder();
   private final LongAdder invalidations = new LongAdder();
-  final LongAdder bypasses = new LongAdder();
+  private final LongAdder bypasses = new LongAdder();
   private final LongAdder errors = new LongAdder();
 
   private final Map<String, TopicCounters> byTopic = new ConcurrentHashMap<>();
@@ -70,6 +69,22 @@ public final class Counters {
     watchers.remove(watcher);
   }
 
+  void hit() {
+    hits.increment();
+  }
+
+  void miss() {
+    misses.increment();
+  }
+
+  void downloaded(long bytes) {
+    bytesFromBrokers.add(bytes);
+  }
+
+  void bypass() {
+    bypasses.increment();
+  }
+
   public void insert() {
     inserts.increment();
   }
@@ -91,7 +106,7 @@ public final class Counters {
   }
 
   public long bytesFromCache() {
-    return byTopic.values().stream().mapToLong(topic -> topic.servedBytes.sum()).sum();
+    return byTopic.values().stream().mapToLong(TopicCounters::servedBytes).sum();
   }
 
   public long bytesFromBrokers() {

@@ -7,10 +7,9 @@ import java.util.concurrent.atomic.LongAdder;
 
 /** Counts one topic's reads, and adds them to its cache's totals. Thread-safe. */
 public final class TopicCounters {
-  final LongAdder servedBytes;
-
   private final Counters all;
   private final String topic;
+  private final LongAdder servedBytes;
   private final LongAdder downloadedBytes;
   private final Map<Enum<?>, LongAdder> byReason = new ConcurrentHashMap<>();
 
@@ -22,24 +21,28 @@ public final class TopicCounters {
   }
 
   public void hit(int bytes) {
-    all.hits.increment();
+    all.hit();
     servedBytes.add(bytes);
+  }
+
+  long servedBytes() {
+    return servedBytes.sum();
   }
 
   /** Counts record bytes that a broker has sent, whatever becomes of them. */
   public void downloaded(long bytes) {
-    all.bytesFromBrokers.add(bytes);
+    all.downloaded(bytes);
     downloadedBytes.add(bytes);
   }
 
   public void miss(MissReason reason) {
-    all.misses.increment();
+    all.miss();
     count(TopicCount.Kind.MISSES, reason).increment();
   }
 
   /** Counts a download that passes the cache by. The reason is one of a few constants. */
   public void bypass(Enum<?> reason) {
-    all.bypasses.increment();
+    all.bypass();
     count(TopicCount.Kind.BYPASSES, reason).increment();
   }
 
