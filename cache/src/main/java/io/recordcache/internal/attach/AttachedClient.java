@@ -50,7 +50,6 @@ final class AttachedClient implements InvocationHandler {
       TakenRequest fetch, Supplier<ClientResponse> response, List<Reply> replies) {}
 
   private final KafkaClient client;
-
   private final Outbox outbox;
   private final ConsumerTransport upstream;
   private final Queue<Answer> answers = new ConcurrentLinkedQueue<>();
@@ -66,7 +65,6 @@ final class AttachedClient implements InvocationHandler {
 
   AttachedClient(FetchService service, ConsumerParts parts) {
     client = parts.client();
-
     positions = new ConsumerPositions(parts);
     outbox = new Outbox(client);
     upstream = new ConsumerTransport(outbox, parts.metadata(), parts::receivedBytes);

@@ -48,9 +48,9 @@ final class Tail {
   private long describedNanos = System.nanoTime();
 
   /** It outlasts a call that gives up waiting, and the next call goes on with it. */
-  private @Nullable Poll poll;
+  private @Nullable PendingFetch pending;
 
-  private record Poll(
+  private record PendingFetch(
       List<PartitionRead> asked, CompletableFuture<Map<TopicPartition, QueryAnswer>> answers) {}
 
   Tail(Logs logs, PartitionReads reads, PartitionOrder order) {
@@ -73,21 +73,21 @@ final class Tail {
     reading.clear();
     findNewPartitions();
     admitConfirmed();
-    if (poll == null && !atEnd.isEmpty()) {
+    if (pending == null && !atEnd.isEmpty()) {
       FetchQuery.Builder query = FetchQuery.builder().maxWait(FETCH_WAIT);
       atEnd.forEach(read -> query.add(read.partition, read.position()));
       Map<TopicPartition, Replay> replays = new HashMap<>();
       atEnd.forEach(read -> replays.put(read.partition, read.replay()));
-      poll = new Poll(List.copyOf(atEnd), logs.fetch(query.build(), replays));
+      pending = new PendingFetch(List.copyOf(atEnd), logs.fetch(query.build(), replays));
     }
-    Poll waiting = poll;
+    PendingFetch waiting = pending;
     if (reading.isEmpty()) {
       Waits.forEnd(
           waiting != null ? waiting.answers : unconfirmed.iterator().next().ready(),
           Math.min(nanos, FETCH_WAIT.toNanos()));
     }
     if (waiting != null && waiting.answers.isDone()) {
-      poll = null;
+      pending = null;
       Map<TopicPartition, QueryAnswer> answers = Failures.await(waiting.answers);
       List<PartitionRead> lost = new ArrayList<>();
       for (PartitionRead read : waiting.asked) {

@@ -43,7 +43,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Logs as the brokers have them, read through the fetch cache over the cache's own connections. */
 public final class LiveLogs implements Logs {
-
   private final FetchCache cache;
   private final Brokers brokers;
   private final CachingConnection connection;

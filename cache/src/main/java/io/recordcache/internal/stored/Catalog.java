@@ -70,13 +70,9 @@ public final class Catalog {
   private final Environment environment;
   private final Counters counters;
   private final MemoryAccount.Pool openRuns;
-
   private final boolean shared;
-
   private final List<StoredPages.Listener> pageListeners = new CopyOnWriteArrayList<>();
-
   private final AtomicLong rereads = new AtomicLong();
-
   private final Map<PartitionKey, CachedPartition> partitions = new ConcurrentHashMap<>();
 
   /** Its lock guards {@link #topics} and changes of {@link #partitions}, and spans no I/O. */
@@ -258,7 +254,10 @@ public final class Catalog {
     }
   }
 
-  /** Opening a distrusted partition ends its generation, and its state then sees to the rest. */
+  /**
+   * Retries the invalidations that the storage has failed. Opening such a partition ends its
+   * generation, and syncing it deletes that from the storage.
+   */
   private void finishInvalidations() {
     List<PartitionKey> stored =
         pendingInvalidations.isEmpty() ? null : readOrNull(storage::partitions);
@@ -283,10 +282,10 @@ public final class Catalog {
             key.partition() == partition.partition()
                 && key.topic().equals(partition.topic())
                 && (clusterId == null || key.clusterId().equals(clusterId));
-    boolean wasTrusted;
+    boolean newlyPending;
     synchronized (opening) {
       // Whatever is opened from here on ends its own generation, and all else is found below.
-      wasTrusted = pendingInvalidations.add(partition);
+      newlyPending = pendingInvalidations.add(partition);
     }
     Set<PartitionKey> keys = new HashSet<>();
     for (CachedPartition open : partitions.values()) {
@@ -305,7 +304,7 @@ public final class Catalog {
         partition(key).writer().deleteEndedGeneration();
       }
       outdateOpenings();
-      if (wasTrusted) {
+      if (newlyPending) {
         pendingInvalidations.remove(partition);
       }
     } catch (RuntimeException e) {

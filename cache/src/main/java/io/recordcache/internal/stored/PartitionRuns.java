@@ -89,10 +89,10 @@ public final class PartitionRuns {
   }
 
   /** Stores runs, or if they are small and at the log's end, keeps them until there are more. */
-  void add(LogView now, List<Run> cut, boolean live) {
+  void add(LogView now, List<Run> cut, boolean atLogEnd) {
     OpenRun open = openRun;
     boolean meets = open != null && cut.stream().anyMatch(open::meets);
-    if ((live || meets) && cut.stream().allMatch(run -> run.length() < OpenRun.FULL_BYTES)) {
+    if ((atLogEnd || meets) && cut.stream().allMatch(run -> run.length() < OpenRun.FULL_BYTES)) {
       for (Run run : cut) {
         addToOpenRun(now, run);
       }

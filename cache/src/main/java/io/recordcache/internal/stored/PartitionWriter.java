@@ -75,16 +75,18 @@ public final class PartitionWriter {
   /**
    * Stores runs of one download, unless their generation is over or their log is in doubt.
    *
-   * @param live whether the next batches will probably follow, so that small runs wait for them
+   * @param atLogEnd whether the next batches will probably follow, so that small runs wait for them
    */
   public synchronized void store(
-      long generation, EpochEnd claim, boolean live, Supplier<List<Run>> cut) {
+      long generation, EpochEnd claim, boolean atLogEnd, Supplier<List<Run>> cut) {
     try {
       beforeWrite();
       LogView now = partition.claim(generation, claim);
       if (now != null) {
         List<Run> runs = cut.get();
-        partition.pages().replace(generation, runs, () -> partition.runs().add(now, runs, live));
+        partition
+            .pages()
+            .replace(generation, runs, () -> partition.runs().add(now, runs, atLogEnd));
       }
     } catch (RuntimeException e) {
       catalog.storageFault(e);

@@ -11,7 +11,7 @@ import org.apache.kafka.common.TopicPartition;
  * Thread-safe.
  */
 final class PendingInvalidations {
-  /** Past this many, every partition is pendingInvalidations. */
+  /** Past this many, every partition counts as pending. */
   private static final int MAX_PARTITIONS = 1000;
 
   private final Set<TopicPartition> partitions = new HashSet<>();

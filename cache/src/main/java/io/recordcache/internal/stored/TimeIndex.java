@@ -35,9 +35,9 @@ record TimeIndex(List<Span> spans, List<Search> searches) {
    * Consecutive batches that compaction had not touched when they were seen. A batch's time is its
    * highest timestamp.
    *
-   * @param lowest the lowest time of a batch that {@link #isWitness is a witness}
+   * @param lowest the lowest time of a batch that {@link #hasReliableTime has a reliable one}
    * @param highest the highest time of any batch
-   * @param lateness the most by which a witness's time is below that of a batch before it. While it
+   * @param lateness the most by which a reliable time is below that of a batch before it. While it
    *     is small, the span can be searched by halving.
    */
   record Span(long from, long to, long lowest, long highest, long lateness) {
@@ -71,7 +71,7 @@ record TimeIndex(List<Span> spans, List<Search> searches) {
    * Whether a batch's time tells about the batches before it. A marker's comes from another clock,
    * and compaction may have lowered that of a batch which has lost records.
    */
-  static boolean isWitness(byte[] array, int at) {
+  static boolean hasReliableTime(byte[] array, int at) {
     return !BatchHeader.isControl(array, at) && hasAllRecords(array, at);
   }
 
@@ -102,7 +102,7 @@ record TimeIndex(List<Span> spans, List<Search> searches) {
         // A truncation beyond what is stored ends no generation, but can outdate an answer.
         stillTrue.removeIf(search -> to <= search.offset && time >= search.timestamp);
         if (hasAllRecords(array, at)) {
-          long lowest = isWitness(array, at) ? time : Long.MAX_VALUE;
+          long lowest = hasReliableTime(array, at) ? time : Long.MAX_VALUE;
           add(grown, new Span(BatchHeader.baseOffset(array, at), to, lowest, time, 0));
         }
       }

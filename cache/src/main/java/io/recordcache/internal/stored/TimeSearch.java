@@ -45,7 +45,7 @@ public final class TimeSearch {
     long low = from;
     for (long high = span.to(); low < high; ) {
       long middle = low + (high - low) / 2;
-      long passed = passWitness(middle, high, timestamp - span.lateness());
+      long passed = endOfEarlyBatch(middle, high, timestamp - span.lateness());
       if (passed > middle) {
         low = passed;
       } else {
@@ -55,8 +55,11 @@ public final class TimeSearch {
     return low;
   }
 
-  /** The end of the first stored batch of records in a range if it is a witness before a time. */
-  private long passWitness(long from, long to, long time) {
+  /**
+   * The end of the first stored batch of records in a range, if its time is reliable and before the
+   * given one; otherwise -1.
+   */
+  private long endOfEarlyBatch(long from, long to, long time) {
     for (long offset = from; offset < to; ) {
       PartitionRuns.Loaded loaded = partition.runs().load(generation, offset, 1);
       if (loaded == null) {
@@ -73,7 +76,7 @@ public final class TimeSearch {
       if (!BatchHeader.isControl(array, slice.start())) {
         boolean early =
             BatchHeader.baseOffset(array, slice.start()) < to
-                && TimeIndex.isWitness(array, slice.start())
+                && TimeIndex.hasReliableTime(array, slice.start())
                 && TimeIndex.timeOf(array, slice.start()) < time;
         return early ? offset : -1;
       }
