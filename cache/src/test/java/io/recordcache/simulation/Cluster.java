@@ -16,6 +16,9 @@ final class Cluster {
   static final int PRINCIPALS = 2;
   static final long NEVER = Long.MAX_VALUE;
 
+  /** What a server without topic ids gives. Such a topic bypasses the cache. */
+  static final UUID NO_ID = new UUID(0, 0);
+
   /** One leader's time over a partition. It goes on serving until it hears of its successor. */
   static final class Term {
     final Route route;
@@ -122,7 +125,11 @@ final class Cluster {
 
   /** Creates the topic, in place of any that had its name. */
   void createTopic() {
-    UUID id = new UUID(1, ++incarnations);
+    createTopic(new UUID(1, incarnations + 1));
+  }
+
+  void createTopic(UUID id) {
+    incarnations++;
     createdAt = timeline.now();
     if (incarnations > 1) {
       announce();

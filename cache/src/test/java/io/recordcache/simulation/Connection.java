@@ -30,6 +30,7 @@ import java.util.function.Supplier;
 import org.apache.kafka.common.errors.CorruptRecordException;
 import org.apache.kafka.common.errors.NetworkException;
 import org.apache.kafka.common.protocol.Errors;
+import org.apache.kafka.common.requests.ListOffsetsRequest;
 
 /** One principal's way to the model cluster, over a network that delays, reorders and fails. */
 final class Connection implements Brokers {
@@ -385,7 +386,16 @@ final class Connection implements Brokers {
 
   @Override
   public CompletableFuture<Long> listOffset(Route route, long timestamp, boolean readCommitted) {
-    throw timeline.fail(name + " has given up on probing a broker that answers as Kafka does");
+    if (!route.key().topicId().equals(Cluster.NO_ID)) {
+      throw timeline.fail(name + " has given up on probing a broker that answers as Kafka does");
+    }
+    return ask(
+        () -> {
+          Watermarks watermarks = world.cluster.current(route.key().partition()).log().watermarks();
+          return timestamp == ListOffsetsRequest.EARLIEST_TIMESTAMP
+              ? watermarks.logStart()
+              : watermarks.end(readCommitted);
+        });
   }
 
   private <T> CompletableFuture<T> ask(Supplier<T> answer) {

@@ -110,11 +110,21 @@ class DeletedKeyScenarioTest {
     assertThat(reader.toEnd()).containsExactly(3L, 4L);
   }
 
-  /** Whenever the table has been given a value, the leader moves to where its tombstone is gone. */
   @ParameterizedTest
   @ValueSource(ints = {MAY_READ_SETTINGS, ONLY_READ})
   void aTableCountsNoDeletedKeyHoweverOftenTheLeaderMovesInItsBuilds(int principal) {
     topic.principal = principal;
+    assertCountsNoDeletedKeyAcrossLeaderMoves();
+  }
+
+  @Test
+  void aTableThatBypassesTheCacheCountsNoDeletedKeyAcrossLeaderMoves() {
+    topic.world.cluster.createTopic(Cluster.NO_ID);
+    assertCountsNoDeletedKeyAcrossLeaderMoves();
+  }
+
+  /** Whenever the table has been given a value, the leader moves to where its tombstone is gone. */
+  private void assertCountsNoDeletedKeyAcrossLeaderMoves() {
     topic.plan.sizeFactor = HUGE;
     topic.write("b=1", "a=1", "c=1", "a", "b=2");
     int[] moves = {0};

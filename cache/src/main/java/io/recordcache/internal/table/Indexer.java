@@ -102,6 +102,8 @@ final class Indexer {
         throw truncated(position);
       }
       position.claimsChecked &= position.leaderEpoch == bounds.leaderEpoch();
+      position.spansLeaders |=
+          position.leaderEpoch != bounds.leaderEpoch() && position.next > position.logStart;
       position.leaderEpoch = bounds.leaderEpoch();
       position.newGapsFrom = position.newGapsFrom < 0 ? watermarks.high() : position.newGapsFrom;
       position.end = watermarks.end(logs.readCommitted());
@@ -308,7 +310,7 @@ final class Indexer {
       checkClaims(List.of(position));
     }
     if (mayLackTombstones(position, batches) && !skippedOffsets.explainGap(position.partition)) {
-      if (index.complete || strict || replay(position).hasMetGapOfAnotherReplica()) {
+      if (index.complete || strict || hasMetGapOfAnotherReplica(position, batches)) {
         overtaken = !index.complete;
         throw LogChangedException.rebuild(
             "compaction may have erased tombstones of " + position.partition + " unseen");
@@ -366,6 +368,12 @@ final class Indexer {
         : batches.hasGapFrom(Math.max(position.next, position.newGapsFrom))
             || replay(position).mayHaveOutlastedTombstones()
             || replay(position).hasMetGapOfAnotherReplica();
+  }
+
+  /** A replay does not know the replica of batches that bypass the cache. */
+  private boolean hasMetGapOfAnotherReplica(Position position, Slice batches) {
+    return replay(position).hasMetGapOfAnotherReplica()
+        || (position.spansLeaders && batches.hasGapFrom(position.next));
   }
 
   private Replay replay(Position position) {

@@ -35,6 +35,9 @@ final class Position {
   /** In a first build, a gap from this offset on is newer than what has been read; or -1. */
   long newGapsFrom = -1;
 
+  /** Whether some of it was read under an earlier leader. */
+  boolean spansLeaders;
+
   /** The last batch read. A log that has it has all that was read before it too. */
   @Nullable EpochEnd claim;
 
