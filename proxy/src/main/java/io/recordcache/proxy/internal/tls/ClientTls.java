@@ -15,8 +15,12 @@ import java.security.cert.X509Certificate;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
+import javax.net.ssl.SSLContext;
+import javax.net.ssl.SSLEngine;
 import javax.net.ssl.SSLException;
 import javax.net.ssl.SSLSession;
+import javax.net.ssl.TrustManager;
 import javax.net.ssl.TrustManagerFactory;
 import javax.net.ssl.X509TrustManager;
 import javax.security.auth.x500.X500Principal;
@@ -60,6 +64,7 @@ public final class ClientTls {
     try {
       SslContextBuilder builder =
           SslContextBuilder.forServer(PemFiles.stream(own.chain()), PemFiles.stream(own.key()));
+      offerOnlyWhatJavaAllows(builder);
       X509TrustManager trust = authorities == null ? null : trustOnly(authorities.get());
       if (trust != null) {
         // BoringSSL, the default, takes a third less CPU. But it refuses some clients' keys that a
@@ -70,6 +75,22 @@ public final class ClientTls {
     } catch (IOException | GeneralSecurityException | IllegalArgumentException e) {
       throw new ConfigException("--tls-cert cannot be used: " + e.getMessage());
     }
+  }
+
+  /** BoringSSL knows nothing of {@code jdk.tls.disabledAlgorithms}. */
+  private static void offerOnlyWhatJavaAllows(SslContextBuilder builder)
+      throws GeneralSecurityException {
+    SSLContext java = SSLContext.getInstance("TLS");
+    java.init(null, new TrustManager[0], null);
+    SSLEngine allowed = java.createSSLEngine();
+    List<String> protocols = List.of(allowed.getEnabledProtocols());
+    List<String> suites = List.of(allowed.getEnabledCipherSuites());
+    builder
+        .protocols(Stream.of("TLSv1.3", "TLSv1.2").filter(protocols::contains).toList())
+        .ciphers(
+            null,
+            (asked, usual, known) ->
+                usual.stream().filter(suites::contains).toArray(String[]::new));
   }
 
   private static X509TrustManager trustOnly(List<X509Certificate> authorities)

@@ -9,8 +9,10 @@ import io.netty.handler.ssl.SslHandler;
 import io.netty.handler.ssl.SslProvider;
 import io.recordcache.testkit.Certificates;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import javax.net.ssl.SSLEngine;
 import javax.net.ssl.SSLException;
 import javax.security.auth.x500.X500Principal;
 import org.junit.jupiter.api.BeforeAll;
@@ -37,6 +39,41 @@ class ClientTlsTest {
     for (String protocol : List.of("TLSv1.2", "TLSv1.3")) {
       assertThat(handshake(oneWay, pair, protocol)).isNull();
       assertThat(handshake(mutual, pair, protocol)).isEqualTo(new X500Principal("CN=both"));
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"TLSv1.2", "TLS_ECDHE_RSA_WITH_AES_128_CBC_SHA"})
+  void whatJavasSecuritySettingsDisableIsNotOffered(String disabled, @TempDir Path files)
+      throws Exception {
+    Certificates.Identity pair = authority.identity("both", "RSA");
+    Path settings =
+        Files.writeString(files.resolve("security"), "jdk.tls.disabledAlgorithms=" + disabled);
+    Process process =
+        new ProcessBuilder(
+                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                "-Djava.security.properties=" + settings,
+                "-cp",
+                System.getProperty("java.class.path"),
+                PrintsOffer.class.getName(),
+                pair.certificate().toString(),
+                pair.key().toString())
+            .redirectErrorStream(true)
+            .start();
+
+    assertThat(process.inputReader().lines())
+        .contains("TLSv1.3", "TLS_AES_128_GCM_SHA256")
+        .doesNotContain(disabled, "TLSv1.1");
+    assertThat(process.waitFor()).isZero();
+  }
+
+  /** A JVM reads its security settings only once. */
+  static final class PrintsOffer {
+    public static void main(String[] pair) {
+      ClientTls tls = new ClientTls(Path.of(pair[0]), Path.of(pair[1]), null);
+      SSLEngine engine = tls.newHandler(ByteBufAllocator.DEFAULT).engine();
+      List.of(engine.getEnabledProtocols()).forEach(System.out::println);
+      List.of(engine.getEnabledCipherSuites()).forEach(System.out::println);
     }
   }
 
