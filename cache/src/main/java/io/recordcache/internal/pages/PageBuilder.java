@@ -166,6 +166,8 @@ final class PageBuilder {
     if (partition == null || !(forStorage || request.forHeap())) {
       return true;
     }
+    // Taken before the batch, so that an invalidation from now on drops all that it learns.
+    SymbolTrainer trainer = store.trainer(key);
     long offset = request.offset();
     long replacements = partition.pages().replacements();
     LogView view = partition.view();
@@ -204,7 +206,6 @@ final class PageBuilder {
     try (BatchOpener opener = decoder.backgroundOpener(cursor)) {
       opener.open(raw, at, null);
       PageEncoder encoder = new PageEncoder(cursor, raw, at);
-      SymbolTrainer trainer = store.trainer(key);
       encoder.train(trainer);
       SymbolEncoder trained = trainer.encoder();
       Output output = new Output(partition, replacements, notes, provenance, trained, offset);

@@ -17,6 +17,8 @@ import io.recordcache.internal.pages.fsst.SymbolTrainer;
 import io.recordcache.storage.PartitionKey;
 import io.recordcache.storage.RecordStorage;
 import io.recordcache.testkit.Seeds;
+import java.lang.reflect.InvocationHandler;
+import java.lang.reflect.Proxy;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -168,6 +170,32 @@ class PagesTest {
         .isNotSameAs(trainer);
     store.forget(old.topic());
     assertThat(store.trainer(old)).isNotSameAs(trainer);
+  }
+
+  @Test
+  void laterPagesHaveNoPiecesOfABatchThatWasInvalidatedDuringItsBuild() {
+    RecordStorage memory = RecordStorage.inMemory(64 << 20);
+    List<TopicPartition> toForget = new ArrayList<>();
+    InvocationHandler forgetsAfterALoad =
+        (proxy, method, arguments) -> {
+          Object result = method.invoke(memory, arguments);
+          if (method.getName().equals("load") && !toForget.isEmpty()) {
+            logs.pages.forget(toForget.remove(0));
+          }
+          return result;
+        };
+    Class<?>[] types = {RecordStorage.class};
+    Object storage = Proxy.newProxyInstance(types[0].getClassLoader(), types, forgetsAfterALoad);
+    logs.close();
+    logs = new PagedLogs(decoder, 8 << 20, (RecordStorage) storage, 0);
+    Slice enoughToTrain = store(Logs.batch(Codec.LZ4, 0, 20_000), 1);
+    toForget.add(PARTITION);
+    logs.find(PARTITION, enoughToTrain, 0);
+
+    logs.find(PARTITION, store(Logs.batch(Codec.LZ4, 20_000, 20_200), 2), 20_000);
+
+    assertThat(toForget).isEmpty();
+    assertThat(logs.page(PARTITION, 20_000).symbols).isNull();
   }
 
   @Test
