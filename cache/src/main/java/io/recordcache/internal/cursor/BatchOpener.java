@@ -18,6 +18,12 @@ public final class BatchOpener implements AutoCloseable {
   /** No larger array is even tried: the rest of the heap is in use for other things. */
   private static final long HEAP_LIMIT_BYTES = Runtime.getRuntime().maxMemory() / 4 * 3;
 
+  /**
+   * Before Java 22 no collection can run while another thread is in a native codec, and the JVM
+   * gives up on an allocation that has waited for that a few times, however much is garbage.
+   */
+  private static final int ALLOCATION_ATTEMPTS = 4;
+
   /** What an opener does about a large batch that the memory account cannot cover. */
   enum WithoutRoom {
     /** For a reader, which keeps its batch for as long as the user likes, and so never waits. */
@@ -185,12 +191,15 @@ public final class BatchOpener implements AutoCloseable {
 
   /** Only trying tells whether the heap has room. One array that is refused harms nothing else. */
   private static boolean allocate(OutputBuffer out, int size) {
-    try {
-      out.resetExactly(size);
-      return true;
-    } catch (OutOfMemoryError e) {
-      return false;
+    for (int attempt = 0; attempt < ALLOCATION_ATTEMPTS; attempt++) {
+      try {
+        out.resetExactly(size);
+        return true;
+      } catch (OutOfMemoryError e) {
+        // The next attempt may get its collection.
+      }
     }
+    return false;
   }
 
   /** Reserves a large array in the account. To take turns is to wait until no other is over it. */
