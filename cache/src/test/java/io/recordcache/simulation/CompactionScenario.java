@@ -8,7 +8,9 @@ import io.recordcache.internal.fetch.CachingConnection;
 import io.recordcache.internal.fetch.FetchCache;
 import io.recordcache.internal.fetch.compaction.Replay;
 import io.recordcache.internal.fetch.compaction.SmallSearch;
+import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.read.Chunk;
+import io.recordcache.internal.read.QueryAnswer;
 import io.recordcache.internal.read.Threads;
 import io.recordcache.internal.stored.LastCheck;
 import io.recordcache.internal.table.SteppedTable;
@@ -90,12 +92,9 @@ final class CompactionScenario {
       return this;
     }
 
+    /** What makes a table begin its build again. */
     boolean mayHaveOutlastedTombstones() {
       return replay.mayHaveOutlastedTombstones();
-    }
-
-    boolean hasMetGapOfAnotherReplica() {
-      return replay.hasMetGapOfAnotherReplica();
     }
 
     List<Long> toEnd() {
@@ -146,13 +145,23 @@ final class CompactionScenario {
 
   /** The error, or null, for a consumer's fetch of one batch. Only offsets tell its reads apart. */
   KafkaException poll(long offset) {
+    return answerToPoll(offset).error();
+  }
+
+  /** Whether such a fetch is given a record at its offset. */
+  boolean pollFinds(long offset) {
+    List<Slice> slices = answerToPoll(offset).slices();
+    return !slices.isEmpty() && Served.byVerdicts(offset, slices).serials.get(0) != Batch.NONE;
+  }
+
+  private QueryAnswer answerToPoll(long offset) {
     open();
     TopicPartition partition = Client.topicPartition(0);
     var answers =
         caller.logs.fetch(FetchQuery.builder().maxBytes(1).add(partition, offset).build());
     world.timeline.runUntilDone(answers);
     world.timeline.runFor(2 * MS);
-    return answers.join().get(partition).error();
+    return answers.join().get(partition);
   }
 
   /** Begins a replay of each partition at an offset, all at once, and takes one batch of each. */

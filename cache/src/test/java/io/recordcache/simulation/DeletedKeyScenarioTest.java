@@ -7,11 +7,8 @@ import static io.recordcache.simulation.CompactionScenario.ONLY_READ;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.recordcache.internal.read.Threads;
-import io.recordcache.internal.table.SteppedTable;
 import io.recordcache.simulation.CompactionScenario.Reader;
 import java.time.Duration;
-import java.util.List;
 import java.util.stream.LongStream;
 import org.apache.kafka.clients.consumer.LogTruncationException;
 import org.junit.jupiter.api.Test;
@@ -110,41 +107,18 @@ class DeletedKeyScenarioTest {
     assertThat(reader.toEnd()).containsExactly(3L, 4L);
   }
 
-  @ParameterizedTest
-  @ValueSource(ints = {MAY_READ_SETTINGS, ONLY_READ})
-  void aTableCountsNoDeletedKeyHoweverOftenTheLeaderMovesInItsBuilds(int principal) {
-    topic.principal = principal;
-    assertCountsNoDeletedKeyAcrossLeaderMoves();
-  }
-
   @Test
-  void aTableThatBypassesTheCacheCountsNoDeletedKeyAcrossLeaderMoves() {
-    topic.world.cluster.createTopic(Cluster.NO_ID);
-    assertCountsNoDeletedKeyAcrossLeaderMoves();
-  }
+  void aConsumerThatPausedOnAnEmptyPartitionBeginsWhenItAsksAgain() {
+    topic.configure(true, Duration.ofSeconds(10));
+    assertThat(topic.pollFinds(0)).isFalse();
+    topic.write("a=1");
+    assertThat(topic.has(0)).isTrue();
+    topic.write("a", "b=1");
+    topic.clean();
+    topic.pass(Duration.ofSeconds(11));
+    topic.clean();
 
-  /** Whenever the table has been given a value, the leader moves to where its tombstone is gone. */
-  private void assertCountsNoDeletedKeyAcrossLeaderMoves() {
-    topic.plan.sizeFactor = HUGE;
-    topic.write("b=1", "a=1", "c=1", "a", "b=2");
-    int[] moves = {0};
-    Runnable moveAfterValue =
-        () -> {
-          List<Oracle.Download> all = topic.world.oracle.allDownloads();
-          if (moves[0] < 6
-              && !all.isEmpty()
-              && all.get(all.size() - 1).to() == topic.log().end() - 2) {
-            topic.moveLeader(topic.withoutTombstones());
-            if (++moves[0] < 6) {
-              topic.write("a=1", "c=1", "a", "b=2");
-            }
-          }
-        };
-    try (Threads threads = new Threads()) {
-      SteppedTable table = topic.table(threads, moveAfterValue);
-      assertThat(table.size()).isEqualTo(2);
-    }
-    assertThat(moves[0]).isEqualTo(6);
+    assertThat(topic.pollFinds(0)).isFalse();
   }
 
   @Test
@@ -153,7 +127,7 @@ class DeletedKeyScenarioTest {
     Reader first = topic.reader().next();
     topic.moveLeader(topic.withoutTombstones());
     assertThat(first.toEnd()).as("as any consumer").containsExactly(0L, 2L);
-    assertThat(first.hasMetGapOfAnotherReplica()).isTrue();
+    assertThat(first.mayHaveOutlastedTombstones()).isTrue();
 
     assertThat(topic.rebuild()).containsExactly(2L);
   }

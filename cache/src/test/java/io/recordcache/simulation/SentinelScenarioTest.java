@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /**
@@ -248,6 +249,23 @@ class SentinelScenarioTest {
       topic.pass(Duration.ofHours(1));
       assertThat(topic.downloadsOf(topic::rebuild)).isEqualTo(2);
     }
+  }
+
+  /** The lookup is well ahead of the read, or takes the very batch that the read wants next. */
+  @ParameterizedTest
+  @CsvSource({"0, 3", "0, 7", "1, 3", "1, 7"})
+  void aLookupDuringTheFirstReadCostsTheNextOneNothing(int principal, long offset) {
+    topic.principal = principal;
+    topic.write("a=1", "a=2", "b=1", "b=2", "c=1", "c=2", "d=1", "d=2");
+    topic.clean();
+    CompactionScenario.Reader first = topic.reader().next();
+    topic.pass(Duration.ofSeconds(10));
+    assertThat(topic.has(offset - 1)).isFalse();
+    topic.pass(Duration.ofSeconds(10));
+    List<Long> all = first.toEnd();
+    topic.pass(LONG);
+
+    assertThat(topic.downloadsOf(() -> assertThat(topic.rebuild()).isEqualTo(all))).isZero();
   }
 
   @Test

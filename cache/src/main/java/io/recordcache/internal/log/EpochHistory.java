@@ -90,4 +90,9 @@ public final class EpochHistory {
         previous != null && offset <= previous.endOffset() ? previous.epoch() : leaderEpoch,
         offset);
   }
+
+  /** The same claim, made as by {@link #claimUpTo} if it is on this leader's epoch. */
+  public EpochEnd lasting(EpochEnd claim) {
+    return claim.epoch() == leaderEpoch ? claimUpTo(claim.endOffset()) : claim;
+  }
 }

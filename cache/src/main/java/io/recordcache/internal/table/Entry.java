@@ -16,6 +16,9 @@ final class Entry {
   /** Whether its key has been seen in another partition too. */
   boolean inSeveralPartitions;
 
+  /** Whether a {@link SecondRead} has yet to find its record in the log. */
+  boolean doubted;
+
   /** Whether this record is later than another with its key. */
   boolean supersedes(Entry other) {
     if (partition == other.partition) {

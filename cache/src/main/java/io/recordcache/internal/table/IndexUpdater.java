@@ -44,10 +44,10 @@ final class IndexUpdater {
   private static final int SAVE_TIME_SHARE = 200;
 
   /**
-   * After the cleaner has overtaken so many builds in a row, the next is no longer given up for the
-   * time that it takes. A busy topic's table might otherwise never be built.
+   * After the cleaner has overtaken so many builds in a row, the next downloads the topic from its
+   * leaders and has a {@link SecondRead}. The earlier ones may cost no download at all.
    */
-  private static final int MAX_OVERTAKEN_BUILDS = 3;
+  private static final int MAX_OVERTAKEN_BUILDS = 2;
 
   private final TableContext context;
   private final String topic;
@@ -170,6 +170,11 @@ final class IndexUpdater {
                   state.progressed(share);
                   state.publish(index.applied());
                 });
+    if (!current.settleGaps()) {
+      state.progressed(current.shareRead(targets));
+      state.wantRefresh();
+      return;
+    }
     index.dropOldTombstones();
     state.publish(index.applied());
     overtakenBuilds = 0;
@@ -233,7 +238,7 @@ final class IndexUpdater {
     index.add(partitions);
     mayResume = false;
     saveAtNanos = environment.nanoTime() + (index.complete ? MIN_SAVE_INTERVAL_NANOS : 0);
-    indexer = new Indexer(context, index, awaiter, began, overtakenBuilds < MAX_OVERTAKEN_BUILDS);
+    indexer = new Indexer(context, index, awaiter, began, overtakenBuilds >= MAX_OVERTAKEN_BUILDS);
     if (index.positions.size() > partitions.size()) {
       throw LogChangedException.leaderChanged(index.positions.get(partitions.size()).partition);
     }
@@ -280,7 +285,7 @@ final class IndexUpdater {
   void discard() {
     state.withdraw();
     if (indexer != null) {
-      indexer.index.keys.release();
+      indexer.release();
     }
     if (refreshTimer != null) {
       refreshTimer.cancel(false);

@@ -7,12 +7,14 @@ import io.recordcache.internal.cursor.FixedSource;
 import io.recordcache.internal.failure.Failures;
 import io.recordcache.internal.fetch.compaction.Replay;
 import io.recordcache.internal.log.EpochEnd;
+import io.recordcache.internal.log.EpochHistory;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.log.Watermarks;
 import io.recordcache.internal.memory.Reservation;
 import io.recordcache.internal.read.Bounds;
 import io.recordcache.internal.read.Logs;
 import io.recordcache.internal.read.QueryAnswer;
+import io.recordcache.internal.stored.CachedPartition;
 import io.recordcache.internal.stored.StoredLog;
 import io.recordcache.internal.transport.Stamp;
 import java.time.Duration;
@@ -21,8 +23,10 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.BiConsumer;
 import java.util.function.DoubleConsumer;
 import org.apache.kafka.clients.consumer.LogTruncationException;
 import org.apache.kafka.clients.consumer.OffsetOutOfRangeException;
@@ -31,15 +35,12 @@ import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.errors.NetworkException;
 import org.apache.kafka.common.errors.OffsetNotAvailableException;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * Reads the log into one index, and makes sure that it stays one log. Its methods wait, and throw a
  * {@link LogChangedException} if the log has changed under them. Belongs to the updater.
  */
 final class Indexer {
-  private static final Logger LOG = LoggerFactory.getLogger(Indexer.class);
   private static final int MAX_POLL_BYTES = 1 << 20;
   private static final Duration POLL_WAIT = Duration.ofSeconds(1);
 
@@ -52,19 +53,17 @@ final class Indexer {
 
   private final Stamp began;
 
-  /**
-   * Whether a first build is given up at any gap that may hide a tombstone, as later reads are. If
-   * not, it is taken to last less than {@code delete.retention.ms}, as any consumer's read is.
-   */
-  private final boolean strict;
+  /** If null, a first build is given up at a gap that may hide a tombstone, as later reads are. */
+  private final @Nullable SecondRead secondRead;
 
   private final Map<TopicPartition, Replay> replays = new ConcurrentHashMap<>();
   private boolean overtaken;
   private boolean beganAgain;
 
-  Indexer(TableContext context, TopicIndex index, Awaiter awaiter, Stamp began, boolean strict) {
+  Indexer(
+      TableContext context, TopicIndex index, Awaiter awaiter, Stamp began, boolean readsTwice) {
     this.began = began;
-    this.strict = strict;
+    secondRead = readsTwice ? new SecondRead(context, index) : null;
     this.context = context;
     this.index = index;
     this.awaiter = awaiter;
@@ -186,14 +185,7 @@ final class Indexer {
     var fetch = fetchBehind(targets, Map.of());
     boolean behind = fetch != null;
     while (fetch != null) {
-      Map<TopicPartition, QueryAnswer> answers = awaiter.await(fetch);
-      checkAnswers(answers);
-      if (answers.values().stream().allMatch(answer -> answer.slices().isEmpty())) {
-        throw LogChangedException.retry(
-            new OffsetNotAvailableException(
-                "The broker returned nothing for %s; it may be throttling this client"
-                    .formatted(answers.keySet())));
-      }
+      Map<TopicPartition, QueryAnswer> answers = awaitBatches(fetch);
       answers.forEach(
           (partition, answer) -> {
             if (answer.slices().stream().anyMatch(slice -> slice.hasGapFrom(slice.from()))) {
@@ -207,6 +199,44 @@ final class Indexer {
     }
     checkClaims(index.positions);
     return behind;
+  }
+
+  /**
+   * Takes one step to clear up the gaps that a first build has passed. Call it after {@link
+   * #catchUp}, and refresh again if it returns false.
+   *
+   * @return whether the index is free of doubt
+   */
+  boolean settleGaps() {
+    if (secondRead == null || index.complete) {
+      return true;
+    }
+    Set<Integer> moved = secondRead.forgetMoved();
+    if (!moved.isEmpty()) {
+      replays.keySet().removeIf(partition -> moved.contains(partition.partition()));
+      return false;
+    }
+    var fetch = secondRead.fetch();
+    if (fetch == null) {
+      secondRead.deleteUnseen();
+      return true;
+    }
+    Map<TopicPartition, QueryAnswer> answers = awaitBatches(fetch);
+    whileInHand(answers, secondRead::take);
+    return false;
+  }
+
+  private Map<TopicPartition, QueryAnswer> awaitBatches(
+      CompletableFuture<Map<TopicPartition, QueryAnswer>> fetch) {
+    Map<TopicPartition, QueryAnswer> answers = awaiter.await(fetch);
+    checkAnswers(answers);
+    if (answers.values().stream().allMatch(answer -> answer.slices().isEmpty())) {
+      throw LogChangedException.retry(
+          new OffsetNotAvailableException(
+              "The broker returned nothing for %s; it may be throttling this client"
+                  .formatted(answers.keySet())));
+    }
+    return answers;
   }
 
   private @Nullable CompletableFuture<Map<TopicPartition, QueryAnswer>> fetchBehind(
@@ -226,7 +256,7 @@ final class Indexer {
     return behind ? fetch(query) : null;
   }
 
-  private double shareRead(List<Watermarks> targets) {
+  double shareRead(List<Watermarks> targets) {
     double read = 0;
     double all = 0;
     for (Position position : index.positions) {
@@ -290,14 +320,21 @@ final class Indexer {
   }
 
   private void putAll(Map<TopicPartition, QueryAnswer> answers) {
+    whileInHand(
+        answers,
+        (partition, answer) -> {
+          for (Slice batches : answer.slices()) {
+            put(index.positions.get(partition.partition()), batches, answer.watermarks());
+          }
+        });
+  }
+
+  /** Hands over each answer, and meanwhile counts them all in the memory account. */
+  private void whileInHand(
+      Map<TopicPartition, QueryAnswer> answers, BiConsumer<TopicPartition, QueryAnswer> take) {
     inHand.resize(answers.values().stream().mapToLong(each -> Slice.sizeOf(each.slices())).sum());
     try (inHand) {
-      answers.forEach(
-          (partition, answer) -> {
-            for (Slice batches : answer.slices()) {
-              put(index.positions.get(partition.partition()), batches, answer.watermarks());
-            }
-          });
+      answers.forEach(take);
     }
   }
 
@@ -309,17 +346,14 @@ final class Indexer {
       // another epoch, and so would not show that.
       checkClaims(List.of(position));
     }
-    if (mayLackTombstones(position, batches) && !skippedOffsets.explainGap(position.partition)) {
-      if (index.complete || strict || hasMetGapOfAnotherReplica(position, batches)) {
-        overtaken = !index.complete;
-        throw LogChangedException.rebuild(
-            "compaction may have erased tombstones of " + position.partition + " unseen");
-      } else if (!overtaken) {
-        overtaken = true;
-        LOG.warn(
-            "The cleaner has overtaken several builds of the table of {}. If a build takes longer than delete.retention.ms, it may keep deleted keys.",
-            position.partition.topic());
-      }
+    boolean doubtful =
+        mayLackTombstones(position, batches) && !skippedOffsets.explainGap(position.partition);
+    if (secondRead != null && !index.complete) {
+      secondRead.note(position, batches, doubtful);
+    } else if (doubtful) {
+      overtaken = !index.complete;
+      throw LogChangedException.rebuild(
+          "compaction may have erased tombstones of " + position.partition + " unseen");
     }
     try (RecordReader records =
         context
@@ -334,7 +368,9 @@ final class Indexer {
       throw new IndexBudget.ExceededException(
           e.getMessage() + estimate(index.lastOffset - position.next));
     }
-    position.pass(batches, watermarks, logs.readCommitted());
+    CachedPartition cached = context.cache().catalog().find(position.key);
+    EpochHistory history = cached == null ? EpochHistory.NONE : cached.view().history();
+    position.pass(batches, watermarks, history, logs.readCommitted());
   }
 
   /** Says how large the index would become if the rest of the topic had as many new keys. */
@@ -356,24 +392,18 @@ final class Indexer {
   }
 
   /**
-   * Whether batches may lack the tombstone of a value that the index has. In one unbroken build,
-   * gaps below the log's end as it was at the start are taken to be older than the build.
+   * Whether batches may lack the tombstone of a value that the index has. In one unbroken build
+   * with no second read, gaps below the log's end as it was at the start are taken to be older than
+   * the build.
    */
   private boolean mayLackTombstones(Position position, Slice batches) {
     if (context.offline() || position.next == position.logStart) {
       return false;
     }
-    return index.complete
+    return (index.complete || secondRead != null)
         ? batches.hasGapFrom(position.next)
         : batches.hasGapFrom(Math.max(position.next, position.newGapsFrom))
-            || replay(position).mayHaveOutlastedTombstones()
-            || replay(position).hasMetGapOfAnotherReplica();
-  }
-
-  /** A replay does not know the replica of batches that bypass the cache. */
-  private boolean hasMetGapOfAnotherReplica(Position position, Slice batches) {
-    return replay(position).hasMetGapOfAnotherReplica()
-        || (position.spansLeaders && batches.hasGapFrom(position.next));
+            || replay(position).mayHaveOutlastedTombstones();
   }
 
   private Replay replay(Position position) {
@@ -382,7 +412,7 @@ final class Indexer {
 
   private Replay newReplay() {
     Replay replay = new Replay(beganAgain ? context.cache().stamp() : began, true);
-    if (!strict) {
+    if (secondRead != null) {
       // Batches of several replicas, stored or downloaded, may be what spoilt the earlier builds.
       replay.keepToLeaders();
     }
@@ -394,6 +424,11 @@ final class Indexer {
       index.positions.forEach(this::replay);
     }
     return logs.fetch(query.build(), replays);
+  }
+
+  /** Gives the index's bytes back to the budget. */
+  void release() {
+    index.keys.release();
   }
 
   /** Notes that reading has stopped for a while, in which the cleaner may have done anything. */

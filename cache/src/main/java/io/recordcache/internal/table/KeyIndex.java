@@ -205,18 +205,51 @@ final class KeyIndex {
     }
   }
 
-  /** Makes tombstones of entries. */
-  void markDeletedIf(Predicate<Entry> unwanted) {
+  /** Makes tombstones of entries, and returns whether there were any. */
+  boolean markDeletedIf(Predicate<Entry> unwanted) {
+    int before = tombstones;
+    changeLive(
+        unwanted,
+        entry -> {
+          entry.tombstone = true;
+          entry.doubted = false;
+          tombstones++;
+        });
+    return tombstones > before;
+  }
+
+  /** Makes entries {@linkplain Entry#doubted doubted}. */
+  void doubtIf(Predicate<Entry> doubtful) {
+    changeLive(doubtful, entry -> entry.doubted = true);
+  }
+
+  private void changeLive(Predicate<Entry> chosen, Consumer<Entry> change) {
     Entry entry = new Entry();
     for (int number = 0; number < size; number++) {
       entries.read(number, entry);
-      if (!entry.tombstone && unwanted.test(entry)) {
-        entry.tombstone = true;
+      if (!entry.tombstone && chosen.test(entry)) {
         long stamp = lock.writeLock();
+        change.accept(entry);
         entries.write(number, entry);
-        tombstones++;
         lock.unlockWrite(stamp);
       }
+    }
+  }
+
+  /** Ends the doubt about those entries that name one of the first {@code count} records. */
+  void confirmAll(Entry[] records, int count) {
+    long stamp = lock.writeLock();
+    try {
+      for (int i = 0; i < count; i++) {
+        Entry record = records[i];
+        int at = locate(record.hash, record.hashTail, scratch);
+        if (at >= 0 && scratch.partition == record.partition && scratch.offset == record.offset) {
+          scratch.doubted = false;
+          entries.write(number(slots[at], slots.length - 1), scratch);
+        }
+      }
+    } finally {
+      lock.unlockWrite(stamp);
     }
   }
 

@@ -1,6 +1,7 @@
 package io.recordcache.internal.table;
 
 import io.recordcache.internal.log.EpochEnd;
+import io.recordcache.internal.log.EpochHistory;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.log.Watermarks;
 import io.recordcache.storage.PartitionKey;
@@ -76,22 +77,22 @@ final class Position {
     verdictClaim = verdictClaim != null && verdictClaim.endOffset() > start ? verdictClaim : null;
   }
 
-  /** Moves past batches that came with these watermarks. */
-  void pass(Slice batches, Watermarks watermarks, boolean readCommitted) {
+  /** Moves past batches that came with these watermarks, from a log with this history. */
+  void pass(Slice batches, Watermarks watermarks, EpochHistory history, boolean readCommitted) {
     boolean restsOnLater = batches.hasGapFrom(next) || (readCommitted && hasTransaction(batches));
     next = batches.to();
     end = Math.max(end, watermarks.end(readCommitted));
     claim = batches.claimBelow(next);
     claimsChecked = false;
     if (restsOnLater && leaderEpoch >= 0) {
-      verdictClaim = new EpochEnd(leaderEpoch, watermarks.high());
+      verdictClaim = history.lasting(new EpochEnd(leaderEpoch, watermarks.high()));
     }
     if (verdictClaim != null && verdictClaim.endOffset() <= next) {
       verdictClaim = null;
     }
   }
 
-  private static boolean hasTransaction(Slice batches) {
+  static boolean hasTransaction(Slice batches) {
     Slice plain = batches.below(Long.MAX_VALUE, true);
     return plain == null || plain.end() < batches.end();
   }

@@ -7,6 +7,8 @@ import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Set;
+import java.util.function.IntConsumer;
 import java.util.function.Predicate;
 import org.apache.kafka.common.TopicPartition;
 import org.jspecify.annotations.Nullable;
@@ -75,6 +77,17 @@ final class TopicIndex {
     // A finished index keeps them even so: the topic may have gained a partition just now.
     boolean keepTombstones = complete || positions.size() > 1;
     changed = true;
+    keyedRecords +=
+        hashAll(partition, records, count -> keys.putAll(pending, count, keepTombstones));
+  }
+
+  /** Takes records that it has had before, and ends the doubt about their entries. */
+  void confirmAll(int partition, RecordReader records) {
+    hashAll(partition, records, count -> keys.confirmAll(pending, count));
+  }
+
+  /** Fills {@link #pending} over and over. Returns the number of records that have a key. */
+  private long hashAll(int partition, RecordReader records, IntConsumer takePending) {
     long keyed = 0;
     int count = 0;
     while (records.next()) {
@@ -96,12 +109,18 @@ final class TopicIndex {
       entry.tombstone = records.value() == null;
       lastOffset = entry.offset;
       if (count == pending.length) {
-        keys.putAll(pending, count, keepTombstones);
+        takePending.accept(count);
         count = 0;
       }
     }
-    keys.putAll(pending, count, keepTombstones);
-    keyedRecords += keyed;
+    takePending.accept(count);
+    return keyed;
+  }
+
+  /** Drops all that a first build has read of some partitions. No key may be in two partitions. */
+  void forget(Set<Integer> partitions) {
+    keys.removeIf(entry -> partitions.contains(entry.partition));
+    partitions.forEach(number -> positions.set(number, new Position(positions.get(number).key)));
   }
 
   /** Where it stands now. */

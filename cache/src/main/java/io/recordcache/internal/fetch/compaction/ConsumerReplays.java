@@ -6,6 +6,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 
 /**
@@ -20,10 +21,14 @@ public final class ConsumerReplays {
    */
   private static final int MAX_IDLE = 10_000;
 
+  /** A consumer that does not ask again within this time has paused. */
+  private static final long PAUSE_NANOS = TimeUnit.SECONDS.toNanos(1);
+
   private static final class Progress {
     final Replay replay;
     final long first;
     long asked;
+    long askedAtNanos;
 
     Progress(Replay replay, long first) {
       this.replay = replay;
@@ -33,10 +38,12 @@ public final class ConsumerReplays {
 
     /**
      * An answer may have been dropped or used in part. To be asked for its very first offset again,
-     * though, is what a second rebuild looks like.
+     * though, is what a second rebuild looks like. A pause before the first record is no part of
+     * the read, and what others have stored in it is no newer than any other batch.
      */
-    boolean goesOnAt(long offset) {
-      if (replay.isRetriedAt(offset)) {
+    boolean goesOnAt(long offset, long nowNanos) {
+      if (replay.isRetriedAt(offset)
+          || (nowNanos - askedAtNanos >= PAUSE_NANOS && replay.hasNothingToLose())) {
         return false;
       }
       long given = replay.givenUpTo();
@@ -54,14 +61,15 @@ public final class ConsumerReplays {
   /** The replay that asks for an offset. */
   public synchronized Replay of(PartitionKey key, long offset) {
     Progress progress = replays.get(key);
-    if (progress == null || !progress.goesOnAt(offset)) {
-      Stamp now = stamps.get();
+    Stamp now = stamps.get();
+    if (progress == null || !progress.goesOnAt(offset, now.nanos())) {
       Replay begun =
           progress == null ? new Replay(now, true) : progress.replay.afterSeek(now, offset);
       progress = new Progress(begun, offset);
       replays.put(key, progress);
     }
     progress.asked = offset;
+    progress.askedAtNanos = now.nanos();
     return progress.replay;
   }
 

@@ -82,7 +82,6 @@ public final class Replay {
 
   private boolean metGap;
   private boolean outlastedTombstones;
-  private boolean metGapOfAnotherReplica;
   private @Nullable MissedTombstonesException failure;
 
   /**
@@ -297,6 +296,11 @@ public final class Replay {
         && offset <= partition.view().watermarks().logStart();
   }
 
+  /** Whether it has been given nothing and has waited for no check, so that it may begin anew. */
+  synchronized boolean hasNothingToLose() {
+    return givenUpTo < 0 && awaited == null && !hasUnchecked;
+  }
+
   /** Whether forgetting this replay could let its reader end wrong and in silence. */
   public synchronized boolean isAtRisk() {
     return hasUnchecked;
@@ -304,19 +308,11 @@ public final class Replay {
 
   /**
    * Whether it has met a gap that may hide a tombstone from any reader of Kafka: later than {@code
-   * delete.retention.ms} allows, or among offsets that were written after older batches that it was
-   * given.
+   * delete.retention.ms} allows, on another replica than it began on, or among offsets that were
+   * written after older batches that it was given.
    */
   public synchronized boolean mayHaveOutlastedTombstones() {
     return outlastedTombstones;
-  }
-
-  /**
-   * Whether it has met a gap on another replica than it began on. However quick the read is, that
-   * may be the tombstone of a value which the first replica's cleaner had not come to.
-   */
-  public synchronized boolean hasMetGapOfAnotherReplica() {
-    return metGapOfAnotherReplica;
   }
 
   /**
@@ -330,9 +326,10 @@ public final class Replay {
     this.partition = partition;
     long gap = fetched.mayHaveGap() ? batches.firstGapFrom(offset) : Long.MAX_VALUE;
     if (failure == null && gap < Long.MAX_VALUE) {
-      metGapOfAnotherReplica |= hasOtherThan(fetched.replica());
       outlastedTombstones |=
-          (lowestOlderHigh < batches.to() && batches.hasGapFrom(Math.max(offset, lowestOlderHigh)))
+          hasOtherThan(fetched.replica())
+              || (lowestOlderHigh < batches.to()
+                  && batches.hasGapFrom(Math.max(offset, lowestOlderHigh)))
               || (replica != Fetched.UNKNOWN
                   && CompactionRules.readSinceMs(partition, sinceMs, fetched.atMs()) > sinceMs);
       meetGap(partition, gap);

@@ -20,6 +20,9 @@ final class RunScanner {
   /** Runs that do not say which read they are of are of one if fetched this soon after another. */
   private static final long SAME_READ_MS = 5000;
 
+  /** How many runs past a gap are searched for a read that was under way when it was fetched. */
+  private static final int RUNS_AHEAD = 16;
+
   private final CachedPartition partition;
   private final long generation;
   private final @Nullable LastCheck last;
@@ -39,6 +42,9 @@ final class RunScanner {
   private long readStartMs;
   private long previousMs = -SAME_READ_MS;
   private long readHigh;
+
+  /** The latest download that has been seen of a read that began before all runs passed. */
+  private @Nullable Fetched longRead;
 
   RunScanner(CachedPartition partition, long generation, long from, long nowMs) {
     this.partition = partition;
@@ -117,6 +123,7 @@ final class RunScanner {
       severalReplicas |= replica != Fetched.UNKNOWN && replica != fetched.replica();
       replica = fetched.replica();
     }
+    noteRead(run.notes().fetched());
     position = batches.to();
     return batches.with(Slice.NONE_ABORTED, null);
   }
@@ -142,7 +149,37 @@ final class RunScanner {
             || (!severalReplicas && replica == fetched.replica());
     // A gap among offsets that were written after a run was seen is of a later pass for certain.
     return sameReplica
+        && !batches.hasGapFrom(Math.max(position, lowestHigh))
+        && (fetched.readSinceMs() <= oldestMs || fellWithinOneRead(batches, fetched));
+  }
+
+  /**
+   * Whether batches were downloaded while a read was under way that began before all runs passed,
+   * as a lookup's are that gets ahead of a replay. That read would have met the same gaps.
+   */
+  private boolean fellWithinOneRead(Slice batches, Fetched fetched) {
+    long next = batches.to();
+    for (int left = RUNS_AHEAD; !isLongReadUnderWayAt(fetched.atMs()); left--) {
+      PartitionRuns.Loaded run =
+          left == 0 ? null : partition.runs().load(generation, next, LOAD_BYTES);
+      if (run == null) {
+        return false;
+      }
+      noteRead(run.notes().fetched());
+      next = run.slice().to();
+    }
+    return true;
+  }
+
+  private boolean isLongReadUnderWayAt(long atMs) {
+    return longRead != null && longRead.readSinceMs() <= oldestMs && atMs <= longRead.atMs();
+  }
+
+  private void noteRead(Fetched fetched) {
+    if (fetched.readSinceMs() != Fetched.UNKNOWN
         && fetched.readSinceMs() <= oldestMs
-        && !batches.hasGapFrom(Math.max(position, lowestHigh));
+        && !isLongReadUnderWayAt(fetched.atMs())) {
+      longRead = fetched;
+    }
   }
 }

@@ -165,12 +165,8 @@ final class RunWriter {
   private static RunNotes lasting(RunNotes notes, EpochHistory history) {
     EpochEnd verdictClaim = notes.verdictClaim();
     return notes
-        .withClaim(lasting(notes.claim(), history))
-        .with(verdictClaim == null ? null : lasting(verdictClaim, history), notes.aborted());
-  }
-
-  private static EpochEnd lasting(EpochEnd claim, EpochHistory history) {
-    return claim.epoch() == history.leaderEpoch() ? history.claimUpTo(claim.endOffset()) : claim;
+        .withClaim(history.lasting(notes.claim()))
+        .with(verdictClaim == null ? null : history.lasting(verdictClaim), notes.aborted());
   }
 
   private List<Run> runs(Download download, Slice slice, RunNotes all) {
