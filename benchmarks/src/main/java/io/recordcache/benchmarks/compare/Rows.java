@@ -14,6 +14,7 @@ import static io.recordcache.benchmarks.contender.Trait.QUERY;
 import static io.recordcache.benchmarks.contender.Trait.ROCKSDB;
 import static io.recordcache.benchmarks.contender.Trait.TWO_DECODERS;
 import static io.recordcache.benchmarks.workload.Dataset.GZIP;
+import static io.recordcache.benchmarks.workload.Dataset.LARGE_BATCHES;
 import static io.recordcache.benchmarks.workload.Dataset.LZ4;
 import static io.recordcache.benchmarks.workload.Dataset.MANY_PARTITIONS;
 import static io.recordcache.benchmarks.workload.Dataset.NONE;
@@ -66,6 +67,7 @@ public final class Rows {
         againstConsumer("snappy", codec, SNAPPY),
         againstConsumer("gzip", codec, GZIP),
         againstConsumer("Uncompressed", codec, NONE),
+        againstConsumer("1 MiB batches", shape, LARGE_BATCHES),
         againstConsumer("70-byte batches", shape, TINY_BATCHES),
         new Row("1,000 partitions, one query", shape.job(MANY_PARTITIONS, QUERY), PLAIN, ofMany),
         new Row("A reader for each", shape.job(MANY_PARTITIONS), PLAIN, ofMany),

@@ -17,28 +17,26 @@ public final class Machine {
   private Machine() {}
 
   public static Table describe() {
-    Table table = new Table("Machine");
-    table.row(inWords());
-    return table;
-  }
-
-  private static String inWords() {
     OperatingSystemMXBean system = ManagementFactory.getPlatformMXBean(OperatingSystemMXBean.class);
     RocksDB.loadLibrary();
-    return String.format(
-        Locale.ROOT,
-        "%d cores (%s) with %.0f GiB of memory, %s %s, %s %s, kafka-clients %s,"
-            + " RocksDB %s and JMH %s",
-        system.getAvailableProcessors(),
-        processor().orElse(system.getArch()),
-        system.getTotalMemorySize() / (double) (1 << 30),
-        system.getName(),
-        system.getVersion().replaceFirst("-.*", ""),
-        System.getProperty("java.vm.name"),
-        System.getProperty("java.version"),
-        AppInfoParser.getVersion(),
-        RocksDB.rocksdbVersion(),
-        Version.getPlainVersion());
+    Table table = new Table("Machine", "Software");
+    table.row(
+        String.format(
+            Locale.ROOT,
+            "%d cores (%s) with %.0f GiB of memory",
+            system.getAvailableProcessors(),
+            processor().orElse(system.getArch()),
+            system.getTotalMemorySize() / (double) (1 << 30)),
+        "%s %s, %s %s, kafka-clients %s, RocksDB %s and JMH %s"
+            .formatted(
+                system.getName(),
+                system.getVersion().replaceFirst("-.*", ""),
+                System.getProperty("java.vm.name"),
+                System.getProperty("java.version"),
+                AppInfoParser.getVersion(),
+                RocksDB.rocksdbVersion(),
+                Version.getPlainVersion()));
+    return table;
   }
 
   /** Only Linux says, and not on every processor. */

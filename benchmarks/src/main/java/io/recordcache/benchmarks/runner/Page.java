@@ -12,8 +12,7 @@ public record Page(String text) {
   /** A row of a {@link Table#comparison} whose ratio is bold. */
   private static final Pattern HEADLINE =
       Pattern.compile(
-          "^\\| ([^|]+) \\|[^|]+\\| ([^|]+): [^|]+\\| \\*\\*([\\d.]+)x\\*\\* \\|$",
-          Pattern.MULTILINE);
+          "^([^|\n]+) \\|[^|]+\\| ([^|]+): [^|]+\\| \\*\\*([\\d.]+)x\\*\\*$", Pattern.MULTILINE);
 
   /** How many times as fast as a peer recordcache does some work. */
   public record Headline(String work, String peer, double ratio) {}
@@ -54,7 +53,7 @@ public record Page(String text) {
 
   private Matcher find(String name) {
     String marker = "<!-- " + name + " -->";
-    Matcher table = Pattern.compile(Pattern.quote(marker) + "\n((?:\\|.*\n)*)").matcher(text);
+    Matcher table = Pattern.compile(Pattern.quote(marker) + "\n((?:.*\\|.*\n)*)").matcher(text);
     if (!table.find()) {
       throw new IllegalArgumentException("The page needs a line " + marker + " for that table");
     }

@@ -6,7 +6,7 @@ public final class Table {
 
   public Table(String... headings) {
     row(headings);
-    text.append("|---|").append("--:|".repeat(headings.length - 1)).append('\n');
+    text.append("---").append("|--:".repeat(headings.length - 1)).append('\n');
   }
 
   /** A table for {@link #compare}, in which a ratio above 1 is in recordcache's favour. */
@@ -15,7 +15,7 @@ public final class Table {
   }
 
   public void row(String... cells) {
-    text.append("| ").append(String.join(" | ", cells)).append(" |\n");
+    text.append(String.join(" | ", cells)).append('\n');
   }
 
   public void compare(String work, Cost ours, String peer, Cost theirs) {

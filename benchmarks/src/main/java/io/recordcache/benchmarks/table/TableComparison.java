@@ -60,7 +60,7 @@ public final class TableComparison {
         compareGets(defaults, copy);
       }
     }
-    table.row("Heap for each key", heapPerKey + " B", "", "");
+    table.row("Heap for each key", heapPerKey + " B");
     return table;
   }
 
