@@ -7,32 +7,18 @@ import io.recordcache.storage.Run;
  *
  * <p>A block is a checksum, the run's metadata and whole batches. Repeating the metadata keeps it
  * off the heap and lets one read fetch all that a hit needs.
+ *
+ * @param from the entry covers {@code [from, to)}
+ * @param length the size of all the blocks
+ * @param table for each block but the first: its first offset less {@code from}, then its first
+ *     byte
  */
-final class BlockLayout {
+@SuppressWarnings("ArrayRecordComponent") // Each entry has one layout, which is never copied.
+record BlockLayout(long from, long to, int metadataLength, int length, int[] table) {
   static final int[] ONE_BLOCK = {};
 
   /** The index of so many blocks takes as much heap as an entry. Pages have many short ones. */
   private static final int BLOCKS_LIKE_AN_ENTRY = 16;
-
-  /** The entry covers {@code [from, to)}. */
-  final long from;
-
-  final long to;
-  final int metadataLength;
-
-  /** The size of all the blocks. */
-  final int length;
-
-  /** For each block but the first: its first offset less {@code from}, then its first byte. */
-  final int[] table;
-
-  BlockLayout(long from, long to, int metadataLength, int length, int[] table) {
-    this.from = from;
-    this.to = to;
-    this.metadataLength = metadataLength;
-    this.length = length;
-    this.table = table;
-  }
 
   boolean holdsPages() {
     return from >= Run.PAGES_FROM;

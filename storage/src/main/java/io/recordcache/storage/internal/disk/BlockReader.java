@@ -34,7 +34,7 @@ final class BlockReader {
       int end,
       IntFunction<byte[]> arrays)
       throws IOException {
-    byte[] metadata = new byte[layout.metadataLength];
+    byte[] metadata = new byte[layout.metadataLength()];
     int batchBytes = layout.batchBytes(first, end);
     byte[] batches = arrays.apply(batchBytes);
     long from = position + layout.startOf(first);

@@ -24,18 +24,18 @@ record Descriptor(
   private static final int MAX_FIXED_BYTES = Long.BYTES + 8 * 10;
 
   byte[] encode() {
-    ByteBuffer out = ByteBuffer.allocate(MAX_FIXED_BYTES + Integer.BYTES * layout.table.length);
+    ByteBuffer out = ByteBuffer.allocate(MAX_FIXED_BYTES + Integer.BYTES * layout.table().length);
     out.putLong(token);
     putVarint(out, sequence);
-    putVarint(out, layout.from);
-    putVarint(out, layout.to - layout.from);
-    putVarint(out, layout.from - replacedFrom);
-    putVarint(out, replacedTo - layout.to);
-    putVarint(out, layout.metadataLength);
-    putVarint(out, layout.length);
+    putVarint(out, layout.from());
+    putVarint(out, layout.to() - layout.from());
+    putVarint(out, layout.from() - replacedFrom);
+    putVarint(out, replacedTo - layout.to());
+    putVarint(out, layout.metadataLength());
+    putVarint(out, layout.length());
     putVarint(out, layout.blocks() - 1);
-    out.asIntBuffer().put(layout.table);
-    return Arrays.copyOf(out.array(), out.position() + Integer.BYTES * layout.table.length);
+    out.asIntBuffer().put(layout.table());
+    return Arrays.copyOf(out.array(), out.position() + Integer.BYTES * layout.table().length);
   }
 
   /** Reads one whose checksum has matched. Null if it makes no sense all the same. */

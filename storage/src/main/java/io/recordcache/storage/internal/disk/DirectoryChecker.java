@@ -1,7 +1,6 @@
 package io.recordcache.storage.internal.disk;
 
 import io.recordcache.storage.PartitionKey;
-import io.recordcache.storage.Run;
 import java.io.IOException;
 import java.nio.file.NoSuchFileException;
 import java.util.ArrayList;
@@ -125,7 +124,7 @@ final class DirectoryChecker {
         return;
       }
       long salt = header.getAsLong();
-      SegmentContents walked = SegmentContents.walk(file, salt, size);
+      SegmentContents walked = SegmentContents.walk(file, salt, FileHeader.SIZE, size);
       SegmentContents indexed = SegmentContents.fromFooter(file, salt, size);
       // Whole entries without a footer are what a killed process leaves, and are no damage.
       if (indexed == null && walked.end() < size) {
@@ -147,7 +146,7 @@ final class DirectoryChecker {
   private void checkEntry(String name, OpenFile file, long salt, SegmentContents.Placed entry)
       throws IOException {
     boolean invalidated = !keysByToken.containsKey(entry.descriptor().token());
-    Eraser.Blocks all = new Eraser.Blocks(entry.position(), entry.descriptor().layout().length);
+    Eraser.Blocks all = new Eraser.Blocks(entry.position(), entry.descriptor().layout().length());
     if (!invalidated || !Eraser.isErasedOrBegun(file, all)) {
       int before = damage.size();
       checkBlocks(name, file, salt, entry);
@@ -167,7 +166,7 @@ final class DirectoryChecker {
         end++;
       }
       if (end > first) {
-        boolean batches = layout.from < Run.PAGES_FROM;
+        boolean batches = !layout.holdsPages();
         damage.add(
             new DiskCheck.Damage(
                 name,
@@ -175,7 +174,6 @@ final class DirectoryChecker {
                         ? "has bad blocks at byte "
                         : "has bad pages, which lose no data, at byte ")
                     + (entry.position() + layout.startOf(first)),
-                end - first,
                 batches ? keysByToken.get(entry.descriptor().token()) : null,
                 batches ? layout.offsetOf(first) : -1,
                 batches ? layout.offsetOf(end) : -1));
@@ -196,6 +194,6 @@ final class DirectoryChecker {
   }
 
   private void report(String name, String problem) {
-    damage.add(new DiskCheck.Damage(name, problem, 0, null, -1, -1));
+    damage.add(new DiskCheck.Damage(name, problem, null, -1, -1));
   }
 }

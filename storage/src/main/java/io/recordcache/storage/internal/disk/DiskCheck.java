@@ -27,18 +27,12 @@ public record DiskCheck(
    * A stretch of a file that cannot be trusted. A storage treats it as missing.
    *
    * @param file the file's name in the directory
-   * @param blocks how many blocks of batches are bad; 0 if the damage is to something else
    * @param partition whose batches they are; null if unknown, or if it has been invalidated since
    * @param from the first offset affected, or -1 if unknown
    * @param to the offset after the last one affected, or -1 if unknown
    */
   public record Damage(
-      String file,
-      String problem,
-      int blocks,
-      @Nullable PartitionKey partition,
-      long from,
-      long to) {}
+      String file, String problem, @Nullable PartitionKey partition, long from, long to) {}
 
   /**
    * Reads a whole directory, whether or not a storage has it open. Changes nothing in it.

@@ -76,16 +76,13 @@ public final class DiskStorage implements RecordStorage {
   static DiskStorage open(Directory directory, DiskLimits limits, Duration housekeepingInterval) {
     DiskFaults faults = new DiskFaults(directory);
     Recovery recovery = Recovery.read(directory, faults);
-    boolean opened = false;
     try {
       DiskStorage storage = new DiskStorage(recovery, limits, faults, housekeepingInterval);
       storage.housekeeper.start();
-      opened = true;
       return storage;
-    } finally {
-      if (!opened) {
-        faults.close(recovery.lock());
-      }
+    } catch (RuntimeException | Error e) {
+      faults.close(recovery.lock());
+      throw e;
     }
   }
 

@@ -12,19 +12,14 @@ final class EvictionHistory {
   private final Deque<Ghost> newestFirst = new ArrayDeque<>();
   private long ranges;
 
-  /** An evicted segment. */
-  static final class Ghost {
+  /**
+   * An evicted segment.
+   *
+   * @param ranges token, from and to of each range, sorted by the first two
+   */
+  @SuppressWarnings("ArrayRecordComponent") // It is never compared.
+  record Ghost(long lastUsed, long[] ranges) {
     static final int FIELDS = 3;
-
-    final long lastUsed;
-
-    /** Token, from and to of each range, sorted by the first two. */
-    final long[] ranges;
-
-    Ghost(long lastUsed, long[] ranges) {
-      this.lastUsed = lastUsed;
-      this.ranges = ranges;
-    }
 
     /** Joins extents that touch, so a replay's segment takes one range for each partition. */
     static Ghost of(long lastUsed, List<Extent> extents) {

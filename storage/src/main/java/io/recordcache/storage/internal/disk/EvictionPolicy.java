@@ -72,7 +72,7 @@ final class EvictionPolicy {
   void remember(EvictionHistory.Ghost ghost) {
     history.add(ghost);
     history.trim(HISTORY_DEPTH * (oldestFirst.size() + 1L), maxHistoryRanges);
-    now = Math.max(now, ghost.lastUsed);
+    now = Math.max(now, ghost.lastUsed());
   }
 
   /** Advances time, and takes note of what has been read. */

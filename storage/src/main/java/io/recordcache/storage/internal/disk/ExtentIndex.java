@@ -64,12 +64,12 @@ final class ExtentIndex {
         next = with(next, new Extent(replacedTo, older.to(), older.entry()));
       }
     }
-    extents = with(next, new Extent(entry.layout().from, entry.layout().to, entry));
+    extents = with(next, new Extent(entry.layout().from(), entry.layout().to(), entry));
   }
 
   /** Removes what is left of an entry, and returns that. */
   List<Extent> removeAll(Entry entry) {
-    List<Extent> found = overlapping(entry.layout().from, entry.layout().to);
+    List<Extent> found = overlapping(entry.layout().from(), entry.layout().to());
     found.removeIf(extent -> !extent.entry().equals(entry));
     found.forEach(this::remove);
     return found;

@@ -42,17 +42,14 @@ final class Recovery {
   /** Locks and reads a directory. One that cannot be locked or listed becomes read-only. */
   static Recovery read(Directory directory, DiskFaults faults) {
     Recovery recovery = new Recovery(directory, faults);
-    boolean done = false;
     try {
       recovery.refuseNewerManifest();
       recovery.acquireLock();
       recovery.readFiles();
-      done = true;
       return recovery;
-    } finally {
-      if (!done) {
-        faults.close(recovery.lock);
-      }
+    } catch (RuntimeException | Error e) {
+      faults.close(recovery.lock);
+      throw e;
     }
   }
 
@@ -152,7 +149,7 @@ final class Recovery {
               .orElseThrow(() -> new IOException("its header is damaged"));
       contents = SegmentContents.fromFooter(file, salt, size);
       if (contents == null) {
-        contents = SegmentContents.walk(file, salt, size);
+        contents = SegmentContents.walk(file, salt, FileHeader.SIZE, size);
         remainsFrom = contents.end() < size ? contents.end() : 0;
         if (!contents.endsUnfinished(file, salt, size)) {
           faults.report(name + " is damaged after byte " + contents.end());

@@ -53,6 +53,9 @@ final class RoomForPages {
 
   private static boolean hasPages(Entry entry) {
     BlockLayout layout = entry.layout();
-    return !entry.index().overlapping(PAGES_FROM + layout.from, PAGES_FROM + layout.to).isEmpty();
+    return !entry
+        .index()
+        .overlapping(PAGES_FROM + layout.from(), PAGES_FROM + layout.to())
+        .isEmpty();
   }
 }

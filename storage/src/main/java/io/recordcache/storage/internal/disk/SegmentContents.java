@@ -50,17 +50,12 @@ record SegmentContents(List<Placed> entries, long end) {
       }
       end += FRAME_BYTES + footer.position() - before;
       entries.add(new Placed(descriptor, (int) end));
-      end += descriptor.layout().length;
+      end += descriptor.layout().length();
     }
     return end == start ? new SegmentContents(entries, end) : null;
   }
 
-  /** Steps from entry to entry, up to the first that is damaged or cut. */
-  static SegmentContents walk(OpenFile file, long salt, long size) throws IOException {
-    return walk(file, salt, FileHeader.SIZE, size);
-  }
-
-  /** The same, from the entry that starts at a position. */
+  /** Steps from the entry at {@code start} to the first that is damaged or cut. */
   static SegmentContents walk(OpenFile file, long salt, long start, long size) throws IOException {
     long limit = Math.min(size, Integer.MAX_VALUE);
     List<Placed> entries = new ArrayList<>();
@@ -74,11 +69,11 @@ record SegmentContents(List<Placed> entries, long end) {
               ? null
               : readIfSound(file, salt, end, end + FRAME_BYTES, length, frame.getInt());
       Descriptor descriptor = bytes == null ? null : Descriptor.decode(bytes);
-      if (descriptor == null || position + descriptor.layout().length > limit) {
+      if (descriptor == null || position + descriptor.layout().length() > limit) {
         break;
       }
       entries.add(new Placed(descriptor, (int) position));
-      end = position + descriptor.layout().length;
+      end = position + descriptor.layout().length();
     }
     return new SegmentContents(entries, end);
   }

@@ -38,7 +38,7 @@ final class SegmentWriter implements Closeable {
 
   /** What an entry adds to the finished file. */
   static long bytesFor(byte[] descriptor, BlockLayout layout) {
-    return FRAME_BYTES + 2L * descriptor.length + layout.length;
+    return FRAME_BYTES + 2L * descriptor.length + layout.length();
   }
 
   /**

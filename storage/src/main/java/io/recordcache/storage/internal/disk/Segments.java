@@ -88,7 +88,7 @@ final class Segments {
       entries += layout.countsAs();
       partition.index.add(entry, descriptor.replacedFrom(), descriptor.replacedTo());
     } else {
-      segment.toErase.add(new Eraser.Blocks(position, layout.length));
+      segment.toErase.add(new Eraser.Blocks(position, layout.length()));
     }
   }
 
@@ -123,7 +123,7 @@ final class Segments {
       long others = room - size - SegmentWriter.EMPTY_BYTES;
       while (kind == Kind.PAGES
           && isOver(others)
-          && !partition.index.overlapping(layout.from, run.to()).isEmpty()) {
+          && !partition.index.overlapping(layout.from(), run.to()).isEmpty()) {
         evictOldestPages();
         writer = writers.get(kind);
       }
@@ -157,16 +157,16 @@ final class Segments {
 
   /** Finds exactly what a new entry takes from its neighbours, which keep whole batches only. */
   private Descriptor describe(DiskPartition partition, BlockLayout layout) {
-    Extent left = partition.index.covering(layout.from);
-    Extent right = partition.index.covering(layout.to - 1);
-    long replacedFrom = left == null ? layout.from : left.from();
-    long replacedTo = right == null ? layout.to : right.to();
+    Extent left = partition.index.covering(layout.from());
+    Extent right = partition.index.covering(layout.to() - 1);
+    long replacedFrom = left == null ? layout.from() : left.from();
+    long replacedTo = right == null ? layout.to() : right.to();
     try {
-      if (left != null && replacedFrom < layout.from) {
-        replacedFrom = ExtentReader.endBelow(left, layout.from);
+      if (left != null && replacedFrom < layout.from()) {
+        replacedFrom = ExtentReader.endBelow(left, layout.from());
       }
-      if (right != null && replacedTo > layout.to) {
-        replacedTo = ExtentReader.startFrom(right, layout.to);
+      if (right != null && replacedTo > layout.to()) {
+        replacedTo = ExtentReader.startFrom(right, layout.to());
       }
     } catch (IOException e) {
       faults.report("dropped an unreadable run of " + partition.key, e);
@@ -252,7 +252,7 @@ final class Segments {
     for (Segment segment : byId.values()) {
       for (Entry entry : segment.entries) {
         if (deleted.contains(entry.index())) {
-          segment.toErase.add(new Eraser.Blocks(entry.position(), entry.layout().length));
+          segment.toErase.add(new Eraser.Blocks(entry.position(), entry.layout().length()));
         }
       }
     }

@@ -44,9 +44,9 @@ final class UsageFile {
       }
     }
     for (EvictionHistory.Ghost ghost : policy.history.newestFirst()) {
-      if (out.remaining() >= GHOST_BYTES + (long) Long.BYTES * ghost.ranges.length) {
-        out.putLong(ghost.lastUsed).putInt(ghost.ranges.length / EvictionHistory.Ghost.FIELDS);
-        Arrays.stream(ghost.ranges).forEach(out::putLong);
+      if (out.remaining() >= GHOST_BYTES + (long) Long.BYTES * ghost.ranges().length) {
+        out.putLong(ghost.lastUsed()).putInt(ghost.ranges().length / EvictionHistory.Ghost.FIELDS);
+        Arrays.stream(ghost.ranges()).forEach(out::putLong);
       }
     }
     out.putInt(BODY, segments);

@@ -175,10 +175,12 @@ class DamagedFileTest {
     byte[] second = files.get(FileNames.segment(1));
     List<SegmentContents.Placed> entries;
     try (OpenFile file = directory.openToRead(FileNames.segment(0))) {
-      entries = SegmentContents.walk(file, file.read(8, 8).getLong(), first.length).entries();
+      entries =
+          SegmentContents.walk(file, file.read(8, 8).getLong(), FileHeader.SIZE, first.length)
+              .entries();
     }
     int at = entries.get(0).position();
-    int length = entries.get(0).descriptor().layout().length;
+    int length = entries.get(0).descriptor().layout().length();
     System.arraycopy(first, at, first, entries.get(1).position(), length);
     System.arraycopy(first, at, second, at, length);
 
@@ -221,7 +223,6 @@ class DamagedFileTest {
 
     DiskCheck check = DiskCheck.run(path);
     assertThat(check.blocks()).isEqualTo(10);
-    assertThat(check.damage()).extracting("blocks").containsExactly(2);
     assertThat(check.damage())
         .extracting("file", "partition", "from", "to")
         .containsExactly(tuple(FileNames.segment(0), kept.key(), 30L, 50L));
