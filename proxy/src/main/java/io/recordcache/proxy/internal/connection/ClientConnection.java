@@ -124,7 +124,7 @@ public final class ClientConnection implements FrameReader.Receiver, BrokerConne
       }
     }
     if (sink != null) {
-      shared.traffic().receivedBytes.add((long) FrameReader.SIZE_BYTES + size);
+      shared.traffic().countReceived((long) FrameReader.SIZE_BYTES + size);
     }
     return sink;
   }

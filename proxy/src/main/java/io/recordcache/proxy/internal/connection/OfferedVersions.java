@@ -4,7 +4,6 @@ import io.recordcache.proxy.internal.brokers.AddressRewriter;
 import io.recordcache.proxy.internal.frame.OutgoingFrame;
 import io.recordcache.proxy.internal.frame.RequestHead;
 import org.apache.kafka.common.message.ApiVersionsResponseData;
-import org.apache.kafka.common.message.ResponseHeaderData;
 import org.apache.kafka.common.protocol.ApiKeys;
 import org.apache.kafka.common.protocol.Errors;
 import org.apache.kafka.common.requests.ApiVersionsResponse;
@@ -42,7 +41,6 @@ final class OfferedVersions {
     ApiVersionsResponseData response =
         new ApiVersionsResponseData().setErrorCode(Errors.UNSUPPORTED_VERSION.code());
     response.apiKeys().add(ApiVersionsResponse.toApiVersion(ApiKeys.API_VERSIONS));
-    return OutgoingFrame.response(
-        new ResponseHeaderData().setCorrelationId(request.correlationId()), response, (short) 0);
+    return OutgoingFrame.response(request.correlationId(), response, (short) 0);
   }
 }

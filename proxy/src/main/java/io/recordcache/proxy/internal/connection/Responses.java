@@ -46,7 +46,7 @@ final class Responses {
     if (!client.isWritable()) {
       return null;
     }
-    shared.traffic().sentBytes.add((long) FrameReader.SIZE_BYTES + size);
+    shared.traffic().countSent((long) FrameReader.SIZE_BYTES + size);
     return FrameSink.forwarding(client, delivered);
   }
 
@@ -92,7 +92,7 @@ final class Responses {
   private FrameSink forwardAfter(MetadataHead head, int size) {
     shared.rewriter().rewrite(head.response());
     ByteBuf rewritten = BrokerConnection.parse(() -> head.serialize(size));
-    shared.traffic().sentBytes.add((long) FrameReader.SIZE_BYTES + rewritten.getInt(0));
+    shared.traffic().countSent((long) FrameReader.SIZE_BYTES + rewritten.getInt(0));
     return FrameSink.replacingStart(
         head.originalBytes(), rewritten, FrameSink.forwarding(client, delivered));
   }
@@ -128,7 +128,7 @@ final class Responses {
 
   void write(OutgoingFrame frame, BufferBudget.Charge charge) {
     charge.set(frame.length());
-    shared.traffic().sentBytes.add(frame.length());
+    shared.traffic().countSent(frame.length());
     var unused =
         client
             .writeAndFlush(frame)

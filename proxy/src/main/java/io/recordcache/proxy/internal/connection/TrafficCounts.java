@@ -11,8 +11,8 @@ import org.apache.kafka.common.protocol.ApiKeys;
 /** What clients have asked for and been sent. Thread-safe. */
 public final class TrafficCounts {
   private final Map<ApiKeys, LongAdder> requests = new EnumMap<>(ApiKeys.class);
-  final LongAdder receivedBytes = new LongAdder();
-  final LongAdder sentBytes = new LongAdder();
+  private final LongAdder receivedBytes = new LongAdder();
+  private final LongAdder sentBytes = new LongAdder();
 
   private volatile ObjLongConsumer<ProxiedFetches.Answer> fetchTimes = (answer, nanos) -> {};
 
@@ -29,6 +29,14 @@ public final class TrafficCounts {
 
   void fetchAnswered(ProxiedFetches.Answer answer, long nanos) {
     fetchTimes.accept(answer, nanos);
+  }
+
+  void countReceived(long bytes) {
+    receivedBytes.add(bytes);
+  }
+
+  void countSent(long bytes) {
+    sentBytes.add(bytes);
   }
 
   public LongAdder requests(ApiKeys api) {

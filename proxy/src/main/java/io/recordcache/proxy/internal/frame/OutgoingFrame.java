@@ -42,7 +42,8 @@ public final class OutgoingFrame implements ChunkedInput<ByteBuf> {
   }
 
   /** A response. Its record batches are referred to and not copied. */
-  public static OutgoingFrame response(ResponseHeaderData header, ApiMessage body, short version) {
+  public static OutgoingFrame response(int correlationId, ApiMessage body, short version) {
+    ResponseHeaderData header = new ResponseHeaderData().setCorrelationId(correlationId);
     short headerVersion = ApiKeys.forId(body.apiKey()).responseHeaderVersion(version);
     ObjectSerializationCache cache = new ObjectSerializationCache();
     MessageSizeAccumulator size = new MessageSizeAccumulator();

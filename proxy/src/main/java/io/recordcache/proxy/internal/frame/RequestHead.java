@@ -5,7 +5,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.recordcache.proxy.internal.limits.IncidentException;
 import java.nio.ByteBuffer;
 import org.apache.kafka.common.message.RequestHeaderData;
-import org.apache.kafka.common.message.ResponseHeaderData;
 import org.apache.kafka.common.protocol.ApiKeys;
 import org.apache.kafka.common.protocol.ApiMessage;
 import org.apache.kafka.common.protocol.ByteBufferAccessor;
@@ -125,7 +124,6 @@ public record RequestHead(
 
   /** A response to this request. */
   public OutgoingFrame respond(ApiMessage body) {
-    return OutgoingFrame.response(
-        new ResponseHeaderData().setCorrelationId(correlationId), body, version);
+    return OutgoingFrame.response(correlationId, body, version);
   }
 }

@@ -2,10 +2,16 @@ package io.recordcache.proxy.internal.limits;
 
 import io.netty.util.internal.PlatformDependent;
 import io.recordcache.internal.memory.MemoryAccount;
+import java.util.concurrent.Semaphore;
 
-/** The limits of one server. */
+/**
+ * The limits of one server.
+ *
+ * @param freeConnections has a permit for each connection that may still be opened
+ */
 public record Limits(
-    Slots connections,
+    int maxConnections,
+    Semaphore freeConnections,
     BufferBudget buffers,
     LargeResponseBudget largeResponses,
     IncidentLog incidents) {
@@ -26,13 +32,18 @@ public record Limits(
     return (int) Math.min(MOST_DEFAULT_CONNECTIONS, memoryBytes() / MEMORY_FOR_EACH_CONNECTION);
   }
 
-  /*Gives large responses half of what frames may take. */
+  /** Gives large responses half of what frames may take. */
   public static Limits of(int maxConnections, MemoryAccount account) {
-    Slots connections = new Slots(maxConnections);
+    Semaphore free = new Semaphore(maxConnections);
     return new Limits(
-        connections,
-        new BufferBudget(account, connections::used),
+        maxConnections,
+        free,
+        new BufferBudget(account, () -> maxConnections - free.availablePermits()),
         new LargeResponseBudget(account.limitBytes() / 2),
         new IncidentLog());
+  }
+
+  public int openConnections() {
+    return maxConnections - freeConnections.availablePermits();
   }
 }

@@ -15,7 +15,6 @@ import io.recordcache.proxy.internal.connection.ServerContext;
 import io.recordcache.proxy.internal.connection.ThrowableMessages;
 import io.recordcache.proxy.internal.limits.Incident;
 import io.recordcache.proxy.internal.limits.IncidentException;
-import io.recordcache.proxy.internal.limits.Slots;
 import io.recordcache.proxy.internal.tls.BrokerTls;
 import io.recordcache.proxy.internal.tls.ClientTls;
 import io.recordcache.proxy.internal.tls.Identity;
@@ -24,6 +23,7 @@ import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
+import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
@@ -72,16 +72,16 @@ final class Clients {
    */
   @SuppressWarnings("FutureReturnValueIgnored") // Every failure ends in a closed channel.
   void admit(Channel client, @Nullable Integer brokerId) {
-    Slots slots = shared.limits().connections();
-    if (!slots.tryTake(1)) {
+    Semaphore free = shared.limits().freeConnections();
+    if (!free.tryAcquire()) {
       refuse(
           client,
           Incident.TOO_MANY_CONNECTIONS,
-          slots.limit() + " are open already (--max-connections)");
+          settings.maxConnections() + " are open already (--max-connections)");
       return;
     }
     open.add(client);
-    client.closeFuture().addListener(closed -> slots.giveBack(1));
+    client.closeFuture().addListener(closed -> free.release());
     ClientTls tls = settings.clientTls();
     if (tls == null) {
       connect(client, brokerId, null, () -> {});

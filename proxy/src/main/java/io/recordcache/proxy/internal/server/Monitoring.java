@@ -104,7 +104,7 @@ final class Monitoring implements AutoCloseable {
         .tag("version", Objects.requireNonNullElse(version, "unknown"))
         .register(registry);
     Limits limits = shared.limits();
-    gauge("connections", "Open connections of clients", limits.connections()::used);
+    gauge("connections", "Open connections of clients", limits::openConnections);
     gauge("buffered.bytes", "Heap that frames hold or reserve", limits.buffers()::usedBytes);
     gauge(
         "accounted.bytes",
