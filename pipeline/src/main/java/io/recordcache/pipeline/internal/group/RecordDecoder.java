@@ -4,9 +4,9 @@ import io.recordcache.pipeline.Mark;
 import java.nio.ByteBuffer;
 import java.util.Locale;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.errors.RecordDeserializationException;
 import org.apache.kafka.common.errors.RecordDeserializationException.DeserializationExceptionOrigin;
-import org.apache.kafka.common.header.Header;
 import org.apache.kafka.common.header.Headers;
 import org.apache.kafka.common.serialization.Deserializer;
 import org.jspecify.annotations.Nullable;
@@ -27,7 +27,9 @@ public final class RecordDecoder<K, V> {
   /** Leaves the raw record as it was, although deserializers may remove headers. */
   public SourceRecord<K, V> decode(
       ConsumerRecord<byte[], byte[]> raw, Tenure tenure, @Nullable Mark gapAfter) {
-    Headers headers = copyOfHeaders(raw);
+    // The public API copies headers only as part of a record.
+    Headers headers =
+        new ProducerRecord<>(raw.topic(), null, null, null, "", raw.headers()).headers();
     DeserializationExceptionOrigin origin = DeserializationExceptionOrigin.KEY;
     try {
       K key = raw.key() == null ? null : keys.deserialize(raw.topic(), headers, raw.key());
@@ -54,15 +56,6 @@ public final class RecordDecoder<K, V> {
               + raw.offset(),
           e);
     }
-  }
-
-  private static Headers copyOfHeaders(ConsumerRecord<byte[], byte[]> raw) {
-    // The public API has no other way to make a Headers.
-    Headers copy = new ConsumerRecord<>(raw.topic(), 0, 0, "", "").headers();
-    for (Header header : raw.headers().toArray()) {
-      copy.add(header);
-    }
-    return copy;
   }
 
   private static @Nullable ByteBuffer wrap(byte @Nullable [] bytes) {
