@@ -9,7 +9,8 @@ import picocli.CommandLine.ITypeConverter;
 import picocli.CommandLine.TypeConversionException;
 
 /** One {@code --header NAME=VALUE}. */
-final class HeaderFilter {
+@SuppressWarnings("ArrayRecordComponent") // It is never compared.
+record HeaderFilter(String name, byte[] value) {
   static final class Converter implements ITypeConverter<HeaderFilter> {
     @Override
     public HeaderFilter convert(String text) {
@@ -17,16 +18,9 @@ final class HeaderFilter {
       if (equals < 0) {
         throw new TypeConversionException("'" + text + "' is not NAME=VALUE");
       }
-      return new HeaderFilter(text.substring(0, equals), text.substring(equals + 1));
+      return new HeaderFilter(
+          text.substring(0, equals), text.substring(equals + 1).getBytes(UTF_8));
     }
-  }
-
-  private final String name;
-  private final byte[] value;
-
-  private HeaderFilter(String name, String value) {
-    this.name = name;
-    this.value = value.getBytes(UTF_8);
   }
 
   /** A record may have a name several times, and any of them will do. */

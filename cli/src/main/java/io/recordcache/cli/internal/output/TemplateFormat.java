@@ -19,18 +19,12 @@ import org.apache.kafka.common.header.Header;
 import org.jspecify.annotations.Nullable;
 
 /** The format strings of {@code kcat -f}. A pipe gets a record byte for byte. */
-public final class TemplateFormat implements RecordFormat {
+public record TemplateFormat(List<RecordFormat> parts) implements RecordFormat {
   private static final Pattern TOKEN =
       Pattern.compile("%.?|\\\\x\\p{XDigit}{1,2}|\\\\.|[^%\\\\]+|\\\\", Pattern.DOTALL);
   private static final Pattern ESCAPE_OR_TEXT =
       Pattern.compile("\\\\x\\p{XDigit}{1,2}|\\\\.|[^\\\\]+|\\\\", Pattern.DOTALL);
   private static final byte[] NULL = "NULL".getBytes(UTF_8);
-
-  private final List<RecordFormat> parts;
-
-  private TemplateFormat(List<RecordFormat> parts) {
-    this.parts = parts;
-  }
 
   /**
    * How a record's own bytes are written. The text of the format is the user's, and always passes.
