@@ -89,6 +89,10 @@ final class CacheOptions {
     return connection.forPlugins(!offline, console);
   }
 
+  Map<String, Object> config(Console console) throws IOException {
+    return connection.config(!offline, console);
+  }
+
   /** Opens the cache, or fails if another process holds its directory. */
   OpenCache open(Console console) throws IOException {
     return open(console, false);
@@ -108,12 +112,7 @@ final class CacheOptions {
     if (cluster != null && !offline) {
       throw new CommandException("--cluster needs --offline; otherwise the brokers decide");
     }
-    Map<String, Object> config =
-        offline ? connection.givenConfig(console) : connection.config(console);
-    if (!offline && !config.containsKey("bootstrap.servers")) {
-      throw new CommandException("no broker is named; give -b, or -F with bootstrap.servers");
-    }
-    RecordCacheBuilder builder = RecordCache.builder(config).offline(offline).jmx(false);
+    RecordCacheBuilder builder = RecordCache.builder(config(console)).offline(offline).jmx(false);
     if (cluster != null) {
       builder.offlineCluster(cluster);
     }

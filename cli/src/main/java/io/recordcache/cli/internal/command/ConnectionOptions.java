@@ -17,7 +17,6 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
-import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
@@ -59,20 +58,36 @@ final class ConnectionOptions {
   /** Whether a serializer or deserializer has the settings too, and may know others. */
   private boolean sharedWithPlugins;
 
-  /** The Java client's settings. If nothing names a broker, kcat's own file is read. */
-  Map<String, Object> config(Console console) throws IOException {
-    return config(console, settings -> {});
+  /**
+   * The Java client's settings.
+   *
+   * @param connects whether a broker is needed. If nothing names one, kcat's own file is read.
+   */
+  Map<String, Object> config(boolean connects, Console console) throws IOException {
+    Map<String, String> settings = untranslated(connects, console);
+    Map<String, Object> config = Translation.of(settings, writtenForJava, console::note);
+    for (String key : settings.keySet()) {
+      if (config.containsKey(key) && !SettingNames.isKnown(key)) {
+        String suggestion = SettingNames.suggest(key);
+        if (!sharedWithPlugins || !suggestion.isEmpty()) {
+          console.note(key + " is not a known setting" + suggestion);
+        }
+      }
+    }
+    if (connects && !config.containsKey("bootstrap.servers")) {
+      throw new CommandException("no broker is named; give -b, or -F with bootstrap.servers");
+    }
+    return config;
   }
 
-  /** The same, once a check has passed the settings as they were given. */
-  Map<String, Object> config(Console console, Consumer<Map<String, String>> check)
-      throws IOException {
-    return config(given(true, console), console, check);
-  }
-
-  /** The same from the command line alone, for a command that needs no broker. */
-  Map<String, Object> givenConfig(Console console) throws IOException {
-    return config(given(false, console), console, settings -> {});
+  /** The same settings under the names that they were given, which may be librdkafka's. */
+  Map<String, String> untranslated(boolean connects, Console console) throws IOException {
+    Map<String, String> settings = new LinkedHashMap<>(given(connects, console));
+    settings.keySet().removeIf(SettingNames::isIrrelevant);
+    // librdkafka takes it in any case.
+    settings.computeIfPresent("isolation.level", (key, level) -> level.toLowerCase(Locale.ROOT));
+    settings.putIfAbsent("client.id", "recordcache");
+    return settings;
   }
 
   /** All settings as they were given, those about schemas and deserializing included. */
@@ -135,27 +150,6 @@ final class ConnectionOptions {
     }
     given = settings;
     return settings;
-  }
-
-  private Map<String, Object> config(
-      Map<String, String> all, Console console, Consumer<Map<String, String>> check) {
-    Map<String, String> settings = new LinkedHashMap<>(all);
-    settings.keySet().removeIf(SettingNames::isIrrelevant);
-    // librdkafka takes it in any case.
-    settings.computeIfPresent("isolation.level", (key, level) -> level.toLowerCase(Locale.ROOT));
-    settings.putIfAbsent("client.id", "recordcache");
-
-    check.accept(settings);
-    Map<String, Object> config = Translation.of(settings, writtenForJava, console::note);
-    for (String key : settings.keySet()) {
-      if (config.containsKey(key) && !SettingNames.isKnown(key)) {
-        String suggestion = SettingNames.suggest(key);
-        if (!sharedWithPlugins || !suggestion.isEmpty()) {
-          console.note(key + " is not a known setting" + suggestion);
-        }
-      }
-    }
-    return config;
   }
 
   private static void override(Map<String, String> settings, String key, String value) {

@@ -50,7 +50,8 @@ final class DiscoveryOptions {
     options.brokers = String.valueOf(cluster.get("bootstrap.servers"));
     Map<String, Object> config;
     try {
-      config = new HashMap<>(options.config(console, given));
+      given.accept(options.untranslated(true, console));
+      config = new HashMap<>(options.config(true, console));
     } catch (IOException | RuntimeException e) {
       throw new CommandException(NAME + ": " + ErrorLine.describe(e));
     }

@@ -94,10 +94,7 @@ final class ListenOptions {
    */
   ProxySettings settings(
       Map<String, Object> config, Map<String, String> given, Path directory, Console console) {
-    Object brokers = config.get("bootstrap.servers");
-    if (brokers == null) {
-      throw new CommandException("no broker is named; give -b, or -F with bootstrap.servers");
-    }
+    String brokers = String.valueOf(config.get("bootstrap.servers"));
     int connections = maxConnections != null ? maxConnections : Limits.defaultMaxConnections();
     if (firstBrokerId < 0 || connections < 1) {
       throw new CommandException(
@@ -116,8 +113,7 @@ final class ListenOptions {
     AddressPlan plan = sni ? planForSni(bound, known) : plan(bound, known);
     BrokerTls brokerTls =
         tls.towardsBrokers(config, given, host.isLoopbackAddress() ? null : bound);
-    List<HostPort> servers =
-        Arrays.stream(brokers.toString().split(",")).map(HostPort::ofBroker).toList();
+    List<HostPort> servers = Arrays.stream(brokers.split(",")).map(HostPort::ofBroker).toList();
     if (servers.stream().anyMatch(each -> each.port() == bound.port() && leadsTo(each, host))) {
       throw new CommandException(
           "--listen " + bound + " is also named as a broker, so the proxy would connect to itself");

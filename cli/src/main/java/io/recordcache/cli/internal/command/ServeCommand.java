@@ -18,12 +18,10 @@ import io.recordcache.storage.RecordStorage;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.HashMap;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.function.Consumer;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -146,9 +144,9 @@ public final class ServeCommand extends Subcommand {
   }
 
   private int serve(Console console) throws IOException {
-    Map<String, String> given = new HashMap<>();
-    Consumer<Map<String, String>> check = ListenOptions::refuseLogin;
-    Map<String, Object> config = connection.config(console, check.andThen(given::putAll));
+    Map<String, String> given = connection.untranslated(true, console);
+    ListenOptions.refuseLogin(given);
+    Map<String, Object> config = connection.config(true, console);
     ProxySettings settings = listen.settings(config, given, directory.path(console), console);
     RecordCacheBuilder builder = builder(config);
     RecordStorage storage = storage(console);

@@ -91,10 +91,7 @@ public final class WarmCommand extends DirectoryCommand {
           "serve holds the directory, so its --max-size, --append-only and --compacted-max-age apply");
     }
     Map<String, String> config = new HashMap<>();
-    options.connection.config(console).forEach((name, value) -> config.put(name, value.toString()));
-    if (!config.containsKey("bootstrap.servers")) {
-      throw new CommandException("no broker is named; give -b, or -F with bootstrap.servers");
-    }
+    options.config(console).forEach((name, value) -> config.put(name, value.toString()));
     // Kafka would fall back on the JAAS file of the JVM that it runs in, which is serve's.
     if (config.getOrDefault("security.protocol", "").startsWith("SASL")
         && !config.containsKey("sasl.jaas.config")) {
