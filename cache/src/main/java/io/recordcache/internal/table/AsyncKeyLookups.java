@@ -11,11 +11,20 @@ import org.jspecify.annotations.Nullable;
 
 /** A table's {@code getAsync}. No method blocks. Thread-safe. */
 final class AsyncKeyLookups {
+  private final TableContext context;
+  private final IndexState state;
   private final KeyLookups lookups;
   private final AsyncLookups byAddress;
   private final Executor callbacks;
 
-  AsyncKeyLookups(KeyLookups lookups, AsyncLookups byAddress, Executor callbacks) {
+  AsyncKeyLookups(
+      TableContext context,
+      IndexState state,
+      KeyLookups lookups,
+      AsyncLookups byAddress,
+      Executor callbacks) {
+    this.context = context;
+    this.state = state;
     this.lookups = lookups;
     this.byAddress = byAddress;
     this.callbacks = callbacks;
@@ -24,10 +33,10 @@ final class AsyncKeyLookups {
   /** It is complete already if the answer is on the heap, and otherwise completes on a worker. */
   <T> CompletableFuture<Optional<T>> get(
       byte[] key, Function<ConsumerRecord<byte[], byte[]>, T> convert) {
-    ConfirmedIndex index = lookups.state.current();
+    ConfirmedIndex index = state.current();
     if (index == null) {
       byte[] kept = key.clone();
-      CompletableFuture<ConfirmedIndex> current = lookups.state.whenCurrent();
+      CompletableFuture<ConfirmedIndex> current = state.whenCurrent();
       return current
           .whenCompleteAsync(
               (confirmed, failure) -> {}, current.isDone() ? Runnable::run : callbacks)
@@ -50,7 +59,7 @@ final class AsyncKeyLookups {
     }
     ConfirmedIndex.Log log = index.logs().get(entry.partition);
     ConsumerRecord<byte[], byte[]> atHand =
-        lookups.context.lookups().getIfOnHeap(log.partition(), entry.offset);
+        context.lookups().getIfOnHeap(log.partition(), entry.offset);
     if (atHand != null) {
       return check(atHand, log, entry, key, convert);
     }
@@ -66,9 +75,7 @@ final class AsyncKeyLookups {
       Entry entry,
       byte[] key,
       Function<ConsumerRecord<byte[], byte[]>, T> convert) {
-    return record != null
-            && log.isBeingRead(lookups.context)
-            && KeyLookups.isMeant(record, key, entry)
+    return record != null && log.isBeingRead(context) && KeyLookups.isMeant(record, key, entry)
         ? CompletableFuture.completedFuture(Optional.of(convert.apply(record)))
         : getOnWorker(key, convert);
   }

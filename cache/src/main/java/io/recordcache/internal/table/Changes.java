@@ -21,6 +21,7 @@ import org.jspecify.annotations.Nullable;
 final class Changes {
   private static final int READ_BYTES = 1 << 20;
 
+  private final TableContext context;
   private final IndexedLogs logs;
   private final Applied from;
   private final Applied to;
@@ -38,7 +39,8 @@ final class Changes {
   private @Nullable RecordReader reader;
   private long records;
 
-  Changes(IndexedLogs logs, Applied from, Applied to, CallTimeout timeout) {
+  Changes(TableContext context, IndexedLogs logs, Applied from, Applied to, CallTimeout timeout) {
+    this.context = context;
     this.logs = logs;
     this.from = from;
     this.to = to;
@@ -70,7 +72,7 @@ final class Changes {
         return null;
       }
       open =
-          logs.context
+          context
               .decoder()
               .forward(logs.log(partition).partition(), new Source(), start, to.next(partition));
       reader = open;
@@ -92,7 +94,7 @@ final class Changes {
   private boolean isChange(RecordReader record, ByteBuffer key) {
     byte[] bytes = new byte[key.remaining()];
     key.get(bytes);
-    to.keys().keyHash.hash(bytes, bytes.length, entry);
+    to.keys().hash(bytes, bytes.length, entry);
     entry.partition = -1; // It stays so if the index has forgotten the key, which is then absent.
     boolean live = to.keys().find(entry);
     if (entry.partition < 0) {
@@ -114,7 +116,7 @@ final class Changes {
     if (!missedRecords()) {
       return false;
     }
-    if (to.keysSpanPartitions() && !logs.context.logs().readCommitted()) {
+    if (to.keysSpanPartitions() && !context.logs().readCommitted()) {
       // An aborted record is erased with no successor. What was left out in its favour is then
       // its key's latest, and may lie anywhere behind this reader.
       throw new KafkaException(
@@ -155,7 +157,7 @@ final class Changes {
     @Override
     public @Nullable Slice read(long position) {
       for (long offset = position; offset < to.next(partition); ) {
-        Chunk chunk = logs.load(partition, offset, Math.min(READ_BYTES, logs.context.fetchBytes()));
+        Chunk chunk = logs.load(partition, offset, Math.min(READ_BYTES, context.fetchBytes()));
         if (chunk != null && !chunk.slices().isEmpty()) {
           return chunk.slices().get(0);
         } else if (chunk != null && offset < chunk.watermarks().logStart()) {

@@ -25,7 +25,9 @@ import org.jspecify.annotations.Nullable;
  * at most one block of keys ahead of the count. If that is refused it lets go of all, and fails.
  */
 final class FollowingReader extends ForwardingReader {
-  private final KeyLookups lookups;
+  private final TableContext context;
+  private final IndexState state;
+  private final Awaiter awaiter;
   private final Runnable checkOpen;
   private final CallTimeout timeout;
   private final IndexedLogs logs;
@@ -48,18 +50,25 @@ final class FollowingReader extends ForwardingReader {
   private @Nullable CompletableFuture<ConfirmedIndex> confirmation;
 
   /** Waits until the index is current, and notes the live keys' addresses. */
-  FollowingReader(KeyLookups lookups, Runnable checkOpen) {
-    this.lookups = lookups;
+  FollowingReader(
+      TableContext context,
+      IndexState state,
+      KeyLookups lookups,
+      Awaiter awaiter,
+      Runnable checkOpen) {
+    this.context = context;
+    this.state = state;
+    this.awaiter = awaiter;
     this.checkOpen = checkOpen;
-    timeout = new CallTimeout(lookups.context.environment());
-    logs = new IndexedLogs(lookups, checkOpen, this::awaitCurrent);
+    timeout = new CallTimeout(context.environment());
+    logs = new IndexedLogs(context, lookups, awaiter, checkOpen, this::awaitCurrent);
     target = applied();
-    budget = new FollowBudget(lookups.context.followPool());
+    budget = new FollowBudget(context.followPool());
     snapshotBytes = (long) logs.index().keys().liveKeys() * LatestReader.KEY_BYTES;
     if (!budget.tryHold(snapshotBytes)) {
       throw refuse();
     }
-    snapshot = new LatestReader(logs);
+    snapshot = new LatestReader(context, logs);
   }
 
   @Override
@@ -111,7 +120,7 @@ final class FollowingReader extends ForwardingReader {
       return nextChange(changes, reached);
     }
     Applied later = awaitLater(reached);
-    changes = new Changes(logs, reached, later, timeout);
+    changes = new Changes(context, logs, reached, later, timeout);
     target = later;
     return null;
   }
@@ -167,13 +176,13 @@ final class FollowingReader extends ForwardingReader {
   @SuppressWarnings("ReferenceEquality") // Each publication is a new object.
   private Applied awaitLater(Applied reached) {
     while (true) {
-      CompletableFuture<?> news = lookups.state.news();
+      CompletableFuture<?> news = state.news();
       checkOpen.run();
       Applied now = applied();
       if (now != reached) {
         return now;
       }
-      TableStatus status = lookups.state.status();
+      TableStatus status = state.status();
       if (status.state() == TableStatus.State.FAILED) {
         throw Failures.here(status.failure().orElseThrow());
       }
@@ -182,28 +191,28 @@ final class FollowingReader extends ForwardingReader {
   }
 
   private Applied applied() {
-    Applied now = lookups.state.applied();
+    Applied now = state.applied();
     while (now == null || now.keys() != logs.index().keys()) {
       logs.check(); // It throws as soon as the next index is confirmed, or the table has failed.
-      now = lookups.state.applied();
+      now = state.applied();
     }
     return now;
   }
 
   private ConfirmedIndex awaitCurrent() {
-    ConfirmedIndex index = lookups.state.current();
+    ConfirmedIndex index = state.current();
     if (index != null) {
       return index;
     }
     // One that ended between two calls may be of any age.
     CompletableFuture<ConfirmedIndex> asked =
-        confirmation == null || confirmation.isDone() ? lookups.state.whenCurrent() : confirmation;
+        confirmation == null || confirmation.isDone() ? state.whenCurrent() : confirmation;
     confirmation = asked;
     // A confirmation that is merely due is awaited like a download, or short calls would starve.
-    if (lookups.state.status().state() != TableStatus.State.CURRENT) {
+    if (state.status().state() != TableStatus.State.CURRENT) {
       await(asked);
     }
-    index = lookups.awaiter.await(asked);
+    index = awaiter.await(asked);
     confirmation = null;
     return index;
   }
@@ -212,16 +221,15 @@ final class FollowingReader extends ForwardingReader {
   private void await(CompletableFuture<?> future) {
     long leftNanos = timeout.leftNanos();
     if (leftNanos == Long.MAX_VALUE || future.isDone()) {
-      lookups.awaiter.await(future);
+      awaiter.await(future);
       return;
     }
     Failures.checkInterrupt();
     if (leftNanos > 0) {
       CompletableFuture<?> timeIsUp = new CompletableFuture<>();
-      Future<?> timer =
-          lookups.context.environment().schedule(leftNanos, () -> timeIsUp.complete(null));
+      Future<?> timer = context.environment().schedule(leftNanos, () -> timeIsUp.complete(null));
       try {
-        lookups.awaiter.await(CompletableFuture.anyOf(future, timeIsUp));
+        awaiter.await(CompletableFuture.anyOf(future, timeIsUp));
       } finally {
         timer.cancel(false);
         timeIsUp.complete(null);

@@ -185,7 +185,7 @@ final class GivenKeys {
         }
         int partition = entry.partition;
         if (partition < suspectBelow.length && entry.offset < suspectBelow[partition]) {
-          index.keyHash.hash(key, keyLength, entry);
+          index.hash(key, keyLength, entry);
           if (!index.find(entry)) {
             return new Deleted(partition, Arrays.copyOf(key, keyLength));
           }
@@ -202,7 +202,7 @@ final class GivenKeys {
       while (block.hasRemaining()) {
         long address = (number + 1L) << 16 | block.position();
         readItem(block);
-        index.keyHash.hash(key, keyLength, entry);
+        index.hash(key, keyLength, entry);
         long tag = entry.hash & ~ADDRESS;
         int at = (int) ((Integer.toUnsignedLong(entry.hashTail) * slots.length) >>> 32);
         while (slots[at] != 0 && !((slots[at] & ~ADDRESS) == tag && markIfSameKey(slots[at]))) {

@@ -11,6 +11,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Predicate;
+import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.errors.NetworkException;
 import org.apache.kafka.common.errors.TimeoutException;
 import org.jspecify.annotations.Nullable;
@@ -40,7 +41,7 @@ final class IndexState {
    */
   private static final long USUAL_REFRESH_NANOS = TimeUnit.SECONDS.toNanos(1);
 
-  final AwaitedOffsets awaitedOffsets;
+  private final AwaitedOffsets awaitedOffsets;
 
   private final String topic;
   private final Environment environment;
@@ -109,6 +110,17 @@ final class IndexState {
   /** The index, once it has been confirmed at all. */
   CompletableFuture<ConfirmedIndex> whenBuilt() {
     return hold(Long.MAX_VALUE);
+  }
+
+  /** Completes once a confirmed index has passed the offset, unless the table is closed first. */
+  CompletableFuture<?> whenVisible(TopicPartition partition, long offset, Object table) {
+    return awaitedOffsets.add(partition, offset, table);
+  }
+
+  /** Fails one table's {@link #whenVisible} calls, and wakes its readers. */
+  void tableClosed(Object table) {
+    awaitedOffsets.failAllOf(table, SharedTable.closed());
+    announce(null);
   }
 
   private CompletableFuture<ConfirmedIndex> hold(long maxAgeNanos) {

@@ -99,7 +99,8 @@ final class IndexUpdater {
       }
     } catch (IndexBudget.ExceededException e) {
       // An open transaction keeps them all, though retention may have deleted their records.
-      if (indexer == null || !indexer.index.complete || !indexer.index.hasManyTombstones()) {
+      TopicIndex index = completeIndex();
+      if (index == null || !index.hasManyTombstones()) {
         throw e;
       }
       recover(refresh, LogChangedException.rebuild("its tombstones leave no room in indexBytes"));
@@ -145,19 +146,18 @@ final class IndexUpdater {
     }
     Indexer known = indexer;
     var described = logs.partitions(topic);
-    var bounds = known == null ? null : logs.bounds(known.index.partitions());
+    var bounds = known == null ? null : logs.bounds(known.index().partitions());
     List<PartitionKey> partitions = awaiter.await(described);
-    Indexer current = known != null && known.index.isOf(partitions) ? known : null;
-    if (current == null || current.index.add(partitions) || bounds == null) {
+    Indexer current = known != null && known.index().isOf(partitions) ? known : null;
+    if (current == null || current.index().add(partitions) || bounds == null) {
       poll = null;
       bounds = logs.bounds(partitions(current, partitions));
       current = current != null ? current : open(partitions, began);
     }
-    TopicIndex index = current.index;
+    TopicIndex index = current.index();
     List<Long> before = positions(index);
     List<Watermarks> targets = current.align(bounds);
-    boolean reachedAll = index.positions.stream().noneMatch(position -> position.stale);
-    if (reachedAll) {
+    if (index.reachedAllLeaders()) {
       index.noteTombstones(targets);
     }
     state.publish(index.applied());
@@ -178,34 +178,28 @@ final class IndexUpdater {
     index.dropOldTombstones();
     state.publish(index.applied());
     overtakenBuilds = 0;
-    index.complete = true;
-    if (reachedAll) {
-      current.skippedOffsets.hasAllUpTo(began);
-    }
-    index.positions.stream()
-        .filter(position -> !position.stale)
-        .forEach(position -> position.confirmedAtMs = began.wallMs());
+    current.caughtUpTo(began);
     if (!positions(index).equals(before)) {
       poll = null;
     }
-    conclude(refresh, current, read);
+    conclude(refresh, index, read);
   }
 
   /** A broker that lags may describe fewer partitions than the index has. */
   private List<TopicPartition> partitions(@Nullable Indexer current, List<PartitionKey> described) {
     return current != null
-        ? current.index.partitions()
+        ? current.index().partitions()
         : described.stream().map(key -> new TopicPartition(topic, key.partition())).toList();
   }
 
   /** All that a poll under way depends on. */
   private static List<Long> positions(TopicIndex index) {
-    return index.positions.stream()
+    return index.positions().stream()
         .flatMap(position -> Stream.of(position.next, position.stale ? -2L : position.leaderEpoch))
         .toList();
   }
 
-  private void conclude(IndexState.Refresh refresh, Indexer current, boolean read) {
+  private void conclude(IndexState.Refresh refresh, TopicIndex index, boolean read) {
     long maxStalenessNanos = context.settings().maxStalenessNanos();
     long tookNanos = environment.nanoTime() - refresh.startNanos();
     // What was written during a long refresh is read too, for as long as that gains on the writers.
@@ -217,9 +211,7 @@ final class IndexUpdater {
       return;
     }
     lastSlowRefreshNanos = Long.MAX_VALUE;
-    TopicIndex index = current.index;
-
-    state.confirm(new ConfirmedIndex(index.keys, current.logs(), refresh));
+    state.confirm(index.confirmedBy(refresh));
     if (!context.offline()) {
       wantRefreshIn(
           maxStalenessNanos < MIN_RENEWED_NANOS
@@ -239,8 +231,8 @@ final class IndexUpdater {
     mayResume = false;
     saveAtNanos = environment.nanoTime() + (index.complete ? MIN_SAVE_INTERVAL_NANOS : 0);
     indexer = new Indexer(context, index, awaiter, began, overtakenBuilds >= MAX_OVERTAKEN_BUILDS);
-    if (index.positions.size() > partitions.size()) {
-      throw LogChangedException.leaderChanged(index.positions.get(partitions.size()).partition);
+    if (index.positions().size() > partitions.size()) {
+      throw LogChangedException.leaderChanged(index.position(partitions.size()).partition);
     }
     return indexer;
   }
@@ -252,9 +244,9 @@ final class IndexUpdater {
       long now = environment.nanoTime();
       saveAtNanos = now + Math.max(MIN_SAVE_INTERVAL_NANOS, SAVE_TIME_SHARE * (now - startNanos));
     }
+    TopicIndex index = current.index();
     CompletableFuture<?> wakeUp = state.wakeUp();
-    if (context.offline()
-        || current.index.positions.stream().allMatch(position -> position.stale)) {
+    if (context.offline() || index.reached().isEmpty()) {
       awaiter.await(wakeUp);
       return;
     }
@@ -265,9 +257,9 @@ final class IndexUpdater {
     if (polling.isDone()) {
       poll = null;
       current.takePolled(awaiter.await(polling));
-      state.publish(current.index.applied());
+      state.publish(index.applied());
       failures = 0;
-      if (current.index.hasManyNewTombstones()) {
+      if (index.hasManyNewTombstones()) {
         state.wantRefresh();
       }
     }
@@ -275,10 +267,16 @@ final class IndexUpdater {
 
   /** Offers the index to the storage. Between any two steps it is fit to be resumed. */
   void save() {
-    TopicIndex index = indexer == null ? null : indexer.index;
-    if (index != null && index.complete && !context.offline()) {
+    TopicIndex index = completeIndex();
+    if (index != null && !context.offline()) {
       saved.save(index, state::isRebuildWanted);
     }
+  }
+
+  /** The index, if it has ever reached the log's end. */
+  private @Nullable TopicIndex completeIndex() {
+    TopicIndex index = indexer == null ? null : indexer.index();
+    return index != null && index.complete ? index : null;
   }
 
   /** Lets go of the index. */

@@ -14,8 +14,9 @@ import org.jspecify.annotations.Nullable;
  * thread.
  */
 final class IndexedLogs {
-  final TableContext context;
+  private final TableContext context;
   private final KeyLookups lookups;
+  private final Awaiter awaiter;
   private final Runnable checkOpen;
   private final Supplier<ConfirmedIndex> current;
   private final Reservation inHand;
@@ -27,11 +28,17 @@ final class IndexedLogs {
    * @param checkOpen throws if the table has been closed
    * @param current waits likewise, whenever that is needed later
    */
-  IndexedLogs(KeyLookups lookups, Runnable checkOpen, Supplier<ConfirmedIndex> current) {
+  IndexedLogs(
+      TableContext context,
+      KeyLookups lookups,
+      Awaiter awaiter,
+      Runnable checkOpen,
+      Supplier<ConfirmedIndex> current) {
+    this.context = context;
     this.lookups = lookups;
+    this.awaiter = awaiter;
     this.checkOpen = checkOpen;
     this.current = current;
-    context = lookups.context;
     index = lookups.current();
     inHand = context.cache().account().newShare().take(0);
   }
@@ -83,7 +90,7 @@ final class IndexedLogs {
     ConfirmedIndex.Log log = log(partition);
     Chunk chunk = context.logs().peek(log.partition(), offset, maxBytes);
     if (chunk == null) {
-      chunk = lookups.awaiter.await(context.logs().read(log.partition(), offset, maxBytes));
+      chunk = awaiter.await(context.logs().read(log.partition(), offset, maxBytes));
     }
     if (!log.isBeingRead(context)) {
       refresh();

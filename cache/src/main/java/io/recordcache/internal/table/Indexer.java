@@ -44,8 +44,8 @@ final class Indexer {
   private static final int MAX_POLL_BYTES = 1 << 20;
   private static final Duration POLL_WAIT = Duration.ofSeconds(1);
 
-  final TopicIndex index;
-  final SkippedOffsets skippedOffsets;
+  private final TopicIndex index;
+  private final SkippedOffsets skippedOffsets;
   private final TableContext context;
   private final Logs logs;
   private final Awaiter awaiter;
@@ -75,6 +75,10 @@ final class Indexer {
     }
   }
 
+  TopicIndex index() {
+    return index;
+  }
+
   /**
    * Makes sure that the leaders' logs continue what has been read, and moves up to their starts.
    *
@@ -84,7 +88,7 @@ final class Indexer {
   List<Watermarks> align(Map<TopicPartition, CompletableFuture<Bounds>> asked) {
 
     List<Watermarks> all = new ArrayList<>();
-    for (Position position : index.positions) {
+    for (Position position : index.positions()) {
       Bounds bounds = awaiter.await(Objects.requireNonNull(asked.get(position.partition)));
       Watermarks watermarks = bounds.watermarks();
       if (!bounds.key().equals(position.key)) {
@@ -108,7 +112,7 @@ final class Indexer {
       position.end = watermarks.end(logs.readCommitted());
       all.add(watermarks);
     }
-    checkClaims(index.positions);
+    checkClaims(index.positions());
     index.startAt(all);
     return all;
   }
@@ -158,7 +162,7 @@ final class Indexer {
         throw LogChangedException.leaderChanged(position.partition);
       } else if (bounds.diverged()) {
         throw truncated(position);
-      } else if (index.keys.keysSpanPartitions
+      } else if (index.keysSpanPartitions()
           && position.confirmedEpoch != position.leaderEpoch
           && asked.claim.endOffset() <= bounds.watermarks().logStart()) {
         // A broker knows no epochs below its log's start, so it confirms any such claim.
@@ -197,7 +201,7 @@ final class Indexer {
       putAll(answers);
       progress.accept(shareRead(targets));
     }
-    checkClaims(index.positions);
+    checkClaims(index.positions());
     return behind;
   }
 
@@ -244,11 +248,11 @@ final class Indexer {
     FetchQuery.Builder query =
         FetchQuery.builder().maxBytes(context.fetchBytes()).maxPartitionBytes(context.fetchBytes());
     boolean behind = false;
-    for (Position position : index.positions) {
+    for (Position position : index.positions()) {
       QueryAnswer answer = unread.get(position.partition);
       List<Slice> slices = answer == null ? List.of() : answer.slices();
       long next = slices.isEmpty() ? position.next : slices.get(slices.size() - 1).to();
-      if (next < targets.get(position.key.partition()).end(logs.readCommitted())) {
+      if (next < targets.get(position.number()).end(logs.readCommitted())) {
         query.add(position.partition, next);
         behind = true;
       }
@@ -259,8 +263,8 @@ final class Indexer {
   double shareRead(List<Watermarks> targets) {
     double read = 0;
     double all = 0;
-    for (Position position : index.positions) {
-      long end = targets.get(position.key.partition()).end(logs.readCommitted());
+    for (Position position : index.positions()) {
+      long end = targets.get(position.number()).end(logs.readCommitted());
       read += (double) (Math.min(position.next, end) - position.logStart);
       all += (double) (end - position.logStart);
     }
@@ -273,9 +277,7 @@ final class Indexer {
         FetchQuery.builder()
             .maxBytes(Math.min(MAX_POLL_BYTES, context.fetchBytes()))
             .maxWait(POLL_WAIT);
-    index.positions.stream()
-        .filter(position -> !position.stale)
-        .forEach(position -> query.add(position.partition, position.next));
+    index.reached().forEach(position -> query.add(position.partition, position.next));
     return fetch(query);
   }
 
@@ -284,17 +286,13 @@ final class Indexer {
     putAll(answers);
   }
 
-  /** The logs that the index is of. */
-  List<ConfirmedIndex.Log> logs() {
-    return index.positions.stream().map(Indexer::log).toList();
-  }
-
-  private static ConfirmedIndex.Log log(Position position) {
-    return new ConfirmedIndex.Log(
-        position.partition,
-        position.key,
-        position.leaderEpoch,
-        position.stale ? position.confirmedAtMs : -1);
+  /** Notes that the index has all that the leaders which it reached had at a moment. */
+  void caughtUpTo(Stamp moment) {
+    index.complete = true;
+    if (index.reachedAllLeaders()) {
+      skippedOffsets.hasAllUpTo(moment);
+    }
+    index.reached().forEach(position -> position.confirmedAtMs = moment.wallMs());
   }
 
   private void checkAnswers(Map<TopicPartition, QueryAnswer> answers) {
@@ -313,7 +311,7 @@ final class Indexer {
                 ? LogChangedException.retry(error)
                 : error;
           }
-          if (!log(index.positions.get(partition.partition())).isBeingRead(context)) {
+          if (!index.position(partition.partition()).log().isBeingRead(context)) {
             throw LogChangedException.leaderChanged(partition);
           }
         });
@@ -324,7 +322,7 @@ final class Indexer {
         answers,
         (partition, answer) -> {
           for (Slice batches : answer.slices()) {
-            put(index.positions.get(partition.partition()), batches, answer.watermarks());
+            put(index.position(partition.partition()), batches, answer.watermarks());
           }
         });
   }
@@ -363,7 +361,7 @@ final class Indexer {
                 new FixedSource(List.of(batches)),
                 position.next,
                 batches.to())) {
-      index.putAll(position.key.partition(), records);
+      index.putAll(position.number(), records);
     } catch (IndexBudget.ExceededException e) {
       throw new IndexBudget.ExceededException(
           e.getMessage() + estimate(index.lastOffset - position.next));
@@ -375,10 +373,10 @@ final class Indexer {
 
   /** Says how large the index would become if the rest of the topic had as many new keys. */
   private String estimate(long offsetsInHand) {
-    long keys = (long) index.keys.shape().size() + KeyIndex.KEYS_AT_A_TIME;
+    long keys = (long) index.keys().shape().size() + KeyIndex.KEYS_AT_A_TIME;
     long all = 0;
     long read = offsetsInHand;
-    for (Position position : index.positions) {
+    for (Position position : index.positions()) {
       all += position.end - position.logStart;
       read += position.next - position.logStart;
     }
@@ -420,21 +418,21 @@ final class Indexer {
   }
 
   private CompletableFuture<Map<TopicPartition, QueryAnswer>> fetch(FetchQuery.Builder query) {
-    if (replays.size() < index.positions.size()) {
-      index.positions.forEach(this::replay);
+    if (replays.size() < index.positions().size()) {
+      index.positions().forEach(this::replay);
     }
     return logs.fetch(query.build(), replays);
   }
 
   /** Gives the index's bytes back to the budget. */
   void release() {
-    index.keys.release();
+    index.keys().release();
   }
 
   /** Notes that reading has stopped for a while, in which the cleaner may have done anything. */
   void interrupted() {
     skippedOffsets.interrupted();
-    for (Position position : index.positions) {
+    for (Position position : index.positions()) {
       position.newGapsFrom = position.next == position.logStart ? -1 : position.next;
       if (!index.complete && position.next == position.logStart) {
         // Its read begins after the break, so what was stored before that needs a check.

@@ -32,7 +32,7 @@ final class KeyIndex {
   /** How full an index is, and how large its table. */
   record Shape(int size, int tombstones, int slots) {}
 
-  final SipHash keyHash;
+  private final SipHash keyHash;
   private final IndexBudget budget;
   private final StampedLock lock = new StampedLock();
   private final Entry scratch = new Entry();
@@ -53,6 +53,11 @@ final class KeyIndex {
   KeyIndex(SipHash keyHash, IndexBudget budget) {
     this.keyHash = keyHash;
     this.budget = budget;
+  }
+
+  /** Sets an entry's hash to that of a key's first {@code length} bytes. */
+  void hash(byte[] key, int length, Entry into) {
+    keyHash.hash(key, length, into);
   }
 
   /** Fills in the entry that has this one's hash, and returns whether the key is live. */
@@ -344,6 +349,11 @@ final class KeyIndex {
     slots = new int[shape.slots];
     size = shape.size;
     tombstones = shape.tombstones;
+  }
+
+  /** The hash function, whose secret is saved with the entries. */
+  SipHash keyHash() {
+    return keyHash;
   }
 
   /** Views of the entries, to save or to fill. */

@@ -20,9 +20,9 @@ final class KeyLookups {
   /** Each attempt but the first follows an election or a compaction of the key's own record. */
   private static final int MAX_ATTEMPTS = 16;
 
-  final TableContext context;
-  final Awaiter awaiter;
-  final IndexState state;
+  private final TableContext context;
+  private final Awaiter awaiter;
+  private final IndexState state;
 
   KeyLookups(TableContext context, IndexState state, Awaiter awaiter) {
     this.context = context;
@@ -52,7 +52,16 @@ final class KeyLookups {
 
   /** A reader of the live keys' records, given a check that the table is open. */
   RecordReader read(Runnable checkOpen) {
-    return new LatestReader(new IndexedLogs(this, checkOpen, this::current));
+    return new LatestReader(
+        context, new IndexedLogs(context, this, awaiter, checkOpen, this::current));
+  }
+
+  /** As {@link #read}, but the reader goes on with the changes. */
+  RecordReader follow(Runnable checkOpen) {
+    if (context.offline()) {
+      throw new IllegalStateException("An offline cache cannot follow a table");
+    }
+    return new FollowingReader(context, state, this, awaiter, checkOpen);
   }
 
   Optional<ConsumerRecord<byte[], byte[]>> get(byte[] key) {
@@ -102,7 +111,7 @@ final class KeyLookups {
 
   static @Nullable Entry find(ConfirmedIndex index, byte[] key) {
     Entry entry = new Entry();
-    index.keys().keyHash.hash(key, key.length, entry);
+    index.keys().hash(key, key.length, entry);
     return index.keys().find(entry) ? entry : null;
   }
 

@@ -31,9 +31,9 @@ final class LatestReader extends ForwardingReader {
   private @Nullable Part part;
 
   /** Notes the live keys' addresses. */
-  LatestReader(IndexedLogs logs) {
+  LatestReader(TableContext context, IndexedLogs logs) {
     this.logs = logs;
-    context = logs.context;
+    this.context = context;
     unread = new ArrayDeque<>(LiveRecords.of(logs.index().keys()));
   }
 

@@ -8,6 +8,7 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
 import java.util.function.Function;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.common.TopicPartition;
@@ -16,8 +17,12 @@ import org.jspecify.annotations.Nullable;
 
 /** One user's table: a topic's shared index, seen through that user's types. Thread-safe. */
 final class OpenTable<K, V> implements RecordTable<K, V> {
-  final SharedTable shared;
   private final Tables owner;
+  private final SharedTable shared;
+  private final IndexState state;
+  private final KeyLookups lookups;
+  private final AsyncKeyLookups asyncLookups;
+  private final Executor callbacks;
   private final Function<K, byte @Nullable []> serializer;
   private final Function<ConsumerRecord<byte[], byte[]>, ConsumerRecord<K, V>> deserializers;
   private volatile boolean closed;
@@ -25,10 +30,18 @@ final class OpenTable<K, V> implements RecordTable<K, V> {
   OpenTable(
       Tables owner,
       SharedTable shared,
+      IndexState state,
+      KeyLookups lookups,
+      AsyncKeyLookups asyncLookups,
+      Executor callbacks,
       Function<K, byte @Nullable []> serializer,
       Function<ConsumerRecord<byte[], byte[]>, ConsumerRecord<K, V>> deserializers) {
     this.owner = owner;
     this.shared = shared;
+    this.state = state;
+    this.lookups = lookups;
+    this.asyncLookups = asyncLookups;
+    this.callbacks = callbacks;
     this.serializer = serializer;
     this.deserializers = deserializers;
   }
@@ -37,14 +50,14 @@ final class OpenTable<K, V> implements RecordTable<K, V> {
   public Optional<ConsumerRecord<K, V>> get(K key) {
     byte[] raw = serialize(key);
     checkOpen();
-    return shared.lookups.get(raw).map(deserializers);
+    return lookups.get(raw).map(deserializers);
   }
 
   @Override
   public List<ConsumerRecord<K, V>> getAll(Collection<? extends K> keys) {
     List<byte[]> raw = Objects.requireNonNull(keys, "keys").stream().map(this::serialize).toList();
     checkOpen();
-    return shared.lookups.getAll(raw).stream().map(deserializers).toList();
+    return lookups.getAll(raw).stream().map(deserializers).toList();
   }
 
   private byte[] serialize(K key) {
@@ -55,35 +68,32 @@ final class OpenTable<K, V> implements RecordTable<K, V> {
   @Override
   public RecordReader read() {
     checkOpen();
-    return shared.lookups.read(this::checkOpen);
+    return lookups.read(this::checkOpen);
   }
 
   @Override
   public RecordReader follow() {
     checkOpen();
-    if (shared.lookups.context.offline()) {
-      throw new IllegalStateException("An offline cache cannot follow a table");
-    }
-    return new FollowingReader(shared.lookups, this::checkOpen);
+    return lookups.follow(this::checkOpen);
   }
 
   @Override
   public CompletableFuture<Optional<ConsumerRecord<K, V>>> getAsync(K key) {
     byte[] raw = serialize(key);
     checkOpen();
-    return shared.asyncLookups.get(raw, deserializers);
+    return asyncLookups.get(raw, deserializers);
   }
 
   @Override
   public CompletableFuture<Void> whenVisible(TopicPartition partition, long offset) {
-    if (!shared.topic.equals(Objects.requireNonNull(partition, "partition").topic())
+    if (!shared.topic().equals(Objects.requireNonNull(partition, "partition").topic())
         || partition.partition() < 0
         || offset < 0) {
       throw new IllegalArgumentException(
-          "offset " + offset + " of " + partition + " cannot be in the table of " + shared.topic);
+          "offset " + offset + " of " + partition + " cannot be in the table of " + shared.topic());
     }
     checkOpen();
-    CompletableFuture<?> visible = shared.state.awaitedOffsets.add(partition, offset, this);
+    CompletableFuture<?> visible = state.whenVisible(partition, offset, this);
     if (closed) {
       visible.completeExceptionally(SharedTable.closed());
     }
@@ -103,13 +113,13 @@ final class OpenTable<K, V> implements RecordTable<K, V> {
   @Override
   public long size() {
     checkOpen();
-    return shared.lookups.current().keys().liveKeys();
+    return lookups.current().keys().liveKeys();
   }
 
   @Override
   public void refresh() {
     checkOpen();
-    ConfirmedIndex.Log stale = shared.lookups.refreshed().stalest();
+    ConfirmedIndex.Log stale = lookups.refreshed().stalest();
     if (stale != null) {
       throw new TimeoutException(
           "The table cannot be refreshed, since the leader of "
@@ -121,7 +131,7 @@ final class OpenTable<K, V> implements RecordTable<K, V> {
   @Override
   public CompletableFuture<Void> ready() {
     checkOpen();
-    return onWorker(shared.state.whenBuilt());
+    return onWorker(state.whenBuilt());
   }
 
   /** A future for the user, whose code must not run on the table's thread or the timer's. */
@@ -131,14 +141,14 @@ final class OpenTable<K, V> implements RecordTable<K, V> {
         internal.handleAsync(
             (value, failure) ->
                 failure == null ? result.complete(null) : result.completeExceptionally(failure),
-            internal.isDone() ? Runnable::run : owner.callbacks);
+            internal.isDone() ? Runnable::run : callbacks);
     return result;
   }
 
   @Override
   public double progress() {
     checkOpen();
-    return shared.state.progress();
+    return state.progress();
   }
 
   private void checkOpen() {
@@ -150,8 +160,7 @@ final class OpenTable<K, V> implements RecordTable<K, V> {
   @Override
   public void close() {
     closed = true;
-    shared.state.awaitedOffsets.failAllOf(this, SharedTable.closed());
-    shared.state.announce(null);
+    state.tableClosed(this);
     owner.release(this);
   }
 }

@@ -59,6 +59,15 @@ final class Position {
     partition = new TopicPartition(key.topic(), key.partition());
   }
 
+  int number() {
+    return key.partition();
+  }
+
+  /** The log that it has read. */
+  ConfirmedIndex.Log log() {
+    return new ConfirmedIndex.Log(partition, key, leaderEpoch, stale ? confirmedAtMs : -1);
+  }
+
   /** The claims that this leader has to be asked about. Those on its own epoch need no asking. */
   List<EpochEnd> doubtfulClaims() {
     return claimsChecked

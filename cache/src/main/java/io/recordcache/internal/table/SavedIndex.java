@@ -63,7 +63,7 @@ final class SavedIndex {
 
   /** Saves an index, unless the storage has it already or it turns out to have been invalidated. */
   void save(TopicIndex index, BooleanSupplier invalidated) {
-    PartitionKey first = index.positions.get(0).key;
+    PartitionKey first = index.firstKey();
     if (!context.settings().cachedTopics().test(first.topic())) {
       return;
     }
@@ -72,7 +72,7 @@ final class SavedIndex {
     if (!index.changed && Arrays.equals(generations, savedGenerations)) {
       return;
     }
-    KeyIndex.Shape shape = index.keys.shape();
+    KeyIndex.Shape shape = index.keys().shape();
     long bytes =
         FIXED_BYTES
             + (long) PARTITION_BYTES * generations.length
@@ -91,7 +91,7 @@ final class SavedIndex {
   }
 
   private long[] generations(TopicIndex index) {
-    return index.positions.stream().mapToLong(this::generation).toArray();
+    return index.positions().stream().mapToLong(this::generation).toArray();
   }
 
   private long generation(Position position) {
@@ -101,29 +101,28 @@ final class SavedIndex {
   private void write(TopicIndex index, long[] generations, WritableByteChannel channel)
       throws IOException {
     CheckedOutput out = new CheckedOutput(channel);
-    UUID topicId = index.positions.get(0).key.topicId();
-    KeyIndex.Shape shape = index.keys.shape();
+    UUID topicId = index.firstKey().topicId();
+    KeyIndex keys = index.keys();
+    KeyIndex.Shape shape = keys.shape();
     out.putInt(VERSION).putInt(generations.length).putChecksum();
     out.putLong(topicId.getMostSignificantBits()).putLong(topicId.getLeastSignificantBits());
-    out.putLong(index.keys.keyHash.secret0()).putLong(index.keys.keyHash.secret1());
+    out.putLong(keys.keyHash().secret0()).putLong(keys.keyHash().secret1());
     out.putLong(
-        index.positions.stream().mapToLong(position -> position.confirmedAtMs).min().orElse(0));
+        index.positions().stream().mapToLong(position -> position.confirmedAtMs).min().orElse(0));
     out.putInt(
-        isolationFlag()
-            | GAPS_CHECKED
-            | (index.keys.keysSpanPartitions ? KEYS_SPAN_PARTITIONS : 0));
+        isolationFlag() | GAPS_CHECKED | (index.keysSpanPartitions() ? KEYS_SPAN_PARTITIONS : 0));
     out.putInt(shape.size()).putInt(shape.tombstones()).putInt(shape.slots());
-    for (Position position : index.positions) {
-      out.putLong(generations[position.key.partition()]);
+    for (Position position : index.positions()) {
+      out.putLong(generations[position.number()]);
       out.putLong(position.logStart).putLong(position.next).putInt(position.confirmedEpoch);
       writeClaim(position.claim, out);
       writeClaim(position.verdictClaim, out);
     }
     out.putChecksum();
-    for (LongBuffer words : index.keys.entryWords()) {
+    for (LongBuffer words : keys.entryWords()) {
       out.putAll(words);
     }
-    out.putAll(index.keys.slotWords());
+    out.putAll(keys.slotWords());
     out.putChecksum();
   }
 
@@ -168,7 +167,7 @@ final class SavedIndex {
     KeyIndex.Shape shape = new KeyIndex.Shape(in.getInt(), in.getInt(), in.getInt());
     for (int i = 0; i < partitions; i++) {
       Position position =
-          new Position(new PartitionKey(first.clusterId(), first.topic(), first.topicId(), i));
+          index.add(new PartitionKey(first.clusterId(), first.topic(), first.topicId(), i));
       long generation = in.getLong();
       position.confirmedAtMs = confirmedAtMs;
       position.logStart = in.getLong();
@@ -178,7 +177,6 @@ final class SavedIndex {
       position.verdictClaim = readClaim(in);
       // A storage may forget a partition of which it has nothing.
       fits &= position.next == position.logStart || generation == generation(position);
-      index.positions.add(position);
     }
     in.check();
     if (!fits) {

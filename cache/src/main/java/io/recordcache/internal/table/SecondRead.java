@@ -64,7 +64,7 @@ final class SecondRead {
   void note(Position position, Slice batches, boolean doubtful) {
     mayHaveAbortedRecords |= !context.logs().readCommitted() && Position.hasTransaction(batches);
     if (doubtful) {
-      ranges.put(position.key.partition(), new Range(batches.to()));
+      ranges.put(position.number(), new Range(batches.to()));
     }
   }
 
@@ -75,10 +75,10 @@ final class SecondRead {
   Set<Integer> forgetMoved() {
     Set<Integer> moved =
         ranges.keySet().stream()
-            .filter(number -> index.positions.get(number).spansLeaders)
+            .filter(number -> index.position(number).spansLeaders)
             .collect(Collectors.toSet());
     if (!moved.isEmpty()) {
-      if (index.keys.keysSpanPartitions) {
+      if (index.keysSpanPartitions()) {
         throw LogChangedException.rebuild("a leader has changed, and keys span partitions");
       }
       index.forget(moved);
@@ -95,7 +95,7 @@ final class SecondRead {
     Map<TopicPartition, Replay> replays = new HashMap<>();
     ranges.forEach(
         (number, range) -> {
-          Position position = index.positions.get(number);
+          Position position = index.position(number);
           range.next = Math.max(range.next, position.logStart);
           if (range.next < range.to) {
             query.add(position.partition, range.next);
@@ -109,7 +109,7 @@ final class SecondRead {
     if (ranges.values().stream().allMatch(range -> range.replay != null)) {
       return;
     }
-    long[] doubtedBelow = new long[index.positions.size()];
+    long[] doubtedBelow = new long[index.positions().size()];
     ranges.forEach(
         (number, range) -> {
           if (range.replay == null) {
@@ -118,7 +118,7 @@ final class SecondRead {
             range.replay.keepToLeaders();
           }
         });
-    index.keys.doubtIf(entry -> entry.offset < doubtedBelow[entry.partition]);
+    index.keys().doubtIf(entry -> entry.offset < doubtedBelow[entry.partition]);
   }
 
   /** Takes one partition's answer to {@link #fetch}. */
@@ -136,7 +136,7 @@ final class SecondRead {
 
   /** Ends it. Since the last {@link #take}, the build must have caught up with the log's end. */
   void deleteUnseen() {
-    if (index.keys.markDeletedIf(entry -> entry.doubted) && mayHaveAbortedRecords) {
+    if (index.keys().markDeletedIf(entry -> entry.doubted) && mayHaveAbortedRecords) {
       // An aborted record goes with no successor, and only the log knows the one before it.
       throw LogChangedException.rebuild("compaction has erased records that may have been aborted");
     }

@@ -2,12 +2,17 @@ package io.recordcache.internal.table;
 
 import io.recordcache.TableStatus;
 import io.recordcache.internal.failure.Failures;
+import io.recordcache.internal.read.AsyncLookups;
+import io.recordcache.internal.transport.Environment;
 import io.recordcache.storage.internal.Uninterruptibly;
 import java.security.SecureRandom;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
 import java.util.concurrent.Future;
 import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.common.KafkaException;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -23,10 +28,12 @@ final class SharedTable {
    */
   private static final long WATCH_NANOS = TimeUnit.SECONDS.toNanos(1);
 
-  final IndexState state;
-  final KeyLookups lookups;
-  final AsyncKeyLookups asyncLookups;
-  final String topic;
+  private final IndexState state;
+  private final KeyLookups lookups;
+  private final AsyncKeyLookups asyncLookups;
+  private final String topic;
+  private final Environment environment;
+  private final Executor callbacks;
   private final Runnable unpublish;
   private final IndexUpdater updater;
   private final StorageFit storageFit;
@@ -41,20 +48,46 @@ final class SharedTable {
   /** What the thread waits for. Failing it stops the thread; an interrupt would close its files. */
   private volatile @Nullable CompletableFuture<?> awaited;
 
-  SharedTable(TableContext context, String topic, ThreadFactory threads, Tables owner) {
+  SharedTable(
+      TableContext context,
+      String topic,
+      ThreadFactory threads,
+      Executor callbacks,
+      AsyncLookups byAddress,
+      Tables.Publisher publisher) {
     this.topic = topic;
+    this.callbacks = callbacks;
+    environment = context.environment();
     state = new IndexState(context, topic);
     lookups = new KeyLookups(context, state, Failures::await);
     updater = new IndexUpdater(context, topic, state, this::awaitUnlessStopped, new SecureRandom());
     storageFit = new StorageFit(context, topic);
     thread = threads.newThread(this::update);
-    asyncLookups = new AsyncKeyLookups(lookups, owner.asyncLookups, owner.callbacks);
-    unpublish = owner.publisher.publish(topic, this::status);
+    asyncLookups = new AsyncKeyLookups(context, state, lookups, byAddress, callbacks);
+    unpublish = publisher.publish(topic, this::status);
   }
 
   void start() {
     thread.start();
     watch();
+  }
+
+  /** One more user's table over this index. */
+  <K, V> OpenTable<K, V> open(
+      Tables owner,
+      Function<K, byte @Nullable []> serializer,
+      Function<ConsumerRecord<byte[], byte[]>, ConsumerRecord<K, V>> deserializers) {
+    return new OpenTable<>(
+        owner, this, state, lookups, asyncLookups, callbacks, serializer, deserializers);
+  }
+
+  String topic() {
+    return topic;
+  }
+
+  /** Has the index built anew. */
+  void invalidate() {
+    state.wantRebuild();
   }
 
   private void watch() {
@@ -63,7 +96,7 @@ final class SharedTable {
       state.announce(status.failure().orElseThrow());
     }
     if (!stopped && !failed) {
-      Future<?> unused = lookups.context.environment().schedule(WATCH_NANOS, this::watch);
+      Future<?> unused = environment.schedule(WATCH_NANOS, this::watch);
     }
   }
 

@@ -4,15 +4,16 @@ import io.recordcache.RecordTable;
 import io.recordcache.TableStatus;
 import io.recordcache.internal.failure.Failures;
 import io.recordcache.internal.read.AsyncLookups;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.Executor;
 import java.util.concurrent.ThreadFactory;
 import java.util.function.Function;
 import java.util.function.Supplier;
-import java.util.stream.Stream;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.jspecify.annotations.Nullable;
 
@@ -24,14 +25,14 @@ public final class Tables {
     Runnable publish(String topic, Supplier<TableStatus> status);
   }
 
-  final AsyncLookups asyncLookups;
-  final Publisher publisher;
+  private final AsyncLookups asyncLookups;
+  private final Publisher publisher;
   private final TableContext context;
   private final ThreadFactory threads;
-  final Executor callbacks;
+  private final Executor callbacks;
 
   // Guarded by this.
-  private final Set<OpenTable<?, ?>> open = new HashSet<>();
+  private final Map<OpenTable<?, ?>, SharedTable> open = new HashMap<>();
 
   /** Includes those that are still saving their index, for which {@link #close} waits too. */
   private final Set<SharedTable> running = new HashSet<>();
@@ -61,40 +62,40 @@ public final class Tables {
       throw Failures.closed();
     }
     SharedTable shared =
-        of(topic).filter(each -> !each.hasFailed()).findAny().orElseGet(() -> start(topic));
-    OpenTable<K, V> table = new OpenTable<>(this, shared, serializer, deserializers);
-    open.add(table);
+        open.values().stream()
+            .filter(each -> each.topic().equals(topic) && !each.hasFailed())
+            .findAny()
+            .orElseGet(() -> start(topic));
+    OpenTable<K, V> table = shared.open(this, serializer, deserializers);
+    open.put(table, shared);
     return table;
   }
 
-  private Stream<SharedTable> of(String topic) {
-    return open.stream().map(table -> table.shared).filter(shared -> shared.topic.equals(topic));
-  }
-
   private SharedTable start(String topic) {
-    SharedTable shared = new SharedTable(context, topic, threads, this);
+    SharedTable shared =
+        new SharedTable(context, topic, threads, callbacks, asyncLookups, publisher);
     shared.start();
     running.add(shared);
     return shared;
   }
 
   void release(OpenTable<?, ?> table) {
+    SharedTable shared;
     synchronized (this) {
-      if (!open.remove(table) || of(table.shared.topic).anyMatch(table.shared::equals)) {
+      shared = open.remove(table);
+      if (shared == null || open.containsValue(shared)) {
         return;
       }
     }
-    table.shared.close();
+    shared.close();
     synchronized (this) {
-      running.remove(table.shared);
+      running.remove(shared);
     }
   }
 
   /** Has a topic's index built anew. Call it before the topic's batches are invalidated. */
   public synchronized void invalidate(String topic) {
-    running.stream()
-        .filter(each -> each.topic.equals(topic))
-        .forEach(each -> each.state.wantRebuild());
+    running.stream().filter(each -> each.topic().equals(topic)).forEach(SharedTable::invalidate);
   }
 
   public void close() {
@@ -102,7 +103,7 @@ public final class Tables {
     List<SharedTable> shared;
     synchronized (this) {
       closed = true;
-      tables = List.copyOf(open);
+      tables = List.copyOf(open.keySet());
       shared = List.copyOf(running);
     }
     tables.forEach(OpenTable::close);

@@ -30,8 +30,8 @@ final class TopicIndex {
   @SuppressWarnings("ArrayRecordComponent") // It is never compared or printed.
   private record OldTombstones(long[] below, long[] highs) {}
 
-  final KeyIndex keys;
-  final List<Position> positions = new ArrayList<>();
+  private final KeyIndex keys;
+  private final List<Position> positions = new ArrayList<>();
 
   /** Whether it has ever reached the log's end. */
   boolean complete;
@@ -56,16 +56,55 @@ final class TopicIndex {
     Arrays.setAll(pending, i -> new Entry());
   }
 
+  KeyIndex keys() {
+    return keys;
+  }
+
+  /** One for each partition, in order. */
+  List<Position> positions() {
+    return positions;
+  }
+
+  Position position(int partition) {
+    return positions.get(partition);
+  }
+
+  /** The first partition, which stands for the topic. */
+  PartitionKey firstKey() {
+    return positions.get(0).key;
+  }
+
+  boolean keysSpanPartitions() {
+    return keys.keysSpanPartitions;
+  }
+
+  /** Whether the last refresh reached every partition's leader. */
+  boolean reachedAllLeaders() {
+    return positions.stream().noneMatch(position -> position.stale);
+  }
+
+  /** The partitions whose leaders the last refresh reached. */
+  List<Position> reached() {
+    return positions.stream().filter(position -> !position.stale).toList();
+  }
+
   /** Whether these are partitions of the topic that it is of. */
   boolean isOf(List<PartitionKey> partitions) {
-    return positions.get(0).key.equals(partitions.get(0));
+    return firstKey().equals(partitions.get(0));
   }
 
   /** Adds those of a topic's partitions that it lacks, and returns whether there were any. */
   boolean add(List<PartitionKey> partitions) {
     int before = positions.size();
-    partitions.stream().skip(before).forEach(key -> positions.add(new Position(key)));
+    partitions.stream().skip(before).forEach(this::add);
     return positions.size() > before;
+  }
+
+  /** Adds the topic's next partition, of which nothing has been read. */
+  Position add(PartitionKey key) {
+    Position position = new Position(key);
+    positions.add(position);
+    return position;
   }
 
   List<TopicPartition> partitions() {
@@ -102,7 +141,7 @@ final class TopicIndex {
       key.get(keyBytes, 0, length);
       keyed++;
       Entry entry = pending[count++];
-      keys.keyHash.hash(keyBytes, length, entry);
+      keys.hash(keyBytes, length, entry);
       entry.partition = partition;
       entry.offset = records.offset();
       entry.timestamp = records.timestamp();
@@ -121,6 +160,11 @@ final class TopicIndex {
   void forget(Set<Integer> partitions) {
     keys.removeIf(entry -> partitions.contains(entry.partition));
     partitions.forEach(number -> positions.set(number, new Position(positions.get(number).key)));
+  }
+
+  /** What calls are answered from, once a refresh has read it up to the logs' ends. */
+  ConfirmedIndex confirmedBy(IndexState.Refresh refresh) {
+    return new ConfirmedIndex(keys, positions.stream().map(Position::log).toList(), refresh);
   }
 
   /** Where it stands now. */
@@ -201,8 +245,7 @@ final class TopicIndex {
   /** Drops the marked tombstones if all that was written before them has been read. */
   void dropOldTombstones() {
     OldTombstones old = oldTombstones;
-    if (old != null
-        && positions.stream().allMatch(each -> each.next >= old.highs[each.key.partition()])) {
+    if (old != null && positions.stream().allMatch(each -> each.next >= old.highs[each.number()])) {
       int before = keys.shape().tombstones();
       removals++;
       keys.removeIf(entry -> entry.tombstone && entry.offset < old.below[entry.partition]);

@@ -65,7 +65,7 @@ public final class SteppedTable {
   }
 
   public RecordReader follow() {
-    return new FollowingReader(lookups, () -> {});
+    return lookups.follow(() -> {});
   }
 
   public long size() {
