@@ -33,8 +33,11 @@ public final class MemoryAccount {
   /** The balances of the shares that hold anything. */
   private final Set<Balance> holders = new HashSet<>();
 
-  /** The claims that hold anything. A reference is queued only while it is itself reachable. */
-  private final Set<Claim> claims = new HashSet<>();
+  /**
+   * The pool reservations that hold anything. A reference is queued only while it is itself
+   * reachable.
+   */
+  private final Set<PoolReservation> poolReservations = new HashSet<>();
 
   private final ReferenceQueue<Object> dropped = new ReferenceQueue<>();
   private long maxUnstoredBytes;
@@ -96,18 +99,18 @@ public final class MemoryAccount {
       }
     }
 
-    /** An empty claim, whose bytes come back at the latest when its owner is unreachable. */
-    public Claim newClaim(Object owner) {
-      return new Claim(this, owner);
+    /** An empty reservation, whose bytes come back at the latest when its owner is unreachable. */
+    public PoolReservation newReservation(Object owner) {
+      return new PoolReservation(this, owner);
     }
   }
 
   /** The bytes of a pool that one object holds. Thread-safe. */
-  public final class Claim extends WeakReference<Object> {
+  public final class PoolReservation extends WeakReference<Object> {
     private final Pool pool;
     private long bytes;
 
-    private Claim(Pool pool, Object owner) {
+    private PoolReservation(Pool pool, Object owner) {
       super(owner, dropped);
       this.pool = pool;
     }
@@ -123,9 +126,9 @@ public final class MemoryAccount {
         }
         bytes = wanted;
         if (bytes == 0) {
-          claims.remove(this);
+          poolReservations.remove(this);
         } else {
-          claims.add(this);
+          poolReservations.add(this);
         }
         return true;
       }
@@ -252,10 +255,10 @@ public final class MemoryAccount {
 
   private void reclaim() {
     for (Reference<?> next = dropped.poll(); next != null; next = dropped.poll()) {
-      if (next instanceof Claim claim) {
-        claim.pool.add(-claim.bytes);
-        claim.bytes = 0;
-        claims.remove(claim);
+      if (next instanceof PoolReservation reserved) {
+        reserved.pool.add(-reserved.bytes);
+        reserved.bytes = 0;
+        poolReservations.remove(reserved);
       } else {
         Balance balance = (Balance) next;
         add(balance, -balance.bytes);

@@ -11,18 +11,18 @@ final class FollowBudget {
   private static final long STEP_BYTES = 16 << 10;
 
   private final MemoryAccount.Pool pool;
-  private final MemoryAccount.Claim claim;
+  private final MemoryAccount.PoolReservation reserved;
   private long heldBytes;
 
   FollowBudget(MemoryAccount.Pool pool) {
     this.pool = pool;
-    claim = pool.newClaim(this);
+    reserved = pool.newReservation(this);
   }
 
   /** Counts so many bytes in all if there is room, and returns whether there was. */
   boolean tryHold(long bytes) {
     long rounded = (bytes + STEP_BYTES - 1) / STEP_BYTES * STEP_BYTES;
-    if (rounded != heldBytes && !claim.tryResize(rounded)) {
+    if (rounded != heldBytes && !reserved.tryResize(rounded)) {
       return false;
     }
     heldBytes = rounded;
