@@ -49,6 +49,10 @@ public final class ReadQuery {
     return new Builder();
   }
 
+  boolean follows() {
+    return selection.follow();
+  }
+
   @Override
   public String toString() {
     return "ReadQuery" + selection.targets();

@@ -100,7 +100,8 @@ public final class AsyncLookups {
   private void advance() {
     for (var next = promised.next(); next != null && !lookups.isClosed(); next = promised.next()) {
       var lookup = next;
-      if (lookup.attachment.result.isDone()) { // The user cancelled it.
+      Promise<?> promise = lookup.attachment;
+      if (promise.result.isDone()) { // The user cancelled it.
         promised.end(lookup);
         continue;
       }
@@ -133,7 +134,7 @@ public final class AsyncLookups {
       if (cause != null) {
         promise.result.completeExceptionally(cause);
       } else if (chunk != null) {
-        promise.keep(lookups.decode(lookup.address.partition(), lookup.address.offset(), chunk));
+        promise.keep(lookups.decode(lookup.address, chunk));
       }
     } catch (Throwable e) {
       promise.result.completeExceptionally(e);
@@ -145,11 +146,12 @@ public final class AsyncLookups {
       Throwable cause,
       BiFunction<String, Throwable, Throwable> type) {
     for (var lookup : promised.abandon(failed)) {
+      RecordAddress address = lookup.address;
+      Promise<?> promise = lookup.attachment;
       String message =
           "Gave up on %s at offset %d: %s"
-              .formatted(lookup.address.partition(), lookup.address.offset(), cause.getMessage());
-      threads.callback(
-          () -> lookup.attachment.result.completeExceptionally(type.apply(message, cause)));
+              .formatted(address.partition(), address.offset(), cause.getMessage());
+      threads.callback(() -> promise.result.completeExceptionally(type.apply(message, cause)));
     }
   }
 }

@@ -71,7 +71,7 @@ public final class Lookups {
     Page page = servablePage(partition, topicId(address), offset);
     return page != null
         ? Optional.ofNullable(page.record(partition, offset))
-        : decode(partition, offset, Failures.await(find(address)));
+        : decode(address, Failures.await(find(address)));
   }
 
   private @Nullable Page servablePage(
@@ -141,10 +141,7 @@ public final class Lookups {
         }
       }
     }
-    download(
-        misses,
-        (address, chunk) ->
-            take.accept(address, decode(address.partition(), address.offset(), chunk)));
+    download(misses, (address, chunk) -> take.accept(address, decode(address, chunk)));
     Map<RecordAddress, T> ordered = new LinkedHashMap<>();
     for (RecordAddress address : addresses) {
       T record = found.get(address);
@@ -254,7 +251,11 @@ public final class Lookups {
     return new Chunk(chunk.key(), chunk.leaderEpoch(), chunk.watermarks(), List.of());
   }
 
-  Optional<ConsumerRecord<byte[], byte[]>> decode(
+  Optional<ConsumerRecord<byte[], byte[]>> decode(RecordAddress address, Chunk chunk) {
+    return decode(address.partition(), address.offset(), chunk);
+  }
+
+  private Optional<ConsumerRecord<byte[], byte[]>> decode(
       TopicPartition partition, long offset, Chunk chunk) {
     if (chunk.slices().isEmpty()) {
       return Optional.empty();

@@ -79,7 +79,7 @@ final class ProxiedFetch {
   int wantedBytes() {
     long sum = 0;
     for (WantedPartition each : wanted.values()) {
-      sum += Math.max(0, each.request.partitionMaxBytes());
+      sum += Math.max(0, each.maxBytes());
     }
     return (int) Math.max(0, Math.min(request.maxBytes(), sum));
   }
@@ -134,9 +134,9 @@ final class ProxiedFetch {
   private CompletableFuture<?> confirmEpochs() {
     Map<Route, EpochEnd> claims = new LinkedHashMap<>();
     for (WantedPartition each : wanted.values()) {
-      if (each.route != null && each.request.lastFetchedEpoch() >= 0) {
-        claims.put(
-            each.route, new EpochEnd(each.request.lastFetchedEpoch(), each.request.fetchOffset()));
+      EpochEnd claim = each.claim();
+      if (each.route != null && claim != null) {
+        claims.put(each.route, claim);
       }
     }
     return client
@@ -192,8 +192,7 @@ final class ProxiedFetch {
     for (WantedPartition each : wanted.values()) {
       if (each.route != null) {
         routed.add(each);
-        int limit = Math.max(0, each.request.partitionMaxBytes());
-        asked.add(new Fetch.Part(each.route, each.request.fetchOffset(), limit));
+        asked.add(new Fetch.Part(each.route, each.offset(), Math.max(0, each.maxBytes())));
       } else {
         newsDue |= !client.routes().wasRefused(each.topic);
       }
@@ -284,8 +283,7 @@ final class ProxiedFetch {
   private boolean hasNews() {
     return recordBytes() > 0
         || client.throttleMs() > 0
-        || wanted.values().stream()
-            .anyMatch(each -> each.answer != null && each.answer.errorCode() != 0);
+        || wanted.values().stream().anyMatch(each -> each.errorCode() != 0);
   }
 
   private CompletableFuture<Void> relay(
@@ -303,18 +301,14 @@ final class ProxiedFetch {
             .setMaxBytes(bytesBefore == 0 ? maxBytes : Math.max(0, maxBytes - bytesBefore));
     FetchRequestData.FetchTopic topic = null;
     for (WantedPartition each : some) {
-      if (topic == null || !each.topic.equals(new TopicName(topic.topic(), topic.topicId()))) {
-        topic =
-            new FetchRequestData.FetchTopic()
-                .setTopic(each.topic.name())
-                .setTopicId(each.topic.id());
+      TopicName name = each.topic;
+      if (topic == null || !name.equals(new TopicName(topic.topic(), topic.topicId()))) {
+        topic = new FetchRequestData.FetchTopic().setTopic(name.name()).setTopicId(name.id());
         relayed.topics().add(topic);
       }
       // It is past the known end of its log, or its records are on their way into the cache.
       boolean withoutRecords = each.lacksOnlyWatermarks && !mayWait;
-      topic
-          .partitions()
-          .add(withoutRecords ? each.request.duplicate().setPartitionMaxBytes(0) : each.request);
+      topic.partitions().add(each.toRelay(withoutRecords));
     }
     return client
         .relay(relayed, version)
@@ -329,9 +323,7 @@ final class ProxiedFetch {
   private CompletableFuture<Void> askIfDeleted(Collection<WantedPartition> relayed) {
     Set<TopicName> unknown = new HashSet<>();
     for (WantedPartition each : relayed) {
-      if (each.route != null
-          && each.answer != null
-          && TopicRoutes.isUnknownTopic(each.answer.errorCode())) {
+      if (each.route != null && TopicRoutes.isUnknownTopic(each.errorCode())) {
         unknown.add(each.topic);
       }
     }
@@ -359,7 +351,7 @@ final class ProxiedFetch {
           }
 
           // The broker let its first batch pass the limits, not knowing that it was not the first.
-          boolean fits = size <= Math.min(maxBytes - bytes, each.request.partitionMaxBytes());
+          boolean fits = size <= Math.min(maxBytes - bytes, each.maxBytes());
           if (bytesBefore > 0 && !fits) {
             client.link().setRecords(answer, List.of());
             each.answer = answer;
@@ -383,11 +375,12 @@ final class ProxiedFetch {
       if (each.answer == null) {
         continue;
       }
-      if (topic == null || !each.topic.equals(new TopicName(topic.topic(), topic.topicId()))) {
+      TopicName name = each.topic;
+      if (topic == null || !name.equals(new TopicName(topic.topic(), topic.topicId()))) {
         topic =
             new FetchResponseData.FetchableTopicResponse()
-                .setTopic(each.topic.name())
-                .setTopicId(each.topic.id());
+                .setTopic(name.name())
+                .setTopicId(name.id());
         response.responses().add(topic);
       }
       topic.partitions().add(each.answer);

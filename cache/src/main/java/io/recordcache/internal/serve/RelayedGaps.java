@@ -45,7 +45,7 @@ final class RelayedGaps {
     if (key == null) {
       return answer;
     }
-    long offset = wanted.request.fetchOffset();
+    long offset = wanted.offset();
     for (Slice batches : soundBatches(key, offset, answer)) {
       ApiException error = replays.of(key, offset).pass(batches, offset);
       if (error != null) {

@@ -1,6 +1,7 @@
 package io.recordcache.internal.serve;
 
 import io.recordcache.internal.fetch.lease.Bypass;
+import io.recordcache.internal.log.EpochEnd;
 import io.recordcache.internal.transport.Route;
 import org.apache.kafka.common.message.FetchRequestData;
 import org.apache.kafka.common.message.FetchResponseData;
@@ -32,6 +33,31 @@ final class WantedPartition {
 
   Key key() {
     return new Key(topic, request.partition());
+  }
+
+  long offset() {
+    return request.fetchOffset();
+  }
+
+  int maxBytes() {
+    return request.partitionMaxBytes();
+  }
+
+  /** What the client relies on by its {@code last_fetched_epoch}, or null if it names none. */
+  @Nullable EpochEnd claim() {
+    return request.lastFetchedEpoch() < 0
+        ? null
+        : new EpochEnd(request.lastFetchedEpoch(), offset());
+  }
+
+  /** The client's own request for it, or one that asks only for the watermarks. */
+  FetchRequestData.FetchPartition toRelay(boolean withoutRecords) {
+    return withoutRecords ? request.duplicate().setPartitionMaxBytes(0) : request;
+  }
+
+  /** The error in its answer, or 0 if there is none yet. */
+  short errorCode() {
+    return answer == null ? 0 : answer.errorCode();
   }
 
   int recordBytes() {

@@ -173,7 +173,7 @@ public final class CompactionRules {
             : trueAsOfMs(last, offset, fetchedAtMs, batches.replica(), nowMs);
     long graceMs = downloaded ? DOWNLOAD_GRACE_MS : 0;
     boolean justChecked =
-        last != null && trueAsOfMs == last.checkedAtMs() && checks.lastAsked.isAfter(callStart);
+        last != null && trueAsOfMs == last.checkedAtMs() && checks.wasAskedAfter(callStart);
     boolean tooOld =
         !justChecked && nowMs - trueAsOfMs >= Math.max(graceMs, settings.compactedMaxAgeMs());
     boolean beforeReplay =

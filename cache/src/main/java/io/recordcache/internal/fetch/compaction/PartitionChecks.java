@@ -71,6 +71,10 @@ public final class PartitionChecks {
     return gapsLanded.get();
   }
 
+  boolean wasAskedAfter(Ticket callStart) {
+    return lastAsked.isAfter(callStart);
+  }
+
   public boolean isRunning() {
     return running.get() != null;
   }
