@@ -12,8 +12,14 @@ import org.jspecify.annotations.Nullable;
  * One or more whole, checked batches in {@code array[start, end)} that cover {@code [from, to)},
  * with what is needed to tell later whether they may still be served. Lengths and magic 2 CRCs were
  * checked on arrival. Immutable, and so is the array, unless a reader lent its own to the storage.
+ *
+ * @param aborted strictly ascending pairs {@code from, to}: batches whose base offset lies in one
+ *     of these ranges are hidden from readers
+ * @param origin null for batches that passed through the cache
  */
-public final class Slice {
+@SuppressWarnings("ArrayRecordComponent") // It is never compared or printed.
+public record Slice(
+    byte[] array, int start, int end, long from, long to, long[] aborted, @Nullable Origin origin) {
   /** No aborted batches. */
   public static final long[] NONE_ABORTED = {};
 
@@ -28,38 +34,6 @@ public final class Slice {
     long latestLogStart();
   }
 
-  private final byte[] array;
-  private final int start;
-  private final int end;
-  private final long[] aborted;
-  private final @Nullable Origin origin;
-  private final long from;
-  private final long to;
-
-  /**
-   * Wraps batches without copying them.
-   *
-   * @param aborted strictly ascending pairs {@code from, to}: batches whose base offset lies in one
-   *     of these ranges are hidden from readers
-   * @param origin null for batches that passed through the cache
-   */
-  public Slice(
-      byte[] array,
-      int start,
-      int end,
-      long from,
-      long to,
-      long[] aborted,
-      @Nullable Origin origin) {
-    this.array = array;
-    this.start = start;
-    this.end = end;
-    this.from = from;
-    this.to = to;
-    this.aborted = aborted;
-    this.origin = origin;
-  }
-
   /** The offset after a batch of any magic. */
   public static long nextOffset(byte[] array, int at) {
     return BatchHeader.magic(array, at) < 2
@@ -72,40 +46,12 @@ public final class Slice {
     return BatchHeader.magic(array, at) < 2 ? -1 : BatchHeader.leaderEpoch(array, at);
   }
 
-  public long from() {
-    return from;
-  }
-
-  public long to() {
-    return to;
-  }
-
   public boolean covers(long offset) {
     return from <= offset && offset < to;
   }
 
   public int sizeInBytes() {
     return end - start;
-  }
-
-  public byte[] array() {
-    return array;
-  }
-
-  public int start() {
-    return start;
-  }
-
-  public int end() {
-    return end;
-  }
-
-  public long[] aborted() {
-    return aborted;
-  }
-
-  public @Nullable Origin origin() {
-    return origin;
   }
 
   public boolean isAborted(long baseOffset) {

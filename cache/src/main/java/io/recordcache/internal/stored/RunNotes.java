@@ -17,8 +17,17 @@ import org.jspecify.annotations.Nullable;
  * if verdict is 2: verdictClaim (epoch int32, endOffset int64), then aborted (from, to int64)...
  * verdict: 0 no transactional data, 1 fetched read_uncommitted, 2 decided
  * </pre>
+ *
+ * @param claim the run is true of any log of which this is
+ * @param verdictClaim the verdicts are true of any log of which this is; null if there are none
  */
-public final class RunNotes {
+@SuppressWarnings("ArrayRecordComponent") // It is never compared or printed.
+public record RunNotes(
+    Fetched fetched,
+    EpochEnd claim,
+    boolean transactional,
+    @Nullable EpochEnd verdictClaim,
+    long[] aborted) {
   /** A storage may repeat a run's notes for each block of it, so they are kept short. */
   public static final int MAX_ABORTED_BOUNDS = 32;
 
@@ -29,51 +38,6 @@ public final class RunNotes {
   private static final int FIXED_BYTES = 43;
   private static final int VERSION_1_FIXED_BYTES = 22;
   private static final int CLAIM_BYTES = 12;
-
-  private final Fetched fetched;
-
-  private final EpochEnd claim;
-
-  private final boolean transactional;
-
-  private final @Nullable EpochEnd verdictClaim;
-
-  private final long[] aborted;
-
-  public RunNotes(
-      Fetched fetched,
-      EpochEnd claim,
-      boolean transactional,
-      @Nullable EpochEnd verdictClaim,
-      long[] aborted) {
-    this.fetched = fetched;
-    this.claim = claim;
-    this.transactional = transactional;
-    this.verdictClaim = verdictClaim;
-    this.aborted = aborted;
-  }
-
-  public Fetched fetched() {
-    return fetched;
-  }
-
-  /** The run is true of any log of which this is. */
-  public EpochEnd claim() {
-    return claim;
-  }
-
-  public boolean transactional() {
-    return transactional;
-  }
-
-  /** The verdicts are true of any log of which this is; null if there are none. */
-  public @Nullable EpochEnd verdictClaim() {
-    return verdictClaim;
-  }
-
-  public long[] aborted() {
-    return aborted;
-  }
 
   /** When the run's request was sent, in milliseconds since the epoch. */
   public long fetchedAtMs() {

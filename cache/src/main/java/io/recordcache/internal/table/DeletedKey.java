@@ -12,19 +12,8 @@ import org.apache.kafka.common.record.TimestampType;
 import org.jspecify.annotations.Nullable;
 
 /** A tombstone that is in no log: for a key that retention has removed, or whose own is gone. */
-final class DeletedKey implements RecordReader {
-  private final TopicPartition partition;
-  private final byte[] key;
-
-  DeletedKey(TopicPartition partition, byte[] key) {
-    this.partition = partition;
-    this.key = key;
-  }
-
-  @Override
-  public TopicPartition topicPartition() {
-    return partition;
-  }
+@SuppressWarnings("ArrayRecordComponent") // It is never compared or printed.
+record DeletedKey(TopicPartition topicPartition, byte[] keyBytes) implements RecordReader {
 
   @Override
   public long offset() {
@@ -48,7 +37,7 @@ final class DeletedKey implements RecordReader {
 
   @Override
   public ByteBuffer key() {
-    return ByteBuffer.wrap(key).asReadOnlyBuffer();
+    return ByteBuffer.wrap(keyBytes).asReadOnlyBuffer();
   }
 
   @Override
@@ -66,14 +55,14 @@ final class DeletedKey implements RecordReader {
   @Override
   public ConsumerRecord<byte[], byte[]> copy() {
     return new ConsumerRecord<>(
-        partition.topic(),
-        partition.partition(),
+        topicPartition.topic(),
+        topicPartition.partition(),
         offset(),
         timestamp(),
         timestampType(),
-        key.length,
+        keyBytes.length,
         ConsumerRecord.NULL_SIZE,
-        key.clone(),
+        keyBytes.clone(),
         null,
         new RecordHeaders(),
         leaderEpoch());
