@@ -4,6 +4,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -16,17 +17,14 @@ public final class Counters {
   static final int MAX_TOPICS = 200;
 
   private final LongAdder hits = new LongAdder();
-  private final LongAdder misses = new LongAdder();
-  private final LongAdder bytesFromBrokers = new LongAdder();
   private final LongAdder inserts = new LongAdder();
   private final LongAdder invalidations = new LongAdder();
-  private final LongAdder bypasses = new LongAdder();
   private final LongAdder errors = new LongAdder();
 
   private final Map<String, TopicCounters> byTopic = new ConcurrentHashMap<>();
 
-  /** Guarded by this object's lock, as are the watchers. */
-  private final List<TopicCount> counts = new ArrayList<>();
+  /** Added to under this object's lock, which also guards the watchers. */
+  private final List<TopicCount> counts = new CopyOnWriteArrayList<>();
 
   private final List<Consumer<TopicCount>> watchers = new ArrayList<>();
 
@@ -73,18 +71,6 @@ public final class Counters {
     hits.increment();
   }
 
-  void miss() {
-    misses.increment();
-  }
-
-  void downloaded(long bytes) {
-    bytesFromBrokers.add(bytes);
-  }
-
-  void bypass() {
-    bypasses.increment();
-  }
-
   public void insert() {
     inserts.increment();
   }
@@ -102,15 +88,15 @@ public final class Counters {
   }
 
   public long misses() {
-    return misses.sum();
+    return sum(TopicCount.Kind.MISSES);
   }
 
   public long bytesFromCache() {
-    return byTopic.values().stream().mapToLong(TopicCounters::servedBytes).sum();
+    return sum(TopicCount.Kind.SERVED_BYTES);
   }
 
   public long bytesFromBrokers() {
-    return bytesFromBrokers.sum();
+    return sum(TopicCount.Kind.DOWNLOADED_BYTES);
   }
 
   public long inserts() {
@@ -122,10 +108,17 @@ public final class Counters {
   }
 
   public long bypasses() {
-    return bypasses.sum();
+    return sum(TopicCount.Kind.BYPASSES);
   }
 
   public long errors() {
     return errors.sum();
+  }
+
+  private long sum(TopicCount.Kind kind) {
+    return counts.stream()
+        .filter(count -> count.kind() == kind)
+        .mapToLong(count -> count.value().sum())
+        .sum();
   }
 }

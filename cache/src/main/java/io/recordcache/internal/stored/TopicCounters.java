@@ -5,7 +5,7 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.LongAdder;
 
-/** Counts one topic's reads, and adds them to its cache's totals. Thread-safe. */
+/** Counts one topic's reads, which add up to its cache's totals. Thread-safe. */
 public final class TopicCounters {
   private final Counters all;
   private final String topic;
@@ -25,24 +25,17 @@ public final class TopicCounters {
     servedBytes.add(bytes);
   }
 
-  long servedBytes() {
-    return servedBytes.sum();
-  }
-
   /** Counts record bytes that a broker has sent, whatever becomes of them. */
   public void downloaded(long bytes) {
-    all.downloaded(bytes);
     downloadedBytes.add(bytes);
   }
 
   public void miss(MissReason reason) {
-    all.miss();
     count(TopicCount.Kind.MISSES, reason).increment();
   }
 
   /** Counts a download that passes the cache by. The reason is one of a few constants. */
   public void bypass(Enum<?> reason) {
-    all.bypass();
     count(TopicCount.Kind.BYPASSES, reason).increment();
   }
 
