@@ -36,6 +36,7 @@ import io.recordcache.internal.table.Tables;
 import io.recordcache.internal.transport.Brokers;
 import io.recordcache.internal.transport.ClientSettings;
 import io.recordcache.internal.wire.ClientVersions;
+import io.recordcache.internal.wire.Wire;
 import io.recordcache.storage.PartitionKey;
 import io.recordcache.storage.RecordStorage;
 import io.recordcache.storage.StorageStats;
@@ -47,7 +48,6 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalLong;
-import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -308,8 +308,7 @@ final class DefaultRecordCache implements RecordCache, TopicCount.Source {
 
   @Override
   public Uuid topicId(String topic) {
-    UUID id = describe(topic).get(0).topicId();
-    return new Uuid(id.getMostSignificantBits(), id.getLeastSignificantBits());
+    return Wire.topicId(describe(topic).get(0));
   }
 
   private List<PartitionKey> describe(String topic) {

@@ -1,14 +1,11 @@
 package io.recordcache;
 
 import io.recordcache.internal.cursor.Decoder;
-import io.recordcache.internal.cursor.FixedSource;
 import io.recordcache.internal.log.ResponseLimits;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.log.Verdicts;
 import io.recordcache.internal.log.Watermarks;
 import io.recordcache.internal.read.QueryAnswer;
-import java.util.ArrayDeque;
-import java.util.Deque;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -36,14 +33,13 @@ final class FetchResults {
                   error != null
                       ? new FetchResult.Partition(error)
                       : content(
-                          partition, offset, answer.watermarks(), fit(answer, limits), decoder));
+                          partition,
+                          offset,
+                          answer.watermarks(),
+                          limits.takeAll(answer.slices()),
+                          decoder));
             });
     return new FetchResult(partitions);
-  }
-
-  private static List<Slice> fit(QueryAnswer answer, ResponseLimits limits) {
-    Deque<Slice> left = new ArrayDeque<>(answer.slices());
-    return limits.takeAll(left.poll(), taken -> left.poll());
   }
 
   private static FetchResult.Partition content(
@@ -63,6 +59,6 @@ final class FetchResults {
             next,
             slices.size() == 1 ? slices.get(0).buffer() : Slice.copyOf(slices),
             List.copyOf(listed.aborted()),
-            () -> decoder.forward(partition, new FixedSource(slices), offset, next)));
+            () -> decoder.forward(partition, slices, offset, next)));
   }
 }

@@ -30,8 +30,10 @@ public interface BatchSource extends AutoCloseable {
    */
   boolean isCurrent();
 
-  /** The lowest offset that may be served from the batches last read: the log's start. */
-  long logStartOffset();
+  /** The log's start as of the batches last read, where a backward reader stops. */
+  default long logStartOffset() {
+    return 0;
+  }
 
   /** Gives back what it holds. Called when the reader ends, and again when that is closed. */
   @Override

@@ -4,6 +4,7 @@ import io.recordcache.RecordReader;
 import io.recordcache.internal.codec.Codecs;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.memory.MemoryAccount;
+import java.util.List;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.common.TopicPartition;
 import org.jspecify.annotations.Nullable;
@@ -46,6 +47,11 @@ public final class Decoder implements AutoCloseable {
   public RecordReader forward(TopicPartition partition, BatchSource source, long from, long to) {
     requireOpen(source);
     return new ForwardReader(partition, source, from, to, codecs, maxBatchBytes, newAhead());
+  }
+
+  /** The same, for batches that are on the heap already. */
+  public RecordReader forward(TopicPartition partition, List<Slice> batches, long from, long to) {
+    return forward(partition, new FixedSource(batches), from, to);
   }
 
   /** Reads from below {@code to} down to the source's log start, newest first. Owns the source. */

@@ -5,12 +5,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Gives a forward reader batches that are on the heap already. */
-public final class FixedSource implements BatchSource {
-  private final List<Slice> slices;
-
-  public FixedSource(List<Slice> slices) {
-    this.slices = slices;
-  }
+record FixedSource(List<Slice> slices) implements BatchSource {
 
   @Override
   public @Nullable Slice read(long position) {
@@ -25,11 +20,6 @@ public final class FixedSource implements BatchSource {
   @Override
   public boolean isCurrent() {
     return true;
-  }
-
-  @Override
-  public long logStartOffset() {
-    return 0;
   }
 
   @Override

@@ -13,6 +13,8 @@ import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ForkJoinWorkerThread;
 import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
 import org.apache.kafka.clients.consumer.OffsetOutOfRangeException;
 import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.TopicPartition;
@@ -46,6 +48,17 @@ public final class Failures {
       throw cause instanceof RuntimeException unchecked
           ? here(unchecked)
           : new KafkaException(cause);
+    }
+  }
+
+  /** Waits until a future has ended in any way, or the time is up. An interrupt is thrown. */
+  public static void awaitEnd(CompletableFuture<?> future, long nanos) {
+    try {
+      future.get(nanos, TimeUnit.NANOSECONDS);
+    } catch (InterruptedException e) {
+      throw new InterruptException(e);
+    } catch (ExecutionException | TimeoutException e) {
+      // Whoever needs the outcome asks the future.
     }
   }
 

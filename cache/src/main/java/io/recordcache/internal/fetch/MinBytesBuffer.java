@@ -6,10 +6,8 @@ import io.recordcache.internal.log.Watermarks;
 import io.recordcache.internal.transport.Fetch;
 import io.recordcache.internal.transport.Reply;
 import io.recordcache.storage.internal.BatchHeader;
-import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collections;
-import java.util.Deque;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -108,8 +106,7 @@ final class MinBytesBuffer {
     List<Reply> replies = new ArrayList<>();
     for (int i = 0; i < latest.size(); i++) {
       limits.nextPartition(fetch.parts().get(i).maxBytes());
-      Deque<Slice> held = new ArrayDeque<>(slices.get(i));
-      List<Slice> fitting = limits.takeAll(held.poll(), last -> held.poll());
+      List<Slice> fitting = limits.takeAll(slices.get(i));
       replies.add(latest.get(i).with(latest.get(i).watermarks(), fitting));
     }
     return replies;

@@ -1,7 +1,9 @@
 package io.recordcache.internal.log;
 
 import io.recordcache.storage.internal.BatchHeader;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Deque;
 import java.util.List;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -61,5 +63,11 @@ public final class ResponseLimits {
               : null;
     }
     return slices;
+  }
+
+  /** The same, for slices that are at hand. */
+  public List<Slice> takeAll(List<Slice> slices) {
+    Deque<Slice> left = new ArrayDeque<>(slices);
+    return takeAll(left.poll(), taken -> left.poll());
   }
 }

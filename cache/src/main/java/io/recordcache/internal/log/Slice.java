@@ -138,6 +138,12 @@ public record Slice(
     return expected < to ? expected : Long.MAX_VALUE;
   }
 
+  /** Whether any batch holds records of a transaction. */
+  public boolean hasTransaction() {
+    Slice plain = below(Long.MAX_VALUE, true);
+    return plain == null || plain.end < end;
+  }
+
   /** Whether the cleaner has stamped any batch with a delete horizon. Magic 2 only. */
   public boolean hasDeleteHorizon() {
     for (int at = start; at < end; at += BatchHeader.sizeInBytes(array, at)) {

@@ -119,8 +119,8 @@ final class PartitionReads {
     CompletableFuture<?>[] answers =
         reads.stream().map(PartitionRead::ready).toArray(CompletableFuture<?>[]::new);
     if (answers.length > 0) {
-      Waits.forEnd(CompletableFuture.anyOf(answers), Long.MAX_VALUE);
-      Waits.forEnd(CompletableFuture.allOf(answers), PATIENCE_NANOS);
+      Failures.awaitEnd(CompletableFuture.anyOf(answers), Long.MAX_VALUE);
+      Failures.awaitEnd(CompletableFuture.allOf(answers), PATIENCE_NANOS);
     }
   }
 

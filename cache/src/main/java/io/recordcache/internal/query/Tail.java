@@ -82,7 +82,7 @@ final class Tail {
     }
     PendingFetch waiting = pending;
     if (reading.isEmpty()) {
-      Waits.forEnd(
+      Failures.awaitEnd(
           waiting != null ? waiting.answers : unconfirmed.iterator().next().ready(),
           Math.min(nanos, FETCH_WAIT.toNanos()));
     }

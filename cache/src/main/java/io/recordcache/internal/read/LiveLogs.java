@@ -202,14 +202,7 @@ public final class LiveLogs implements Logs {
     for (int i = 0; i < routed.size(); i++) {
       Route route = routed.get(i);
       bounds.put(
-          route.topicPartition(),
-          toBounds(route, answers.get(i))
-              .whenComplete(
-                  (known, failure) -> {
-                    if (failure != null) {
-                      routes.doubt(route);
-                    }
-                  }));
+          route.topicPartition(), routes.doubtIfFails(route, toBounds(route, answers.get(i))));
     }
     return bounds;
   }

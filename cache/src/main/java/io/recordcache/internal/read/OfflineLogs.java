@@ -5,7 +5,6 @@ import io.recordcache.NotCachedException;
 import io.recordcache.OffsetRange;
 import io.recordcache.RecordReader;
 import io.recordcache.internal.cursor.Decoder;
-import io.recordcache.internal.cursor.FixedSource;
 import io.recordcache.internal.failure.Failures;
 import io.recordcache.internal.fetch.compaction.Replay;
 import io.recordcache.internal.log.EpochEnd;
@@ -116,11 +115,6 @@ public final class OfflineLogs implements Logs {
       int maxBytes,
       @Nullable Replay read,
       @Nullable IntFunction<byte[]> arrays) {
-    return peek(partition, offset, maxBytes);
-  }
-
-  @Override
-  public Chunk peek(TopicPartition partition, long offset, int maxBytes) {
     return peek(log(partition), partition, offset, maxBytes);
   }
 
@@ -149,7 +143,7 @@ public final class OfflineLogs implements Logs {
   @Override
   public CompletableFuture<Chunk> read(
       TopicPartition partition, long offset, int maxBytes, @Nullable Replay read) {
-    return now(() -> peek(partition, offset, maxBytes));
+    return now(() -> peek(log(partition), partition, offset, maxBytes));
   }
 
   @Override
@@ -186,7 +180,7 @@ public final class OfflineLogs implements Logs {
 
   private QueryAnswer answer(TopicPartition partition, long offset, int maxBytes) {
     try {
-      Chunk chunk = peek(partition, offset, Math.max(1, maxBytes));
+      Chunk chunk = peek(log(partition), partition, offset, Math.max(1, maxBytes));
       Watermarks watermarks = chunk.watermarks();
       return offset < watermarks.logStart() || offset > watermarks.high()
           ? QueryAnswer.failed(Failures.outOfRange(partition, offset, watermarks, readCommitted()))
@@ -228,8 +222,7 @@ public final class OfflineLogs implements Logs {
       Slice slice = peek(log, partition, position, scanBytes).slices().get(0);
       if (slice.maxTimestamp() >= timestamp) {
         long to = Math.min(match, slice.to());
-        try (RecordReader reader =
-            decoder.forward(partition, new FixedSource(List.of(slice)), position, to)) {
+        try (RecordReader reader = decoder.forward(partition, List.of(slice), position, to)) {
           while (reader.next()) {
             if (reader.timestamp() >= timestamp) {
               return OptionalLong.of(reader.offset());

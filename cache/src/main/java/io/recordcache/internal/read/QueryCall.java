@@ -176,14 +176,7 @@ final class QueryCall {
                           connection.leasedWatermarks(route), Watermarks.UNKNOWN)));
       answers.put(
           route.topicPartition(),
-          reply
-              .thenCompose(known -> answer(part, known))
-              .whenComplete(
-                  (answer, failure) -> {
-                    if (failure != null) {
-                      routes.doubt(route);
-                    }
-                  }));
+          routes.doubtIfFails(route, reply.thenCompose(known -> answer(part, known))));
     }
   }
 

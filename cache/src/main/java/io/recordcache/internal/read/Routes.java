@@ -86,15 +86,7 @@ final class Routes {
   <T> CompletableFuture<T> with(
       TopicPartition partition, Function<Route, CompletableFuture<T>> action) {
     Function<Route, CompletableFuture<T>> watched =
-        route ->
-            action
-                .apply(route)
-                .whenComplete(
-                    (result, failure) -> {
-                      if (failure != null) {
-                        doubt(route);
-                      }
-                    });
+        route -> doubtIfFails(route, action.apply(route));
     CompletableFuture<Route> route = find(partition);
     return route.isDone()
         ? route.thenCompose(watched)
@@ -175,9 +167,15 @@ final class Routes {
     return routes;
   }
 
-  void doubt(Route route) {
-    doubted.add(route);
-    replicas.remove(route.key());
+  /** Has a route looked up again if a request over it fails. */
+  <T> CompletableFuture<T> doubtIfFails(Route route, CompletableFuture<T> request) {
+    return request.whenComplete(
+        (result, failure) -> {
+          if (failure != null) {
+            doubted.add(route);
+            replicas.remove(route.key());
+          }
+        });
   }
 
   /** The leader, or the replica in this client's rack that it has named. */

@@ -107,7 +107,7 @@ public final class CachedPartition {
       lastCheck = notes.lastCheck();
       hasUnscannedRuns = notes.hasUnscannedRuns();
     } else if (now.highestClaim() != null) {
-      claim = later(claim, now.highestClaim());
+      claim = EpochEnd.later(claim, now.highestClaim());
     }
     confirmation = confirmation != null ? confirmation : notes.confirmation();
     storedNotes = notes;
@@ -117,10 +117,6 @@ public final class CachedPartition {
 
   private static long newGeneration() {
     return GENERATIONS.nextLong() | 1;
-  }
-
-  static EpochEnd later(@Nullable EpochEnd highestClaim, EpochEnd claim) {
-    return highestClaim == null || claim.isAfter(highestClaim) ? claim : highestClaim;
   }
 
   public PartitionKey key() {
@@ -351,7 +347,8 @@ public final class CachedPartition {
       return null;
     }
     view =
-        new LogView(generation, now.history(), now.watermarks(), later(now.highestClaim(), claim));
+        new LogView(
+            generation, now.history(), now.watermarks(), EpochEnd.later(now.highestClaim(), claim));
     return view;
   }
 

@@ -66,10 +66,10 @@ public final class PartitionWriter {
         beyond.isEmpty()
             ? null
             : partition.runs().load(generation, beyond.get(beyond.size() - 1).to() - 1, 1);
-    EpochEnd highest = last == null ? noted : CachedPartition.later(noted, last.notes().claim());
+    EpochEnd highest = last == null ? noted : EpochEnd.later(noted, last.notes().claim());
     EpochEnd paged =
         partition.pages().inherit(generation, highest == null ? 0 : highest.endOffset());
-    return paged == null ? highest : CachedPartition.later(highest, paged);
+    return paged == null ? highest : EpochEnd.later(highest, paged);
   }
 
   /**

@@ -81,7 +81,7 @@ public record RunNotes(
       if (verdicts.epoch() != next.verdictClaim.epoch()) {
         return null;
       }
-      verdicts = higher(verdicts, next.verdictClaim);
+      verdicts = EpochEnd.later(verdicts, next.verdictClaim);
     }
     boolean touch =
         aborted.length > 0
@@ -107,7 +107,7 @@ public record RunNotes(
             Math.min(fetched.highWatermark(), next.fetched.highWatermark()),
             fetched.replica(),
             fetched.mayHaveGap()),
-        higher(claim, next.claim),
+        EpochEnd.later(claim, next.claim),
         transactional || next.transactional,
         verdicts,
         bounds);
@@ -115,10 +115,6 @@ public record RunNotes(
 
   private boolean isUndecided() {
     return transactional && verdictClaim == null;
-  }
-
-  private static EpochEnd higher(EpochEnd one, EpochEnd other) {
-    return other.isAfter(one) ? other : one;
   }
 
   public byte[] encode() {

@@ -176,11 +176,6 @@ final class Changes {
     }
 
     @Override
-    public long logStartOffset() {
-      return 0;
-    }
-
-    @Override
     public void close() {
       logs.dropBatches();
     }

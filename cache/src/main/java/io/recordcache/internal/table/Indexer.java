@@ -3,7 +3,6 @@ package io.recordcache.internal.table;
 import io.recordcache.FetchQuery;
 import io.recordcache.NotCachedException;
 import io.recordcache.RecordReader;
-import io.recordcache.internal.cursor.FixedSource;
 import io.recordcache.internal.failure.Failures;
 import io.recordcache.internal.fetch.compaction.Replay;
 import io.recordcache.internal.log.EpochEnd;
@@ -356,11 +355,7 @@ final class Indexer {
     try (RecordReader records =
         context
             .decoder()
-            .forward(
-                position.partition,
-                new FixedSource(List.of(batches)),
-                position.next,
-                batches.to())) {
+            .forward(position.partition, List.of(batches), position.next, batches.to())) {
       index.putAll(position.number(), records);
     } catch (IndexBudget.ExceededException e) {
       throw new IndexBudget.ExceededException(

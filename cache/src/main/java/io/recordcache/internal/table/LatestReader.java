@@ -167,11 +167,6 @@ final class LatestReader extends ForwardingReader {
     }
 
     @Override
-    public long logStartOffset() {
-      return 0;
-    }
-
-    @Override
     public void close() {
       batches = null;
       logs.dropBatches();

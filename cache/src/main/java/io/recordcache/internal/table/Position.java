@@ -88,7 +88,7 @@ final class Position {
 
   /** Moves past batches that came with these watermarks, from a log with this history. */
   void pass(Slice batches, Watermarks watermarks, EpochHistory history, boolean readCommitted) {
-    boolean restsOnLater = batches.hasGapFrom(next) || (readCommitted && hasTransaction(batches));
+    boolean restsOnLater = batches.hasGapFrom(next) || (readCommitted && batches.hasTransaction());
     next = batches.to();
     end = Math.max(end, watermarks.end(readCommitted));
     claim = batches.claimBelow(next);
@@ -99,10 +99,5 @@ final class Position {
     if (verdictClaim != null && verdictClaim.endOffset() <= next) {
       verdictClaim = null;
     }
-  }
-
-  static boolean hasTransaction(Slice batches) {
-    Slice plain = batches.below(Long.MAX_VALUE, true);
-    return plain == null || plain.end() < batches.end();
   }
 }

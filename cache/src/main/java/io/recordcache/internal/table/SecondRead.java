@@ -2,7 +2,6 @@ package io.recordcache.internal.table;
 
 import io.recordcache.FetchQuery;
 import io.recordcache.RecordReader;
-import io.recordcache.internal.cursor.FixedSource;
 import io.recordcache.internal.fetch.compaction.Replay;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.read.QueryAnswer;
@@ -62,7 +61,7 @@ final class SecondRead {
    * @param doubtful whether they have a gap. Then all below their end is to be read again.
    */
   void note(Position position, Slice batches, boolean doubtful) {
-    mayHaveAbortedRecords |= !context.logs().readCommitted() && Position.hasTransaction(batches);
+    mayHaveAbortedRecords |= !context.logs().readCommitted() && batches.hasTransaction();
     if (doubtful) {
       ranges.put(position.number(), new Range(batches.to()));
     }
@@ -125,9 +124,8 @@ final class SecondRead {
   void take(TopicPartition partition, QueryAnswer answer) {
     Range range = Objects.requireNonNull(ranges.get(partition.partition()));
     for (Slice batches : answer.slices()) {
-      FixedSource source = new FixedSource(List.of(batches));
       try (RecordReader records =
-          context.decoder().forward(partition, source, range.next, batches.to())) {
+          context.decoder().forward(partition, List.of(batches), range.next, batches.to())) {
         index.confirmAll(partition.partition(), records);
       }
       range.next = batches.to();

@@ -2,7 +2,6 @@ package io.recordcache.internal.fetch.compaction;
 
 import io.recordcache.RecordReader;
 import io.recordcache.internal.cursor.Decoder;
-import io.recordcache.internal.cursor.FixedSource;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.stored.CachedPartition;
 import io.recordcache.internal.stored.PartitionRuns;
@@ -21,8 +20,7 @@ record RecordSource(
   /** Reads the records of some batches that lie in {@code [from, to)}. */
   RecordReader read(Slice batches, long from, long to) {
     TopicPartition name = new TopicPartition(partition.key().topic(), partition.key().partition());
-    return decoder.forward(
-        name, new FixedSource(List.of(batches)), from, Math.min(to, batches.to()));
+    return decoder.forward(name, List.of(batches), from, Math.min(to, batches.to()));
   }
 
   /** The stored batches from the one that covers an offset, or null. */

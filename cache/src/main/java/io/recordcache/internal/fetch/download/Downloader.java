@@ -239,8 +239,7 @@ public final class Downloader {
   private static RunNotes notes(
       int broker, Download download, Slice slice, EpochEnd claim, Watermarks watermarks) {
     int leaderEpoch = download.route().leaderEpoch();
-    Slice plain = slice.below(Long.MAX_VALUE, true);
-    boolean transactional = plain == null || plain.to() < slice.to();
+    boolean transactional = slice.hasTransaction();
     EpochEnd upToHigh =
         watermarks.high() <= claim.endOffset()
             ? claim
