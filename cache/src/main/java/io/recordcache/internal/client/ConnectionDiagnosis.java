@@ -1,16 +1,11 @@
 package io.recordcache.internal.client;
 
-import static org.apache.kafka.clients.CommonClientConfigs.SECURITY_PROTOCOL_CONFIG;
-
 import io.recordcache.internal.client.ListenerCheck.Answer;
 import io.recordcache.internal.failure.UnreachableException;
 import java.util.Collection;
 import java.util.List;
-import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import org.apache.kafka.common.Node;
-import org.apache.kafka.common.config.AbstractConfig;
-import org.apache.kafka.common.config.ConfigDef;
 import org.apache.kafka.common.errors.NetworkException;
 import org.apache.kafka.common.security.auth.SecurityProtocol;
 import org.apache.kafka.common.utils.Utils;
@@ -37,19 +32,9 @@ final class ConnectionDiagnosis {
   private @Nullable UnreachableException finding;
   private long findingEndNanos = System.nanoTime();
 
-  ConnectionDiagnosis(List<String> bootstrap, Map<String, Object> config) {
+  ConnectionDiagnosis(List<String> bootstrap, SecurityProtocol protocol) {
     this.bootstrap = bootstrap;
-    ConfigDef definition =
-        new ConfigDef()
-            .define(
-                SECURITY_PROTOCOL_CONFIG,
-                ConfigDef.Type.STRING,
-                SecurityProtocol.PLAINTEXT.name,
-                ConfigDef.Importance.HIGH,
-                "");
-    protocol =
-        SecurityProtocol.forName(
-            new AbstractConfig(definition, config, false).getString(SECURITY_PROTOCOL_CONFIG));
+    this.protocol = protocol;
     usesTls = protocol == SecurityProtocol.SSL || protocol == SecurityProtocol.SASL_SSL;
   }
 

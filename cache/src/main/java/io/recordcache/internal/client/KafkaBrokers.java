@@ -64,7 +64,7 @@ public final class KafkaBrokers implements Brokers {
     this.environment = environment;
     Map<String, Object> own = PrivateClient.consumerConfig(config);
     PrivateClient first = new PrivateClient(own);
-    diagnosis = new ConnectionDiagnosis(settings.bootstrapServers(), own);
+    diagnosis = new ConnectionDiagnosis(settings.bootstrapServers(), first.protocol());
     loop = new IoLoop(first, () -> new PrivateClient(own), diagnosis, settings, threads);
   }
 

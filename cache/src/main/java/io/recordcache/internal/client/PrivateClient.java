@@ -29,6 +29,7 @@ final class PrivateClient implements AutoCloseable {
 
   private final KafkaConsumer<byte[], byte[]> consumer;
   private final ConsumerParts parts;
+  private final SecurityProtocol protocol;
 
   /** Checks the settings and resolves the bootstrap addresses, but does not connect. */
   PrivateClient(Map<String, Object> consumerConfig) {
@@ -40,7 +41,13 @@ final class PrivateClient implements AutoCloseable {
       throw explained(e);
     }
     try {
-      checkMechanism(consumerConfig);
+      ConfigDef definition = new ConfigDef();
+      Map<String, ConfigDef.ConfigKey> keys = ConsumerConfig.configDef().configKeys();
+      List.of(SECURITY_PROTOCOL_CONFIG, SASL_MECHANISM)
+          .forEach(name -> definition.define(keys.get(name)));
+      AbstractConfig settings = new AbstractConfig(definition, consumerConfig, false);
+      protocol = SecurityProtocol.forName(settings.getString(SECURITY_PROTOCOL_CONFIG));
+      checkMechanism(settings.getString(SASL_MECHANISM));
       parts = ConsumerParts.of(consumer);
     } catch (RuntimeException e) {
       consumer.close();
@@ -52,6 +59,10 @@ final class PrivateClient implements AutoCloseable {
     return parts.client();
   }
 
+  SecurityProtocol protocol() {
+    return protocol;
+  }
+
   long receivedBytes() {
     return parts.receivedBytes();
   }
@@ -60,16 +71,8 @@ final class PrivateClient implements AutoCloseable {
    * Kafka retries without end a login by a mechanism that the JVM lacks. A login module adds its
    * own mechanisms when it is loaded, so this can be told only once the consumer exists.
    */
-  private static void checkMechanism(Map<String, Object> consumerConfig) {
-    ConfigDef definition = new ConfigDef();
-    Map<String, ConfigDef.ConfigKey> keys = ConsumerConfig.configDef().configKeys();
-    List.of(SECURITY_PROTOCOL_CONFIG, SASL_MECHANISM)
-        .forEach(name -> definition.define(keys.get(name)));
-    AbstractConfig settings = new AbstractConfig(definition, consumerConfig, false);
-    String mechanism = settings.getString(SASL_MECHANISM);
-    if (SecurityProtocol.forName(settings.getString(SECURITY_PROTOCOL_CONFIG))
-            .name
-            .startsWith("SASL")
+  private void checkMechanism(String mechanism) {
+    if (protocol.name.startsWith("SASL")
         && Stream.of(Security.getProviders())
             .allMatch(provider -> provider.getService("SaslClientFactory", mechanism) == null)) {
       throw new ConfigException(

@@ -9,6 +9,7 @@ import io.recordcache.internal.fetch.lease.FetchContext;
 import io.recordcache.internal.fetch.lease.Lease;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.stored.LogView;
+import io.recordcache.internal.stored.PartitionRuns.Loaded;
 import io.recordcache.internal.transport.Fetch;
 import io.recordcache.internal.transport.Reply;
 import io.recordcache.storage.internal.BatchHeader;
@@ -113,8 +114,8 @@ record PartitionLookup(
       return connection.rules().stored(at, maxBytes, maxLoadBytes, null, unserved -> {});
     }
     Prefetches held = connection.prefetches();
-    Consumer<Prefetches.Load> keep = load -> held.keep(at.lease(), load);
-    Prefetches.Load earlier = held.takeLoad(at.lease(), at.offset());
+    Consumer<Loaded> keep = load -> held.keep(at.lease(), load);
+    Loaded earlier = held.takeLoad(at.lease(), at.offset());
     if (earlier != null
         && maxLoadBytes
             < BatchHeader.sizeInBytes(earlier.slice().array(), earlier.slice().start())) {

@@ -3,7 +3,6 @@ package io.recordcache.internal.fetch;
 import io.recordcache.internal.fetch.compaction.CompactionRules;
 import io.recordcache.internal.fetch.compaction.Replay;
 import io.recordcache.internal.fetch.download.Download;
-import io.recordcache.internal.fetch.download.Prefetches;
 import io.recordcache.internal.fetch.lease.FetchContext;
 import io.recordcache.internal.fetch.lease.Lease;
 import io.recordcache.internal.fetch.lease.LeasedOrigin;
@@ -14,7 +13,7 @@ import io.recordcache.internal.log.Watermarks;
 import io.recordcache.internal.stored.CachedPartition;
 import io.recordcache.internal.stored.LogView;
 import io.recordcache.internal.stored.MissReason;
-import io.recordcache.internal.stored.PartitionRuns;
+import io.recordcache.internal.stored.PartitionRuns.Loaded;
 import io.recordcache.internal.stored.RunNotes;
 import io.recordcache.internal.transport.Route;
 import io.recordcache.internal.transport.Ticket;
@@ -47,7 +46,7 @@ final class ServingRules {
       int maxBytes,
       int maxLoadBytes,
       @Nullable IntFunction<byte[]> arrays,
-      Consumer<Prefetches.Load> unserved) {
+      Consumer<Loaded> unserved) {
     CachedPartition partition = wanted.lease().partition();
     LogView view = partition.view();
     if (!view.mayHold(wanted.offset())) {
@@ -59,19 +58,12 @@ final class ServingRules {
       wanted.lease().markUsed();
       return partition.runs().holds(wanted.offset()) ? obstacle : null;
     }
-    PartitionRuns.Loaded loaded =
-        partition.runs().load(view.generation(), wanted.offset(), maxBytes, arrays);
-    return loaded == null
-        ? null
-        : loaded(
-            wanted,
-            new Prefetches.Load(loaded.slice(), loaded.notes(), view.generation()),
-            unserved);
+    Loaded loaded = partition.runs().load(view.generation(), wanted.offset(), maxBytes, arrays);
+    return loaded == null ? null : loaded(wanted, loaded, unserved);
   }
 
   /** The same, for batches that were loaded however long ago. */
-  @Nullable Outcome loaded(
-      Wanted wanted, Prefetches.Load load, Consumer<Prefetches.Load> unserved) {
+  @Nullable Outcome loaded(Wanted wanted, Loaded load, Consumer<Loaded> unserved) {
     Outcome outcome = decide(wanted, load.slice(), load.notes(), load.generation(), false);
     if (outcome != null && !(outcome instanceof Outcome.Hit)) {
       unserved.accept(load);

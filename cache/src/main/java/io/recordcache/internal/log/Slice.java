@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  *     of these ranges are hidden from readers
  * @param origin null for batches that passed through the cache
  */
-@SuppressWarnings("ArrayRecordComponent") // It is never compared or printed.
+@SuppressWarnings("ArrayRecordComponent") // Its arrays are meant to be told by identity.
 public record Slice(
     byte[] array, int start, int end, long from, long to, long[] aborted, @Nullable Origin origin) {
   /** No aborted batches. */

@@ -14,7 +14,6 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
-import java.util.zip.CRC32C;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -111,13 +110,11 @@ final class SkippedEnds {
     ByteBuffer batch = ByteBuffer.allocate(BatchHeader.SIZE);
     batch.putLong(to - 1).putInt(BatchHeader.SIZE - BatchHeader.LOG_OVERHEAD).putInt(leaderEpoch);
     int crcAt = batch.put((byte) 2).position();
-    int attributesAt = batch.putInt(0).position();
+    batch.putInt(0);
     // It has no attributes and spans one offset. Its timestamps and its producer are all -1.
     batch.putShort((short) 0).putInt(0).putLong(-1).putLong(-1);
     batch.putLong(-1).putShort((short) -1).putInt(-1);
-    CRC32C crc = new CRC32C();
-    crc.update(batch.array(), attributesAt, BatchHeader.SIZE - attributesAt);
-    batch.putInt(crcAt, (int) crc.getValue());
+    batch.putInt(crcAt, BatchHeader.computeCrc(batch.array(), 0));
     return new Slice(batch.array(), 0, BatchHeader.SIZE, from, to, Slice.NONE_ABORTED, null);
   }
 }

@@ -16,8 +16,8 @@ import org.jspecify.annotations.Nullable;
  * storage has forgotten any generation that has ended.
  */
 public final class PartitionRuns {
-  /** A stored run and its notes. */
-  public record Loaded(Slice slice, RunNotes notes) {}
+  /** A stored run, its notes, and the generation that it was loaded from. */
+  public record Loaded(Slice slice, RunNotes notes, long generation) {}
 
   private final Catalog catalog;
   private final RecordStorage storage;
@@ -58,7 +58,7 @@ public final class PartitionRuns {
       int end = run.offset() + run.length();
       Slice whole =
           new Slice(run.array(), run.offset(), end, run.from(), run.to(), notes.aborted(), null);
-      return new Loaded(whole.startingAt(offset), notes);
+      return new Loaded(whole.startingAt(offset), notes, generation);
     } catch (RuntimeException e) {
       catalog.storageFault(e);
       return null;

@@ -5,7 +5,7 @@ import io.recordcache.internal.fetch.lease.Lease;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.memory.Reservation;
 import io.recordcache.internal.memory.Share;
-import io.recordcache.internal.stored.RunNotes;
+import io.recordcache.internal.stored.PartitionRuns.Loaded;
 import io.recordcache.internal.transport.Environment;
 import io.recordcache.internal.transport.Fetch;
 import io.recordcache.internal.transport.Reply;
@@ -36,9 +36,6 @@ public final class Prefetches {
    */
   public record Prefetch(Download download, int broker, @Nullable Reply answer) {}
 
-  /** Stored batches that were loaded, and could not be served until the leader had been asked. */
-  public record Load(Slice slice, RunNotes notes, long generation) {}
-
   /**
    * An array that held batches lie in. A download's is its whole response, which stays on the heap
    * for as long as any of its partitions is held.
@@ -56,7 +53,10 @@ public final class Prefetches {
 
   /** A prefetch or a load, and where its batches are. */
   private record Held(
-      @Nullable Prefetch prefetch, @Nullable Load load, @Nullable Buffer buffer, long sinceNanos) {
+      @Nullable Prefetch prefetch,
+      @Nullable Loaded load,
+      @Nullable Buffer buffer,
+      long sinceNanos) {
     Held(Prefetch prefetch, @Nullable Buffer buffer) {
       this(prefetch, null, buffer, prefetch.download.stamp().nanos());
     }
@@ -79,9 +79,12 @@ public final class Prefetches {
     replace(download.lease(), new Held(new Prefetch(download, broker, null), null));
   }
 
-  /** Holds a load, unless a download is held or the connection's share has no room. */
-  public synchronized void keep(Lease lease, Load load) {
-    Buffer buffer = held.containsKey(lease) ? null : use(load.slice);
+  /**
+   * Holds stored batches that cannot be served until the leader has been asked, unless a download
+   * is held or the connection's share has no room.
+   */
+  public synchronized void keep(Lease lease, Loaded load) {
+    Buffer buffer = held.containsKey(lease) ? null : use(load.slice());
     if (buffer != null) {
       replace(lease, new Held(null, load, buffer, environment.nanoTime()));
     }
@@ -110,14 +113,14 @@ public final class Prefetches {
   }
 
   /** Ends the holding of a lease's load, and returns it if it has this offset. */
-  public synchronized @Nullable Load takeLoad(Lease lease, long offset) {
+  public synchronized @Nullable Loaded takeLoad(Lease lease, long offset) {
     Held now = held.get(lease);
     if (now == null || now.load == null) {
       return null;
     }
     replace(lease, null);
-    return now.load.slice.covers(offset)
-        ? new Load(now.load.slice.startingAt(offset), now.load.notes, now.load.generation)
+    return now.load.slice().covers(offset)
+        ? new Loaded(now.load.slice().startingAt(offset), now.load.notes(), now.load.generation())
         : null;
   }
 
