@@ -73,6 +73,11 @@ class TableSimulationTest {
     run(18940);
   }
 
+  @Test
+  void aFetchFromATopicThatLaggingBrokersNamedForAMomentIsNotTakenIn() {
+    run(35499);
+  }
+
   private static void run(long... seeds) {
     try (Threads threads = new Threads()) {
       for (long seed : seeds) {

@@ -193,7 +193,7 @@ final class QueryCall {
     }
     if (reply.watermarks().isKnown() && error == null) {
       return CompletableFuture.completedFuture(
-          new QueryAnswer(null, reply.watermarks(), reply.slices()));
+          new QueryAnswer(null, reply.watermarks(), reply.slices(), part.route()));
     }
     return bounds
         .apply(part.route())

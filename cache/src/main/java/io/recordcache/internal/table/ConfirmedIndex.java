@@ -49,7 +49,11 @@ record ConfirmedIndex(
         return true;
       }
       Route route = context.logs().lastRoute(partition);
-      return route != null && route.leaderEpoch() == leaderEpoch && route.key().equals(key);
+      return route != null && isAt(route);
+    }
+
+    boolean isAt(Route route) {
+      return route.leaderEpoch() == leaderEpoch && route.key().equals(key);
     }
   }
 }

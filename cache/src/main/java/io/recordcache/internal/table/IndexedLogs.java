@@ -92,7 +92,7 @@ final class IndexedLogs {
     if (chunk == null) {
       chunk = awaiter.await(context.logs().read(log.partition(), offset, maxBytes));
     }
-    if (!log.isBeingRead(context)) {
+    if (!log.isBeingRead(context) || !chunk.key().equals(log.key())) {
       refresh();
       return null;
     }

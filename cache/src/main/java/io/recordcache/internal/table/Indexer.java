@@ -310,7 +310,9 @@ final class Indexer {
                 ? LogChangedException.retry(error)
                 : error;
           }
-          if (!index.position(partition.partition()).log().isBeingRead(context)) {
+          // Brokers that lag may have named another topic for the fetch, and this one again since.
+          ConfirmedIndex.Log log = index.position(partition.partition()).log();
+          if (!log.isBeingRead(context) || (answer.route() != null && !log.isAt(answer.route()))) {
             throw LogChangedException.leaderChanged(partition);
           }
         });

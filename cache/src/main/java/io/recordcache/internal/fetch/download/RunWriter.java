@@ -126,6 +126,7 @@ final class RunWriter {
     long from = last == null ? 0 : Math.max(last.from(), slice.from());
     if (last != null
         && from < Math.min(last.gapsEnd(), slice.to())
+        && fetched.atMs() < last.searchedAtMs()
         && last.covers(from, fetched.atMs(), fetched.replica())) {
       return true;
     }
