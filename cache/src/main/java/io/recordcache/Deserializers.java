@@ -12,14 +12,11 @@ import org.apache.kafka.common.serialization.Deserializer;
 import org.jspecify.annotations.Nullable;
 
 /** Deserializes a record as a consumer does: null stays null, and a failure names the record. */
-final class Deserializers<K, V>
+record Deserializers<K, V>(Deserializer<K> keys, Deserializer<V> values)
     implements Function<ConsumerRecord<byte[], byte[]>, ConsumerRecord<K, V>> {
-  private final Deserializer<K> keys;
-  private final Deserializer<V> values;
-
-  Deserializers(Deserializer<K> keys, Deserializer<V> values) {
-    this.keys = Objects.requireNonNull(keys, "keys");
-    this.values = Objects.requireNonNull(values, "values");
+  Deserializers {
+    Objects.requireNonNull(keys, "keys");
+    Objects.requireNonNull(values, "values");
   }
 
   @Override

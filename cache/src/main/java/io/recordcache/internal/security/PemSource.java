@@ -14,19 +14,9 @@ import org.apache.kafka.common.config.ConfigException;
 import org.jspecify.annotations.Nullable;
 
 /** Where certificates or a key come from: a path, or the text of a setting. */
-final class PemSource {
+record PemSource(String setting, @Nullable Path path, String text) {
   /** Far above any bundle of authorities, and a bound on what a mistaken path can cost. */
   private static final int MAX_BYTES = 16 << 20;
-
-  private final String setting;
-  private final @Nullable Path path;
-  private final String text;
-
-  private PemSource(String setting, @Nullable Path path, String text) {
-    this.setting = setting;
-    this.path = path;
-    this.text = text;
-  }
 
   /** Removes {@code prefix.location} and {@code prefix.pem}, of which one may be set. */
   static @Nullable PemSource take(PendingSettings settings, String prefix) {
@@ -46,14 +36,6 @@ final class PemSource {
     } catch (InvalidPathException e) {
       throw new ConfigException(prefix + ".location: " + e.getMessage());
     }
-  }
-
-  String setting() {
-    return setting;
-  }
-
-  @Nullable Path path() {
-    return path;
   }
 
   /** The source for one file of this folder. */

@@ -14,8 +14,10 @@ import org.jspecify.annotations.Nullable;
  * Small runs from a log's end that touch one another, and wait on the heap to be stored as one. A
  * run costs a storage about 80 bytes of disk and 128 of index, which is more than a small batch.
  * Until then each is served with its own notes. Immutable.
+ *
+ * @param pieces in order, and without a hole
  */
-final class OpenRun {
+record OpenRun(long generation, int leaderEpoch, long openedNanos, List<Run> pieces, int bytes) {
   /** A run of this size is long enough: its index takes under 1% of it. */
   static final int FULL_BYTES = 16 << 10;
 
@@ -24,30 +26,12 @@ final class OpenRun {
   /** The heap that a piece takes beside its batches. */
   private static final int PIECE_BYTES = 128;
 
-  private final long generation;
-
-  private final int leaderEpoch;
-  private final long openedNanos;
-
-  /** In order, and without a hole. */
-  private final List<Run> pieces;
-
-  private final int bytes;
-
   private OpenRun(long generation, int leaderEpoch, long openedNanos, List<Run> pieces) {
-    this.generation = generation;
-    this.leaderEpoch = leaderEpoch;
-    this.openedNanos = openedNanos;
-    this.pieces = pieces;
-    int total = 0;
-    for (Run piece : pieces) {
-      total += piece.length();
-    }
-    this.bytes = total;
+    this(generation, leaderEpoch, openedNanos, pieces, sizeOf(pieces));
   }
 
-  long generation() {
-    return generation;
+  private static int sizeOf(List<Run> pieces) {
+    return pieces.stream().mapToInt(Run::length).sum();
   }
 
   static OpenRun of(LogView view, Run first, long nowNanos) {
@@ -173,7 +157,7 @@ final class OpenRun {
   }
 
   private static Run join(List<Run> pieces, RunNotes notes) {
-    byte[] batches = new byte[pieces.stream().mapToInt(Run::length).sum()];
+    byte[] batches = new byte[sizeOf(pieces)];
     int at = 0;
     for (Run piece : pieces) {
       System.arraycopy(piece.array(), piece.offset(), batches, at, piece.length());
