@@ -1,6 +1,7 @@
 package io.recordcache;
 
 import io.recordcache.internal.failure.Failures;
+import io.recordcache.internal.log.Watermarks;
 import java.nio.ByteBuffer;
 import java.util.Collections;
 import java.util.List;
@@ -40,9 +41,7 @@ public final class FetchResult {
   /** One partition's error, or its watermarks and batches. With an error, the rest throw it. */
   public static final class Partition {
     record Content(
-        long logStartOffset,
-        long lastStableOffset,
-        long highWatermark,
+        Watermarks watermarks,
         long nextOffset,
         ByteBuffer batches,
         List<AbortedTransaction> abortedTransactions,
@@ -71,17 +70,17 @@ public final class FetchResult {
 
     /** The log's start, as last seen. */
     public long logStartOffset() {
-      return content.get().logStartOffset();
+      return content.get().watermarks().logStart();
     }
 
     /** The offset below which every transaction is decided, as last seen. */
     public long lastStableOffset() {
-      return content.get().lastStableOffset();
+      return content.get().watermarks().lastStable();
     }
 
     /** The offset below which the log is replicated, as last seen. */
     public long highWatermark() {
-      return content.get().highWatermark();
+      return content.get().watermarks().high();
     }
 
     /** Where to fetch next: after the last batch, or the offset asked for if there is none. */

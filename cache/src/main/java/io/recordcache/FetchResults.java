@@ -4,7 +4,6 @@ import io.recordcache.internal.cursor.Decoder;
 import io.recordcache.internal.log.ResponseLimits;
 import io.recordcache.internal.log.Slice;
 import io.recordcache.internal.log.Verdicts;
-import io.recordcache.internal.log.Watermarks;
 import io.recordcache.internal.read.QueryAnswer;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -21,41 +20,32 @@ final class FetchResults {
       FetchQuery query, Map<TopicPartition, QueryAnswer> answers, Decoder decoder) {
     Map<TopicPartition, FetchResult.Partition> partitions = new LinkedHashMap<>();
     ResponseLimits limits = new ResponseLimits(query.maxBytes());
-    query
-        .offsets()
-        .forEach(
-            (partition, offset) -> {
-              QueryAnswer answer = Objects.requireNonNull(answers.get(partition));
-              KafkaException error = answer.error();
-              limits.nextPartition(query.maxPartitionBytes());
-              partitions.put(
-                  partition,
-                  error != null
-                      ? new FetchResult.Partition(error)
-                      : content(
-                          partition,
-                          offset,
-                          answer.watermarks(),
-                          limits.takeAll(answer.slices()),
-                          decoder));
-            });
+    for (Map.Entry<TopicPartition, Long> asked : query.offsets().entrySet()) {
+      TopicPartition partition = asked.getKey();
+      QueryAnswer answer = Objects.requireNonNull(answers.get(partition));
+      KafkaException error = answer.error();
+      limits.nextPartition(query.maxPartitionBytes());
+      partitions.put(
+          partition,
+          error != null
+              ? new FetchResult.Partition(error)
+              : content(partition, asked.getValue(), answer, limits, decoder));
+    }
     return new FetchResult(partitions);
   }
 
   private static FetchResult.Partition content(
       TopicPartition partition,
       long offset,
-      Watermarks watermarks,
-      List<Slice> fitting,
+      QueryAnswer answer,
+      ResponseLimits limits,
       Decoder decoder) {
-    Verdicts.Listed listed = Verdicts.list(fitting);
+    Verdicts.Listed listed = Verdicts.list(limits.takeAll(answer.slices()));
     List<Slice> slices = listed.slices();
     long next = slices.isEmpty() ? offset : slices.get(slices.size() - 1).to();
     return new FetchResult.Partition(
         new FetchResult.Partition.Content(
-            watermarks.logStart(),
-            watermarks.lastStable(),
-            watermarks.high(),
+            answer.watermarks(),
             next,
             slices.size() == 1 ? slices.get(0).buffer() : Slice.copyOf(slices),
             List.copyOf(listed.aborted()),
