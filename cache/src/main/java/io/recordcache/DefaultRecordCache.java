@@ -274,7 +274,7 @@ final class DefaultRecordCache implements RecordCache, TopicCount.Source {
   public RecordReader read(ReadQuery query) {
     Objects.requireNonNull(query, "query");
     checkOpen();
-    if (offline && query.follows()) {
+    if (offline && query.selection.follow()) {
       throw new IllegalStateException("An offline cache cannot follow a topic");
     }
     return new QueryReader(reads, decoder, query.selection);

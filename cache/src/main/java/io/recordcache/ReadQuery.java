@@ -49,10 +49,6 @@ public final class ReadQuery {
     return new Builder();
   }
 
-  boolean follows() {
-    return selection.follow();
-  }
-
   @Override
   public String toString() {
     return "ReadQuery" + selection.targets();

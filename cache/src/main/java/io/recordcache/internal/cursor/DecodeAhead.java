@@ -71,7 +71,7 @@ final class DecodeAhead implements AutoCloseable {
     }
     DecodeJob job = window.get(0);
     for (int i = 0; i < window.size() && !job.isDone(); i++) {
-      window.get(i).tryRun();
+      window.get(i).run();
     }
     window.remove(0);
     windowBytes -= job.reservedBytes();

@@ -59,15 +59,11 @@ final class DecodeJob implements Runnable {
     return output.array().length;
   }
 
+  /** Does the job unless another thread has claimed it. */
   @Override
   public void run() {
-    tryRun();
-  }
-
-  /** Does the job unless another thread has claimed it, and returns whether it did. */
-  boolean tryRun() {
     if (state.get() != WAITING || !state.compareAndSet(WAITING, RUNNING)) {
-      return false;
+      return;
     }
     try {
       codecs.decompress(
@@ -87,7 +83,6 @@ final class DecodeJob implements Runnable {
       state.set(IDLE);
       LockSupport.unpark(waiter);
     }
-    return true;
   }
 
   boolean isDone() {

@@ -16,7 +16,7 @@ public final class HeaderNames {
   /**
    * The record holds the names, since a subclass of Kafka's header would not equal a consumer's.
    */
-  private static final class WithNames extends ConsumerRecord<byte[], byte[]> {
+  static final class WithNames extends ConsumerRecord<byte[], byte[]> {
     private final List<byte[]> names;
 
     WithNames(ConsumerRecord<byte[], byte[]> record, List<byte[]> names) {
@@ -56,10 +56,5 @@ public final class HeaderNames {
       }
     }
     return false;
-  }
-
-  static ConsumerRecord<byte[], byte[]> keep(
-      ConsumerRecord<byte[], byte[]> record, List<byte[]> names) {
-    return new WithNames(record, names);
   }
 }

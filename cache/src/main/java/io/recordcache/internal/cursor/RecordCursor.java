@@ -394,7 +394,7 @@ public final class RecordCursor {
             copyHeaders(),
             leaderEpoch());
     return headerCount > 0 && HeaderNames.mayHaveLostBytes(record.headers())
-        ? HeaderNames.keep(record, copyHeaderNames())
+        ? new HeaderNames.WithNames(record, copyHeaderNames())
         : record;
   }
 

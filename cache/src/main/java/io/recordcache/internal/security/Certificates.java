@@ -79,9 +79,14 @@ final class Certificates {
     return chain.stream().distinct().toList();
   }
 
-  static String encode(X509Certificate certificate) {
+  /** The certificates as PEM, end to end. */
+  static String encode(Collection<X509Certificate> certificates) {
     try {
-      return Pem.encode("CERTIFICATE", certificate.getEncoded());
+      StringBuilder text = new StringBuilder();
+      for (X509Certificate certificate : certificates) {
+        text.append(Pem.encode("CERTIFICATE", certificate.getEncoded()));
+      }
+      return text.toString();
     } catch (CertificateEncodingException e) {
       throw new IllegalStateException("a parsed certificate has an encoding", e);
     }

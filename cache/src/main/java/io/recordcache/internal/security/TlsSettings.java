@@ -2,7 +2,6 @@ package io.recordcache.internal.security;
 
 import java.security.PrivateKey;
 import java.security.cert.X509Certificate;
-import java.util.Collection;
 import java.util.List;
 import org.apache.kafka.common.config.ConfigException;
 import org.apache.kafka.common.security.auth.SecurityProtocol;
@@ -85,7 +84,8 @@ final class TlsSettings {
       return;
     }
     claimStore(settings, authorities, "ssl.truststore", "certificates");
-    settings.put("ssl.truststore.certificates", pem(Certificates.authorities(authorities)));
+    settings.put(
+        "ssl.truststore.certificates", Certificates.encode(Certificates.authorities(authorities)));
   }
 
   private static void identity(PendingSettings settings) {
@@ -113,7 +113,7 @@ final class TlsSettings {
     List<X509Certificate> chain = Certificates.chain(certificate);
     PrivateKeys.checkMatch(key, privateKey, certificate, chain);
     settings.put("ssl.keystore.key", Pem.encode("PRIVATE KEY", privateKey.getEncoded()));
-    settings.put("ssl.keystore.certificate.chain", pem(chain));
+    settings.put("ssl.keystore.certificate.chain", Certificates.encode(chain));
   }
 
   /** Makes one of the client's two stores an inline PEM store, unless it is set up otherwise. */
@@ -130,11 +130,5 @@ final class TlsSettings {
     settings.take(store + ".location");
     settings.take(store + ".password");
     settings.put(store + ".type", "PEM");
-  }
-
-  private static String pem(Collection<X509Certificate> certificates) {
-    StringBuilder text = new StringBuilder();
-    certificates.forEach(certificate -> text.append(Certificates.encode(certificate)));
-    return text.toString();
   }
 }
