@@ -160,11 +160,12 @@ final class PartitionRead {
     notBefore = found.notBefore();
     replay = new Replay(began, range.to() >= end || selection.follow());
     if (!selection.isBackward()) {
-      source = ForwardSource.open(context, partition, known, range, replay);
+      source = new ForwardSource(context, partition, known, range, replay, /* exact= */ false);
       source.expect(expected);
       reader = decoder.forward(partition, scan.over(source), range.from(), range.to());
     } else if (!range.isEmpty()) {
-      BackwardSource backward = BackwardSource.open(context, partition, known, range, replay);
+      BackwardSource backward =
+          new BackwardSource(context, partition, known, range.from(), range.to(), replay);
       backward.expect(expected);
       reader = decoder.backward(partition, scan.over(backward), range.to());
     }

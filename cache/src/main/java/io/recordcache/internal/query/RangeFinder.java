@@ -164,7 +164,8 @@ final class RangeFinder {
       return start; // The scan reads on itself, by batch headers and within the call's time.
     }
     ForwardSource source =
-        ForwardSource.open(context, partition, bounds, new OffsetRange(start, end), null);
+        new ForwardSource(
+            context, partition, bounds, new OffsetRange(start, end), null, /* exact= */ false);
     source.expect(1);
     boolean sawEarlier = false;
     try (RecordReader reader = decoder.forward(partition, source, start, end)) {
@@ -194,7 +195,8 @@ final class RangeFinder {
     LastRecords(Bounds bounds, Found within) {
       this.within = within;
       start = within.range.to();
-      BackwardSource source = BackwardSource.open(context, partition, bounds, within.range, null);
+      BackwardSource source =
+          new BackwardSource(context, partition, bounds, within.range.from(), start, null);
       source.expect(scan.offsetsFor(left));
       reader = decoder.backward(partition, scan.over(source), start);
     }

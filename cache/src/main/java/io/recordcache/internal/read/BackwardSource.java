@@ -1,7 +1,6 @@
 package io.recordcache.internal.read;
 
 import io.recordcache.NotCachedException;
-import io.recordcache.OffsetRange;
 import io.recordcache.internal.failure.Failures;
 import io.recordcache.internal.fetch.compaction.Replay;
 import io.recordcache.internal.fetch.download.Density;
@@ -30,7 +29,8 @@ public final class BackwardSource extends LogSource {
   /** The bytes that those offsets took. */
   private long coveredBytes;
 
-  private BackwardSource(
+  /** Opens a range that the caller has fitted to these bounds. */
+  public BackwardSource(
       ReadContext context,
       TopicPartition partition,
       Bounds bounds,
@@ -56,16 +56,6 @@ public final class BackwardSource extends LogSource {
     }
     Replay replay = new Replay(began, to >= bounds.watermarks().end(logs.readCommitted()));
     return new BackwardSource(context, partition, bounds, 0, to, replay);
-  }
-
-  /** Opens a range that the caller has fitted to these bounds. */
-  public static BackwardSource open(
-      ReadContext context,
-      TopicPartition partition,
-      Bounds bounds,
-      OffsetRange range,
-      @Nullable Replay replay) {
-    return new BackwardSource(context, partition, bounds, range.from(), range.to(), replay);
   }
 
   public long to() {

@@ -31,7 +31,10 @@ public final class ForwardSource extends LogSource {
   /** The array that was lent to the storage. It is kept only while the room counts it. */
   private byte[] lent = NO_ARRAY;
 
-  private ForwardSource(
+  /**
+   * Opens a range that the caller has fitted to these bounds. For {@code exact}, see {@link #open}.
+   */
+  public ForwardSource(
       ReadContext context,
       TopicPartition partition,
       Bounds bounds,
@@ -69,16 +72,6 @@ public final class ForwardSource extends LogSource {
     Replay replay = new Replay(began, to >= watermarks.end(logs.readCommitted()));
     return new ForwardSource(
         context, partition, bounds, new OffsetRange(start, end), replay, exact);
-  }
-
-  /** Opens a range that the caller has fitted to these bounds. */
-  public static ForwardSource open(
-      ReadContext context,
-      TopicPartition partition,
-      Bounds bounds,
-      OffsetRange range,
-      @Nullable Replay replay) {
-    return new ForwardSource(context, partition, bounds, range, replay, false);
   }
 
   /**
