@@ -72,7 +72,7 @@ final class Connection implements Brokers {
   private long throttledUntil;
 
   private final List<CompletableFuture<?>> inFlight = new ArrayList<>();
-  private final FetchSender sender = new FetchSender();
+  private final FetchSender sender = new FetchSender(this::exchange);
   private final BrokerSessions sessions;
   private final World world;
   private final Plan plan;
@@ -111,7 +111,7 @@ final class Connection implements Brokers {
     }
     return closed
         ? CompletableFuture.failedFuture(new NetworkException("Closed"))
-        : sender.fetch(fetch, this::exchange);
+        : sender.fetch(fetch);
   }
 
   private CompletableFuture<BrokerResponse> exchange(BrokerRequest request) {

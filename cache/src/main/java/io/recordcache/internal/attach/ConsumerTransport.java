@@ -51,7 +51,7 @@ final class ConsumerTransport implements Transport {
   private final Metadata metadata;
   private final LongSupplier receivedBytes;
   private final Lanes lanes = new Lanes();
-  private final FetchSender sender = new FetchSender();
+  private final FetchSender sender = new FetchSender(this::exchange);
 
   /** For each broker, the long polls that are held: completing one says whether to send it. */
   private final Map<Integer, Queue<CompletableFuture<Boolean>>> held = new ConcurrentHashMap<>();
@@ -91,12 +91,12 @@ final class ConsumerTransport implements Transport {
   @Override
   public CompletableFuture<List<Reply>> fetch(Fetch fetch) {
     if (!fetch.mayWait()) {
-      return send(fetch);
+      return sender.fetch(fetch);
     }
     CompletableFuture<Boolean> wanted = new CompletableFuture<>();
     CompletableFuture<List<Reply>> replies =
         wanted.thenCompose(
-            yes -> yes ? send(fetch) : CompletableFuture.completedFuture(nothing(fetch)));
+            yes -> yes ? sender.fetch(fetch) : CompletableFuture.completedFuture(nothing(fetch)));
     held(fetch.broker()).add(wanted);
     outbox.wakeUp();
     return replies;
@@ -129,13 +129,9 @@ final class ConsumerTransport implements Transport {
     return longPoll != null;
   }
 
-  private CompletableFuture<List<Reply>> send(Fetch fetch) {
-    return sender.fetch(fetch, this::exchange);
-  }
-
   /** Frees the broker's slot for this consumer's session. The result always completes normally. */
   CompletableFuture<?> closeSession(int broker) {
-    return sender.closeSession(broker, this::exchange);
+    return sender.closeSession(broker);
   }
 
   private CompletableFuture<BrokerResponse> exchange(BrokerRequest request) {

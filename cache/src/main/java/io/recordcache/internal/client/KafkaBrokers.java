@@ -50,7 +50,7 @@ public final class KafkaBrokers implements Brokers {
   private final ClientSettings settings;
   private final Environment environment;
   private final Lanes lanes = new Lanes();
-  private final FetchSender sender = new FetchSender();
+  private final FetchSender sender = new FetchSender(this::exchange);
   private final ConnectionDiagnosis diagnosis;
   private final IoLoop loop;
 
@@ -99,7 +99,7 @@ public final class KafkaBrokers implements Brokers {
   @Override
   public CompletableFuture<List<Reply>> fetch(Fetch fetch) {
     return lanes.knows(fetch.broker())
-        ? sender.fetch(fetch, this::exchange)
+        ? sender.fetch(fetch)
         : Failures.unknownBroker(fetch.broker());
   }
 

@@ -33,7 +33,7 @@ final class ClientLinkTransport implements Transport {
   }
 
   private final ClientLink link;
-  private final FetchSender sender = new FetchSender();
+  private final FetchSender sender = new FetchSender(this::exchange);
 
   ClientLinkTransport(ClientLink link) {
     this.link = link;
@@ -41,7 +41,7 @@ final class ClientLinkTransport implements Transport {
 
   @Override
   public CompletableFuture<List<Reply>> fetch(Fetch fetch) {
-    return sender.fetch(fetch, this::exchange);
+    return sender.fetch(fetch);
   }
 
   /** Without a rack: a connection to a follower could not ask the leader to confirm anything. */
@@ -111,6 +111,6 @@ final class ClientLinkTransport implements Transport {
 
   /** Frees the broker's slot for a fetch session, which would outlive the connection. */
   void closeSession(int broker) {
-    var unused = sender.closeSession(broker, this::exchange);
+    var unused = sender.closeSession(broker);
   }
 }

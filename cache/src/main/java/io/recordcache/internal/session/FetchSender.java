@@ -9,6 +9,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Function;
 
 /**
  * What every {@link Transport} does between a fetch and the wire: it asks for less under a quota,
@@ -16,28 +17,29 @@ import java.util.concurrent.atomic.AtomicLong;
  * session and a limit for each broker. Thread-safe.
  */
 public final class FetchSender {
-  /** Sends one request to its fetch's broker. */
-  public interface Exchange {
-    CompletableFuture<BrokerResponse> send(BrokerRequest request);
-  }
 
   private record Broker(FetchSession session, QuotaLimit quota, AtomicLong throttledUntilNanos) {}
 
+  private final Function<BrokerRequest, CompletableFuture<BrokerResponse>> exchange;
   private final Map<Integer, Broker> brokers = new ConcurrentHashMap<>();
 
+  /** Takes the exchange, which sends one request to its fetch's broker. */
+  public FetchSender(Function<BrokerRequest, CompletableFuture<BrokerResponse>> exchange) {
+    this.exchange = exchange;
+  }
+
   /** As {@link Transport#fetch}. It uses the exchange twice if the broker has lost the session. */
-  public CompletableFuture<List<Reply>> fetch(Fetch wanted, Exchange exchange) {
+  public CompletableFuture<List<Reply>> fetch(Fetch wanted) {
     Broker broker = broker(wanted.broker());
     Fetch fetch = broker.quota.apply(wanted);
     BrokerRequest request = gainsFromSession(fetch) ? broker.session.begin(fetch) : null;
     if (request == null) {
       return send(
               broker,
-              BrokerRequest.full(fetch, BrokerRequest.NO_SESSION, BrokerRequest.SESSIONLESS),
-              exchange)
+              BrokerRequest.full(fetch, BrokerRequest.NO_SESSION, BrokerRequest.SESSIONLESS))
           .thenApply(response -> response.repliesTo(fetch));
     }
-    return send(broker, request, exchange)
+    return send(broker, request)
         .whenComplete(
             (response, failure) -> {
               if (failure != null || response.error() != null) {
@@ -51,7 +53,7 @@ public final class FetchSender {
                     broker.session.answered(request, response));
               }
               return request.isIncremental()
-                  ? fetch(wanted, exchange)
+                  ? fetch(wanted)
                   : CompletableFuture.completedFuture(response.repliesTo(fetch));
             });
   }
@@ -66,11 +68,10 @@ public final class FetchSender {
         && fetch.parts().stream().allMatch(part -> part.route().hasTopicId());
   }
 
-  private CompletableFuture<BrokerResponse> send(
-      Broker broker, BrokerRequest request, Exchange exchange) {
+  private CompletableFuture<BrokerResponse> send(Broker broker, BrokerRequest request) {
     // Composed, so that the session is freed even if the exchange throws.
     return CompletableFuture.completedFuture(request)
-        .thenCompose(exchange::send)
+        .thenCompose(exchange)
         .thenApply(
             response -> {
               broker.quota.observe(request.fetch(), response);
@@ -108,11 +109,11 @@ public final class FetchSender {
   }
 
   /** Ends the session with a broker, if there is one. The result always completes normally. */
-  public CompletableFuture<?> closeSession(int broker, Exchange exchange) {
+  public CompletableFuture<?> closeSession(int broker) {
     Broker known = brokers.remove(broker);
     BrokerRequest request = known == null ? null : known.session.closing(broker);
     return request == null
         ? CompletableFuture.completedFuture(null)
-        : exchange.send(request).handle((response, failure) -> null);
+        : exchange.apply(request).handle((response, failure) -> null);
   }
 }

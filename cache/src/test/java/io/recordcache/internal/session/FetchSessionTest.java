@@ -41,7 +41,7 @@ class FetchSessionTest {
   private final KafkaConsumer<byte[], byte[]> consumer =
       kafka.consumer(kafka.security().clientConfig(Access.PLAIN, Security.ALICE));
   private final Outbox outbox = new Outbox(ConsumerParts.of(consumer).client());
-  private final FetchSender sender = new FetchSender();
+  private final FetchSender sender = new FetchSender(this::send);
   private final List<BrokerRequest> sent = new ArrayList<>();
   private Node broker;
   private List<Fetch.Part> parts;
@@ -69,7 +69,7 @@ class FetchSessionTest {
 
   private List<Reply> poll() {
     sent.clear();
-    return finish(sender.fetch(new Fetch(broker.id(), parts, true, 1, 1, 1 << 20), this::send));
+    return finish(sender.fetch(new Fetch(broker.id(), parts, true, 1, 1, 1 << 20)));
   }
 
   /** Polls, and checks that the request named no partition. */
@@ -147,7 +147,7 @@ class FetchSessionTest {
     pollSilently();
     BrokerRequest last = sent.get(0);
 
-    finish(sender.closeSession(broker.id(), this::send));
+    finish(sender.closeSession(broker.id()));
 
     assertThat(finish(send(last)).error()).isInstanceOf(FetchSessionIdNotFoundException.class);
   }
