@@ -9,7 +9,7 @@ import java.util.List;
  * Room for numbered entries of 32 bytes, in chunks so that growing copies little. Its capacity is
  * fixed; {@link #resized} makes a successor that shares its full chunks. Not thread-safe.
  *
- * <p>An entry is four words: the hash; the hash's tail, a bit for each of the three flags, and the
+ * <p>An entry is four words: the hash; the hash's tail, a bit for each of the four flags, and the
  * partition; the offset; and the timestamp.
  */
 final class Entries {
@@ -20,6 +20,7 @@ final class Entries {
   private static final long TOMBSTONE = 1L << 31;
   private static final int IN_SEVERAL_PARTITIONS = 1 << 30;
   private static final int DOUBTED = 1 << 29;
+  private static final int HIDES_EARLIER = 1 << 28;
 
   /**
    * With its header a chunk is just under 4 MiB, so it fills whole regions of the G1 collector,
@@ -86,7 +87,8 @@ final class Entries {
     into.tombstone = (mixed & TOMBSTONE) != 0;
     into.inSeveralPartitions = (mixed & IN_SEVERAL_PARTITIONS) != 0;
     into.doubted = (mixed & DOUBTED) != 0;
-    into.partition = (int) mixed & (DOUBTED - 1);
+    into.hidesEarlier = (mixed & HIDES_EARLIER) != 0;
+    into.partition = (int) mixed & (HIDES_EARLIER - 1);
     into.offset = chunk[at + 2];
     into.timestamp = chunk[at + 3];
   }
@@ -100,6 +102,7 @@ final class Entries {
             | (entry.tombstone ? TOMBSTONE : 0)
             | (entry.inSeveralPartitions ? IN_SEVERAL_PARTITIONS : 0)
             | (entry.doubted ? DOUBTED : 0)
+            | (entry.hidesEarlier ? HIDES_EARLIER : 0)
             | entry.partition;
     chunk[at + 2] = entry.offset;
     chunk[at + 3] = entry.timestamp;

@@ -19,6 +19,9 @@ final class Entry {
   /** Whether a {@link SecondRead} has yet to find its record in the log. */
   boolean doubted;
 
+  /** Whether it is doubted, and the log still has an earlier record of its key. */
+  boolean hidesEarlier;
+
   /** Whether this record is later than another with its key. */
   boolean supersedes(Entry other) {
     if (partition == other.partition) {

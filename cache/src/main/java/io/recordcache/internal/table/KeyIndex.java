@@ -218,6 +218,7 @@ final class KeyIndex {
         entry -> {
           entry.tombstone = true;
           entry.doubted = false;
+          entry.hidesEarlier = false;
           tombstones++;
         });
     return tombstones > before;
@@ -248,8 +249,9 @@ final class KeyIndex {
       for (int i = 0; i < count; i++) {
         Entry record = records[i];
         int at = locate(record.hash, record.hashTail, scratch);
-        if (at >= 0 && scratch.partition == record.partition && scratch.offset == record.offset) {
-          scratch.doubted = false;
+        if (at >= 0 && scratch.doubted && scratch.partition == record.partition) {
+          scratch.doubted = scratch.offset != record.offset;
+          scratch.hidesEarlier = scratch.doubted;
           entries.write(number(slots[at], slots.length - 1), scratch);
         }
       }

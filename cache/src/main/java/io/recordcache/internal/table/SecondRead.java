@@ -29,6 +29,8 @@ import org.jspecify.annotations.Nullable;
  * to the updater.
  */
 final class SecondRead {
+  private static final int MIN_FETCH_BYTES = 64 << 10;
+
   /** What is left to read again of one partition. */
   private static final class Range {
     final long to;
@@ -49,10 +51,12 @@ final class SecondRead {
   private final Map<Integer, Range> ranges = new LinkedHashMap<>();
 
   private boolean mayHaveAbortedRecords;
+  private int fetchBytes;
 
   SecondRead(TableContext context, TopicIndex index) {
     this.context = context;
     this.index = index;
+    fetchBytes = context.fetchBytes();
   }
 
   /**
@@ -63,7 +67,11 @@ final class SecondRead {
   void note(Position position, Slice batches, boolean doubtful) {
     mayHaveAbortedRecords |= !context.logs().readCommitted() && batches.hasTransaction();
     if (doubtful) {
-      ranges.put(position.number(), new Range(batches.to()));
+      Range spoilt = ranges.put(position.number(), new Range(batches.to()));
+      if (spoilt != null && spoilt.replay != null) {
+        // The build fell behind the cleaner while it waited for a fetch.
+        fetchBytes = Math.min(fetchBytes, Math.max(MIN_FETCH_BYTES, fetchBytes / 4));
+      }
     }
   }
 
@@ -90,7 +98,7 @@ final class SecondRead {
   @Nullable CompletableFuture<Map<TopicPartition, QueryAnswer>> fetch() {
     beginNewRanges();
     FetchQuery.Builder query =
-        FetchQuery.builder().maxBytes(context.fetchBytes()).maxPartitionBytes(context.fetchBytes());
+        FetchQuery.builder().maxBytes(fetchBytes).maxPartitionBytes(fetchBytes);
     Map<TopicPartition, Replay> replays = new HashMap<>();
     ranges.forEach(
         (number, range) -> {
@@ -134,9 +142,13 @@ final class SecondRead {
 
   /** Ends it. Since the last {@link #take}, the build must have caught up with the log's end. */
   void deleteUnseen() {
-    if (index.keys().markDeletedIf(entry -> entry.doubted) && mayHaveAbortedRecords) {
+    KeyIndex keys = index.keys();
+    if (mayHaveAbortedRecords
+        && keys.markDeletedIf(
+            entry -> entry.doubted && (entry.hidesEarlier || entry.inSeveralPartitions))) {
       // An aborted record goes with no successor, and only the log knows the one before it.
       throw LogChangedException.rebuild("compaction has erased records that may have been aborted");
     }
+    keys.markDeletedIf(entry -> entry.doubted);
   }
 }
