@@ -269,6 +269,22 @@ class SentinelScenarioTest {
   }
 
   @Test
+  void soDoesOneThatDownloadsABatchAgainFarBehindTheFirstRead() {
+    IntStream.range(0, 50).forEach(key -> topic.write(key + "=1", key + "=2"));
+    topic.clean();
+    CompactionScenario.Reader first = topic.reader();
+    IntStream.range(0, 30).forEach(batch -> first.next());
+    topic.pass(Duration.ofSeconds(10));
+    topic.evict(4, 6);
+    assertThat(topic.has(4)).isFalse();
+    topic.pass(Duration.ofSeconds(10));
+    List<Long> all = first.toEnd();
+    topic.pass(LONG);
+
+    assertThat(topic.downloadsOf(() -> assertThat(topic.rebuild()).isEqualTo(all))).isZero();
+  }
+
+  @Test
   void aLogWhoseKeysNeverRepeatCostsOnlyWhatIsNew() {
     topic.write("a=1", "b=1", "c=1");
     topic.rebuild();

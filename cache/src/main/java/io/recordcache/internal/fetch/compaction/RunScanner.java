@@ -20,9 +20,6 @@ final class RunScanner {
   /** Runs that do not say which read they are of are of one if fetched this soon after another. */
   private static final long SAME_READ_MS = 5000;
 
-  /** How many runs past a gap are searched for a read that was under way when it was fetched. */
-  private static final int RUNS_AHEAD = 16;
-
   private final CachedPartition partition;
   private final long generation;
   private final @Nullable LastCheck last;
@@ -155,20 +152,19 @@ final class RunScanner {
 
   /**
    * Whether batches were downloaded while a read was under way that began before all runs passed,
-   * as a lookup's are that gets ahead of a replay. That read would have met the same gaps.
+   * as a lookup's are beside a replay. That read would have met the same gaps.
    */
   private boolean fellWithinOneRead(Slice batches, Fetched fetched) {
-    long next = batches.to();
-    for (int left = RUNS_AHEAD; !isLongReadUnderWayAt(fetched.atMs()); left--) {
-      PartitionRuns.Loaded run =
-          left == 0 ? null : partition.runs().load(generation, next, LOAD_BYTES);
-      if (run == null) {
-        return false;
+    // Its later downloads lie further on, so each try halves the way to the log's end.
+    long end = fetched.highWatermark();
+    for (long at = batches.to(); at < end && !isLongReadUnderWayAt(fetched.atMs()); ) {
+      PartitionRuns.Loaded run = partition.runs().load(generation, at, 1);
+      if (run != null) {
+        noteRead(run.notes().fetched());
       }
-      noteRead(run.notes().fetched());
-      next = run.slice().to();
+      at += (end - at + 1) / 2;
     }
-    return true;
+    return isLongReadUnderWayAt(fetched.atMs());
   }
 
   private boolean isLongReadUnderWayAt(long atMs) {
