@@ -2,7 +2,6 @@ package io.recordcache.benchmarks;
 
 import io.recordcache.benchmarks.demo.Demo;
 import io.recordcache.benchmarks.runner.Child;
-import io.recordcache.benchmarks.runner.GroupRunner;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -45,8 +44,8 @@ public final class Main {
         exitWithUsage();
       }
     }
-    return new GroupRunner(Groups.class, quick)
-        .run(names.isEmpty() ? Groups.ALL : names.stream().map(Groups::named).toList());
+    return GroupRunner.run(
+        names.isEmpty() ? Groups.ALL : names.stream().map(Groups::named).toList(), quick);
   }
 
   private static void exitWithUsage() {

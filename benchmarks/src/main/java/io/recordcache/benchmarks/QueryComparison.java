@@ -10,6 +10,7 @@ import io.recordcache.benchmarks.runner.Scale;
 import io.recordcache.benchmarks.runner.Table;
 import io.recordcache.benchmarks.workload.Consumers;
 import io.recordcache.benchmarks.workload.Events;
+import io.recordcache.benchmarks.workload.TopicWriter;
 import io.recordcache.storage.RecordStorage;
 import io.recordcache.testkit.KafkaCluster;
 import io.recordcache.testkit.Relay;
@@ -19,7 +20,6 @@ import java.util.SplittableRandom;
 import java.util.function.LongSupplier;
 import java.util.stream.IntStream;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
-import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.TopicPartition;
 
@@ -50,14 +50,12 @@ public final class QueryComparison {
     partitions = IntStream.range(0, PARTITIONS).mapToObj(n -> new TopicPartition(name, n)).toList();
   }
 
-  public static Table measure() throws Exception {
+  public static Table measure(KafkaCluster kafka) throws Exception {
     Table table = Table.comparison();
-    try (KafkaCluster kafka = KafkaCluster.builder().fullSpeed().start()) {
-      compareNewest(kafka, table);
-      QueryComparison comparison = new QueryComparison(kafka, Scale.of(100_000));
-      comparison.write();
-      comparison.compareMerge(table);
-    }
+    compareNewest(kafka, table);
+    QueryComparison comparison = new QueryComparison(kafka, Scale.of(100_000));
+    comparison.write();
+    comparison.compareMerge(table);
     return table;
   }
 
@@ -85,17 +83,13 @@ public final class QueryComparison {
   /** Record number N has the timestamp N. Batches are full, and of the producer's default size. */
   private void write() {
     SplittableRandom random = new SplittableRandom(1);
-    try (KafkaProducer<byte[], byte[]> producer =
-        kafka.producer(Map.of("compression.type", "lz4", "linger.ms", 10_000))) {
+    Map<String, ?> settings = Map.of("compression.type", "lz4", "linger.ms", 10_000);
+    try (TopicWriter writer = new TopicWriter(kafka, topic, settings)) {
       for (int n = 0; n < records; n++) {
-        var unused =
-            producer.send(
-                new ProducerRecord<>(
-                    topic, n % PARTITIONS, (long) n, Events.key(n), Events.value(n, random)));
+        byte[] value = Events.value(n, random);
+        writer.send(new ProducerRecord<>(topic, n % PARTITIONS, (long) n, Events.key(n), value));
       }
     }
-    long written = partitions.stream().mapToLong(kafka.topics()::endOffset).sum();
-    check(written == records, "Wrote " + written + " records of " + records);
   }
 
   private long bytesForNewestByQuery() {
@@ -147,9 +141,9 @@ public final class QueryComparison {
                   () -> nanosEach(() -> read(cache, ReadQuery.Order.OLDEST_FIRST), sum),
                   () -> nanosEach(() -> read(cache, ReadQuery.Order.NEWEST_FIRST), sum)));
       check(cache.stats().bytesFromBrokers() == downloaded, "A warm cache downloaded");
-      Cost peer = Cost.rate(nanos.get(0).median());
-      table.compare("Warm, `OLDEST_FIRST`", Cost.rate(nanos.get(1).median()), "consumer", peer);
-      table.compare("Warm, `NEWEST_FIRST`", Cost.rate(nanos.get(2).median()), "consumer", peer);
+      Cost peer = nanos.get(0).rate();
+      table.compare("Warm, `OLDEST_FIRST`", nanos.get(1).rate(), "consumer", peer);
+      table.compare("Warm, `NEWEST_FIRST`", nanos.get(2).rate(), "consumer", peer);
     }
   }
 

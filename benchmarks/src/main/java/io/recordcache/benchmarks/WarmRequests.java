@@ -7,7 +7,6 @@ import io.recordcache.benchmarks.runner.Scale;
 import io.recordcache.benchmarks.runner.Table;
 import io.recordcache.benchmarks.runner.Units;
 import io.recordcache.benchmarks.workload.Dataset;
-import io.recordcache.benchmarks.workload.DatasetWriter;
 import io.recordcache.testkit.KafkaCluster;
 import io.recordcache.testkit.Relay;
 import io.recordcache.testkit.Traffic;
@@ -30,7 +29,7 @@ public final class WarmRequests {
     Table table = new Table(READS + " warm", "Requests", "For settings", "Bytes");
     try (KafkaCluster kafka = KafkaCluster.builder().relays(1).start();
         RecordCache cache = RecordCache.builder(kafka.relay().clientConfig()).build()) {
-      DatasetWriter.ensure(kafka.bootstrapServers(), DATASET);
+      DATASET.write(kafka);
       TopicPartition partition = DATASET.partitions().get(0);
       Replays.read(cache, DATASET);
       count(

@@ -93,15 +93,6 @@ public final class KafkaCluster implements AutoCloseable {
     return config;
   }
 
-  /** {@link #clientConfig} with byte array serializers and {@code acks=all}. */
-  public Map<String, Object> producerConfig() {
-    Map<String, Object> config = clientConfig();
-    config.put("key.serializer", ByteArraySerializer.class.getName());
-    config.put("value.serializer", ByteArraySerializer.class.getName());
-    config.put("acks", "all");
-    return config;
-  }
-
   /**
    * {@link #clientConfig} with byte array deserializers, starting at the earliest offset, and with
    * no auto-commit or topic creation. Put {@link Relay#clientConfig} over it to be counted.
@@ -116,9 +107,14 @@ public final class KafkaCluster implements AutoCloseable {
     return config;
   }
 
-  /** A new producer, which the caller closes, with these settings over {@link #producerConfig}. */
+  /**
+   * A new producer of byte arrays, which the caller closes, with these over {@link #clientConfig}.
+   */
   public KafkaProducer<byte[], byte[]> producer(Map<String, ?> overrides) {
-    Map<String, Object> config = producerConfig();
+    Map<String, Object> config = clientConfig();
+    config.put("key.serializer", ByteArraySerializer.class.getName());
+    config.put("value.serializer", ByteArraySerializer.class.getName());
+    config.put("acks", "all");
     config.putAll(overrides);
     return new KafkaProducer<>(config);
   }
@@ -314,6 +310,7 @@ public final class KafkaCluster implements AutoCloseable {
       }
       brokers.add(new Broker(this, id, port, launchNode(id, port, settings, format, options)));
     }
+    relays.forEach(relay -> relay.parseRequests(!options.fullSpeed));
   }
 
   private NodeProcess launchNode(
@@ -394,7 +391,10 @@ public final class KafkaCluster implements AutoCloseable {
       return secured();
     }
 
-    /** For benchmarks: the full JIT, and Kafka's own heap size, thread counts and intervals. */
+    /**
+     * For benchmarks: the full JIT, and Kafka's own heap size, thread counts and intervals. Relays
+     * count only bytes and connections.
+     */
     public Builder fullSpeed() {
       fullSpeed = true;
       return this;

@@ -85,8 +85,8 @@ public final class Relay {
   }
 
   /**
-   * Whether connections opened from now on are parsed to count requests and record bytes. On by
-   * default; benchmarks turn it off, since it copies every Fetch response.
+   * Whether connections opened from now on are parsed to count requests and record bytes. On unless
+   * the cluster is at full speed, since it copies every Fetch response.
    */
   public void parseRequests(boolean enabled) {
     ports.forEach(port -> port.parse(enabled));

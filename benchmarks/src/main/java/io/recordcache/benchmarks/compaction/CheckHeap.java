@@ -9,7 +9,7 @@ import io.recordcache.benchmarks.runner.Scale;
 import io.recordcache.benchmarks.runner.Table;
 import io.recordcache.benchmarks.runner.Units;
 import io.recordcache.benchmarks.workload.Dataset;
-import io.recordcache.benchmarks.workload.DatasetWriter;
+import io.recordcache.benchmarks.workload.TopicWriter;
 import io.recordcache.storage.RecordStorage;
 import io.recordcache.testkit.KafkaCluster;
 import io.recordcache.testkit.Relay;
@@ -23,8 +23,6 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
-import org.apache.kafka.clients.producer.KafkaProducer;
-import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.TopicPartition;
 
 /**
@@ -37,16 +35,14 @@ public final class CheckHeap implements Child.Task {
   private static final int KEYS = Scale.of(50_000_000);
   private static final Duration COMPACTED_MAX_AGE = Duration.ofSeconds(20);
 
-  public static Table measure() throws IOException, InterruptedException {
+  public static Table measure(KafkaCluster kafka) throws IOException, InterruptedException {
     Table table =
         new Table(
             "Replay of " + Units.number(KEYS / 1e6) + " million keys",
             "Most live heap",
             "Downloaded");
-    try (KafkaCluster kafka = KafkaCluster.builder().fullSpeed().relays(1).start();
-        ScratchDirectory directory = new ScratchDirectory()) {
+    try (ScratchDirectory directory = new ScratchDirectory()) {
       String topic = write(kafka);
-      kafka.relay().parseRequests(false);
       replay(table, "First", kafka.relay(), topic, directory.path());
       Thread.sleep(COMPACTED_MAX_AGE.toMillis());
       replay(table, "With a check", kafka.relay(), topic, directory.path());
@@ -58,11 +54,10 @@ public final class CheckHeap implements Child.Task {
     // One segment holds it all, so the cleaner leaves it alone.
     String topic = kafka.topics().create(1, CompactedTopic.COMPACT);
     byte[] value = new byte[1];
-    try (KafkaProducer<byte[], byte[]> producer =
-        kafka.producer(DatasetWriter.fullBatches(topic, "lz4", Dataset.DEFAULT_BATCH_BYTES))) {
+    try (TopicWriter writer = new TopicWriter(kafka, topic, "lz4", Dataset.DEFAULT_BATCH_BYTES)) {
       for (int n = 0; n <= KEYS; n++) {
         byte[] key = ByteBuffer.allocate(Integer.BYTES).putInt(n < KEYS ? n : KEYS / 2).array();
-        var unused = producer.send(new ProducerRecord<>(topic, 0, key, value));
+        writer.send(key, value);
       }
     }
     return topic;

@@ -42,27 +42,25 @@ public final class CheckTime {
     this.attached = attached;
   }
 
-  public static Table measure() throws InterruptedException {
+  public static Table measure(KafkaCluster kafka) throws InterruptedException {
     Table table = CompactedTopic.newTable("Warm rebuild");
-    try (KafkaCluster kafka = KafkaCluster.builder().fullSpeed().start()) {
-      List<CompactedTopic> topics =
-          CompactedTopic.BATCH_BYTES.stream()
-              .map(bytes -> CompactedTopic.changing(kafka, CompactedTopic.KEYS, bytes))
-              .toList();
-      List<CheckTime> cells = new ArrayList<>();
-      for (boolean attached : new boolean[] {true, false}) {
-        topics.forEach(topic -> cells.add(new CheckTime(kafka, topic, attached)));
-      }
-      for (int round = -WARM_UP_ROUNDS; round < ROUNDS; round++) {
-        round(cells, round >= 0);
-      }
-      for (int n = 0; n < cells.size(); n += 2) {
-        CheckTime small = cells.get(n);
-        CheckTime large = cells.get(n + 1);
-        String reader = small.attached ? "Consumer" : "`read`";
-        table.row(reader + ", first check", small.cell(small.first), large.cell(large.first));
-        table.row("A later check", small.cell(small.later), large.cell(large.later));
-      }
+    List<CompactedTopic> topics =
+        CompactedTopic.BATCH_BYTES.stream()
+            .map(bytes -> CompactedTopic.changing(kafka, CompactedTopic.KEYS, bytes))
+            .toList();
+    List<CheckTime> cells = new ArrayList<>();
+    for (boolean attached : new boolean[] {true, false}) {
+      topics.forEach(topic -> cells.add(new CheckTime(kafka, topic, attached)));
+    }
+    for (int round = -WARM_UP_ROUNDS; round < ROUNDS; round++) {
+      round(cells, round >= 0);
+    }
+    for (int n = 0; n < cells.size(); n += 2) {
+      CheckTime small = cells.get(n);
+      CheckTime large = cells.get(n + 1);
+      String reader = small.attached ? "Consumer" : "`read`";
+      table.row(reader + ", first check", small.cell(small.first), large.cell(large.first));
+      table.row("A later check", small.cell(small.later), large.cell(large.later));
     }
     return table;
   }

@@ -5,21 +5,18 @@ import io.recordcache.benchmarks.runner.Scale;
 import io.recordcache.benchmarks.runner.Table;
 import io.recordcache.benchmarks.workload.Consumers;
 import io.recordcache.benchmarks.workload.Dataset;
-import io.recordcache.benchmarks.workload.DatasetWriter;
 import io.recordcache.benchmarks.workload.Events;
+import io.recordcache.benchmarks.workload.TopicWriter;
 import io.recordcache.testkit.KafkaCluster;
 import io.recordcache.testkit.Topics;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.SplittableRandom;
-import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.IntStream;
 import org.apache.kafka.clients.admin.NewTopic;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
-import org.apache.kafka.clients.producer.KafkaProducer;
-import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.TopicPartition;
 import org.jspecify.annotations.Nullable;
 
@@ -66,7 +63,7 @@ public final class CompactedTopic {
     this.batchBytes = batchBytes;
     this.keysRepeat = keysRepeat;
     Map<String, String> all = new HashMap<>(settings);
-    all.put("max.message.bytes", DatasetWriter.MAX_MESSAGE_BYTES);
+    all.put("max.message.bytes", TopicWriter.MAX_MESSAGE_BYTES);
     kafka.topics().create(new NewTopic(name, PARTITIONS, (short) 1).configs(all));
     write(keys);
   }
@@ -89,9 +86,7 @@ public final class CompactedTopic {
 
   /** Writes changes to random keys, of which a tenth are deletes, or new keys if none repeat. */
   void write(int count) {
-    AtomicReference<Exception> failure = new AtomicReference<>();
-    try (KafkaProducer<byte[], byte[]> producer =
-        kafka.producer(DatasetWriter.fullBatches(name, "lz4", batchBytes))) {
+    try (TopicWriter writer = new TopicWriter(kafka, name, "lz4", batchBytes)) {
       for (int end = records + count; records < end; records++) {
         boolean change = keysRepeat && records >= keys;
         byte[] key = Events.key(change ? random.nextInt(keys) : records);
@@ -103,14 +98,8 @@ public final class CompactedTopic {
           lastUpdated = key;
         }
         state.put(key, value);
-        var unused =
-            producer.send(
-                new ProducerRecord<>(name, key, value),
-                (metadata, e) -> failure.compareAndSet(null, e));
+        writer.send(key, value);
       }
-    }
-    if (failure.get() != null) {
-      throw new IllegalStateException("Cannot write " + name, failure.get());
     }
   }
 

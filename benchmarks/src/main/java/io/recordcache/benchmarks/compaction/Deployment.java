@@ -87,7 +87,6 @@ final class Deployment implements AutoCloseable {
         kafka
             .security()
             .clientConfig(relay, way == Way.READ_ONLY ? Security.ALICE : Security.ADMIN);
-    relay.parseRequests(false);
     relay.resetCounters();
   }
 

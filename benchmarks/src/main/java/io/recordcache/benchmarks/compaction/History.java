@@ -38,8 +38,6 @@ public final class History implements AutoCloseable {
             kafka, CompactedTopic.KEYS, CompactedTopic.BATCH_BYTES.get(column), true, settings);
     direct = kafka.relay(2 * column);
     upstream = kafka.relay(2 * column + 1);
-    direct.parseRequests(false);
-    upstream.parseRequests(false);
     String age = COMPACTED_MAX_AGE.toSeconds() + "s";
     proxy =
         ProxyProcess.builder(upstream.bootstrapServers())

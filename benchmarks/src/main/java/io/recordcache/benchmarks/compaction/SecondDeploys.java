@@ -100,7 +100,6 @@ public final class SecondDeploys {
    */
   private void readDirectlyAndWriteMore(CompactedTopic topic) {
     Relay relay = relays.remove();
-    relay.parseRequests(false);
     try (KafkaConsumer<byte[], byte[]> consumer = kafka.consumer(relay.clientConfig())) {
       consumer.assign(topic.partitions());
       topic.state.check(topic.readToEnd(consumer));

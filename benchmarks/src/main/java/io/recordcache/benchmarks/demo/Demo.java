@@ -7,7 +7,6 @@ import io.recordcache.benchmarks.runner.Child;
 import io.recordcache.benchmarks.runner.Units;
 import io.recordcache.benchmarks.workload.BenchmarkBroker;
 import io.recordcache.benchmarks.workload.Dataset;
-import io.recordcache.benchmarks.workload.DatasetWriter;
 import io.recordcache.storage.RecordStorage;
 import io.recordcache.testkit.KafkaCluster;
 import io.recordcache.testkit.ProxyProcess;
@@ -63,14 +62,13 @@ public final class Demo {
         "Starting Kafka, writing %,d JSON events in lz4, and warming up.%n",
         Work.DATASET.records());
     try (KafkaCluster kafka = KafkaCluster.builder().fullSpeed().relays(1).start()) {
-      DatasetWriter.ensure(kafka.bootstrapServers(), Work.DATASET);
+      Work.DATASET.write(kafka);
       new Demo(kafka.relay()).show(kafka);
     }
   }
 
   private void show(KafkaCluster kafka) throws Exception {
     String direct = kafka.bootstrapServers();
-    relay.parseRequests(false);
     REHEARSAL.forEach(work -> passes(work, direct, false));
     printHeading("in one process", READERS);
     for (Work work : SHOWN) {

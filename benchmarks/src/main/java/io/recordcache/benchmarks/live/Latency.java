@@ -1,7 +1,6 @@
 package io.recordcache.benchmarks.live;
 
 import io.recordcache.RecordCache;
-import io.recordcache.benchmarks.runner.Cost;
 import io.recordcache.benchmarks.runner.Samples;
 import io.recordcache.benchmarks.runner.Table;
 import io.recordcache.testkit.KafkaCluster;
@@ -16,21 +15,18 @@ import org.apache.kafka.common.TopicPartition;
  * The time from a producer's {@code send} until {@code poll} returns the record. Plain and attached
  * consumers follow a topic each, and are sent records in turns, one at a time.
  */
-final class Latency {
+public final class Latency {
   /** Before each measured record, so that every consumer is waiting again. */
   private static final long PAUSE_MS = 2;
 
   private static final byte[] VALUE = new byte[200];
 
-  private record Side(TopicPartition partition, Followers followers, Samples nanos) {
-    Cost cost() {
-      return Cost.latency(nanos.median(), nanos.percentile(99));
-    }
-  }
+  private record Side(TopicPartition partition, Followers followers, Samples nanos) {}
 
   private Latency() {}
 
-  static void measure(KafkaCluster kafka, Table table) throws InterruptedException {
+  public static Table measure(KafkaCluster kafka) throws InterruptedException {
+    Table table = Table.comparison();
     // The first row also warms up the broker and the producer.
     Duration warmUp = LiveEnd.MEASURED.multipliedBy(4);
     for (String protocol : LiveEnd.PROTOCOLS) {
@@ -39,6 +35,7 @@ final class Latency {
         warmUp = LiveEnd.MEASURED.multipliedBy(3).dividedBy(2);
       }
     }
+    return table;
   }
 
   private static void compare(
@@ -59,9 +56,9 @@ final class Latency {
       send(producer, sides, LiveEnd.MEASURED, true);
       table.compare(
           consumers + " with `" + protocol + "`",
-          sides.get(1).cost(),
+          sides.get(1).nanos.latency(),
           "unattached",
-          sides.get(0).cost());
+          sides.get(0).nanos.latency());
     }
   }
 

@@ -13,14 +13,6 @@ public final class LiveEnd {
 
   private LiveEnd() {}
 
-  public static Table latency() throws InterruptedException {
-    Table table = Table.comparison();
-    try (KafkaCluster kafka = KafkaCluster.builder().fullSpeed().start()) {
-      Latency.measure(kafka, table);
-    }
-    return table;
-  }
-
   public static Table idle() throws Exception {
     Table table = Table.comparison();
     try (KafkaCluster kafka =

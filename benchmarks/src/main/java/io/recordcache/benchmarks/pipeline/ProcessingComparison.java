@@ -58,21 +58,19 @@ public final class ProcessingComparison {
     write();
   }
 
-  public static Table measure() throws IOException, InterruptedException {
+  public static Table measure(KafkaCluster cluster) throws IOException, InterruptedException {
     String peerPath =
         Child.built(PEER + "classes") + File.pathSeparator + Child.built(PEER + "lib") + "/*";
     String peer = "parallel-consumer";
     Table table = Table.comparison();
-    try (KafkaCluster cluster = KafkaCluster.builder().fullSpeed().start()) {
-      ProcessingComparison parked = new ProcessingComparison(cluster, Workload.PARKED);
-      Cost sixteen = parked.ours(Trials.THREADS);
-      table.compare("1 ms handler, 16 virtual partitions", sixteen, "consumer", parked.ours(0));
-      table.compare("The same", sixteen, peer, parked.peer(peerPath));
-      ProcessingComparison skewed = new ProcessingComparison(cluster, Workload.SKEWED);
-      table.compare("Skewed keys, 256", skewed.ours(256), peer, skewed.peer(peerPath));
-      ProcessingComparison empty = new ProcessingComparison(cluster, Workload.EMPTY);
-      table.compare("Empty handler, 16", empty.ours(Trials.THREADS), "consumer", empty.ours(0));
-    }
+    ProcessingComparison parked = new ProcessingComparison(cluster, Workload.PARKED);
+    Cost sixteen = parked.ours(Trials.THREADS);
+    table.compare("1 ms handler, 16 virtual partitions", sixteen, "consumer", parked.ours(0));
+    table.compare("The same", sixteen, peer, parked.peer(peerPath));
+    ProcessingComparison skewed = new ProcessingComparison(cluster, Workload.SKEWED);
+    table.compare("Skewed keys, 256", skewed.ours(256), peer, skewed.peer(peerPath));
+    ProcessingComparison empty = new ProcessingComparison(cluster, Workload.EMPTY);
+    table.compare("Empty handler, 16", empty.ours(Trials.THREADS), "consumer", empty.ours(0));
     return table;
   }
 
@@ -137,6 +135,6 @@ public final class ProcessingComparison {
         .lines()
         .filter(line -> line.startsWith(Trials.RESULT))
         .forEach(line -> nanos.add(Double.parseDouble(line.substring(Trials.RESULT.length()))));
-    return Cost.rate(nanos.median());
+    return nanos.rate();
   }
 }

@@ -1,6 +1,5 @@
 package io.recordcache.benchmarks.pipeline;
 
-import io.recordcache.benchmarks.runner.Cost;
 import io.recordcache.benchmarks.runner.Samples;
 import io.recordcache.benchmarks.runner.Table;
 import io.recordcache.pipeline.RecordWriter;
@@ -64,9 +63,9 @@ public final class WriterComparison {
                 List.of(() -> byWriter(cluster, value), () -> byProducer(cluster, value)));
         table.compare(
             "`RecordWriter`, " + valueBytes + "-byte values",
-            Cost.rate(nanos.get(0).median()),
+            nanos.get(0).rate(),
             "producer",
-            Cost.rate(nanos.get(1).median()));
+            nanos.get(1).rate());
       }
     }
     return table;

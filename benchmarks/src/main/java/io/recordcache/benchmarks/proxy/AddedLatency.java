@@ -1,11 +1,11 @@
 package io.recordcache.benchmarks.proxy;
 
-import io.recordcache.benchmarks.runner.Cost;
 import io.recordcache.benchmarks.runner.Samples;
 import io.recordcache.benchmarks.runner.Scale;
 import io.recordcache.benchmarks.runner.Table;
 import io.recordcache.benchmarks.workload.Consumers;
 import io.recordcache.benchmarks.workload.Events;
+import io.recordcache.testkit.KafkaCluster;
 import java.util.List;
 import java.util.Map;
 import java.util.SplittableRandom;
@@ -31,28 +31,27 @@ final class AddedLatency {
     void run() throws ExecutionException, InterruptedException;
   }
 
-  static void measure(Testbed testbed, Table table) throws Exception {
-    String proxy = testbed.nearProxy().bootstrapServers();
-    try (var direct = producer(testbed, testbed.broker());
-        var proxied = producer(testbed, proxy);
-        var directReader = Consumers.untuned(testbed.broker());
+  static void measure(KafkaCluster kafka, String proxy, Table table) throws Exception {
+    try (var direct = producer(kafka, kafka.bootstrapServers());
+        var proxied = producer(kafka, proxy);
+        var directReader = Consumers.untuned(kafka.bootstrapServers());
         var proxiedReader = Consumers.untuned(proxy)) {
-      var record = record(testbed.cluster.topics().createPartition());
+      var record = record(kafka.topics().createPartition());
       compare(table, "Produce", () -> direct.send(record).get(), () -> proxied.send(record).get());
       compare(
           table,
           "Send until `poll`",
-          sendAndPoll(testbed, direct, directReader),
-          sendAndPoll(testbed, direct, proxiedReader));
+          sendAndPoll(kafka, direct, directReader),
+          sendAndPoll(kafka, direct, proxiedReader));
     }
   }
 
   /** A poll that returns records has sent the next fetch, so one waits when a record is sent. */
   private static Step sendAndPoll(
-      Testbed testbed,
+      KafkaCluster kafka,
       KafkaProducer<byte[], byte[]> producer,
       KafkaConsumer<byte[], byte[]> consumer) {
-    TopicPartition partition = testbed.cluster.topics().createPartition();
+    TopicPartition partition = kafka.topics().createPartition();
     consumer.assign(List.of(partition));
     consumer.seek(partition, 0);
     var record = record(partition);
@@ -70,8 +69,7 @@ final class AddedLatency {
     }
     List<Samples> nanos =
         Samples.inTurns(0, TIMED_RECORDS, List.of(() -> time(proxied), () -> time(direct)));
-    table.compare(
-        work, Cost.time(nanos.get(0).median()), "direct", Cost.time(nanos.get(1).median()));
+    table.compare(work, nanos.get(0).time(), "direct", nanos.get(1).time());
   }
 
   private static double time(Step step) throws ExecutionException, InterruptedException {
@@ -81,8 +79,8 @@ final class AddedLatency {
     return (double) (System.nanoTime() - start);
   }
 
-  private static KafkaProducer<byte[], byte[]> producer(Testbed testbed, String servers) {
-    return testbed.cluster.producer(Map.of("bootstrap.servers", servers, "linger.ms", 0));
+  private static KafkaProducer<byte[], byte[]> producer(KafkaCluster kafka, String servers) {
+    return kafka.producer(Map.of("bootstrap.servers", servers, "linger.ms", 0));
   }
 
   private static ProducerRecord<byte[], byte[]> record(TopicPartition partition) {

@@ -11,7 +11,6 @@ import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
-import org.apache.kafka.common.TopicPartition;
 
 /** The CPU time that the proxy and the broker spend on each GB that a client fetches. */
 final class CpuCost {
@@ -22,24 +21,21 @@ final class CpuCost {
 
   private CpuCost() {}
 
-  static void measure(Testbed testbed, Table table) throws IOException {
-    compare(testbed, testbed.nearProxy(), "hits in memory", table);
-    try (ProxyProcess proxy = Testbed.proxy(testbed.broker(), "--memory", 0)) {
-      testbed.warmUp(Testbed.leader(proxy));
-      compare(testbed, proxy, "hits on disk", table);
+  static void measure(KafkaCluster kafka, ProxyProcess warm, Table table) throws IOException {
+    compare(kafka, warm, "hits in memory", table);
+    try (ProxyProcess proxy = Testbed.warmProxy(kafka.bootstrapServers(), "--memory", 0)) {
+      compare(kafka, proxy, "hits on disk", table);
     }
-    try (ProxyProcess proxy = Testbed.proxy(testbed.broker(), "--topics", "other")) {
-      testbed.warmUp(Testbed.leader(proxy));
-      compare(testbed, proxy, "passed through", table);
+    try (ProxyProcess proxy = Testbed.warmProxy(kafka.bootstrapServers(), "--topics", "other")) {
+      compare(kafka, proxy, "passed through", table);
     }
   }
 
-  private static void compare(Testbed testbed, ProxyProcess proxy, String path, Table table)
+  private static void compare(KafkaCluster kafka, ProxyProcess proxy, String path, Table table)
       throws IOException {
-    TopicPartition partition = testbed.partition(Dataset.LZ4);
-    try (RawFetcher direct = new RawFetcher(testbed.broker(), partition);
-        RawFetcher proxied = new RawFetcher(Testbed.leader(proxy), partition)) {
-      PerGigabyte cpu = measure(testbed.cluster, direct, proxy, proxied);
+    try (RawFetcher direct = new RawFetcher(kafka.bootstrapServers());
+        RawFetcher proxied = new RawFetcher(Testbed.leader(proxy))) {
+      PerGigabyte cpu = measure(kafka, direct, proxy, proxied);
       table.compare("Proxy CPU, " + path, cpu.proxy, "broker", cpu.broker);
       table.compare("The broker behind it", cpu.brokerBehindProxy, "direct", cpu.broker);
     }
@@ -64,17 +60,14 @@ final class CpuCost {
       proxyItself.add((cpuNanos(proxy.handle()) - proxyBefore) / gigabytes);
       brokerBehindProxy.add((cpuNanos(broker) - brokerBefore) / gigabytes);
     }
-    return new PerGigabyte(
-        Cost.time(proxyItself.median()),
-        Cost.time(brokerBehindProxy.median()),
-        Cost.time(brokerDirect.median()));
+    return new PerGigabyte(proxyItself.time(), brokerBehindProxy.time(), brokerDirect.time());
   }
 
   /** Returns the GB that it fetched. */
   private static double replay(RawFetcher fetcher) throws IOException {
     long bytes = 0;
     for (int i = 0; i < REPLAYS_PER_ROUND; i++) {
-      bytes += fetcher.replay(Dataset.LZ4.records());
+      bytes += fetcher.replay();
     }
     return (double) bytes / 1e9;
   }

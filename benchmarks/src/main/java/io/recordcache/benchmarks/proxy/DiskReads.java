@@ -5,6 +5,7 @@ import io.recordcache.benchmarks.runner.Scale;
 import io.recordcache.benchmarks.runner.Table;
 import io.recordcache.benchmarks.runner.Units;
 import io.recordcache.storage.RecordStorage;
+import io.recordcache.testkit.KafkaCluster;
 import io.recordcache.testkit.ProxyProcess;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -19,30 +20,28 @@ public final class DiskReads {
 
   private DiskReads() {}
 
-  public static Table measure() throws Exception {
+  public static Table measure(KafkaCluster kafka) throws Exception {
     Table table = new Table("Batches, partitions", "kcat through the proxy", "A table's build");
-    try (Testbed testbed = new Testbed()) {
-      measure(testbed, 1_000_000, Scale.of(300), table);
-      measure(testbed, 16 << 10, Scale.of(300), table);
-      measure(testbed, 16 << 10, Scale.of(5000), table);
-    }
+    measure(kafka, 1_000_000, Scale.of(300), table);
+    measure(kafka, 16 << 10, Scale.of(300), table);
+    measure(kafka, 16 << 10, Scale.of(5000), table);
     return table;
   }
 
-  private static void measure(Testbed testbed, int batchBytes, int partitions, Table table)
+  private static void measure(KafkaCluster kafka, int batchBytes, int partitions, Table table)
       throws Exception {
-    SpreadTopic topic = SpreadTopic.write(testbed.cluster, partitions, batchBytes, TOPIC_BYTES);
-    try (ProxyProcess proxy = Testbed.proxy(testbed.broker())) {
-      topic.kcat(proxy.bootstrapServers()).result();
+    SpreadTopic topic = SpreadTopic.write(kafka, partitions, batchBytes, TOPIC_BYTES);
+    try (ProxyProcess proxy = Testbed.proxy(kafka.bootstrapServers())) {
+      Kcats.time(proxy.bootstrapServers(), topic.name(), topic.records());
       proxy.terminate().get();
       proxy.start();
       long before = readBytes(proxy.handle());
-      topic.kcat(proxy.bootstrapServers()).result();
+      Kcats.time(proxy.bootstrapServers(), topic.name(), topic.records());
       long byProxy = readBytes(proxy.handle()) - before;
       requireWarm(proxy.metric("recordcache_downloaded_bytes_total"), topic);
       proxy.terminate().get();
       try (RecordCache cache =
-          RecordCache.builder(testbed.cluster.clientConfig())
+          RecordCache.builder(kafka.clientConfig())
               .storage(RecordStorage.onDisk(proxy.directory(), 10L << 30))
               .build()) {
         before = readBytes(ProcessHandle.current());

@@ -1,5 +1,6 @@
 package io.recordcache.benchmarks.proxy;
 
+import io.recordcache.benchmarks.workload.Dataset;
 import java.io.EOFException;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -12,7 +13,6 @@ import java.nio.channels.ReadableByteChannel;
 import java.nio.channels.SocketChannel;
 import java.nio.channels.WritableByteChannel;
 import java.util.List;
-import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.message.FetchRequestData;
 import org.apache.kafka.common.message.FetchResponseData;
 import org.apache.kafka.common.protocol.ApiKeys;
@@ -25,9 +25,9 @@ import org.apache.kafka.common.requests.RequestUtils;
 import org.apache.kafka.common.utils.Utils;
 
 /**
- * Fetches one partition as librdkafka 2.0 does, in version 11 and 1 MiB at a time, but decodes no
- * record. So it leaves the cores to the servers, and a thousand fit in one JVM. It fails on any
- * error and on any gap in the offsets. Not thread-safe.
+ * Fetches {@link Dataset#LZ4} as librdkafka 2.0 does, in version 11 and 1 MiB at a time, but
+ * decodes no record. So it leaves the cores to the servers, and a thousand fit in one JVM. It fails
+ * on any error and on any gap in the offsets. Not thread-safe.
  */
 final class RawFetcher implements AutoCloseable {
   static final int FETCH_BYTES = 1 << 20;
@@ -36,15 +36,14 @@ final class RawFetcher implements AutoCloseable {
 
   private final ReadableByteChannel in;
   private final WritableByteChannel out;
-  private final TopicPartition partition;
+
   private ByteBuffer buffer = ByteBuffer.allocateDirect(4096);
 
   private int correlationId;
   private int partitionMaxBytes = FETCH_BYTES;
   private long position;
 
-  RawFetcher(String leader, TopicPartition partition) throws IOException {
-    this.partition = partition;
+  RawFetcher(String leader) throws IOException {
     InetAddress host = InetAddress.getByName(Utils.getHost(leader));
     SocketChannel channel = SocketChannel.open(new InetSocketAddress(host, Utils.getPort(leader)));
     channel.setOption(StandardSocketOptions.TCP_NODELAY, true);
@@ -53,8 +52,7 @@ final class RawFetcher implements AutoCloseable {
   }
 
   /** One over a connected socket, such as one for TLS, which it then owns. */
-  RawFetcher(Socket socket, TopicPartition partition) throws IOException {
-    this.partition = partition;
+  RawFetcher(Socket socket) throws IOException {
     socket.setTcpNoDelay(true);
     in = Channels.newChannel(socket.getInputStream());
     out = Channels.newChannel(socket.getOutputStream());
@@ -64,19 +62,11 @@ final class RawFetcher implements AutoCloseable {
     partitionMaxBytes = bytes;
   }
 
-  long position() {
-    return position;
-  }
-
-  void seek(long offset) {
-    position = offset;
-  }
-
   /** Fetches from offset 0 to the end, and returns the bytes of the batches. */
-  long replay(long endOffset) throws IOException {
+  long replay() throws IOException {
     long bytes = 0;
-    seek(0);
-    while (position < endOffset) {
+    position = 0;
+    while (position < Dataset.LZ4.records()) {
       bytes += fetch(0);
     }
     return bytes;
@@ -110,12 +100,12 @@ final class RawFetcher implements AutoCloseable {
   private void send(int maxWaitMs) throws IOException {
     FetchRequestData.FetchPartition wanted =
         new FetchRequestData.FetchPartition()
-            .setPartition(partition.partition())
+            .setPartition(0)
             .setFetchOffset(position)
             .setPartitionMaxBytes(partitionMaxBytes);
     FetchRequestData.FetchTopic topic =
         new FetchRequestData.FetchTopic()
-            .setTopic(partition.topic())
+            .setTopic(Dataset.LZ4.topic())
             .setPartitions(List.of(wanted));
     FetchRequestData request =
         new FetchRequestData()

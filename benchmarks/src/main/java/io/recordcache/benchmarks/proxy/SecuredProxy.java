@@ -6,7 +6,6 @@ import io.recordcache.benchmarks.runner.Samples;
 import io.recordcache.benchmarks.runner.Scale;
 import io.recordcache.benchmarks.runner.Table;
 import io.recordcache.benchmarks.workload.Dataset;
-import io.recordcache.benchmarks.workload.DatasetWriter;
 import io.recordcache.testkit.Access;
 import io.recordcache.testkit.Certificates;
 import io.recordcache.testkit.KafkaCluster;
@@ -23,7 +22,6 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import javax.net.ssl.SSLSocketFactory;
-import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.acl.AclOperation;
 import org.apache.kafka.common.utils.Utils;
 
@@ -32,7 +30,6 @@ public final class SecuredProxy {
   private static final int CLIENTS = 1000;
   private static final int USERS = 4;
   private static final int SMALL_FETCH_BYTES = 20_000;
-  private static final TopicPartition PARTITION = Dataset.LZ4.partitions().get(0);
 
   private final KafkaCluster cluster;
   private final Security security;
@@ -46,8 +43,8 @@ public final class SecuredProxy {
     this.identities = identities;
     security = cluster.security();
     authority = security.certificates();
-    DatasetWriter.ensure(cluster.clientConfig(), Dataset.LZ4);
-    security.grant("*", PARTITION.topic(), AclOperation.READ);
+    Dataset.LZ4.write(cluster);
+    security.grant("*", Dataset.LZ4.topic(), AclOperation.READ);
     for (int n = 0; n < USERS; n++) {
       Certificates.Identity user = authority.identity("user" + n);
       Files.copy(user.certificate(), identities.resolve(n + ".crt"));
@@ -95,11 +92,7 @@ public final class SecuredProxy {
           Samples.inTurns(6, 9, List.of(() -> kcat(proxy.bootstrapServers()), () -> kcat(broker)));
       // Only now that a client has been told of the broker has the proxy a port for it.
       cpu("With mutual TLS", proxy, broker);
-      table.compare(
-          "Warm kcat, mutual TLS",
-          Cost.time(nanos.get(0).median()),
-          "direct",
-          Cost.time(nanos.get(1).median()));
+      table.compare("Warm kcat, mutual TLS", nanos.get(0).time(), "direct", nanos.get(1).time());
       table.compare(
           "1,000 connect and fetch, 512 MB",
           connectAll(Testbed.leader(proxy)),
@@ -126,15 +119,12 @@ public final class SecuredProxy {
   }
 
   private static RawFetcher connect(SSLSocketFactory sockets, String leader) throws IOException {
-    return new RawFetcher(
-        sockets.createSocket(Utils.getHost(leader), Utils.getPort(leader)), PARTITION);
+    return new RawFetcher(sockets.createSocket(Utils.getHost(leader), Utils.getPort(leader)));
   }
 
   private double kcat(String servers) throws IOException, InterruptedException {
     return WarmReplays.kcat(
         servers,
-        PARTITION,
-        RawFetcher.FETCH_BYTES,
         "-Xsecurity.protocol=ssl",
         "-Xssl.ca.location=" + authority.authority(),
         "-Xssl.certificate.location=" + users.get(0).certificate(),
@@ -180,8 +170,8 @@ public final class SecuredProxy {
   private void metrics() throws Exception {
     try (ProxyProcess watched = proxy(Access.TLS).start();
         ProxyProcess unwatched = proxy(Access.TLS).withoutMetrics().start();
-        RawFetcher with = new RawFetcher(Testbed.leader(watched), PARTITION);
-        RawFetcher without = new RawFetcher(Testbed.leader(unwatched), PARTITION)) {
+        RawFetcher with = new RawFetcher(Testbed.leader(watched));
+        RawFetcher without = new RawFetcher(Testbed.leader(unwatched))) {
       List<Samples> nanos =
           Samples.inTurns(
               6,
@@ -190,10 +180,7 @@ public final class SecuredProxy {
                   () -> replay(with, () -> watched.get("/metrics")),
                   () -> replay(without, () -> {})));
       table.compare(
-          "Replay in 20 kB fetches, metrics",
-          Cost.time(nanos.get(0).median()),
-          "none",
-          Cost.time(nanos.get(1).median()));
+          "Replay in 20 kB fetches, metrics", nanos.get(0).time(), "none", nanos.get(1).time());
     }
   }
 
@@ -201,7 +188,7 @@ public final class SecuredProxy {
     fetcher.limit(SMALL_FETCH_BYTES);
     long start = System.nanoTime();
     CompletableFuture<?> scraped = CompletableFuture.runAsync(scrape);
-    fetcher.replay(Dataset.LZ4.records());
+    fetcher.replay();
     scraped.join();
     return (double) (System.nanoTime() - start);
   }

@@ -1,13 +1,13 @@
 package io.recordcache.benchmarks.proxy;
 
-import io.recordcache.benchmarks.runner.Child;
 import io.recordcache.benchmarks.runner.Units;
 import io.recordcache.benchmarks.workload.Events;
+import io.recordcache.benchmarks.workload.TopicWriter;
 import io.recordcache.testkit.KafkaCluster;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.Map;
-import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.TopicPartition;
 
@@ -23,29 +23,18 @@ record SpreadTopic(String name, int records, long bytes) {
     String name = cluster.topics().create(partitions);
     int each = Math.max(bytes / partitions / VALUE_BYTES, batchBytes / (VALUE_BYTES + 30));
     byte[] value = new byte[VALUE_BYTES];
-    try (KafkaProducer<byte[], byte[]> producer =
-        cluster.producer(Map.of("batch.size", batchBytes, "linger.ms", 200))) {
+    Map<String, ?> settings = Map.of("batch.size", batchBytes, "linger.ms", 200);
+    try (TopicWriter writer = new TopicWriter(cluster, name, settings)) {
       for (int n = 0; n < each * partitions; n++) {
-        var unused = producer.send(new ProducerRecord<>(name, n / each, Events.key(n), value));
+        writer.send(new ProducerRecord<>(name, n / each, Events.key(n), value));
       }
     }
     long written = 0;
     for (int partition = 0; partition < partitions; partition++) {
-      written +=
-          Files.size(
-              cluster
-                  .broker(0)
-                  .logDirectory(new TopicPartition(name, partition))
-                  .resolve("0".repeat(20) + ".log"));
+      Path log = cluster.broker(0).logDirectory(new TopicPartition(name, partition));
+      written += Files.size(log.resolve("0".repeat(20) + ".log"));
     }
     return new SpreadTopic(name, each * partitions, written);
-  }
-
-  /** Starts a kcat with librdkafka's defaults, which reads all of it and prints nothing. */
-  Child kcat(String servers) throws IOException {
-    return new Child(
-        new ProcessBuilder(
-            "kcat", "-C", "-q", "-b", servers, "-f", "", "-t", name, "-o0", "-c" + records));
   }
 
   /** So many bytes, as a multiple of the topic. */

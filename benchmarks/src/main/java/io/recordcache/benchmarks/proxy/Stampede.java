@@ -3,6 +3,7 @@ package io.recordcache.benchmarks.proxy;
 import io.recordcache.benchmarks.runner.Scale;
 import io.recordcache.benchmarks.runner.Table;
 import io.recordcache.benchmarks.runner.Units;
+import io.recordcache.testkit.KafkaCluster;
 import io.recordcache.testkit.ProxyProcess;
 import io.recordcache.testkit.Relay;
 import java.io.IOException;
@@ -22,25 +23,23 @@ public final class Stampede {
 
   private Stampede() {}
 
-  public static Table measure() throws Exception {
+  public static Table measure(KafkaCluster kafka) throws Exception {
     Table table =
         new Table("Batches, partitions", "Together", "Time", "Metric", "Over 10 s", "Warm");
-    try (Testbed testbed = new Testbed()) {
-      testbed.relay().bandwidth(100_000_000);
-      for (int batchBytes : new int[] {16 << 10, 1_000_000}) {
-        for (int partitions : new int[] {3, 30, Scale.of(300)}) {
-          measure(testbed, batchBytes, partitions, table);
-          System.err.println(table.toString().lines().reduce((row, next) -> next).orElseThrow());
-        }
+    kafka.relay().bandwidth(100_000_000);
+    for (int batchBytes : new int[] {16 << 10, 1_000_000}) {
+      for (int partitions : new int[] {3, 30, Scale.of(300)}) {
+        measure(kafka, batchBytes, partitions, table);
+        System.err.println(table.toString().lines().reduce((row, next) -> next).orElseThrow());
       }
     }
     return table;
   }
 
-  private static void measure(Testbed testbed, int batchBytes, int partitions, Table table)
+  private static void measure(KafkaCluster kafka, int batchBytes, int partitions, Table table)
       throws Exception {
-    SpreadTopic topic = SpreadTopic.write(testbed.cluster, partitions, batchBytes, TOPIC_BYTES);
-    Relay link = testbed.relay();
+    SpreadTopic topic = SpreadTopic.write(kafka, partitions, batchBytes, TOPIC_BYTES);
+    Relay link = kafka.relay();
     Replayed alone = replay(topic, link, link.bootstrapServers(), 1, Duration.ZERO);
     Replayed together;
     Replayed warm;
@@ -61,7 +60,7 @@ public final class Stampede {
         Units.ratio((double) metric / together.bytes),
         topic.times(spread.bytes),
         topic.times(warm.bytes));
-    testbed.cluster.topics().delete(topic.name());
+    kafka.topics().delete(topic.name());
   }
 
   /** What crossed the link, and the time until the last client had ended. */
@@ -72,11 +71,11 @@ public final class Stampede {
       throws IOException, InterruptedException {
     link.resetCounters();
     long start = System.nanoTime();
-    try (Children kcats = new Children()) {
+    try (Kcats kcats = new Kcats()) {
       for (long delay :
           new SplittableRandom(1).longs(clients, 0, spread.toNanos() + 1).sorted().toArray()) {
         TimeUnit.NANOSECONDS.sleep(start + delay - System.nanoTime());
-        kcats.add(topic.kcat(servers));
+        kcats.start(servers, topic.name(), topic.records());
       }
       kcats.finish();
     }

@@ -4,49 +4,35 @@ import io.recordcache.benchmarks.runner.Child;
 import io.recordcache.benchmarks.runner.Cost;
 import io.recordcache.benchmarks.runner.Samples;
 import io.recordcache.benchmarks.runner.Table;
+import io.recordcache.benchmarks.workload.BenchmarkBroker;
 import io.recordcache.benchmarks.workload.Dataset;
+import io.recordcache.testkit.Relay;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import org.apache.kafka.common.TopicPartition;
 
 /** How long a whole process takes to read a topic that the proxy holds, from start to exit. */
 final class WarmReplays {
   private static final int LOOPBACK_ROUNDS = 15;
   private static final int LINK_ROUNDS = 5;
-  private static final int DEFAULT_FETCH_BYTES = 1 << 20;
 
   private WarmReplays() {}
 
-  static void onLoopback(Testbed testbed, Table table) throws Exception {
-    String proxy = testbed.nearProxy().bootstrapServers();
-    TopicPartition partition = testbed.partition(Dataset.LZ4);
+  static void onLoopback(String broker, String proxy, Table table) throws Exception {
     List<Samples> nanos =
-        Samples.inTurns(
-            0,
-            LOOPBACK_ROUNDS,
-            List.of(
-                () -> kcat(proxy, partition, DEFAULT_FETCH_BYTES),
-                () -> kcat(testbed.broker(), partition, DEFAULT_FETCH_BYTES)));
-    table.compare(
-        "Warm kcat, loopback",
-        Cost.time(nanos.get(0).median()),
-        "direct",
-        Cost.time(nanos.get(1).median()));
+        Samples.inTurns(0, LOOPBACK_ROUNDS, List.of(() -> kcat(proxy), () -> kcat(broker)));
+    table.compare("Warm kcat, loopback", nanos.get(0).time(), "direct", nanos.get(1).time());
   }
 
   /** The direct kcat runs once, since the link sets its time, and with fetches that fill it. */
-  static void overTheLink(Testbed testbed, Path flinkJob, Table table) throws Exception {
-    String proxy = testbed.farProxy().bootstrapServers();
-    String link = testbed.relay().bootstrapServers();
-    TopicPartition partition = testbed.partition(Dataset.LZ4);
-    testbed.slowLink();
-    Cost direct = Cost.time(kcat(link, partition, 8 * DEFAULT_FETCH_BYTES));
-    Samples proxied =
-        Samples.inTurns(0, LINK_ROUNDS, List.of(() -> kcat(proxy, partition, DEFAULT_FETCH_BYTES)))
-            .get(0);
-    table.compare("Warm kcat, slow link", Cost.time(proxied.median()), "direct", direct);
+  static void overTheLink(Relay relay, String proxy, Path flinkJob, Table table) throws Exception {
+    relay.roundTrip(BenchmarkBroker.ROUND_TRIP);
+    relay.bandwidth(100_000_000);
+    String link = relay.bootstrapServers();
+    Cost direct = Cost.time(kcat(link, "-Xmax.partition.fetch.bytes=" + (8 << 20)));
+    Samples proxied = Samples.inTurns(0, LINK_ROUNDS, List.of(() -> kcat(proxy))).get(0);
+    table.compare("Warm kcat, slow link", proxied.time(), "direct", direct);
 
     Job directJob = flink(flinkJob, link);
     Job proxiedJob = flink(flinkJob, proxy);
@@ -58,20 +44,14 @@ final class WarmReplays {
   }
 
   /** With its default queue, librdkafka fills it and then rests for up to a second. */
-  static double kcat(String servers, TopicPartition partition, int fetchBytes, String... more)
-      throws IOException, InterruptedException {
-    List<String> options =
-        new ArrayList<>(
-            List.of(
-                "-c" + Dataset.LZ4.records(),
-                "-Xqueued.min.messages=10000000",
-                "-Xqueued.max.messages.kbytes=2000000",
-                "-Xfetch.wait.max.ms=10",
-                "-Xmax.partition.fetch.bytes=" + fetchBytes));
+  static double kcat(String servers, String... more) throws IOException, InterruptedException {
+    List<String> options = new ArrayList<>(List.of("-p0", "-Xfetch.wait.max.ms=10"));
+    options.add("-Xqueued.min.messages=10000000");
+    options.add("-Xqueued.max.messages.kbytes=2000000");
+    options.add("-Xmax.partition.fetch.bytes=" + RawFetcher.FETCH_BYTES);
     options.addAll(List.of(more));
-    try (Child kcat = Testbed.kcat(servers, partition, options.toArray(String[]::new))) {
-      return kcat.finish();
-    }
+    return Kcats.time(
+        servers, Dataset.LZ4.topic(), Dataset.LZ4.records(), options.toArray(String[]::new));
   }
 
   private record Job(Cost time, String output) {}

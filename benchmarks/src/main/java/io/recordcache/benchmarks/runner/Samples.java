@@ -37,6 +37,21 @@ public final class Samples {
     return percentile(50);
   }
 
+  /** The median of these nanoseconds. */
+  public Cost time() {
+    return Cost.time(median());
+  }
+
+  /** The same, with their 99th percentile. */
+  public Cost latency() {
+    return Cost.latency(median(), percentile(99));
+  }
+
+  /** The median of these nanoseconds for each record, as records a second. */
+  public Cost rate() {
+    return Cost.rate(median());
+  }
+
   /** The 100th is the greatest. */
   public double percentile(int percent) {
     Collections.sort(values);

@@ -2,7 +2,7 @@ package io.recordcache.benchmarks.runner;
 
 /** Shrinks the benchmarks for {@code run --quick}, which only shows that they work. */
 public final class Scale {
-  static final String QUICK_PROPERTY = "recordcache.quick";
+  public static final String QUICK_PROPERTY = "recordcache.quick";
 
   private Scale() {}
 

@@ -21,7 +21,7 @@ import org.openjdk.jmh.runner.IterationType;
  * Has {@link Contender}s take turns in one fork, a short iteration each. A shared machine's speed
  * drifts between forks by more than two close contenders differ.
  *
- * <p>JMH's own summary of such a benchmark mixes them. {@code JobRunner} tells them apart, and
+ * <p>JMH's own summary of such a benchmark mixes them. {@code Comparison} tells them apart, and
  * takes a benchmark's numbers of iterations to be those of each contender.
  */
 @State(Scope.Benchmark)
@@ -47,8 +47,7 @@ public abstract class Turns {
   @Setup
   public void enter() throws IOException {
     all = Stream.of(contenders.split("/", -1)).map(Contender::parse).toList();
-    broker = BenchmarkBroker.inheritOrStart(all.get(0).dataset());
-    all.forEach(contender -> broker.ensure(contender.dataset()));
+    broker = BenchmarkBroker.inheritOrStart(all.stream().map(Contender::dataset).toList());
     for (Contender contender : all) {
       entrants.add(open(contender, contender.is(Trait.LINK) ? broker.link() : broker.bootstrap()));
     }

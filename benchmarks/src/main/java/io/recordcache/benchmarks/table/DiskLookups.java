@@ -24,10 +24,9 @@ public final class DiskLookups {
   private DiskLookups() {}
 
   /** zstd, by key and by offset, against each peer at its defaults and at its best. */
-  public static Table againstPeers() throws Exception {
+  public static Table againstPeers(KafkaCluster kafka) throws Exception {
     DiskLookups lookups = new DiskLookups();
-    try (KafkaCluster kafka = KafkaCluster.builder().fullSpeed().start();
-        ScratchDirectory directory = new ScratchDirectory()) {
+    try (ScratchDirectory directory = new ScratchDirectory()) {
       KeyedTopic topic = KeyedTopic.write(kafka, Scale.of(KEYS), "zstd", BATCH_BYTES);
       Cost before;
       long lmdbBytes;
@@ -75,8 +74,9 @@ public final class DiskLookups {
   }
 
   /** By key, from the other kinds of batch, against RocksDB at its defaults. */
-  public static Table ofOtherBatches() throws Exception {
+  public static Table ofOtherBatches(KafkaCluster kafka) throws Exception {
     return byKey(
+        kafka,
         KEYS,
         new Batches("lz4", "lz4", BATCH_BYTES),
         new Batches("snappy", "snappy", BATCH_BYTES),
@@ -86,8 +86,8 @@ public final class DiskLookups {
   }
 
   /** The same for five times the keys, whose index needs a larger heap. */
-  public static Table ofTwentyMillionKeys() throws Exception {
-    return byKey(5 * KEYS, new Batches("20 million keys", "zstd", BATCH_BYTES));
+  public static Table ofTwentyMillionKeys(KafkaCluster kafka) throws Exception {
+    return byKey(kafka, 5 * KEYS, new Batches("20 million keys", "zstd", BATCH_BYTES));
   }
 
   private record Batches(String label, String codec, int bytes) {
@@ -96,19 +96,17 @@ public final class DiskLookups {
     }
   }
 
-  private static Table byKey(int keys, Batches... kinds) throws Exception {
+  private static Table byKey(KafkaCluster kafka, int keys, Batches... kinds) throws Exception {
     Table table = Table.comparison();
-    try (KafkaCluster kafka = KafkaCluster.builder().fullSpeed().start()) {
-      KeyedTopic first = kinds[0].write(kafka, keys);
-      try (RocksTable plain = RocksTable.atDefaults(first, Keying.KEY)) {
-        plain.rocks.db.compactRange();
-        for (int i = 0; i < kinds.length; i++) {
-          KeyedTopic topic = i == 0 ? first : kinds[i].write(kafka, keys);
-          try (ScratchDirectory directory = new ScratchDirectory();
-              RecordCache cache = topic.onDisk(directory.path())) {
-            List<Cost> costs = time(topic, cache, Keying.KEY, plain::get);
-            table.compare(kinds[i].label(), costs.get(0), ROCKS, costs.get(1));
-          }
+    KeyedTopic first = kinds[0].write(kafka, keys);
+    try (RocksTable plain = RocksTable.atDefaults(first, Keying.KEY)) {
+      plain.rocks.db.compactRange();
+      for (int i = 0; i < kinds.length; i++) {
+        KeyedTopic topic = i == 0 ? first : kinds[i].write(kafka, keys);
+        try (ScratchDirectory directory = new ScratchDirectory();
+            RecordCache cache = topic.onDisk(directory.path())) {
+          List<Cost> costs = time(topic, cache, Keying.KEY, plain::get);
+          table.compare(kinds[i].label(), costs.get(0), ROCKS, costs.get(1));
         }
       }
     }

@@ -37,7 +37,7 @@ final class Gets {
         turn(contenders[i], turn < 0 ? new Samples() : samples.get(i));
       }
     }
-    return samples.stream().map(Gets::cost).toList();
+    return samples.stream().map(Samples::latency).toList();
   }
 
   /** One turn, with no warm-up. */
@@ -45,10 +45,6 @@ final class Gets {
     Samples nanos = new Samples();
     turn(contender, nanos);
     return nanos;
-  }
-
-  private static Cost cost(Samples nanos) {
-    return Cost.latency(nanos.median(), nanos.percentile(99));
   }
 
   private void turn(Contender contender, Samples nanos) {

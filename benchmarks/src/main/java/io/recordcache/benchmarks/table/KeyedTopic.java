@@ -4,8 +4,8 @@ import io.recordcache.RecordCache;
 import io.recordcache.RecordCacheBuilder;
 import io.recordcache.benchmarks.workload.Consumers;
 import io.recordcache.benchmarks.workload.Dataset;
-import io.recordcache.benchmarks.workload.DatasetWriter;
 import io.recordcache.benchmarks.workload.Events;
+import io.recordcache.benchmarks.workload.TopicWriter;
 import io.recordcache.storage.RecordStorage;
 import io.recordcache.testkit.KafkaCluster;
 import java.nio.file.Path;
@@ -16,8 +16,6 @@ import java.util.function.Consumer;
 import java.util.stream.IntStream;
 import org.apache.kafka.clients.consumer.ConsumerRecords;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
-import org.apache.kafka.clients.producer.KafkaProducer;
-import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.TopicPartition;
 
 /** A compacted topic with one record of {@link Events} for each key, in full batches. */
@@ -29,22 +27,13 @@ record KeyedTopic(String bootstrap, String name, int keys) {
   }
 
   static KeyedTopic write(KafkaCluster kafka, int keys, String codec, int batchBytes) {
-    String name =
-        kafka
-            .topics()
-            .create(
-                PARTITIONS,
-                Map.of(
-                    "cleanup.policy",
-                    "compact",
-                    "max.message.bytes",
-                    DatasetWriter.MAX_MESSAGE_BYTES));
+    Map<String, String> settings =
+        Map.of("cleanup.policy", "compact", "max.message.bytes", TopicWriter.MAX_MESSAGE_BYTES);
+    String name = kafka.topics().create(PARTITIONS, settings);
     SplittableRandom random = new SplittableRandom(1);
-    try (KafkaProducer<byte[], byte[]> producer =
-        kafka.producer(DatasetWriter.fullBatches(name, codec, batchBytes))) {
+    try (TopicWriter writer = new TopicWriter(kafka, name, codec, batchBytes)) {
       for (int n = 0; n < keys; n++) {
-        var unused =
-            producer.send(new ProducerRecord<>(name, Events.key(n), Events.value(n, random)));
+        writer.send(Events.key(n), Events.value(n, random));
       }
     }
     return new KeyedTopic(kafka.bootstrapServers(), name, keys);

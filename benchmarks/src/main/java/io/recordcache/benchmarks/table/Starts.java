@@ -2,7 +2,6 @@ package io.recordcache.benchmarks.table;
 
 import io.recordcache.RecordCache;
 import io.recordcache.benchmarks.fixture.ScratchDirectory;
-import io.recordcache.storage.RecordStorage;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Map;
@@ -18,15 +17,13 @@ import org.apache.kafka.streams.state.QueryableStoreTypes;
 
 /** Times, in nanoseconds, from making a client until it has answered its first lookup. */
 final class Starts {
-  private static final long ROOM_TO_SPARE = 64L << 30;
 
   private Starts() {}
 
   /** A table on a disk storage in this directory, which may hold an earlier one's index. */
   static long table(KeyedTopic topic, Path directory) {
     long start = System.nanoTime();
-    try (RecordCache cache =
-        topic.cache().storage(RecordStorage.onDisk(directory, ROOM_TO_SPARE)).build()) {
+    try (RecordCache cache = topic.onDisk(directory)) {
       var unused = cache.table(topic.name()).get(topic.lastKey()).orElseThrow();
       return System.nanoTime() - start;
     }

@@ -25,6 +25,7 @@ public final class TableComparison {
   /** Whatever is timed from its start has first run on a topic of so many keys, for the JIT. */
   private static final int REHEARSED_KEYS = 100_000;
 
+  private static final int KEYS = 1_000_000;
   private static final int RESTARTS = 3;
   private static final String ROCKS = "tuned RocksDB";
 
@@ -32,15 +33,13 @@ public final class TableComparison {
   private final KeyedTopic rehearsal;
   private final KeyedTopic topic;
 
-  private TableComparison(KafkaCluster kafka, int keys) {
+  private TableComparison(KafkaCluster kafka) {
     rehearsal = KeyedTopic.write(kafka, Scale.of(REHEARSED_KEYS));
-    topic = KeyedTopic.write(kafka, Scale.of(keys));
+    topic = KeyedTopic.write(kafka, Scale.of(KEYS));
   }
 
-  public static Table ofAMillionKeys() throws Exception {
-    try (KafkaCluster kafka = KafkaCluster.builder().fullSpeed().start()) {
-      return new TableComparison(kafka, 1_000_000).compareAll();
-    }
+  public static Table measure(KafkaCluster kafka) throws Exception {
+    return new TableComparison(kafka).compareAll();
   }
 
   private Table compareAll() throws Exception {
@@ -70,7 +69,7 @@ public final class TableComparison {
     restart(rehearsal, new Samples());
     Samples restarts = new Samples();
     Cost first = restart(topic, restarts);
-    table.compare("Restart", Cost.time(restarts.median()), "first start", first);
+    table.compare("Restart", restarts.time(), "first start", first);
     return first;
   }
 

@@ -40,27 +40,25 @@ public final class TableInService {
     this.kafka = kafka;
   }
 
-  public static Table measure() throws Exception {
-    try (KafkaCluster kafka = KafkaCluster.builder().fullSpeed().start()) {
-      TableInService run = new TableInService(kafka);
-      run.compareReads(KeyedTopic.write(kafka, Scale.of(1_000_000)));
-      run.compareLatency();
-      run.compareApplying(KeyedTopic.write(kafka, Scale.of(CHANGED_KEYS)));
-      return run.table;
-    }
+  public static Table measure(KafkaCluster kafka) throws Exception {
+    TableInService run = new TableInService(kafka);
+    run.compareReads(KeyedTopic.write(kafka, Scale.of(1_000_000)));
+    run.compareLatency();
+    run.compareApplying(KeyedTopic.write(kafka, Scale.of(CHANGED_KEYS)));
+    return run.table;
   }
 
   private void compareReads(KeyedTopic topic) throws Exception {
     try (RecordCache cache = topic.cache().build()) {
       RecordTable<byte[], byte[]> keys = cache.table(topic.name());
-      List<Cost> read =
-          medians(
+      List<Samples> read =
+          Samples.inTurns(
               3,
               7,
               List.of(
                   () -> timeSnapshot(keys::follow, topic.keys()),
                   () -> timeSnapshot(keys::read, topic.keys())));
-      table.compare("A follower's snapshot", read.get(0), "`read`", read.get(1));
+      table.compare("A follower's snapshot", read.get(0).time(), "`read`", read.get(1).time());
 
       Gets hits = new Gets(() -> Events.key(random.nextInt(topic.keys() / 100)), true);
       List<Cost> got =
@@ -114,16 +112,17 @@ public final class TableInService {
                 .get();
             return (double) (System.nanoTime() - acknowledged.get());
           };
-      List<Cost> seen =
-          medians(
+      List<Samples> seen =
+          Samples.inTurns(
               2000,
               1000,
               List.of(
                   () -> timeFromAck(producer, change(followed, 0), () -> take(changes, 1)),
                   whenVisible,
                   () -> timeFromAck(producer, change(tailed, 0), () -> Consumers.pollSome(tail))));
-      table.compare("Acknowledged until followed", seen.get(0), "consumer", seen.get(2));
-      table.compare("Until `whenVisible`", seen.get(1), "consumer", seen.get(2));
+      table.compare(
+          "Acknowledged until followed", seen.get(0).time(), "consumer", seen.get(2).time());
+      table.compare("Until `whenVisible`", seen.get(1).time(), "consumer", seen.get(2).time());
     }
   }
 
@@ -152,14 +151,15 @@ public final class TableInService {
         KafkaProducer<byte[], byte[]> producer = kafka.producer(settings)) {
       producer.initTransactions();
       RecordTable<byte[], byte[]> keys = cache.table(topic.name());
-      List<Cost> applied =
-          medians(
+      List<Samples> applied =
+          Samples.inTurns(
               1,
               5,
               List.of(
                   () -> timeApplying(topic, keys, producer, threads, FOLLOWERS),
                   () -> timeApplying(topic, keys, producer, threads, 0)));
-      table.compare("A backlog, four followers", applied.get(0), "none", applied.get(1));
+      table.compare(
+          "A backlog, four followers", applied.get(0).time(), "none", applied.get(1).time());
     } finally {
       threads.shutdownNow();
     }
@@ -203,12 +203,5 @@ public final class TableInService {
       follower.get();
     }
     return (double) nanos;
-  }
-
-  private static List<Cost> medians(int warmUps, int turns, List<Callable<Double>> contenders)
-      throws Exception {
-    return Samples.inTurns(warmUps, turns, contenders).stream()
-        .map(nanos -> Cost.time(nanos.median()))
-        .toList();
   }
 }

@@ -5,6 +5,7 @@ import io.recordcache.testkit.KafkaCluster;
 import java.time.Duration;
 import java.util.List;
 import java.util.SplittableRandom;
+import java.util.stream.Stream;
 import org.apache.kafka.common.TopicPartition;
 import org.jspecify.annotations.Nullable;
 
@@ -29,25 +30,24 @@ public final class BenchmarkBroker implements AutoCloseable {
     this.cluster = cluster;
   }
 
-  /** Starts a broker with the full JIT and Kafka's own defaults. */
-  public static BenchmarkBroker start() {
+  /** Starts a broker with the full JIT and Kafka's own defaults, writes these, and warms it up. */
+  public static BenchmarkBroker start(List<Dataset> datasets) {
     KafkaCluster cluster = KafkaCluster.builder().fullSpeed().relays(1).start();
-    cluster.relay().parseRequests(false);
     cluster.relay().roundTrip(ROUND_TRIP);
+    Stream.concat(datasets.stream(), Stream.of(Dataset.LZ4))
+        .distinct()
+        .forEach(each -> each.write(cluster));
+    warmUp(cluster.bootstrapServers());
     return new BenchmarkBroker(
         cluster.bootstrapServers(), cluster.relay().bootstrapServers(), cluster);
   }
 
-  /** The broker that {@link #jvmArguments} named to this JVM, or else a new one, prepared. */
-  public static BenchmarkBroker inheritOrStart(Dataset dataset) {
+  /** The broker that {@link #jvmArguments} named to this JVM, or else a new one with these. */
+  public static BenchmarkBroker inheritOrStart(List<Dataset> datasets) {
     String bootstrap = System.getProperty(BOOTSTRAP_PROPERTY);
-    if (bootstrap != null) {
-      return new BenchmarkBroker(bootstrap, System.getProperty(LINK_PROPERTY), null);
-    }
-    BenchmarkBroker broker = start();
-    broker.ensure(dataset);
-    broker.warmUp();
-    return broker;
+    return bootstrap == null
+        ? start(datasets)
+        : new BenchmarkBroker(bootstrap, System.getProperty(LINK_PROPERTY), null);
   }
 
   /** The system properties that lead another JVM to this broker. */
@@ -65,17 +65,8 @@ public final class BenchmarkBroker implements AutoCloseable {
     return link;
   }
 
-  /** Writes the dataset unless the broker has it. */
-  public void ensure(Dataset dataset) {
-    DatasetWriter.ensure(bootstrap, dataset);
-  }
-
-  /** Has a broker that was started here compile its fetch path, which the peers depend on most. */
-  public void warmUp() {
-    if (cluster == null) {
-      return;
-    }
-    ensure(Dataset.LZ4);
+  /** Has the broker compile its fetch path, which the peers depend on most. */
+  private static void warmUp(String bootstrap) {
     TopicPartition partition = Dataset.LZ4.partitions().get(0);
     SplittableRandom random = new SplittableRandom(2);
     try (LookupConsumer consumer = new LookupConsumer(bootstrap)) {

@@ -1,11 +1,17 @@
 package io.recordcache.benchmarks.workload;
 
 import io.recordcache.benchmarks.runner.Scale;
+import io.recordcache.testkit.KafkaCluster;
+import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.SplittableRandom;
 import java.util.stream.IntStream;
+import org.apache.kafka.clients.admin.NewTopic;
+import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.TopicPartition;
+import org.awaitility.Awaitility;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -32,6 +38,7 @@ public enum Dataset {
 
   public static final int DEFAULT_BATCH_BYTES = 16_384;
 
+  private final String topic = "recordcache-benchmark-" + label();
   private final String codec;
   private final int partitionCount;
   private final int recordsPerPartition;
@@ -54,16 +61,10 @@ public enum Dataset {
   }
 
   public String topic() {
-    return "recordcache-benchmark-" + label();
-  }
-
-  /** The producer's {@code compression.type}. */
-  public String codec() {
-    return codec;
+    return topic;
   }
 
   public List<TopicPartition> partitions() {
-    String topic = topic();
     return IntStream.range(0, partitionCount).mapToObj(i -> new TopicPartition(topic, i)).toList();
   }
 
@@ -76,7 +77,33 @@ public enum Dataset {
     return partitionCount * recordsPerPartition;
   }
 
-  byte @Nullable [] key(int sequence) {
+  /**
+   * Creates and fills the topic, always with the same keys and values, and checks that it is whole.
+   */
+  public void write(KafkaCluster kafka) {
+    Map<String, String> limit = Map.of("max.message.bytes", TopicWriter.MAX_MESSAGE_BYTES);
+    kafka.topics().create(new NewTopic(topic, partitionCount, (short) 1).configs(limit));
+    Map<String, Object> settings = TopicWriter.fullBatches(topic, codec, batchBytes);
+    if (this == TINY_BATCHES) {
+      // Each record is flushed, and should not wait for a response as well.
+      settings.put("acks", "0");
+    }
+    SplittableRandom random = new SplittableRandom(1);
+    try (TopicWriter writer = new TopicWriter(kafka, topic, settings)) {
+      for (int n = 0; n < records(); n++) {
+        writer.send(new ProducerRecord<>(topic, n / recordsPerPartition, key(n), value(n, random)));
+        if (this == TINY_BATCHES) {
+          // Even with a batch.size of 0, a waiting batch has room for more such records.
+          writer.flush();
+        }
+      }
+    }
+    Awaitility.await(topic + " has " + records() + " records")
+        .atMost(Duration.ofMinutes(2))
+        .until(() -> partitions().stream().mapToLong(kafka.topics()::endOffset).sum() == records());
+  }
+
+  private byte @Nullable [] key(int sequence) {
     return switch (this) {
       case TINY_BATCHES -> null;
       case PROSE -> Articles.key(sequence);
@@ -84,16 +111,11 @@ public enum Dataset {
     };
   }
 
-  byte[] value(int sequence, SplittableRandom random) {
+  private byte[] value(int sequence, SplittableRandom random) {
     return switch (this) {
       case TINY_BATCHES -> new byte[2];
       case PROSE -> Articles.value(sequence, random);
       default -> Events.value(sequence, random);
     };
-  }
-
-  /** The producer's {@code batch.size}. */
-  int batchBytes() {
-    return batchBytes;
   }
 }

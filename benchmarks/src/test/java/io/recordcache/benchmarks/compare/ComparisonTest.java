@@ -23,7 +23,8 @@ class ComparisonTest {
     for (Row row : ROWS) {
       assertThat(row.peer().fork().reading()).as(row.work()).isEqualTo(row.ours().fork().reading());
       for (Job job : List.of(row.ours(), row.peer())) {
-        Set<String> known = JobRunner.annotations(job.fork()).getParams().orElse(Map.of()).keySet();
+        Set<String> known =
+            Comparison.annotations(job.fork()).getParams().orElse(Map.of()).keySet();
         assertThat(known).as("%s", job).containsExactly("contenders");
       }
     }
@@ -43,8 +44,8 @@ class ComparisonTest {
   @Test
   void contendersEachReadTheirOwnIterations() {
     List<Integer> iterations = List.of(0, 1, 2, 3, 4, 5);
-    assertThat(JobRunner.turns(iterations, 0, 3)).containsExactly(0, 3);
-    assertThat(JobRunner.turns(iterations, 2, 3)).containsExactly(2, 5);
+    assertThat(Comparison.turns(iterations, 0, 3)).containsExactly(0, 3);
+    assertThat(Comparison.turns(iterations, 2, 3)).containsExactly(2, 5);
   }
 
   @Test

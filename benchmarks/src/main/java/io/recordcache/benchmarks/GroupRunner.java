@@ -1,5 +1,9 @@
-package io.recordcache.benchmarks.runner;
+package io.recordcache.benchmarks;
 
+import io.recordcache.benchmarks.runner.Child;
+import io.recordcache.benchmarks.runner.Page;
+import io.recordcache.benchmarks.runner.Scale;
+import io.recordcache.benchmarks.runner.Units;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -10,35 +14,29 @@ import java.util.List;
  * Runs groups one after another. Each gets a new JVM, so that its figures do not depend on which
  * others ran. A group that fails leaves its table as it was, and the others still run.
  */
-public final class GroupRunner {
+final class GroupRunner {
   private static final Path PAGE = Path.of("docs/performance.md");
   private static final Path README = Path.of("README.md");
 
-  private final Class<? extends Child.Task> task;
-  private final boolean quick;
+  private GroupRunner() {}
 
   /**
-   * Prepares a run.
+   * Returns whether all of them succeeded.
    *
-   * @param task is given a group's name, and prints that group's table
    * @param quick whether to run at a small {@link Scale}, and write no file
    */
-  public GroupRunner(Class<? extends Child.Task> task, boolean quick) {
-    this.task = task;
-    this.quick = quick;
-  }
-
-  /** Returns whether all of them succeeded. */
-  public boolean run(List<Group> groups) throws IOException, InterruptedException {
+  static boolean run(List<Groups.Group> groups, boolean quick)
+      throws IOException, InterruptedException {
     // A missing marker should show now, and not after minutes of measuring.
     Page page = Page.read(PAGE);
     groups.forEach(group -> page.table(group.name()));
     System.setProperty(Scale.QUICK_PROPERTY, Boolean.toString(quick));
     List<String> failed = new ArrayList<>();
-    for (Group group : groups) {
+    for (Groups.Group group : groups) {
       System.err.println("Measuring " + group.name());
       String heap = group.heapGib() + "g";
-      try (Child jvm = Child.task(List.of("-Xms" + heap, "-Xmx" + heap), task, group.name())) {
+      try (Child jvm =
+          Child.task(List.of("-Xms" + heap, "-Xmx" + heap), Groups.class, group.name())) {
         double nanos = jvm.finish();
         System.out.printf("%s took %s%n%s%n", group.name(), Units.time(nanos), jvm.output());
         if (!quick) {
@@ -55,7 +53,7 @@ public final class GroupRunner {
     return failed.isEmpty();
   }
 
-  /*The README repeats the page's headlines, so it is written with it. */
+  /** The README repeats the page's headlines, so it is written with it. */
   private static void publish(String name, String table) throws IOException {
     Page page = Page.read(PAGE).withTable(name, table);
     Files.writeString(PAGE, page.text());
