@@ -89,8 +89,9 @@ public final class Comparison {
   private static RunResult run(Fork fork, List<Job> jobs, BenchmarkBroker broker)
       throws IOException {
     List<String> names = jobs.stream().map(job -> job.contender().toString()).toList();
-    List<String> jvmArguments = new ArrayList<>(broker.jvmArguments());
-    jvmArguments.addAll(ManagementFactory.getRuntimeMXBean().getInputArguments());
+    List<String> jvmArguments =
+        new ArrayList<>(ManagementFactory.getRuntimeMXBean().getInputArguments());
+    jvmArguments.addAll(broker.jvmArguments());
     BenchmarkListEntry each = annotations(fork);
     ChainedOptionsBuilder options =
         new OptionsBuilder()

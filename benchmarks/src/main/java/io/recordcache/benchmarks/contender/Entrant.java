@@ -2,7 +2,10 @@ package io.recordcache.benchmarks.contender;
 
 import java.io.Closeable;
 import java.io.IOException;
+import java.util.Objects;
 import java.util.function.Supplier;
+import org.apache.kafka.common.utils.Utils;
+import org.jspecify.annotations.Nullable;
 
 /** A {@link Contender} that is ready to be timed. */
 public interface Entrant extends Closeable {
@@ -21,8 +24,35 @@ public interface Entrant extends Closeable {
   @Override
   default void close() throws IOException {}
 
-  /** One that has nothing to prepare or to check. */
-  static Entrant of(Supplier<Object> operation, Closeable held) {
+  /** Makes an entrant. */
+  interface Opener {
+    Entrant open() throws IOException;
+  }
+
+  /** One that opens another before each operation and closes it afterwards, both untimed. */
+  static Entrant anewForEachRun(Opener opener) {
+    return new Entrant() {
+      private @Nullable Entrant opened;
+
+      @Override
+      public void beforeRun() throws IOException {
+        opened = opener.open();
+      }
+
+      @Override
+      public Object run() {
+        return Objects.requireNonNull(opened).run();
+      }
+
+      @Override
+      public void afterRun() throws IOException {
+        Objects.requireNonNull(opened).close();
+      }
+    };
+  }
+
+  /** One that has nothing to prepare or to check, and closes what it holds in this order. */
+  static Entrant of(Supplier<Object> operation, Closeable... held) {
     return new Entrant() {
       @Override
       public Object run() {
@@ -31,7 +61,7 @@ public interface Entrant extends Closeable {
 
       @Override
       public void close() throws IOException {
-        held.close();
+        Utils.closeAll(held);
       }
     };
   }

@@ -1,11 +1,12 @@
 package io.recordcache.benchmarks.contender;
 
-import io.recordcache.benchmarks.workload.LookupConsumer;
+import io.recordcache.benchmarks.workload.Consumers;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.ThreadLocalRandom;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.common.TopicPartition;
 
 /**
@@ -63,13 +64,13 @@ public final class Lookups {
   }
 
   Entrant ofConsumer(String address) {
-    LookupConsumer consumer = new LookupConsumer(address);
+    KafkaConsumer<byte[], byte[]> consumer = Consumers.forLookups(address);
     return Entrant.of(
         () -> {
           long offset = anyOffset();
-          return checked(consumer.get(anyPartition(), offset), offset);
+          return checked(Consumers.get(consumer, anyPartition(), offset), offset);
         },
-        consumer::close);
+        consumer);
   }
 
   private Entrant ofRocksDb(Contender contender, String address) throws IOException {

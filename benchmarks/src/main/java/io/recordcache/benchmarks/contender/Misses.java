@@ -1,12 +1,12 @@
 package io.recordcache.benchmarks.contender;
 
 import io.recordcache.RecordAddress;
-import io.recordcache.benchmarks.fixture.Medium;
-import io.recordcache.benchmarks.fixture.MeteredCache;
+import io.recordcache.RecordCache;
 import io.recordcache.benchmarks.workload.Consumers;
 import io.recordcache.benchmarks.workload.Dataset;
 import io.recordcache.benchmarks.workload.RawLog;
 import io.recordcache.storage.internal.BatchHeader;
+import java.io.Closeable;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -18,7 +18,6 @@ import java.util.SplittableRandom;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.common.TopicPartition;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Entrants whose cache lacks what they read, and their peers. A cache that downloads too little
@@ -33,14 +32,14 @@ public final class Misses {
   public static Entrant get(Contender contender, String address) throws IOException {
     return contender.is(Trait.CONSUMER)
         ? new Lookups(contender).ofConsumer(address)
-        : new Get(contender.dataset(), address);
+        : new Get(contender, address);
   }
 
   /** Looks up 1,000 distinct random records of the first partition, new ones each time. */
   public static Entrant getAll(Contender contender, String address) {
     return contender.is(Trait.CONSUMER)
         ? new Scan(contender, address)
-        : new GetAll(contender.dataset(), address);
+        : getAllOfNewCache(contender, address);
   }
 
   /** Makes one pass over the topic, as {@link Replays} describes. */
@@ -48,18 +47,17 @@ public final class Misses {
     if (contender.is(Trait.CONSUMER)) {
       return Replays.open(contender, address);
     }
-    Dataset dataset = contender.dataset();
-    long logBytes = RawLog.sizes(address, dataset).getSum();
+    long logBytes = RawLog.bytes(address, contender.dataset());
     return contender.is(Trait.ATTACHED)
         ? attached(contender, address, logBytes)
-        : intoDisk(dataset, address, logBytes);
+        : Entrant.anewForEachRun(() -> filling(contender, address, logBytes));
   }
 
   /** A reused consumer, whose cache in memory is emptied after each pass. */
   private static Entrant attached(Contender contender, String address, long logBytes)
       throws IOException {
     Dataset dataset = contender.dataset();
-    MeteredCache metered = MeteredCache.connected(address, dataset, Medium.MEMORY);
+    MeteredCache metered = MeteredCache.connected(contender, address);
     KafkaConsumer<byte[], byte[]> consumer =
         metered.cache.attach(Replays.consumer(contender, address));
     consumer.assign(dataset.partitions());
@@ -72,7 +70,7 @@ public final class Misses {
       @Override
       public void afterRun() {
         metered.checkCold(logBytes);
-        metered.empty(dataset);
+        metered.empty();
       }
 
       @Override
@@ -83,30 +81,17 @@ public final class Misses {
     };
   }
 
-  /** Each pass has a new cache over an empty directory, which must then hold all of the topic. */
-  private static Entrant intoDisk(Dataset dataset, String address, long logBytes) {
-    return new Entrant() {
-      private @Nullable MeteredCache metered;
-
-      @Override
-      public void beforeRun() throws IOException {
-        metered = MeteredCache.connected(address, dataset, Medium.DISK);
-      }
-
-      @Override
-      public Object run() {
-        return Replays.read(Objects.requireNonNull(metered).cache, dataset);
-      }
-
-      @Override
-      public void afterRun() throws IOException {
-        try (MeteredCache used = Objects.requireNonNull(metered)) {
-          used.checkCold(logBytes);
-          used.fill(dataset);
-          used.checkWarm();
-        }
-      }
-    };
+  /** One pass by a new cache, which must then hold all of the topic. */
+  private static Entrant filling(Contender contender, String address, long logBytes)
+      throws IOException {
+    MeteredCache metered = MeteredCache.connected(contender, address);
+    Closeable check =
+        () -> {
+          metered.checkCold(logBytes);
+          metered.fill();
+          metered.checkWarm();
+        };
+    return Entrant.of(() -> Replays.read(metered.cache, contender.dataset()), check, metered);
   }
 
   /**
@@ -120,18 +105,17 @@ public final class Misses {
 
     private final List<Batch> round = new ArrayList<>();
     private final Random random = new Random(1);
-    private final Dataset dataset;
     private final TopicPartition partition;
     private final MeteredCache metered;
     private int position;
     private long servedBytes;
     private long offset;
 
-    Get(Dataset dataset, String address) throws IOException {
+    Get(Contender contender, String address) throws IOException {
+      Dataset dataset = contender.dataset();
       if (dataset.partitions().size() > 1) {
         throw new IllegalArgumentException("Cold lookups need a dataset of one partition");
       }
-      this.dataset = dataset;
       partition = dataset.partitions().get(0);
       List<byte[]> batches = RawLog.batches(address, dataset);
       for (int i = 0; i < batches.size(); i += STRIDE) {
@@ -141,14 +125,14 @@ public final class Misses {
                 BatchHeader.baseOffset(batch, 0), BatchHeader.nextOffset(batch, 0), batch.length));
       }
       position = round.size();
-      metered = MeteredCache.connected(address, dataset, Medium.MEMORY);
+      metered = MeteredCache.connected(contender, address);
     }
 
     @Override
     public void beforeRun() {
       if (position == round.size()) {
         endTurn();
-        metered.empty(dataset);
+        metered.empty();
         Collections.shuffle(round, random);
         position = 0;
       }
@@ -182,45 +166,26 @@ public final class Misses {
         .toArray();
   }
 
-  /**
-   * One {@code getAll} of a cache in memory that is new, and has connected and found the leader.
-   */
-  private static final class GetAll implements Entrant {
-    private final SplittableRandom random = new SplittableRandom(1);
-    private final Dataset dataset;
-    private final String address;
-    private List<RecordAddress> wanted = List.of();
-    private @Nullable MeteredCache metered;
+  /** Each {@code getAll} is by a cache that is new, and has connected and found the leader. */
+  private static Entrant getAllOfNewCache(Contender contender, String address) {
+    SplittableRandom random = new SplittableRandom(1);
+    TopicPartition partition = contender.dataset().partitions().get(0);
+    return Entrant.anewForEachRun(
+        () -> {
+          List<RecordAddress> wanted =
+              Arrays.stream(anyOffsets(random, contender.dataset()))
+                  .mapToObj(offset -> new RecordAddress(partition, offset))
+                  .toList();
+          MeteredCache metered = MeteredCache.connected(contender, address);
+          return Entrant.of(
+              () -> checkedGetAll(metered.cache, wanted), () -> metered.checkCold(1), metered);
+        });
+  }
 
-    GetAll(Dataset dataset, String address) {
-      this.dataset = dataset;
-      this.address = address;
-    }
-
-    @Override
-    public void beforeRun() throws IOException {
-      TopicPartition partition = dataset.partitions().get(0);
-      wanted =
-          Arrays.stream(anyOffsets(random, dataset))
-              .mapToObj(offset -> new RecordAddress(partition, offset))
-              .toList();
-      metered = MeteredCache.connected(address, dataset, Medium.MEMORY);
-    }
-
-    @Override
-    public Object run() {
-      var found = Objects.requireNonNull(metered).cache.getAll(wanted);
-      wanted.forEach(
-          each -> Lookups.checked(Objects.requireNonNull(found.get(each)), each.offset()));
-      return found;
-    }
-
-    @Override
-    public void afterRun() throws IOException {
-      try (MeteredCache used = Objects.requireNonNull(metered)) {
-        used.checkCold(1);
-      }
-    }
+  private static Object checkedGetAll(RecordCache cache, List<RecordAddress> wanted) {
+    var found = cache.getAll(wanted);
+    wanted.forEach(each -> Lookups.checked(Objects.requireNonNull(found.get(each)), each.offset()));
+    return found;
   }
 
   /**

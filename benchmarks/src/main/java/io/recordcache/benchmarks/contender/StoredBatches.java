@@ -17,7 +17,6 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -27,7 +26,6 @@ import java.util.UUID;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.LongFunction;
 import java.util.stream.IntStream;
-import org.jspecify.annotations.Nullable;
 import org.rocksdb.BlockBasedTableConfig;
 import org.rocksdb.RocksDBException;
 import org.rocksdb.RocksIterator;
@@ -71,10 +69,8 @@ public final class StoredBatches {
           }
           return checked(run.array(), at, offset);
         },
-        () -> {
-          storage.close();
-          directory.close();
-        });
+        storage::close,
+        directory);
   }
 
   /**
@@ -97,13 +93,7 @@ public final class StoredBatches {
     }
     if (contender.is(Trait.KEPT_ITERATOR)) {
       RocksIterator kept = rocks.db.newIterator();
-      return atAnyOffset(
-          contender,
-          offset -> seek(kept, offset),
-          () -> {
-            kept.close();
-            rocks.close();
-          });
+      return atAnyOffset(contender, offset -> seek(kept, offset), kept::close, rocks);
     }
     return atAnyOffset(
         contender,
@@ -116,7 +106,7 @@ public final class StoredBatches {
   }
 
   private static Entrant atAnyOffset(
-      Contender contender, LongFunction<byte[]> load, Closeable held) {
+      Contender contender, LongFunction<byte[]> load, Closeable... held) {
     int records = contender.dataset().records();
     return Entrant.of(() -> load.apply(ThreadLocalRandom.current().nextInt(records)), held);
   }
@@ -143,34 +133,13 @@ public final class StoredBatches {
    */
   public static Entrant store(Contender contender, String address) {
     List<Run> runs = runs(RawLog.batches(address, contender.dataset()));
-    return new Entrant() {
-      private @Nullable ScratchDirectory directory;
-      private @Nullable Entrant empty;
-
-      @Override
-      public void beforeRun() throws IOException {
-        directory = new ScratchDirectory();
-        empty =
-            contender.is(Trait.PLAIN_FILE)
-                ? intoFile(directory.path(), runs)
-                : intoStorage(directory.path(), runs);
-      }
-
-      @Override
-      public Object run() {
-        return Objects.requireNonNull(empty).run();
-      }
-
-      @Override
-      public void afterRun() throws IOException {
-        Objects.requireNonNull(empty).close();
-        Objects.requireNonNull(directory).close();
-      }
-    };
+    return Entrant.anewForEachRun(
+        () -> contender.is(Trait.PLAIN_FILE) ? intoFile(runs) : intoStorage(runs));
   }
 
-  private static Entrant intoStorage(Path directory, List<Run> runs) {
-    RecordStorage storage = RecordStorage.onDisk(directory, ROOM_TO_SPARE);
+  private static Entrant intoStorage(List<Run> runs) throws IOException {
+    ScratchDirectory directory = new ScratchDirectory();
+    RecordStorage storage = RecordStorage.onDisk(directory.path(), ROOM_TO_SPARE);
     List<PartitionKey> keys =
         IntStream.range(0, STORED_PARTITIONS).mapToObj(n -> addPartition(storage, n)).toList();
     return Entrant.of(
@@ -178,11 +147,13 @@ public final class StoredBatches {
           keys.forEach(key -> storeAll(storage, key, runs));
           return storage;
         },
-        storage::close);
+        storage::close,
+        directory);
   }
 
-  private static Entrant intoFile(Path directory, List<Run> runs) throws IOException {
-    FileChannel file = FileChannel.open(directory.resolve("batches"), CREATE_NEW, WRITE);
+  private static Entrant intoFile(List<Run> runs) throws IOException {
+    ScratchDirectory directory = new ScratchDirectory();
+    FileChannel file = FileChannel.open(directory.path().resolve("batches"), CREATE_NEW, WRITE);
     return Entrant.of(
         () -> {
           for (int i = 0; i < STORED_PARTITIONS; i++) {
@@ -190,7 +161,8 @@ public final class StoredBatches {
           }
           return file;
         },
-        file);
+        file,
+        directory);
   }
 
   private static void write(FileChannel file, ByteBuffer bytes) {

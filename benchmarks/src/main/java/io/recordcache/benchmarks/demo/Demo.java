@@ -18,6 +18,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.function.Supplier;
+import org.apache.kafka.clients.consumer.KafkaConsumer;
 
 /**
  * Starts a broker, writes a topic, and reads it with a tuned consumer, a cold cache and a warm one.
@@ -98,7 +99,9 @@ public final class Demo {
   /** Does the work with each of the readers in turn, connected beforehand. */
   private List<Pass> passes(Work work, String address, boolean distant) {
     List<Pass> passes = new ArrayList<>();
-    work.withConsumer(address, distant, reading -> passes.add(measure(reading)));
+    try (KafkaConsumer<byte[], byte[]> consumer = work.connect(address, distant)) {
+      passes.add(measure(() -> work.read(consumer)));
+    }
     try (RecordCache cache = RecordCache.builder(Map.of("bootstrap.servers", address)).build()) {
       cache.offsets(Work.PARTITION);
       passes.add(measure(() -> work.read(cache)));

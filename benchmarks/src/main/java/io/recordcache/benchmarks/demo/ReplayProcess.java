@@ -3,6 +3,7 @@ package io.recordcache.benchmarks.demo;
 import io.recordcache.benchmarks.runner.Child;
 import java.io.IOException;
 import java.util.List;
+import org.apache.kafka.clients.consumer.KafkaConsumer;
 
 /** A process that replays the demo's topic with a plain {@code KafkaConsumer}, and has no cache. */
 public final class ReplayProcess implements Child.Task {
@@ -12,15 +13,13 @@ public final class ReplayProcess implements Child.Task {
   /** Reads from the address in the first argument, and prints the result on one line. */
   @Override
   public void run(List<String> arguments) {
-    new Work.Replay()
-        .withConsumer(
-            arguments.get(0),
-            /* distant= */ true,
-            reading -> {
-              long start = System.nanoTime();
-              Digest digest = reading.get();
-              System.out.println(digest + " " + (System.nanoTime() - start));
-            });
+    Work replay = new Work.Replay();
+    try (KafkaConsumer<byte[], byte[]> consumer =
+        replay.connect(arguments.get(0), /* distant= */ true)) {
+      long start = System.nanoTime();
+      Digest digest = replay.read(consumer);
+      System.out.println(digest + " " + (System.nanoTime() - start));
+    }
   }
 
   /** Starts one, and waits for its end. */

@@ -6,7 +6,6 @@ import io.recordcache.RecordTable;
 import io.recordcache.benchmarks.workload.Consumers;
 import io.recordcache.benchmarks.workload.Dataset;
 import io.recordcache.benchmarks.workload.Events;
-import io.recordcache.benchmarks.workload.LookupConsumer;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -15,8 +14,6 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.SplittableRandom;
-import java.util.function.Consumer;
-import java.util.function.Supplier;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.common.TopicPartition;
@@ -29,14 +26,20 @@ interface Work {
 
   String name();
 
-  /** Connects a consumer, tuned for a near broker or a distant one, and lends out its work. */
-  void withConsumer(String address, boolean distant, Consumer<Supplier<Digest>> borrower);
+  /**
+   * A consumer that is tuned for this work and for a near broker or a distant one, and connected.
+   */
+  default KafkaConsumer<byte[], byte[]> connect(String address, boolean distant) {
+    KafkaConsumer<byte[], byte[]> consumer =
+        distant ? Consumers.forDistantReplay(address) : Consumers.forReplay(address);
+    consumer.assign(List.of(PARTITION));
+    consumer.endOffsets(List.of(PARTITION));
+    return consumer;
+  }
+
+  Digest read(KafkaConsumer<byte[], byte[]> consumer);
 
   Digest read(RecordCache cache);
-
-  private static KafkaConsumer<byte[], byte[]> forReplay(String address, boolean distant) {
-    return distant ? Consumers.forDistantReplay(address) : Consumers.forReplay(address);
-  }
 
   /** Lookups at random offsets, one after another, and the same ones each time. */
   record Gets(int count) implements Work {
@@ -46,18 +49,19 @@ interface Work {
     }
 
     @Override
-    public void withConsumer(String address, boolean distant, Consumer<Supplier<Digest>> borrower) {
-      try (LookupConsumer consumer = new LookupConsumer(address)) {
-        consumer.get(PARTITION, 0);
-        borrower.accept(
-            () -> {
-              Digest digest = new Digest();
-              for (long offset : offsets()) {
-                digest.add(consumer.get(PARTITION, offset));
-              }
-              return digest;
-            });
+    public KafkaConsumer<byte[], byte[]> connect(String address, boolean distant) {
+      KafkaConsumer<byte[], byte[]> consumer = Consumers.forLookups(address);
+      Consumers.get(consumer, PARTITION, 0);
+      return consumer;
+    }
+
+    @Override
+    public Digest read(KafkaConsumer<byte[], byte[]> consumer) {
+      Digest digest = new Digest();
+      for (long offset : offsets()) {
+        digest.add(Consumers.get(consumer, PARTITION, offset));
       }
+      return digest;
     }
 
     @Override
@@ -84,15 +88,7 @@ interface Work {
     }
 
     @Override
-    public void withConsumer(String address, boolean distant, Consumer<Supplier<Digest>> borrower) {
-      try (KafkaConsumer<byte[], byte[]> consumer = forReplay(address, distant)) {
-        consumer.assign(List.of(PARTITION));
-        consumer.endOffsets(List.of(PARTITION));
-        borrower.accept(() -> search(consumer));
-      }
-    }
-
-    private Digest search(KafkaConsumer<byte[], byte[]> consumer) {
+    public Digest read(KafkaConsumer<byte[], byte[]> consumer) {
       List<Bytes> keys = keys().stream().map(Bytes::wrap).toList();
       Set<Bytes> wanted = new HashSet<>(keys);
       Map<Bytes, ConsumerRecord<byte[], byte[]>> latest = new HashMap<>();
@@ -135,20 +131,13 @@ interface Work {
     }
 
     @Override
-    public void withConsumer(String address, boolean distant, Consumer<Supplier<Digest>> borrower) {
-      try (KafkaConsumer<byte[], byte[]> consumer = forReplay(address, distant)) {
-        consumer.assign(List.of(PARTITION));
-        consumer.endOffsets(List.of(PARTITION));
-        borrower.accept(
-            () -> {
-              Digest digest = new Digest();
-              consumer.seek(PARTITION, 0);
-              while (digest.records() < DATASET.records()) {
-                Consumers.pollSome(consumer).forEach(digest::add);
-              }
-              return digest;
-            });
+    public Digest read(KafkaConsumer<byte[], byte[]> consumer) {
+      Digest digest = new Digest();
+      consumer.seek(PARTITION, 0);
+      while (digest.records() < DATASET.records()) {
+        Consumers.pollSome(consumer).forEach(digest::add);
       }
+      return digest;
     }
 
     @Override

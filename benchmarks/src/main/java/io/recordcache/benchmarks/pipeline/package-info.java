@@ -1,4 +1,4 @@
-/** The pipeline beside its peers. Each comparison is a program that starts its own broker. */
+/** The pipeline beside its peers. */
 @NullMarked
 package io.recordcache.benchmarks.pipeline;
 

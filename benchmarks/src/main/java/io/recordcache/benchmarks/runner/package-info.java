@@ -1,4 +1,4 @@
-/** Runs groups of benchmarks, and writes their tables into the manual. */
+/** What all benchmarks use: child processes, samples, and the tables of the manual. */
 @NullMarked
 package io.recordcache.benchmarks.runner;
 

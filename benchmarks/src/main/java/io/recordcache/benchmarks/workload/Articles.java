@@ -47,13 +47,20 @@ public final class Articles {
       if (random.nextInt(60) == 0) {
         text.append(random.nextInt(3000));
       } else {
-        text.append(VOCABULARY.get(Zipf.rank(random, VOCABULARY.size())));
+        text.append(word(random));
       }
       if (i == 0 || random.nextInt(25) == 0) {
         text.setCharAt(start, Character.toUpperCase(text.charAt(start)));
       }
       text.append(i == words - 1 ? ". " : random.nextInt(12) == 0 ? ", " : " ");
     }
+  }
+
+  /** The nth word comes about 1/n as often as the first. */
+  private static String word(SplittableRandom random) {
+    int count = VOCABULARY.size();
+    int rank = (int) Math.exp(random.nextDouble() * Math.log(count + 1.0));
+    return VOCABULARY.get(Math.min(count, rank) - 1);
   }
 
   private static List<String> vocabulary() {

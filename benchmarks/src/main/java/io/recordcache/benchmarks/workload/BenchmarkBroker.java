@@ -6,6 +6,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.SplittableRandom;
 import java.util.stream.Stream;
+import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.common.TopicPartition;
 import org.jspecify.annotations.Nullable;
 
@@ -69,9 +70,9 @@ public final class BenchmarkBroker implements AutoCloseable {
   private static void warmUp(String bootstrap) {
     TopicPartition partition = Dataset.LZ4.partitions().get(0);
     SplittableRandom random = new SplittableRandom(2);
-    try (LookupConsumer consumer = new LookupConsumer(bootstrap)) {
+    try (KafkaConsumer<byte[], byte[]> consumer = Consumers.forLookups(bootstrap)) {
       for (int i = 0; i < WARM_UP_FETCHES; i++) {
-        consumer.get(partition, random.nextInt(Dataset.LZ4.records()));
+        Consumers.get(consumer, partition, random.nextInt(Dataset.LZ4.records()));
       }
     }
   }

@@ -7,10 +7,8 @@ import io.recordcache.storage.RecordStorage;
 import io.recordcache.storage.internal.BatchHeader;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
-import java.util.IntSummaryStatistics;
 import java.util.List;
 import java.util.Map;
-import java.util.function.Consumer;
 import org.apache.kafka.common.TopicPartition;
 
 /** A dataset's batches as the broker holds them, read through a cache that is then thrown away. */
@@ -23,25 +21,7 @@ public final class RawLog {
   /** A copy of each batch, in log order. */
   public static List<byte[]> batches(String bootstrap, Dataset dataset) {
     List<byte[]> batches = new ArrayList<>();
-    forEach(
-        bootstrap,
-        dataset,
-        batch -> {
-          byte[] copy = new byte[batch.remaining()];
-          batch.get(copy);
-          batches.add(copy);
-        });
-    return batches;
-  }
 
-  /** The number of batches, and their sizes in bytes. */
-  public static IntSummaryStatistics sizes(String bootstrap, Dataset dataset) {
-    IntSummaryStatistics sizes = new IntSummaryStatistics();
-    forEach(bootstrap, dataset, batch -> sizes.accept(batch.remaining()));
-    return sizes;
-  }
-
-  private static void forEach(String bootstrap, Dataset dataset, Consumer<ByteBuffer> action) {
     try (RecordCache cache =
         RecordCache.builder(Map.of("bootstrap.servers", bootstrap))
             .storage(RecordStorage.inMemory(8L * FETCH_BYTES))
@@ -56,13 +36,20 @@ public final class RawLog {
           }
           ByteBuffer bytes = fetched.batches();
           for (int at = bytes.position(); at < bytes.limit(); ) {
-            int size = BatchHeader.LOG_OVERHEAD + bytes.getInt(at + Long.BYTES);
-            action.accept(bytes.slice(at, size));
-            at += size;
+            byte[] batch = new byte[BatchHeader.LOG_OVERHEAD + bytes.getInt(at + Long.BYTES)];
+            bytes.get(at, batch);
+            batches.add(batch);
+            at += batch.length;
           }
           offset = fetched.nextOffset();
         }
       }
     }
+    return batches;
+  }
+
+  /** The size of all the batches. */
+  public static long bytes(String bootstrap, Dataset dataset) {
+    return batches(bootstrap, dataset).stream().mapToLong(batch -> batch.length).sum();
   }
 }
