@@ -84,8 +84,11 @@ class TableStalenessTest extends OnSharedBroker {
       RecordTable<String, String> table = TableChecks.of(cache, partition.topic());
       assertThat(value(table, "key")).isEqualTo("old");
 
+      // Or the table might be built from the new topic while that is empty, and rightly lag.
+      relay.stall();
       kafka.topics().recreate(partition.topic());
       write(kafka, partition, "key=superseded", "key=new");
+      relay.resume();
       cache.offsets(partition);
       assertThat(value(table, "key")).isEqualTo("new");
     }
