@@ -242,7 +242,10 @@ final class KeyIndex {
     }
   }
 
-  /** Ends the doubt about those entries that name one of the first {@code count} records. */
+  /**
+   * Ends the doubt about those entries that name one of the first {@code count} records, and notes
+   * which of the others {@linkplain Entry#hidesEarlier hide one of them}.
+   */
   void confirmAll(Entry[] records, int count) {
     long stamp = lock.writeLock();
     try {

@@ -170,8 +170,7 @@ final class SentinelSearch implements AutoCloseable {
   }
 
   private void takeNew(RecordReader records, Slice batches) {
-    Slice plain = sawTransaction ? null : batches.below(Long.MAX_VALUE, true);
-    sawTransaction = plain == null || plain.end() < batches.end();
+    sawTransaction = sawTransaction || batches.hasTransaction();
     Slice rest = batches;
     while (records.next()) {
       long offset = records.offset();
